@@ -1,0 +1,1 @@
+"""The HTTP interface: routes, access control, problem documents and web pages."""

@@ -1,0 +1,1 @@
+"""The product itself, independent of how it is called."""

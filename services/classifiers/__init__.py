@@ -1,0 +1,1 @@
+"""Models fitted to every prefix of a ranking; `registry` lists them."""

@@ -1,0 +1,1 @@
+"""Validation of rankings, and the conclusions drawn from it."""

@@ -1,0 +1,1 @@
+"""Solvers and array helpers that know nothing of patients or features."""

@@ -1,0 +1,1 @@
+"""Filters, encoding, imputation and resampling, fitted on training rows alone."""

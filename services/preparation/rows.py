@@ -1,0 +1,171 @@
+"""Prepared rows: what selectors and classifiers compute on."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
+from enum import IntEnum
+from functools import cached_property, wraps
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
+
+import numpy as np
+
+from featpick.services.numerics.arrays import Bools, Floats, Ints, Sparse
+
+
+class Kind(IntEnum):
+    NUMERIC = 0
+    BINARY = 1  # one column: a code, a flag, or a category with two levels
+    CATEGORICAL = 2  # one column a level
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """Which encoded columns belong to which of the cohort's features.
+
+    A feature that the training rows cannot support owns no column. The table's features come first
+    and own the dense columns; the codes follow.
+    """
+
+    names: tuple[str, ...]
+    kinds: Ints  # (features,), of Kind
+    starts: Ints  # (features + 1,): feature j owns columns starts[j] to starts[j + 1]
+    centre: Floats  # (columns,), the training mean that standardising removed
+    scale: Floats  # (columns,), the training standard deviation that it divided by
+
+    @cached_property
+    def widths(self) -> Ints:
+        return np.diff(self.starts)
+
+    @cached_property
+    def owners(self) -> Ints:
+        """The feature of each column."""
+        return np.repeat(np.arange(len(self.names)), self.widths)
+
+    def columns(self, features: Ints) -> Ints:
+        """The features' columns, feature by feature in the order given."""
+        widths = self.widths[features]
+        shifts = self.starts[features] - (np.cumsum(widths) - widths)
+        return np.repeat(shifts, widths) + np.arange(widths.sum())
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Rows:
+    """A standardised matrix without gaps, of shape (rows, columns), and its outcomes.
+
+    Codes are stored as sparse zeros and ones; `take`, `dot` and `correlate` standardise them on
+    the way, so a code behaves exactly as the same flag would in the table.
+    """
+
+    layout: Layout
+    dense: Floats  # (rows, dense columns), float32, column-major
+    codes: Sparse  # (rows, code columns), CSC of float32 ones
+    missing: Bools  # (rows, table features), column-major: where a value was imputed
+    y: Ints  # (rows,)
+    n_classes: int
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @property
+    def n_dense(self) -> int:
+        return int(self.dense.shape[1])
+
+    def take(self, columns: Ints) -> Floats:
+        """A dense, column-major float32 copy of some columns. Not for thousands of codes."""
+        coded = columns >= self.n_dense
+        if not coded.any():
+            return self.dense.T[columns].T
+        taken = np.empty((len(self), len(columns)), np.float32, order="F")
+        taken[:, ~coded] = self.dense[:, columns[~coded]]
+        codes = columns[coded]
+        flags = self.codes[:, codes - self.n_dense].toarray()
+        taken[:, coded] = (flags - self.layout.centre[codes]) / self.layout.scale[codes]
+        return taken
+
+    def dot(self, coefficients: Floats) -> Floats:
+        """The matrix times (columns, m) coefficients: (rows, m), float32."""
+        split = self.n_dense
+        product: Floats = self.dense @ coefficients[:split].astype(np.float32)
+        if self.codes.shape[1]:
+            unscaled = coefficients[split:] / self.layout.scale[split:, None]
+            product += self.codes @ unscaled - self.layout.centre[split:] @ unscaled
+        return product
+
+    def correlate(self, targets: Floats) -> Floats:
+        """The matrix, transposed, times (rows, m) targets: (columns, m), float64."""
+        split = self.n_dense
+        centring = np.outer(self.layout.centre[split:], targets.sum(axis=0, dtype=np.float64))
+        coded = (self.codes.T @ targets - centring) / self.layout.scale[split:, None]
+        return np.vstack([self.dense.T @ targets.astype(np.float32, copy=False), coded])
+
+    def levels(self, feature: int) -> Ints:
+        """Each row's level of a binary or categorical feature, from 0."""
+        block = self.take(self.layout.columns(np.array([feature]))) > 0
+        return block[:, 0].astype(np.intp) if block.shape[1] == 1 else block.argmax(axis=1)
+
+    def part(self, rows: slice | Ints) -> "Rows":
+        """Some of the rows; a slice shares their dense memory."""
+        return Rows(
+            layout=self.layout,
+            dense=self.dense[rows] if isinstance(rows, slice) else self.dense.T.take(rows, 1).T,
+            codes=self.codes[rows],
+            missing=self.missing[rows],
+            y=self.y[rows],
+            n_classes=self.n_classes,
+        )
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Training(Rows):
+    """A fold's training rows: all that a selector or a classifier is ever fitted on.
+
+    Rows are ordered by inner fold (stratified, patients kept whole) and shuffled within each, so
+    an inner fold is a slice, and any run of rows is a random sample.
+    """
+
+    candidates: Ints  # the eligible features, which a selector ranks; ascending
+    fixed: Ints  # `always_include`: in every model and in no ranking
+    inner_bounds: Ints  # inner fold i is rows inner_bounds[i] to inner_bounds[i + 1]
+    seed: int
+    weights: Floats | None = None  # (rows,), float32 with mean 1, under `balance: weights`
+    synthetic: Bools | None = None  # (rows,), made by SMOTE
+    memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def inner_folds(self) -> list[slice]:
+        bounds = self.inner_bounds.tolist()
+        return [slice(start, stop) for start, stop in zip(bounds, bounds[1:], strict=False)]
+
+    def without_inner_fold(self, held_out: int) -> Self:
+        """The training rows of one inner fold."""
+        sizes = np.diff(self.inner_bounds)
+        kept = np.flatnonzero(np.repeat(np.arange(len(sizes)) != held_out, sizes))
+        part = self.part(kept)
+        return replace(
+            self,
+            dense=part.dense,
+            codes=part.codes,
+            missing=part.missing,
+            y=part.y,
+            inner_bounds=np.append(0, np.delete(sizes, held_out).cumsum()),
+            weights=None if self.weights is None else self.weights[kept],
+            synthetic=None if self.synthetic is None else self.synthetic[kept],
+        )
+
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def once_per_fold(
+    compute: Callable[Concatenate[Training, P], T],
+) -> Callable[Concatenate[Training, P], T]:
+    """Share a statistic among all the arms of a fold. Other arguments must be hashable."""
+
+    @wraps(compute)
+    def remembered(training: Training, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        key = (compute, args, tuple(kwargs.items()))
+        if key not in training.memo:
+            training.memo[key] = compute(training, *args, **kwargs)
+        return cast(T, training.memo[key])
+
+    return remembered

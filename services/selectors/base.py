@@ -1,0 +1,48 @@
+"""What a selector is given and what it returns."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import ClassVar
+
+from featpick.services.cohort.measurements import Measurements
+from featpick.services.methods import Configured
+from featpick.services.numerics.arrays import Floats, Ints
+from featpick.services.preparation.rows import Training
+from featpick.services.results import Itemset, Notice
+from featpick.services.spec import Method
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ranking:
+    """Every one of `training.candidates`, best first; or, given `loadings`, the components."""
+
+    order: Ints
+    scores: Floats  # one for each entry of `order`; NaN where there is none
+    loadings: Floats | None = None  # (columns, components): `Rows.dot` gives the components
+    itemsets: tuple[Itemset, ...] = ()
+    warnings: tuple[Notice, ...] = ()
+    approximations: tuple[str, ...] = ()  # each a sentence, the same in every fold
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """What the experiment needs of a ranking."""
+
+    depth: int  # the largest k evaluated; beyond it, a costly method may order more cheaply
+    references: Mapping[str, Ints]
+    measurements: Measurements
+    device: str  # "cpu" or "cuda"
+    rank: Callable[[Method], Ranking]  # another selector's ranking of this fold, computed once
+
+
+class Selector(Configured):
+    score_type: ClassVar[str]  # what the scores mean, in a few words
+    ranks_components: ClassVar[bool] = False
+
+    def members(self) -> list[Method]:
+        """The other selectors that this one calls through `Request.rank`."""
+        return []
+
+    @abstractmethod
+    def rank(self, training: Training, request: Request) -> Ranking: ...

@@ -1,0 +1,1 @@
+"""Everything that the service keeps: datasets, jobs, results and published rankings."""

@@ -1,0 +1,5 @@
+"""`python -m featpick` is the `featpick` command."""
+
+from featpick.cli import main
+
+raise SystemExit(main())

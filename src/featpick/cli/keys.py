@@ -1,0 +1,7 @@
+"""`featpick keys`."""
+
+import argparse
+
+
+def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    pass

@@ -1,0 +1,7 @@
+"""`featpick run`."""
+
+import argparse
+
+
+def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    pass

@@ -1,0 +1,1 @@
+"""Processes that claim queued tasks and run them."""
