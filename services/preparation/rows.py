@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property, wraps
+from itertools import pairwise
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
 
 import numpy as np
@@ -132,8 +133,8 @@ class Training(Rows):
 
     @property
     def inner_folds(self) -> list[slice]:
-        bounds = self.inner_bounds.tolist()
-        return [slice(start, stop) for start, stop in zip(bounds, bounds[1:], strict=False)]
+
+        return [slice(start, stop) for start, stop in pairwise(self.inner_bounds.tolist())]
 
     def without_inner_fold(self, held_out: int) -> Self:
         """The training rows of one inner fold."""
