@@ -1,0 +1,6 @@
+"""Datasets named by reference: `file:`, `https:`, `s3:` or `sql:`, under a configured source."""
+
+from featpick.services.store.sources.fetching import check_reference, snapshot
+from featpick.services.store.sources.references import is_reference
+
+__all__ = ["check_reference", "is_reference", "snapshot"]

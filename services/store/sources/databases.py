@@ -1,0 +1,75 @@
+"""`sql:` sources: a listed view of a named connection, copied out as CSV."""
+
+import csv
+import io
+import math
+from collections.abc import Iterable, Sequence
+
+from sqlalchemy import Connection, NullPool, create_engine, func, make_url, select, table, text
+from sqlalchemy.exc import DBAPIError, SQLAlchemyError
+
+from featpick.services.errors import LimitError
+from featpick.services.source_settings import Database, SourceSettings
+from featpick.services.store.sources.references import Reference
+from featpick.services.store.sources.transfer import CONNECT_SECONDS, Chunks, too_slow, unreadable
+
+BATCH_ROWS = 1000
+QUERY_CANCELLED = "57014"
+CAUSES_BY_SQLSTATE = {
+    "25006": "the view tries to write, and the connection is read-only",
+    "42501": "the database role may not read that view",
+    "42P01": "the database has no such view",
+}
+
+
+def read(database: Database, reference: Reference, settings: SourceSettings) -> Chunks:
+    try:
+        connection = _connect(database)
+    except (SQLAlchemyError, ImportError, ValueError) as error:
+        raise unreadable(reference, f"connecting failed ({type(error).__name__})") from None
+    try:
+        with connection:
+            _restrict(connection, settings)
+            yield from _view_as_csv(connection, "/".join(reference.segments), settings)
+    except DBAPIError as error:
+        state = getattr(error.orig, "sqlstate", None)
+        if state == QUERY_CANCELLED:
+            raise too_slow(settings) from None
+        unknown = f"the query failed ({type(error.orig).__name__})"
+        raise unreadable(reference, CAUSES_BY_SQLSTATE.get(str(state), unknown)) from None
+
+
+def _connect(database: Database) -> Connection:
+    url = make_url(database.url.get_secret_value())
+    if url.get_backend_name() == "postgresql":
+        url = url.update_query_dict({"connect_timeout": str(CONNECT_SECONDS), **url.query})
+    return create_engine(url, poolclass=NullPool).connect()
+
+
+def _restrict(connection: Connection, settings: SourceSettings) -> None:
+    if connection.dialect.name == "postgresql":
+        connection.execute(text("SET TRANSACTION READ ONLY"))
+        milliseconds = str(math.ceil(1000 * settings.source_max_seconds))
+        connection.execute(select(func.set_config("statement_timeout", milliseconds, True)))
+
+
+def _view_as_csv(connection: Connection, view: str, settings: SourceSettings) -> Chunks:
+    schema, _, name = view.rpartition(".")
+    max_rows = settings.source_max_rows
+    query = select(text("*")).select_from(table(name, schema=schema or None)).limit(max_rows + 1)
+    with connection.execute(query.execution_options(yield_per=BATCH_ROWS)) as result:
+        yield _csv([list(result.keys())])
+        rows = 0
+        for batch in result.partitions():
+            rows += len(batch)
+            if rows > max_rows:
+                raise LimitError(
+                    f"The view is past the limit of {max_rows:,} rows (FEATPICK_SOURCE_MAX_ROWS)."
+                )
+            yield _csv(batch)
+
+
+def _csv(rows: Iterable[Sequence[object]]) -> bytes:
+    buffer = io.StringIO()
+    csv.writer(buffer).writerows(rows)
+    return buffer.getvalue().encode()
