@@ -16,6 +16,8 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from featpick.services.limits import MAX_ROWS, MAX_UPLOAD_BYTES
+
 
 class Place(BaseModel):
     """Somewhere that data lives. Its `url` alone, as a string, is a short way to write one."""
@@ -106,6 +108,6 @@ class SourceSettings(BaseSettings):
     home: Path = Field(default_factory=lambda: user_data_path("featpick"))
     store: Bucket | None = Field(None, description="Where datasets are kept, if not in `home`.")
     sources: dict[SourceName, Source] = {}
-    source_max_bytes: int = Field(20 * 2**30, gt=0)
-    source_max_rows: int = Field(200_000_000, gt=0)
+    source_max_bytes: int = Field(MAX_UPLOAD_BYTES, gt=0)
+    source_max_rows: int = Field(MAX_ROWS, gt=0)
     source_max_seconds: float = Field(1800, gt=0)

@@ -92,9 +92,8 @@ def _refuse_unsafe(address: Address) -> None:
 
 def _is_plain(segment: str) -> bool:
     """Whether a segment names one entry, however often a server decodes or normalises it."""
-    decoded = unicodedata.normalize("NFKC", unquote(segment))
-    if decoded != segment:
-        return _is_plain(decoded)
+    while (decoded := unicodedata.normalize("NFKC", unquote(segment))) != segment:
+        segment = decoded
     only_dots = not segment.partition(";")[0].strip(". ")  # Java servers read "..;" as ".."
     return not only_dots and not re.search(r"[/\\\x00-\x1f\x7f\ud800-\udfff]", segment)
 

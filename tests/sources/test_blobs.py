@@ -1,0 +1,95 @@
+import os
+import stat
+
+import pytest
+
+from featpick.services.errors import NotFoundError
+from featpick.services.source_settings import SourceSettings
+from featpick.services.store.blobs import open_blob_store
+
+TABLE = b"age,died\n61,0\n"
+
+
+@pytest.fixture(params=["folder", "s3"])
+def machine(request, tmp_path):
+    """Opens the store as the named machine would. With S3, machines share no disk."""
+    if request.param == "folder":
+        return lambda name: open_blob_store(SourceSettings(home=tmp_path / "home"))
+    store = request.getfixturevalue("bucket").setting("featpick")
+    return lambda name: open_blob_store(SourceSettings(home=tmp_path / name, store=store))
+
+
+def put(store, key):
+    incoming = store.scratch_dir / "incoming"
+    incoming.write_bytes(TABLE)
+    store.put(key, incoming)
+
+
+def files_under(folder):
+    return [path for path in folder.rglob("*") if path.is_file()]
+
+
+def test_what_one_machine_puts_another_reads_from_one_private_file(machine, tmp_path):
+    put(machine("api"), "abc")
+    path = machine("worker").local_path("abc")
+
+    assert path.read_bytes() == TABLE
+    assert files_under(tmp_path) == [path]
+    modes = [stat.S_IMODE(entry.stat().st_mode) for entry in (path, *path.parents[:2])]
+    assert modes == [0o600, 0o700, 0o700]
+
+
+def test_deleting_leaves_no_bytes_on_any_machine(machine, tmp_path):
+    api, idle, busy = machine("api"), machine("idle"), machine("busy")
+    put(api, "abc")
+    for store in (api, idle, busy):
+        store.local_path("abc")
+
+    api.delete("abc")
+    api.delete("abc")
+    idle.sweep()
+    with pytest.raises(NotFoundError, match="it was deleted"):
+        busy.local_path("abc")
+
+    assert files_under(tmp_path) == []
+
+
+def test_a_sweep_removes_abandoned_transfers_and_nothing_in_use(machine, tmp_path):
+    store = machine("api")
+    put(store, "abc")
+    os.utime(store.local_path("abc"), (0, 0))
+    in_use = store.local_path("abc")
+    abandoned, arriving = store.scratch_dir / "old", store.scratch_dir / "new"
+    abandoned.touch()
+    arriving.touch()
+    os.utime(abandoned, (0, 0))
+
+    store.sweep()
+
+    assert set(files_under(tmp_path)) == {in_use, arriving}
+
+
+@pytest.mark.parametrize("key", ["../abc", "a/b", ".scratch", ""])
+def test_a_key_cannot_be_a_path(key, machine):
+    with pytest.raises(ValueError, match="not a blob key"):
+        machine("api").delete(key)
+
+
+def test_s3_objects_live_under_the_prefix_and_unused_copies_expire(bucket, tmp_path):
+    store = open_blob_store(SourceSettings(home=tmp_path, store=bucket.setting("featpick/")))
+    put(store, "abc")
+    os.utime(store.local_path("abc"), (0, 0))
+
+    store.sweep()
+    assert (bucket.keys(), files_under(tmp_path)) == (["featpick/abc"], [])
+
+    store.delete("abc")
+    assert bucket.keys() == []
+
+
+def test_a_failed_upload_to_s3_is_an_error_and_keeps_the_file(bucket, tmp_path):
+    absent = {**bucket.setting(""), "url": "s3://absent"}
+    store = open_blob_store(SourceSettings(home=tmp_path, store=absent))
+    with pytest.raises(OSError, match=r"store failed \(NoSuchBucket\)"):
+        put(store, "abc")
+    assert [path.read_bytes() for path in files_under(tmp_path)] == [TABLE]
