@@ -1,0 +1,122 @@
+"""The whole preparation of a fold: fitted on its training rows, then applied to any rows."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from featpick.services.cohort.model import Cohort
+from featpick.services.numerics.arrays import Bools, Floats, Ints
+from featpick.services.preparation.encoding import Encoding
+from featpick.services.preparation.redundancy import redundant
+from featpick.services.preparation.rows import Kind, Layout, Rows, Training
+from featpick.services.preparation.splitting import inner_order
+from featpick.services.results import Notice
+from featpick.services.spec import Spec
+
+if TYPE_CHECKING:
+    from featpick.services.preparation.chained import ChainedImputer
+
+
+@dataclass(frozen=True)
+class _Refill:
+    """Chained-equation imputation over the medians, and the standardising that must follow it."""
+
+    imputer: "ChainedImputer"
+    shift: Floats
+    stretch: Floats
+    layout: Layout
+
+    @classmethod
+    def fit(cls, rows: Rows, seed: int) -> tuple[Self, Rows]:
+        from featpick.services.preparation.chained import ChainedImputer
+
+        imputer = ChainedImputer.fit(rows.dense, _numeric_gaps(rows), seed)
+        shift = rows.dense.mean(axis=0, dtype=np.float64)
+        stretch = np.array([column.std(dtype=np.float64) for column in rows.dense.T])
+        centre, scale = rows.layout.centre.copy(), rows.layout.scale.copy()
+        centre[: rows.n_dense] += shift * scale[: rows.n_dense]
+        scale[: rows.n_dense] *= stretch
+        layout = replace(rows.layout, centre=centre, scale=scale)
+        refill = cls(imputer, shift.astype(np.float32), stretch.astype(np.float32), layout)
+        return refill, refill._standardised(rows)
+
+    def apply(self, rows: Rows) -> Rows:
+        self.imputer.fill(rows.dense, _numeric_gaps(rows))
+        return self._standardised(rows)
+
+    def _standardised(self, rows: Rows) -> Rows:
+        dense = rows.dense
+        dense -= self.shift
+        dense /= self.stretch
+        return replace(rows, layout=self.layout)
+
+
+def _numeric_gaps(rows: Rows) -> Bools:
+    owners = rows.layout.owners[: rows.n_dense]
+    gaps: Bools = rows.missing.T[owners].T
+    gaps[:, rows.layout.kinds[owners] != Kind.NUMERIC] = False
+    return gaps
+
+
+@dataclass(frozen=True)
+class Recipe:
+    encoding: Encoding
+    refill: _Refill | None
+    twins: dict[int, int]  # what the correlation filter dropped, and what it kept instead
+    warnings: list[Notice]
+
+    def apply(self, cohort: Cohort, rows: Ints) -> Rows:
+        encoded = self.encoding.apply(cohort, rows)
+        return self.refill.apply(encoded) if self.refill else encoded
+
+
+def rankable(cohort: Cohort, spec: Spec) -> Ints:
+    """The features that selectors may rank, before any fold's filters."""
+    withheld = {*spec.always_include, *spec.exclude}
+    return np.flatnonzero([name not in withheld for name in cohort.names])
+
+
+def prepare(cohort: Cohort, train_rows: Ints, spec: Spec) -> tuple[Recipe, Training]:
+    settings = spec.preprocessing
+    ordered, inner_bounds = inner_order(cohort, train_rows, np.random.default_rng(spec.seed))
+    fixed = cohort.features(spec.always_include)
+    listed = cohort.features([name for names in spec.reference_sets.values() for name in names])
+    encoding = Encoding.fit(cohort, train_rows, settings, np.append(fixed, listed))
+    rows = encoding.apply(cohort, ordered)
+
+    candidates = rankable(cohort, spec)
+    candidates = candidates[encoding.filters.eligible[candidates]]
+    twins = {}
+    if settings.max_correlation:
+        twins = redundant(rows, candidates, settings.max_correlation)
+        candidates = candidates[~np.isin(candidates, list(twins))]
+
+    refill = None
+    if settings.impute == "iterative":
+        refill, rows = _Refill.fit(rows, spec.seed)
+
+    training = Training(
+        layout=rows.layout,
+        dense=rows.dense,
+        codes=rows.codes,
+        missing=rows.missing,
+        y=rows.y,
+        n_classes=rows.n_classes,
+        candidates=candidates,
+        fixed=fixed[rows.layout.widths[fixed] > 0],
+        inner_bounds=inner_bounds,
+        seed=spec.seed,
+        weights=_balancing_weights(rows) if settings.balance == "weights" else None,
+    )
+    warnings: list[Notice] = []
+    if settings.balance == "smote":
+        from featpick.services.preparation.smote import oversample
+
+        training, warnings = oversample(training)
+    return Recipe(encoding, refill, twins, warnings), training
+
+
+def _balancing_weights(rows: Rows) -> Floats:
+    by_class: Floats = len(rows) / (rows.n_classes * np.bincount(rows.y))
+    return by_class[rows.y].astype(np.float32)

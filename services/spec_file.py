@@ -1,0 +1,67 @@
+"""Reading a spec from a JSON or YAML file."""
+
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from featpick.services.errors import InputError, LimitError
+from featpick.services.limits import MAX_SPEC_BYTES, MAX_SPEC_DEPTH
+from featpick.services.spec import Spec, validated
+
+
+def load_spec(path: Path | None, **overrides: Any) -> Spec:
+    """The file's spec, its datasets taken as relative to it, with `overrides` that are not None."""
+    fields = _fields(path) if path else {}
+    given = {name: value for name, value in overrides.items() if value is not None}
+    if "target" not in fields | given:
+        raise InputError("name the outcome column with --target, or with `target` in the spec.")
+    if path:
+        from_file = validated(Spec, {"target": given.get("target")} | fields)
+        fields = from_file.with_datasets(lambda name: str(path.parent / name)).model_dump()
+    return validated(Spec, fields | given)
+
+
+def _fields(path: Path) -> dict[str, Any]:
+    try:
+        if path.stat().st_size > MAX_SPEC_BYTES:
+            raise LimitError(f"the spec is larger than the limit of {MAX_SPEC_BYTES:,} bytes.")
+        content = path.read_bytes()
+        _check_shape(content)
+        fields = yaml.load(content, _Loader)
+    except OSError as error:
+        raise InputError(f"cannot read the spec {str(path)!r}: {error.strerror}.") from None
+    except (yaml.YAMLError, ValueError) as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
+        raise InputError(f"the spec is not valid YAML or JSON{place}.") from None
+    if not isinstance(fields, dict):
+        raise InputError("the spec must be a mapping of fields, such as `target: died`.")
+    return fields
+
+
+def _check_shape(content: bytes) -> None:
+    """Refuse deep nesting, and anchors that expand beyond what a plain spec could hold."""
+    sizes: dict[str | None, int] = {}
+    opened: list[tuple[str | None, int]] = []
+    nodes = 0
+    for event in yaml.parse(content, _Loader):
+        nodes += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
+        if isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, nodes))
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before = opened.pop()
+            sizes[anchor] = nodes - before
+        if len(opened) > MAX_SPEC_DEPTH:
+            raise LimitError(f"the spec nests deeper than the limit of {MAX_SPEC_DEPTH} levels.")
+        if nodes > MAX_SPEC_BYTES:
+            raise LimitError(f"the spec expands past the limit of {MAX_SPEC_BYTES:,} values.")
+
+
+class _Loader(yaml.CSafeLoader):
+    """Keeps `NO`, `01214`, `250.00` and dates as typed; the spec's fields convert what they need."""
+
+    yaml_implicit_resolvers = {  # noqa: RUF012
+        first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
+        for first, resolvers in yaml.CSafeLoader.yaml_implicit_resolvers.items()
+    }
