@@ -1,0 +1,95 @@
+"""Datasets: a row that describes each, and its bytes in the blob store."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session, defer
+
+from featpick.services.errors import ConflictError, NotFoundError
+from featpick.services.spec import Spec
+from featpick.services.store.blobs import BlobStore
+from featpick.services.store.database import now
+from featpick.services.store.paging import Position, beyond, newest_first
+from featpick.services.store.tables.base import new_id
+from featpick.services.store.tables.datasets import Dataset
+from featpick.services.store.tables.jobs import UNFINISHED, Experiment
+
+
+@contextmanager
+def storing(blobs: BlobStore, path: Path) -> Iterator[str]:
+    """Move a finished file in and give its id to `create`; take it out again if that fails.
+
+    This comes before the transaction, which a slow copy would otherwise hold open.
+    """
+    dataset_id = new_id()
+    try:
+        blobs.put(dataset_id, path)
+        yield dataset_id
+    except BaseException:
+        blobs.delete(dataset_id)
+        raise
+
+
+def create(
+    session: Session,
+    dataset_id: str,
+    *,
+    name: str | None,
+    sha256: str,
+    size_bytes: int,
+    profile: dict[str, Any],
+    principal: str,
+    source: str | None = None,
+) -> Dataset:
+    dataset = Dataset(
+        id=dataset_id,
+        name=name,
+        source=source,
+        sha256=sha256,
+        size_bytes=size_bytes,
+        row_count=profile["rows"],
+        column_count=len(profile["columns"]),
+        profile=profile,
+        dictionary=None,
+        created_by=principal,
+        created_at=now(session),
+    )
+    session.add(dataset)
+    session.flush()
+    return dataset
+
+
+def get(session: Session, dataset_id: str, *, lock: bool = False) -> Dataset:
+    dataset = session.get(Dataset, dataset_id, with_for_update=lock or None)
+    if dataset is None:
+        raise NotFoundError(f"no dataset has the id {dataset_id!r}")
+    return dataset
+
+
+def page(session: Session, limit: int, after: Position | None = None) -> Sequence[Dataset]:
+    """Without `profile` and `dictionary`, which can be large."""
+    query = select(Dataset).options(defer(Dataset.profile), defer(Dataset.dictionary))
+    query = query.where(beyond(Dataset, after)).order_by(*newest_first(Dataset))
+    return session.scalars(query.limit(limit)).all()
+
+
+def set_dictionary(session: Session, dataset_id: str, dictionary: dict[str, Any]) -> Dataset:
+    dataset = get(session, dataset_id, lock=True)
+    dataset.dictionary = dictionary
+    return dataset
+
+
+def delete(session: Session, blobs: BlobStore, dataset_id: str) -> None:
+    """Remove the row and the bytes. Results hold no patient rows, and stay."""
+    dataset = get(session, dataset_id, lock=True)
+    for experiment in session.scalars(select(Experiment).where(Experiment.status.in_(UNFINISHED))):
+        if dataset_id in Spec.model_validate(experiment.spec).datasets():
+            raise ConflictError(
+                f"experiment {experiment.id} is using this dataset; cancel it or let it finish"
+            )
+    session.delete(dataset)
+    session.flush()
+    blobs.delete(dataset_id)  # before the commit, so that bytes never outlive their row

@@ -1,0 +1,177 @@
+"""An experiment's life: accepted, looked up, ended and deleted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import delete as delete_rows
+from sqlalchemy import func, select, update
+from sqlalchemy.orm import Session
+
+from featpick.services.errors import ConflictError, FeatpickError, InputError, NotFoundError
+from featpick.services.spec import Spec
+from featpick.services.store import datasets
+from featpick.services.store.database import lock, now
+from featpick.services.store.paging import Position, beyond, newest_first
+from featpick.services.store.sources import is_reference
+from featpick.services.store.tables.base import new_id
+from featpick.services.store.tables.jobs import UNFINISHED, Experiment, Status, StepOutput, Task
+
+_SNAPSHOT_STAGE, _PLAN_STAGE = -2, -1  # steps start at stage 0
+
+
+class QueueFullError(FeatpickError):
+    """The caller already has as many unfinished experiments as it may."""
+
+
+@dataclass(frozen=True)
+class Idempotency:
+    key: str
+    request_hash: str
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why an experiment failed. The message is safe to show and to log."""
+
+    code: str
+    message: str
+
+
+def submit(
+    session: Session,
+    spec: Spec,
+    *,
+    principal: str,
+    max_unfinished: int,
+    idempotency: Idempotency | None = None,
+) -> tuple[Experiment, bool]:
+    """Queue `spec`. Gives the experiment, and whether it is new and not a retry's original."""
+    lock(session, f"submit {principal}")
+    if idempotency and (original := replay(session, principal, idempotency)):
+        return original, False
+    _check_cap(session, principal, max_unfinished)
+    names = sorted(set(spec.datasets()))
+    for name in names:
+        if not is_reference(name):
+            datasets.get(session, name, lock=True)  # so that it is not deleted meanwhile
+    moment = now(session)
+    experiment = Experiment(
+        id=new_id(),
+        name=spec.name,
+        spec=spec.model_dump(mode="json"),
+        status="queued",
+        tasks_done=0,
+        idempotency_key=idempotency and idempotency.key,
+        request_hash=idempotency and idempotency.request_hash,
+        created_by=principal,
+        created_at=moment,
+        served_at=moment,
+    )
+    session.add(experiment)
+    session.flush()
+    first = [("snapshot", name, _SNAPSHOT_STAGE) for name in names if is_reference(name)]
+    add_tasks(
+        session,
+        experiment,
+        [
+            Task(kind=kind, key=key, stage=stage, queue="cpu")
+            for kind, key, stage in [*first, ("plan", "plan", _PLAN_STAGE)]
+        ],
+    )
+    advance(session, experiment)
+    session.refresh(experiment)
+    return experiment, True
+
+
+def replay(session: Session, principal: str, idempotency: Idempotency) -> Experiment | None:
+    """The experiment that this key already made, if any."""
+    original = session.scalar(
+        select(Experiment).filter_by(created_by=principal, idempotency_key=idempotency.key)
+    )
+    if original and original.request_hash != idempotency.request_hash:
+        raise InputError("this Idempotency-Key was already used for a different request")
+    return original
+
+
+def get(session: Session, experiment_id: str, *, lock: bool = False) -> Experiment:
+    experiment = session.get(
+        Experiment, experiment_id, with_for_update=lock or None, populate_existing=lock
+    )
+    if experiment is None:
+        raise NotFoundError(f"no experiment has the id {experiment_id!r}")
+    return experiment
+
+
+def page(
+    session: Session, limit: int, after: Position | None = None, status: Status | None = None
+) -> Sequence[Experiment]:
+    query = select(Experiment).where(beyond(Experiment, after))
+    if status:
+        query = query.filter_by(status=status)
+    return session.scalars(query.order_by(*newest_first(Experiment)).limit(limit)).all()
+
+
+def count_by_status(session: Session) -> dict[Status, int]:
+    query = select(Experiment.status, func.count()).group_by(Experiment.status)
+    return dict(session.execute(query).all())
+
+
+def cancel(session: Session, experiment_id: str) -> Experiment:
+    """Running tasks stop at their next heartbeat. Cancelling twice is harmless."""
+    experiment = get(session, experiment_id, lock=True)
+    if not experiment.is_finished:
+        end(session, experiment, "cancelled")
+    elif experiment.status != "cancelled":
+        raise ConflictError(f"the experiment has already {experiment.status}")
+    return experiment
+
+
+def delete(session: Session, experiment_id: str) -> None:
+    """Remove it with its tasks and results. Running tasks stop at their next heartbeat."""
+    session.delete(get(session, experiment_id, lock=True))
+    session.flush()
+
+
+# What follows needs the experiment's row locked. Its tasks change state under no other lock, so
+# two workers that finish together cannot miss each other, and nothing can deadlock.
+
+
+def add_tasks(session: Session, experiment: Experiment, tasks: Sequence[Task]) -> None:
+    for position, task in enumerate(tasks, start=experiment.tasks_done):
+        task.experiment_id, task.position, task.state = experiment.id, position, "waiting"
+    session.add_all(tasks)
+
+
+def advance(session: Session, experiment: Experiment) -> None:
+    """Make ready the waiting tasks that no unfinished task of a lower stage holds back."""
+    own = Task.experiment_id == experiment.id
+    stage = session.scalar(select(func.min(Task.stage)).where(own, Task.state != "done"))
+    session.execute(
+        update(Task)
+        .where(own, Task.stage == stage, Task.state == "waiting")
+        .values(state="ready", ready_at=experiment.served_at)
+    )
+
+
+def end(
+    session: Session, experiment: Experiment, status: Status, failure: Failure | None = None
+) -> None:
+    experiment.status, experiment.finished_at = status, now(session)
+    if failure:
+        experiment.error_code, experiment.error_message = failure.code, failure.message
+    session.execute(
+        update(Task)
+        .where(Task.experiment_id == experiment.id, Task.state != "done")
+        .values(state="dropped")
+    )
+    session.execute(delete_rows(StepOutput).filter_by(experiment_id=experiment.id))
+
+
+def _check_cap(session: Session, principal: str, cap: int) -> None:
+    unfinished = select(func.count()).where(
+        Experiment.created_by == principal, Experiment.status.in_(UNFINISHED)
+    )
+    if session.execute(unfinished).scalar_one() >= cap:
+        raise QueueFullError(
+            f"you already have {cap} unfinished experiments; cancel one or let it finish"
+        )

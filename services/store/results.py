@@ -1,0 +1,88 @@
+"""Storing and reading an experiment's results."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+from sqlalchemy import insert, select
+from sqlalchemy.orm import Session
+
+from featpick.services.errors import ConflictError
+from featpick.services.results import Performance, Results
+from featpick.services.store import experiments
+from featpick.services.store.tables.results import Result, ResultFeature, ResultMetric
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class ResultRows:
+    """Results laid out for their three tables."""
+
+    result: Row
+    features: list[Row]
+    metrics: list[Row]
+
+    @classmethod
+    def of(cls, results: Results) -> Self:
+        chosen = results.recommendation
+        result = {
+            "target": results.spec.target,
+            "dataset_sha256": results.dataset.sha256,
+            "row_count": results.dataset.rows,
+            "feature_count": results.dataset.features,
+            "selector": chosen and chosen.selector,
+            "classifier": chosen and chosen.classifier,
+            "k": chosen and chosen.k,
+            "roc_auc": chosen and chosen.metrics["roc_auc"].mean,
+            "document": results.model_dump_json(),
+        }
+        features = [
+            {"selector": selector, **ranked.model_dump()}
+            for selector, ranking in results.rankings.items()
+            for ranked in ranking
+        ]
+        metrics = [{"position": place, **row} for place, row in enumerate(_metric_rows(results))]
+        return cls(result, features, metrics)
+
+
+def _metric_rows(results: Results) -> Iterator[Row]:
+    for arm in results.evaluations:
+        yield from _estimates(arm, {"selector": arm.selector, "k": arm.k, "reference": None})
+    for reference in results.references:
+        yield from _estimates(reference, {"selector": None, "k": None, "reference": reference.name})
+
+
+def _estimates(model: Performance, identity: Row) -> Iterator[Row]:
+    for validation, metrics in (("internal", model.metrics), ("external", model.external or {})):
+        for metric, estimate in metrics.items():
+            where = {"classifier": model.classifier, "validation": validation, "metric": metric}
+            yield identity | where | estimate.model_dump()
+
+
+def save(session: Session, experiment_id: str, rows: ResultRows) -> None:
+    tables = {Result: [rows.result], ResultFeature: rows.features, ResultMetric: rows.metrics}
+    for table, values in tables.items():
+        if values:
+            session.connection().execute(insert(table).values(experiment_id=experiment_id), values)
+
+
+def document(session: Session, experiment_id: str) -> str:
+    """The results as JSON text."""
+    text = session.scalar(select(Result.document).filter_by(experiment_id=experiment_id))
+    if text is None:
+        status = experiments.get(session, experiment_id).status
+        raise ConflictError(f"the experiment has no results: its status is {status}")
+    return text
+
+
+def load(session: Session, experiment_id: str) -> Results:
+    return Results.model_validate_json(document(session, experiment_id))
+
+
+def ranked_features(
+    session: Session, experiment_id: str, selector: str, top: int | None = None
+) -> Sequence[ResultFeature]:
+    """One selector's ranking, without reading the whole document. Empty if there is none."""
+    query = select(ResultFeature).filter_by(experiment_id=experiment_id, selector=selector)
+    return session.scalars(query.order_by(ResultFeature.rank).limit(top)).all()

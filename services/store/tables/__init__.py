@@ -1,0 +1,5 @@
+"""Every table. Importing this package fills `Base.metadata`."""
+
+from featpick.services.store.tables import datasets as datasets
+from featpick.services.store.tables import jobs as jobs
+from featpick.services.store.tables import results as results
