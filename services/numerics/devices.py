@@ -1,0 +1,29 @@
+"""Where matrix products run: NumPy on "cpu", PyTorch on any other device name."""
+
+import importlib
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from featpick.services.numerics.arrays import Floats
+
+Tensor = Any
+"""A float32 array on a device, used through the array API alone."""
+
+
+@dataclass(frozen=True)
+class Device:
+    name: str
+
+    @cached_property
+    def xp(self) -> Any:
+        """The array API namespace."""
+        return np if self.name == "cpu" else importlib.import_module("array_api_compat.torch")
+
+    def put(self, array: Floats) -> Tensor:
+        return self.xp.asarray(np.ascontiguousarray(array, np.float32), device=self.name)
+
+    def get(self, tensor: Tensor) -> Floats:
+        return np.asarray(self.xp.asarray(tensor, device="cpu"))

@@ -1,0 +1,1 @@
+"""L2-penalised linear models on many prefixes of one ordered set of columns, fitted together."""

@@ -1,0 +1,99 @@
+"""A model's Hessian, and the coordinates in which it is the identity."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.linalg.lapack import dtrtri
+
+from featpick.services.numerics.arrays import Floats, Ints
+from featpick.services.numerics.linear.design import Design
+from featpick.services.numerics.linear.losses import Loss
+
+_MAX_FACTORED = 1500
+_WIDE_HEAD = 32
+_ROUNDING = 1e-5  # of the diagonal: covers float32's error where columns are collinear
+_LEAST_WEIGHT = 1e-6
+
+
+@dataclass(frozen=True)
+class Curvature:
+    """The loss's Hessian for each output. Of a wide design, only its first columns and diagonal."""
+
+    head: Floats  # (outputs, columns, head columns)
+    diagonal: Floats  # (outputs, columns)
+
+    @classmethod
+    def at(cls, coefficients: Floats, design: Design, loss: Loss) -> Self:
+        width = design.width
+        whole = width <= min(_MAX_FACTORED, design.n_rows)
+        scores = design.scores(coefficients[None], np.array([width]))[0]
+        parts = [
+            design.gram(weights + _LEAST_WEIGHT, width if whole else min(width, _WIDE_HEAD))
+            for weights in loss.curvatures(scores)
+        ]
+        return cls(*(np.stack(part) for part in zip(*parts, strict=True)))
+
+    @property
+    def whole(self) -> bool:
+        return bool(self.head.shape[1] == self.head.shape[2])
+
+    def of(self, columns: Ints) -> Self:
+        """A whole Hessian, for some of its columns in another order."""
+        return type(self)(self.head[:, columns[:, None], columns], self.diagonal[:, columns])
+
+
+class Whitening:
+    """Coordinates u = L'b, where LL' is the penalised Hessian and L is lower triangular.
+
+    L's leading block factors the Hessian of the leading columns, so one L serves every prefix:
+    a prefix is zero from the same position on in b and in u, and zeroing the end of an optimum's
+    u gives the prefix's optimum under the quadratic approximation.
+
+    Arrays have shape (models, outputs, columns).
+    """
+
+    def __init__(self, curvature: Curvature, penalties: Floats) -> None:
+        split = self._split = curvature.head.shape[2]
+        added = penalties + _ROUNDING * curvature.diagonal
+        square = curvature.head[:, :split].copy()
+        square[:, np.arange(split), np.arange(split)] += added[:, :split]
+        self._factor = np.linalg.cholesky(square)
+        self._inverse = np.stack([dtrtri(factor.T)[0].T for factor in self._factor])
+        self._cross = curvature.head[:, split:] @ self._inverse.mT
+        unexplained = curvature.diagonal[:, split:] - (self._cross**2).sum(axis=2)
+        self._tail = np.sqrt(unexplained.clip(0) + added[:, split:])
+        self.mass = float(curvature.diagonal[:, 0].sum())  # the rows' total curvature
+
+    def whiten(self, coefficients: Floats) -> Floats:
+        head, tail = self._parts(coefficients)
+        whitened = _times(head, self._factor) + _times(tail, self._cross)
+        return np.concatenate([whitened, tail * self._tail], axis=2)
+
+    def coefficients(self, whitened: Floats) -> Floats:
+        head, tail = self._parts(whitened)
+        tail = tail / self._tail
+        head = _times(head - _times(tail, self._cross), self._inverse)
+        return np.concatenate([head, tail], axis=2)
+
+    def gradients(self, of_coefficients: Floats) -> Floats:
+        """Gradients with respect to u, from those with respect to b."""
+        head, tail = self._parts(of_coefficients)
+        head = _times(head, self._inverse.mT)
+        return np.concatenate([head, (tail - _times(head, self._cross.mT)) / self._tail], axis=2)
+
+    def covariance(self) -> Floats:
+        """The inverse of a whole Hessian, (outputs, columns, columns)."""
+        return self._inverse.mT @ self._inverse
+
+    def variances(self) -> Floats:
+        """The diagonal of the inverse Hessian, (outputs, columns); approximate when wide."""
+        return np.concatenate([(self._inverse**2).sum(axis=1), self._tail**-2], axis=1)
+
+    def _parts(self, array: Floats) -> tuple[Floats, Floats]:
+        return array[:, :, : self._split], array[:, :, self._split :]
+
+
+def _times(vectors: Floats, matrices: Floats) -> Floats:
+    """Each output's vectors times that output's matrix."""
+    return (vectors.swapaxes(0, 1) @ matrices).swapaxes(0, 1)

@@ -1,0 +1,205 @@
+"""A design matrix held in row blocks, and its products with many coefficient vectors at once."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from featpick.services.numerics.arrays import Bools, Floats, Ints, Sparse
+from featpick.services.numerics.devices import Device, Tensor
+
+_CACHED_ROWS = 2000  # a block and its scores stay in a core's cache
+_GPU_ROWS = 64_000
+_BATCH_OUTPUTS = 48  # enough for a product at full speed, few enough to skip most zeros
+
+
+@dataclass(frozen=True)
+class Block:
+    rows: slice
+    dense: Tensor  # (dense columns, rows)
+    sparse: Sparse | None  # (rows, sparse columns), CSR; always on the CPU
+
+
+@dataclass(frozen=True)
+class _Batch:
+    """Some models' coefficients, one row an output, cut to the columns that any of them uses."""
+
+    models: slice
+    dense: Tensor  # (outputs, dense columns)
+    sparse: Floats  # (sparse columns, outputs)
+
+
+@dataclass(frozen=True)
+class Design:
+    """Dense and sparse columns in one order. Column 0 is the intercept's ones.
+
+    Coefficients have shape (models, outputs, columns). Model i is zero from column `widths[i]`
+    on, and `widths` ascends.
+    """
+
+    blocks: list[Block]
+    dense_at: Ints  # the position of each dense column
+    sparse_at: Ints
+    device: Device
+
+    @classmethod
+    def build(
+        cls,
+        is_sparse: Bools,
+        fill: Callable[[slice, Floats], None],
+        sparse: Sparse,
+        device: str,
+    ) -> Self:
+        """`fill(rows, out)` writes the dense columns of some rows into `out`, (columns, rows)."""
+        place = Device(device)
+        dense_at = np.flatnonzero(np.append(True, ~is_sparse))
+        n_rows = sparse.shape[0]
+        by_row = sparse.tocsr() if is_sparse.any() else None
+        height = _CACHED_ROWS * max(1, 128 // len(dense_at)) if device == "cpu" else _GPU_ROWS
+        blocks = []
+        for start in range(0, n_rows, height):
+            rows = slice(start, min(start + height, n_rows))
+            dense = np.empty((len(dense_at), rows.stop - start), np.float32)
+            dense[0] = 1
+            fill(rows, dense[1:])
+            blocks.append(Block(rows, place.put(dense), None if by_row is None else by_row[rows]))
+        return cls(blocks, dense_at, np.flatnonzero(is_sparse) + 1, place)
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.blocks[-1].rows.stop) if self.blocks else 0
+
+    @property
+    def width(self) -> int:
+        return len(self.dense_at) + len(self.sparse_at)
+
+    def leading(self, width: int) -> Self:
+        """The first columns, sharing their dense memory."""
+        if width == self.width:
+            return self
+        dense, sparse = self._split(width)
+        blocks = [
+            Block(
+                block.rows,
+                block.dense[:dense],
+                block.sparse[:, :sparse] if block.sparse is not None and sparse else None,
+            )
+            for block in self.blocks
+        ]
+        return replace(
+            self, blocks=blocks, dense_at=self.dense_at[:dense], sparse_at=self.sparse_at[:sparse]
+        )
+
+    def scores(self, coefficients: Floats, widths: Ints) -> Floats:
+        """(models, outputs, rows), float32."""
+        scores = np.empty((*coefficients.shape[:2], self.n_rows), np.float32)
+        batches = list(self._batches(coefficients, widths))
+        for block in self.blocks:
+            for batch in batches:
+                into = scores[batch.models, :, block.rows]
+                into[...] = self.device.get(self._scores(block, batch)).reshape(into.shape)
+        return scores
+
+    def gradients(
+        self, coefficients: Floats, widths: Ints, slopes: Callable[[Tensor, slice], Tensor]
+    ) -> Floats:
+        """The matrix, transposed, times `slopes(scores, rows)`, in one pass over the rows.
+
+        Entries beyond a model's width are not meaningful.
+        """
+        xp, outputs = self.device.xp, coefficients.shape[1]
+        batches = list(self._batches(coefficients, widths))
+        dense = [xp.zeros_like(batch.dense, dtype=xp.float64) for batch in batches]
+        sparse = [np.zeros(batch.sparse.shape) for batch in batches]
+        for block in self.blocks:
+            for index, batch in enumerate(batches):
+                scores = self._scores(block, batch)
+                by_model = xp.reshape(scores, (-1, outputs, scores.shape[1]))
+                slope = xp.reshape(slopes(by_model, block.rows), scores.shape)
+                dense[index] += slope @ block.dense[: batch.dense.shape[1]].T
+                if block.sparse is not None:
+                    sparse[index] += block.sparse.T @ self.device.get(slope).T
+        gradients = np.zeros(coefficients.shape)
+        for batch, of_dense, of_sparse in zip(batches, dense, sparse, strict=True):
+            flat = gradients[batch.models].reshape(-1, self.width)
+            flat[:, self.dense_at[: of_dense.shape[1]]] = self.device.get(of_dense)
+            flat[:, self.sparse_at] = of_sparse.T
+        return gradients
+
+    def gram(self, weights: Floats, head: int) -> tuple[Floats, Floats]:
+        """The first `head` columns of X'WX, and its diagonal, for one weight a row."""
+        xp = self.device.xp
+        dense, sparse = self._split(head)
+        dense_at, sparse_at = self.dense_at, self.sparse_at
+        roots = np.sqrt(weights, dtype=np.float32)
+        gram, diagonal = np.zeros((self.width, head)), np.zeros(self.width)
+        products = xp.zeros((len(dense_at), dense), dtype=xp.float64, device=self.device.name)
+        for block in self.blocks:
+            scaled = block.dense * self.device.put(roots[block.rows])
+            products += scaled @ scaled[:dense].T
+            diagonal[dense_at[dense:]] += self.device.get(xp.sum(scaled[dense:] ** 2, axis=1))
+            if block.sparse is not None:
+                coded = block.sparse.multiply(roots[block.rows, None]).tocsc()
+                on_cpu = self.device.get(scaled).T
+                gram[np.ix_(sparse_at, dense_at[:dense])] += coded.T @ on_cpu[:, :dense]
+                gram[np.ix_(dense_at, sparse_at[:sparse])] += on_cpu.T @ coded[:, :sparse]
+                gram[np.ix_(sparse_at, sparse_at[:sparse])] += coded.T @ coded[:, :sparse]
+                diagonal[sparse_at] += coded.power(2).sum(axis=0)
+        gram[np.ix_(dense_at, dense_at[:dense])] = self.device.get(products)
+        diagonal[:head] = gram.diagonal()
+        return gram, diagonal
+
+    def group_grams(self, weights: Floats, groups: Ints) -> Floats:
+        """X'WX within each group of columns, (groups, size). Only groups of one may be sparse."""
+        if groups.shape[1] == 1:
+            return self.gram(weights, 1)[1][groups][:, :, None]
+        xp, place = self.device.xp, self.device
+        rows = xp.asarray(np.searchsorted(self.dense_at, groups.ravel()), device=place.name)
+        grams = np.zeros((*groups.shape, groups.shape[1]))
+        for block in self.blocks:
+            stacked = xp.reshape(xp.take(block.dense, rows, axis=0), (*groups.shape, -1))
+            grams += place.get((stacked * place.put(weights[block.rows])) @ stacked.mT)
+        return grams
+
+    def cross_gram(self, weights: Floats, columns: Ints) -> Floats:
+        """Some rows of X'WX for each of several (outputs, rows) weights: (outputs, some, all)."""
+        is_sparse = np.isin(columns, self.sparse_at)
+        dense = np.searchsorted(self.dense_at, columns[~is_sparse])
+        sparse = np.searchsorted(self.sparse_at, columns[is_sparse])
+        cross = np.zeros((len(weights) * len(columns), self.width))
+        for block in self.blocks:
+            values = np.empty((len(columns), block.dense.shape[1]), np.float32)
+            values[~is_sparse] = self.device.get(block.dense[dense])
+            if block.sparse is not None:
+                values[is_sparse] = block.sparse[:, sparse].T.toarray()
+            weighted = (weights[:, None, block.rows] * values).reshape(len(cross), -1)
+            cross[:, self.dense_at] += self.device.get(self.device.put(weighted) @ block.dense.T)
+            if block.sparse is not None:
+                cross[:, self.sparse_at] += weighted @ block.sparse
+        return cross.reshape(len(weights), len(columns), -1)
+
+    def _split(self, width: int) -> tuple[int, int]:
+        """How many of the first columns are dense, and how many sparse."""
+        dense = int(np.searchsorted(self.dense_at, width))
+        return dense, width - dense
+
+    def _batches(self, coefficients: Floats, widths: Ints) -> Iterator[_Batch]:
+        models, outputs, _ = coefficients.shape
+        count = -(-models * outputs // _BATCH_OUTPUTS)
+        size = -(-models // count)
+        for start in range(0, models, size):
+            batch = slice(start, start + size)
+            flat = coefficients[batch].reshape(-1, self.width)
+            dense, _ = self._split(int(widths[batch][-1]))
+            yield _Batch(
+                batch,
+                self.device.put(flat[:, self.dense_at[:dense]]),
+                np.ascontiguousarray(flat[:, self.sparse_at].T, np.float32),
+            )
+
+    def _scores(self, block: Block, batch: _Batch) -> Tensor:
+        scores = batch.dense @ block.dense[: batch.dense.shape[1]]
+        if block.sparse is not None:
+            scores += self.device.put((block.sparse @ batch.sparse).T)
+        return scores

@@ -1,0 +1,117 @@
+"""Losses, by their first two derivatives with respect to scores of shape (models, outputs, rows)."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from featpick.services.numerics.arrays import Floats, Ints
+from featpick.services.numerics.devices import Device, Tensor
+
+
+class Loss(ABC):
+    """A weighted sum over rows. Two classes have one output; more have one output a class."""
+
+    shift_invariant = False  # whether adding a constant to all of a row's outputs changes nothing
+
+    def __init__(self, y: Ints, n_classes: int, weights: Floats | None, device: str) -> None:
+        self.device = Device(device)
+        self.classes = np.arange(n_classes) if n_classes > 2 else np.array([1])
+        self.rarest = int(np.bincount(y, minlength=n_classes).min())
+        totals = np.bincount(y, weights, n_classes) + 0.5
+        self.shares = (totals / totals.sum())[self.classes]
+        self.targets = self.device.put(self._targets(y == self.classes[:, None]))
+        self.weights = None if weights is None else self.device.put(weights)
+
+    def slopes(self, scores: Tensor, rows: slice = slice(None)) -> Tensor:
+        """First derivatives. `scores` may be overwritten."""
+        slopes = self._slopes(scores, self.targets[:, rows])
+        if self.weights is not None:
+            slopes *= self.weights[rows]
+        return slopes
+
+    def curvatures(self, scores: Floats) -> Floats:
+        """Second derivatives of one model, (outputs, rows), leaving out those across outputs."""
+        curvatures = self._curvatures(self.device.put(scores)[None])[0]
+        if self.weights is not None:
+            curvatures *= self.weights
+        return self.device.get(curvatures)
+
+    @abstractmethod
+    def intercepts(self) -> Floats:
+        """The best model without columns."""
+
+    def _targets(self, members: np.ndarray) -> Floats:
+        return np.where(members, np.float32(1), np.float32(-1))
+
+    @abstractmethod
+    def _slopes(self, scores: Tensor, targets: Tensor) -> Tensor: ...
+
+    @abstractmethod
+    def _curvatures(self, scores: Tensor) -> Tensor: ...
+
+
+class Binomial(Loss):
+    """The sigmoid is written with tanh, which is vectorised and cannot overflow."""
+
+    def intercepts(self) -> Floats:
+        return np.log(self.shares / (1 - self.shares))
+
+    def _slopes(self, scores: Tensor, targets: Tensor) -> Tensor:
+        scores *= 0.5
+        slopes = self.device.xp.tanh(scores)
+        slopes -= targets
+        slopes *= 0.5
+        return slopes
+
+    def _curvatures(self, scores: Tensor) -> Tensor:
+        return 0.25 * (1 - self.device.xp.tanh(0.5 * scores) ** 2)
+
+
+class Multinomial(Loss):
+    shift_invariant = True
+
+    def intercepts(self) -> Floats:
+        return np.log(self.shares)
+
+    def _targets(self, members: np.ndarray) -> Floats:
+        return members.astype(np.float32)
+
+    def _risks(self, scores: Tensor) -> Tensor:
+        xp = self.device.xp
+        # The floor keeps risks out of the subnormal range, where arithmetic is slow.
+        shifted = scores - xp.max(scores, axis=1, keepdims=True)
+        risks = xp.exp(xp.clip(shifted, -40.0, None))
+        risks *= 1 / xp.sum(risks, axis=1, keepdims=True)
+        return risks
+
+    def _slopes(self, scores: Tensor, targets: Tensor) -> Tensor:
+        slopes = self._risks(scores)
+        slopes -= targets
+        return slopes
+
+    def _curvatures(self, scores: Tensor) -> Tensor:
+        # The factor stands for the terms across outputs; it is exact where risks are equal.
+        risks, outputs = self._risks(scores), len(self.classes)
+        return risks * (1 - risks) * (outputs / (outputs - 1))
+
+
+class SquaredHinge(Loss):
+    """Each class against the rest."""
+
+    def intercepts(self) -> Floats:
+        return 2 * self.shares - 1
+
+    def _slopes(self, scores: Tensor, targets: Tensor) -> Tensor:
+        scores *= targets
+        scores -= 1
+        slopes = self.device.xp.clip(scores, None, 0.0)
+        slopes *= 2 * targets
+        return slopes
+
+    def _curvatures(self, scores: Tensor) -> Tensor:
+        xp = self.device.xp
+        return 2 * xp.astype(scores * self.targets < 1, xp.float32)
+
+
+def log_loss(y: Ints, n_classes: int, weights: Floats | None, device: str) -> Loss:
+    return (Binomial if n_classes == 2 else Multinomial)(y, n_classes, weights, device)

@@ -1,0 +1,58 @@
+"""Prepared rows as the linear solver takes them, and the fit that a fold's arms share."""
+
+import numpy as np
+
+from featpick.services.numerics.arrays import Floats, Ints, Sparse
+from featpick.services.numerics.linear.design import Design
+from featpick.services.numerics.linear.losses import log_loss
+from featpick.services.numerics.linear.prefixes import Anchor, Problem, fit_anchor
+from featpick.services.preparation.rows import Rows, Training, once_per_fold
+
+
+def design_of(rows: Rows, columns: Ints, device: str) -> Design:
+    """An intercept, then the columns. Codes are not centred, which only moves the intercept."""
+    coded = columns >= rows.n_dense
+    dense = columns[~coded]
+
+    def fill(part: slice, out: Floats) -> None:
+        out[...] = rows.dense.T[dense, part]
+
+    codes = columns[coded]
+    sparse = scaled_codes(rows, codes, 1 / rows.layout.scale[codes])
+    return Design.build(coded, fill, sparse, device)
+
+
+def scaled_codes(rows: Rows, columns: Ints, heights: Floats) -> Sparse:
+    """The codes of some columns, each with its height in place of 1."""
+    codes = rows.codes[:, columns - rows.n_dense]
+    codes.data = np.repeat(heights.astype(np.float32), np.diff(codes.indptr))
+    return codes
+
+
+def unit_penalties(design: Design) -> Floats:
+    """scikit-learn's C = 1."""
+    return np.append(0.0, np.ones(design.width - 1))
+
+
+def logistic_problem(training: Training, columns: Ints, device: str) -> Problem:
+    design = design_of(training, columns, device)
+    loss = log_loss(training.y, training.n_classes, training.weights, device)
+    return Problem(design, loss, unit_penalties(design))
+
+
+def logistic_anchor(training: Training, columns: Ints, device: str) -> Anchor:
+    """The logistic model on these columns, fitted once whatever order they are asked for in."""
+    ascending = np.sort(columns)
+    anchor = _sorted_anchor(training, tuple(ascending.tolist()), device)
+    return anchor.of(np.append(0, 1 + np.searchsorted(ascending, columns)))
+
+
+@once_per_fold
+def _sorted_anchor(training: Training, columns: tuple[int, ...], device: str) -> Anchor:
+    return fit_anchor(logistic_problem(training, np.array(columns), device))
+
+
+def prefix_widths(feature_widths: Ints, sizes: Ints) -> Ints:
+    """The design's width, with its intercept, for each number of leading features."""
+    widths: Ints = np.cumsum(np.append(1, feature_widths))[sizes]
+    return widths

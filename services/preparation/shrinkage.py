@@ -1,0 +1,50 @@
+"""How far the additive model shrinks each kind of term, estimated from a fold's training rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from featpick.services.numerics.arrays import Floats, Ints
+from featpick.services.numerics.linear.evidence import estimate_penalties
+from featpick.services.numerics.linear.losses import log_loss
+from featpick.services.numerics.linear.prefixes import Problem
+from featpick.services.preparation.basis import Basis, Term
+from featpick.services.preparation.rows import Training, once_per_fold
+
+# Before the data speak, all the features' terms of one kind add this variance to the log-odds.
+_GUESSED_VARIANCE = {
+    Term.TREND: 1.0,
+    Term.BEND: 0.25,
+    Term.WIGGLE: 0.0625,
+    Term.LEVEL: 1.0,
+    Term.MISSING: 0.25,
+    Term.CODE: 1.0,
+}
+_MAX_ROWS = 20_000  # the size of effects belongs to the population, so a sample shows it
+
+
+@dataclass(frozen=True)
+class Shrinkage:
+    of_terms: Floats  # the penalty on each kind of term, in the model with all features
+    n_features: int
+
+    def penalties(self, basis: Basis) -> Floats:
+        return np.append(0, self.of_terms[basis.terms])
+
+    def strengths(self, sizes: Ints) -> Floats:
+        """Fewer features share the same variance of risk, so each is shrunk less."""
+        return sizes / self.n_features
+
+
+@once_per_fold
+def shrinkage(training: Training, missing_flags: bool, device: str) -> Shrinkage:
+    features = np.union1d(training.fixed, training.candidates)
+    count = max(1, len(features))
+    basis = Basis(training, features, missing_flags)
+    sample = slice(_MAX_ROWS)
+    design = basis.design(training.part(sample), device)
+    weights = None if training.weights is None else training.weights[sample]
+    loss = log_loss(training.y[sample], training.n_classes, weights, device)
+    guesses = np.array([count / _GUESSED_VARIANCE[term] for term in Term])
+    problem = Problem(design, loss, np.zeros(design.width))
+    return Shrinkage(estimate_penalties(problem, basis.terms, guesses)[0], count)

@@ -1,0 +1,174 @@
+"""Recursive feature elimination with L2 logistic regression."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from featpick.services.numerics.arrays import Floats, Ints
+from featpick.services.numerics.linear.curvature import Whitening
+from featpick.services.numerics.linear.prefixes import Anchor, fit_anchor, fit_prefixes
+from featpick.services.preparation.design import logistic_anchor, logistic_problem, prefix_widths
+from featpick.services.preparation.rows import Training, once_per_fold
+from featpick.services.selectors.base import Ranking, Request, Selector
+from featpick.services.selectors.ordering import first_twins, precedence
+from featpick.services.spec import Share
+
+_SINGLY_BELOW = 300
+_SHARE_ABOVE = 0.5
+_LONGEST_RUN = 48
+_STALE = 0.05  # mean squared change in the log-odds after which the Hessian is measured again
+_TWIN_HANDICAP = 1e-3
+
+Step = Annotated[int, Field(ge=1)] | Share | None
+"""Features dropped at a time: a count, or a share of all the candidates as in scikit-learn."""
+
+
+class Rfe(Selector):
+    score_type = "size of the standardised coefficients when eliminated"
+
+    step: Step = None
+
+    def rank(self, training: Training, request: Request) -> Ranking:
+        return elimination(training, self.step, request.device).ranking
+
+
+@dataclass(frozen=True)
+class Elimination:
+    ranking: Ranking
+    sizes: Ints  # the numbers of features at which a model was fitted, ascending
+
+
+@once_per_fold
+def elimination(training: Training, step: float | None, device: str) -> Elimination:
+    model = _ShrinkingModel(training, device)
+    dropped: list[Ints] = []
+    scores: list[Floats] = []
+    while len(model.alive):
+        count = _count(step, len(model.alive), len(training.candidates))
+        for features, importances in model.drop(count) if count > 1 else model.drop_run():
+            dropped.append(features)
+            scores.append(importances)
+    notes = ()
+    if step is None and len(training.candidates) > _SINGLY_BELOW:
+        notes = (f"RFE drops up to half of the features a step until {_SINGLY_BELOW} are left.",)
+    ranking = Ranking(
+        order=np.concatenate(dropped)[::-1],
+        scores=np.concatenate(scores)[::-1],
+        approximations=notes,
+    )
+    return Elimination(ranking, np.cumsum([len(features) for features in reversed(dropped)]))
+
+
+def _count(step: float | None, alive: int, candidates: int) -> int:
+    if step is None:
+        count = min(int(_SHARE_ABOVE * alive), alive - _SINGLY_BELOW)
+    else:
+        count = int(step if step >= 1 else step * candidates)
+    return max(1, min(count, alive - 1))
+
+
+class _ShrinkingModel:
+    """The fitted model on the fixed features and then `alive`, which is in reverse tie order."""
+
+    def __init__(self, training: Training, device: str) -> None:
+        self._training, self._device = training, device
+        places = precedence(training)
+        self.alive = training.candidates[np.argsort(-places)]
+        # Rounding parts the coefficients of identical features; this outweighs it.
+        self._handicaps = np.ones(len(training.layout.names))
+        later = places - places[first_twins(training)]
+        self._handicaps[training.candidates] = 1 + _TWIN_HANDICAP * later
+        self._anchor = logistic_anchor(training, self._columns(self.alive), device)
+        self._run_length, self._drift = _LONGEST_RUN, 0.0
+
+    def drop(self, count: int) -> Iterator[tuple[Ints, Floats]]:
+        """Drop the least important features and refit. Yields them, worst first, and their scores."""
+        importances = self._importances(self._anchor.coefficients, self.alive)
+        worst = np.argsort(importances / self._handicaps[self.alive], kind="stable")[:count]
+        yield self.alive[worst], importances[worst]
+        self._keep(np.delete(self.alive, worst))
+        self._refit()
+
+    def drop_run(self) -> Iterator[tuple[Ints, Floats]]:
+        """Drop one feature at a time, for as long as exact fits bear out a guess at the order."""
+        if len(self.alive) == 1 or not (self._anchor.curvature and self._anchor.curvature.whole):
+            yield from self.drop(1)
+            return
+        run, drifts = self._guess_run(min(self._run_length, len(self.alive) - 1))
+        order = np.concatenate([self.alive[~np.isin(self.alive, run)], run[::-1]])
+        anchor = self._anchor.of(self._positions(order, self.alive))
+        features = np.concatenate([self._training.fixed, order])
+        sizes = np.arange(len(features) - len(run), len(features) + 1)
+        widths = prefix_widths(self._training.layout.widths[features], sizes)
+        problem = logistic_problem(self._training, self._columns(order), self._device)
+        fits = fit_prefixes(problem, widths, anchor)[::-1]
+
+        alive, confirmed = self.alive, 0
+        for guess, fit in zip(run, fits, strict=False):
+            importances = self._importances(fit[:, self._positions(alive, order)], alive)
+            worst = np.argmin(importances / self._handicaps[alive])
+            if confirmed and alive[worst] != guess:
+                break
+            yield np.array([guess]), importances[alive == guess]
+            alive, confirmed = alive[alive != guess], confirmed + 1
+        self._anchor = Anchor(fits[confirmed], anchor.curvature).of(self._positions(alive, order))
+        self.alive = alive
+        self._run_length = min(_LONGEST_RUN, max(4, 2 * confirmed))
+        self._drift += drifts[confirmed - 1]
+        if self._drift > _STALE:
+            self._refit()
+
+    def _guess_run(self, length: int) -> tuple[Ints, Floats]:
+        """The next features to go under the quadratic approximation, and how far the model moves."""
+        assert self._anchor.curvature is not None
+        coefficients = self._anchor.coefficients.astype(np.float64)
+        whitening = Whitening(
+            self._anchor.curvature, np.arange(coefficients.shape[1]).clip(max=1.0)
+        )
+        covariance = whitening.covariance()
+        gone: list[int] = []
+        drift, drifts = 0.0, []
+        while len(gone) < length and drift <= _STALE:
+            importances = self._importances(coefficients, self.alive) / self._handicaps[self.alive]
+            importances[gone] = np.inf
+            gone.append(int(np.argmin(importances)))
+            columns = self._positions(self.alive[gone[-1:]], self.alive, fixed=False)
+            cross = covariance[:, columns]
+            solved = np.linalg.inv(cross[:, :, columns])
+            pull = coefficients[:, None, columns] @ solved
+            drift += float((pull[:, 0] * coefficients[:, columns]).sum()) / whitening.mass
+            drifts.append(drift)
+            coefficients -= (pull @ cross)[:, 0]
+            covariance -= cross.mT @ (solved @ cross)
+        return self.alive[gone], np.array(drifts)
+
+    def _keep(self, alive: Ints) -> None:
+        self._anchor = self._anchor.of(self._positions(alive, self.alive))
+        self.alive = alive
+
+    def _refit(self) -> None:
+        if len(self.alive):
+            problem = logistic_problem(self._training, self._columns(self.alive), self._device)
+            self._anchor = fit_anchor(problem, Anchor(self._anchor.coefficients))
+            self._drift = 0.0
+
+    def _columns(self, features: Ints) -> Ints:
+        return self._training.layout.columns(np.concatenate([self._training.fixed, features]))
+
+    def _positions(self, features: Ints, among: Ints, fixed: bool = True) -> Ints:
+        """Where the model on `among` holds the coefficients of the model on `features`."""
+        layout = self._training.layout
+        at = np.empty(layout.starts[-1], np.intp)
+        columns = self._columns(among)
+        at[columns] = 1 + np.arange(len(columns))
+        return np.append(0, at[self._columns(features)]) if fixed else at[layout.columns(features)]
+
+    def _importances(self, coefficients: Floats, features: Ints) -> Floats:
+        """The root mean square, over each feature's columns, of the coefficients' norms."""
+        widths = self._training.layout.widths[features]
+        squares = (coefficients[:, -widths.sum() :].astype(np.float64) ** 2).sum(axis=0)
+        importances: Floats = np.sqrt(np.add.reduceat(squares, np.cumsum(widths) - widths) / widths)
+        return importances
