@@ -1,0 +1,123 @@
+"""LASSO, elastic net and ridge: features ranked by a penalised linear fit of the outcome."""
+
+from dataclasses import replace
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from featpick.services.numerics.arrays import Floats, Ints
+from featpick.services.preparation.rows import Training
+from featpick.services.results import Notice
+from featpick.services.selectors.base import Ranking, Request, Selector
+from featpick.services.selectors.moments import by_candidate
+from featpick.services.selectors.ordering import first_twins, ranked_by
+from featpick.services.selectors.penalised_fits import Fits, Problem
+from featpick.services.selectors.penalised_paths import Path, unpenalised_fit
+
+L1Ratio = Annotated[float, Field(ge=0.001, le=1)]
+
+_PADDING_ALLOWED = 0.05  # of the longest list: a few features of a whole table never enter
+
+
+class _Penalised(Selector):
+    loss: Literal["squared", "logistic"] = "squared"
+
+    def _problem(self, training: Training, features: Ints) -> Problem:
+        return Problem(training, features, logistic=self.loss == "logistic")
+
+
+class Ridge(_Penalised):
+    score_type = "size of the standardised coefficients"
+
+    def rank(self, training: Training, request: Request) -> Ranking:
+        step, path = Path.ridge(self._problem(training, training.candidates)).tuned()
+        return ranked_by(training, _importances(next(path.follow(start=step))))
+
+
+class _Sparse(_Penalised):
+    score_type = "L1 penalty at entry or, under rank_by: coefficient, size of the coefficients"
+
+    rank_by: Literal["entry", "coefficient"] = "entry"
+
+    def _rank(self, training: Training, l1_ratios: list[float], depth: int) -> Ranking:
+        features = training.candidates
+        if min(l1_ratios) == 1:
+            # A pure L1 penalty may split a weight among identical columns in any way it likes.
+            features = np.unique(features[first_twins(training)])
+        path = Path.elastic_net(self._problem(training, features), np.array(l1_ratios))
+        if self.rank_by == "coefficient":
+            step, path = path.tuned()
+            return self._by_coefficient(path, step, depth)
+        return self._by_entry(path.tuned()[1] if len(l1_ratios) > 1 else path, depth)
+
+    def _by_entry(self, path: Path, depth: int) -> Ranking:
+        l1s, importances = _entries(path, 0, depth)
+        ranking = ranked_by(path.problem.training, l1s, then=importances)
+        return _flag_padding(ranking, int(np.count_nonzero(importances)), depth)
+
+    def _by_coefficient(self, path: Path, step: int, depth: int) -> Ranking:
+        training = path.problem.training
+        l1s, importances = _entries(path, step, depth)
+        chosen = l1s >= path.l1s[step]
+        ranking = ranked_by(training, np.where(chosen, importances, 0), then=l1s)
+        return _flag_padding(ranking, int(np.count_nonzero(importances[chosen])), depth)
+
+
+class Lasso(_Sparse):
+    def rank(self, training: Training, request: Request) -> Ranking:
+        return self._rank(training, [1.0], request.depth)
+
+
+class ElasticNet(_Sparse):
+    l1_ratios: Annotated[list[L1Ratio], Field(min_length=1, max_length=20)] = Field(
+        default=[0.1, 0.5, 0.7, 0.9, 0.95, 0.99, 0.995]
+    )
+
+    def rank(self, training: Training, request: Request) -> Ranking:
+        return self._rank(training, self.l1_ratios, request.depth)
+
+
+def _entries(path: Path, start: int, depth: int) -> tuple[Floats, Floats]:
+    """Each candidate's L1 penalty and importance on first being in the model, from step `start`.
+
+    The path is left once `depth` have entered. The others have no importance, and their gradient
+    stands in for the penalty: it is the one at which they would enter the model as it then is.
+    """
+    problem = path.problem
+    l1s, importances = np.zeros((2, len(problem.training.candidates)))
+    gradient = unpenalised_fit(problem).gradient
+    for step, fits in enumerate(path.follow()):
+        gradient = fits.gradient
+        if step >= start:
+            current = _importances(fits)
+            entering = (importances == 0) & (current > 0)
+            l1s[entering], importances[entering] = path.l1s[step], current[entering]
+            if np.count_nonzero(importances) >= min(depth, len(problem.features)):
+                break
+    pulls = _by_candidate(problem, np.abs(gradient).max(axis=(0, 1)), np.maximum)
+    ceiling = l1s[importances > 0].min(initial=path.l1s[start]) * (1 - 1e-9)
+    return np.where(importances > 0, l1s, np.minimum(pulls, ceiling)), importances
+
+
+def _importances(fits: Fits) -> Floats:
+    """The Frobenius norm of each candidate's coefficients, over the root of its columns."""
+    training = fits.problem.training
+    squares = _by_candidate(fits.problem, np.square(fits.coefficients).sum(axis=(0, 1)), np.add)
+    return np.sqrt(squares / training.layout.widths[training.candidates])
+
+
+def _by_candidate(problem: Problem, values: Floats, combine: np.ufunc) -> Floats:
+    by_column = np.zeros(problem.training.layout.starts[-1])
+    by_column[problem.columns] = values[1:]
+    return by_candidate(problem.training, by_column, combine)
+
+
+def _flag_padding(ranking: Ranking, chosen: int, depth: int) -> Ranking:
+    if chosen >= (1 - _PADDING_ALLOWED) * min(depth, len(ranking.order)):
+        return ranking
+    message = (
+        f"The penalty let in {chosen:,} of {len(ranking.order):,} features. Longer lists are "
+        "padded with those that came closest to entering."
+    )
+    return replace(ranking, warnings=(Notice(code="padded_ranking", message=message),))

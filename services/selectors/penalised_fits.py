@@ -1,0 +1,282 @@
+"""Penalised linear fits of the class indicators, which follow a falling penalty.
+
+Each minimises `mean loss + l1 * sum(|b|) + l2 / 2 * sum(b ** 2)`. The loss is half the squared
+error, or the log loss. The intercept and the `always_include` columns are not penalised.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import expit
+
+from featpick.services.numerics.arrays import Floats, Ints
+from featpick.services.numerics.descent import descend, extrapolate
+from featpick.services.preparation.rows import Training
+from featpick.services.selectors.moments import class_indicators, gram, inner_grams, is_narrow
+
+MAX_ACTIVE = 1500
+"""A path over more columns than this ends when this many are in the model."""
+
+_MAX_STEPS = 200
+_MAX_HALVINGS = 20
+_OBJECTIVE_ROUNDING = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Coefficients are (targets, fits, 1 + columns): the intercept, then `columns`."""
+
+    training: Training
+    features: Ints  # the penalised ones
+    logistic: bool
+
+    @cached_property
+    def columns(self) -> Ints:
+        return self.training.layout.columns(np.union1d(self.features, self.training.fixed))
+
+    @cached_property
+    def penalised(self) -> Floats:
+        owners = self.training.layout.owners[self.columns]
+        return np.append(0.0, np.isin(owners, self.features))
+
+    @cached_property
+    def targets(self) -> Floats:
+        """(targets, rows): the second of two classes, or each of several."""
+        indicators = class_indicators(self.training)
+        return indicators[1:] if len(indicators) == 2 else indicators
+
+    @cached_property
+    def weights(self) -> Floats:
+        given = self.training.weights
+        return np.ones(len(self.training), np.float32) if given is None else given
+
+    @cached_property
+    def inner_sums(self) -> tuple[Floats, Floats]:
+        """For each inner fold, the Gram matrix and the targets' products with the columns."""
+        kept = np.append(0, 1 + self.columns)
+        grams = inner_grams(self.training, True)[:, kept[:, None], kept]
+        weighted = self.targets * self.weights
+        spread = np.zeros((len(grams), *weighted.shape), np.float32)
+        for number, fold in enumerate(self.training.inner_folds):
+            spread[number, :, fold] = weighted[:, fold]
+        return np.ascontiguousarray(grams), self.correlate(spread)
+
+    def predict(self, coefficients: Floats) -> Floats:
+        """From (..., 1 + columns) to (..., rows)."""
+        flat = coefficients.reshape(-1, coefficients.shape[-1])
+        spread = np.zeros((self.training.layout.starts[-1], len(flat)))
+        spread[self.columns] = flat[:, 1:].T
+        linear = np.add(self.training.dot(spread).T, flat[:, :1], dtype=np.float32, order="C")
+        return linear.reshape(*coefficients.shape[:-1], -1)
+
+    def correlate(self, values: Floats) -> Floats:
+        """From (..., rows) to (..., 1 + columns)."""
+        flat = values.reshape(-1, values.shape[-1])
+        products = np.empty((len(flat), 1 + len(self.columns)))
+        products[:, 0] = flat.sum(axis=1, dtype=np.float64)
+        products[:, 1:] = self.training.correlate(flat.T)[self.columns].T
+        return products.reshape(*values.shape[:-1], -1)
+
+
+class Fits(ABC):
+    """Several fits that differ in `l2`, on all the training rows or all but one inner fold."""
+
+    gradient: Floats  # of the mean loss, at `coefficients`
+
+    def __init__(self, problem: Problem, count: int) -> None:
+        self.problem = problem
+        self.coefficients = np.zeros((len(problem.targets), count, 1 + len(problem.columns)))
+
+    @abstractmethod
+    def solve(self, l1: float, l2s: Floats, tolerance: float) -> bool:
+        """Go on until no gradient is off by over `tolerance`; False on reaching `MAX_ACTIVE`."""
+
+    @abstractmethod
+    def held_out_loss(self) -> Floats:
+        """(fits,): the mean loss on the held-out fold, summed over the targets."""
+
+
+def fits_for(problem: Problem, held_out: int | None, count: int, sparse_solution: bool) -> Fits:
+    narrow = is_narrow(problem.training)
+    if narrow and not problem.logistic:
+        return GramFits(problem, held_out, count)
+    if narrow or sparse_solution:
+        return WorkingSetFits(problem, held_out, count)
+    return ConjugateGradientFits(problem, held_out, count)
+
+
+class GramFits(Fits):
+    """Squared loss, from the inner folds' Gram matrices: the rows are never read again."""
+
+    def __init__(self, problem: Problem, held_out: int | None, count: int) -> None:
+        super().__init__(problem, count)
+        grams, products = problem.inner_sums
+        kept = np.arange(len(grams)) != held_out
+        weight = grams[kept, 0, 0].sum()
+        self._hessian = grams[kept].sum(axis=0) / weight
+        self._products = products[kept].sum(axis=0)[:, None] / weight
+        self._held_out = grams[~kept].sum(axis=0), products[~kept].sum(axis=0)[:, None]
+        self._previous = self.coefficients.copy()
+        self._l1s: list[float] = []
+
+    def solve(self, l1: float, l2s: Floats, tolerance: float) -> bool:
+        share = 0.0
+        if len(self._l1s) > 1 and l1 > 0:  # between entries, a LASSO path is linear in l1
+            share = (l1 - self._l1s[-1]) / (self._l1s[-1] - self._l1s[-2])
+        self._l1s.append(l1)
+        extrapolate(self.coefficients.ravel(), self._previous.ravel(), share)
+        self.gradient = self.coefficients @ self._hessian - self._products
+        for gradient, coefficients in zip(self.gradient, self.coefficients, strict=True):
+            penalised = self.problem.penalised
+            descend(self._hessian, gradient, coefficients, penalised, l1, l2s, tolerance)
+        return True
+
+    def held_out_loss(self) -> Floats:
+        squares, products = self._held_out
+        change = np.vecdot(self.coefficients @ squares - 2 * products, self.coefficients)
+        # An indicator is its own square, so its product with the ones is its sum of squares.
+        loss: Floats = (products[..., 0] + change).sum(axis=0) / (2 * squares[0, 0])
+        return loss
+
+
+class RowFits(Fits):
+    """Newton steps that read the rows for each gradient. Subclasses say how a step is found."""
+
+    def __init__(self, problem: Problem, held_out: int | None, count: int) -> None:
+        super().__init__(problem, count)
+        self._held_out = slice(0) if held_out is None else problem.training.inner_folds[held_out]
+        self._weights = problem.weights.copy()
+        self._weights[self._held_out] = 0
+        self._weights /= self._weights.sum(dtype=np.float64)
+        self._move_to(self.coefficients)
+
+    @abstractmethod
+    def _step(self, l1: float, l2s: Floats, tolerance: float, slow: bool) -> Floats | None:
+        """The next coefficients. `slow` says that the last step gained little."""
+
+    def solve(self, l1: float, l2s: Floats, tolerance: float) -> bool:
+        before = np.inf
+        for _ in range(_MAX_STEPS):
+            violation = self._violations(l1, l2s).max()
+            if violation <= tolerance:
+                break
+            proposed = self._step(l1, l2s, tolerance / 2, slow=violation > before / 3)
+            if proposed is None:
+                return False
+            self._backtrack(proposed, l1, l2s)
+            before = violation
+        return True
+
+    def held_out_loss(self) -> Floats:
+        losses = self._losses[..., self._held_out].sum(axis=0, dtype=np.float64)
+        loss: Floats = np.average(losses, axis=1, weights=self.problem.weights[self._held_out])
+        return loss
+
+    def _move_to(self, coefficients: Floats) -> None:
+        linear, targets = self.problem.predict(coefficients), self.problem.targets[:, None]
+        if self.problem.logistic:
+            self._losses = np.log1p(np.exp(-np.abs(linear))) + np.maximum(linear, 0)
+            self._losses -= targets * linear
+            self._residuals = expit(linear) - targets
+        else:
+            self._residuals = linear - targets
+            self._losses = np.square(self._residuals) / 2
+        self.coefficients = coefficients
+        self.gradient = self.problem.correlate(self._residuals * self._weights)
+
+    def _curvatures(self) -> Floats:
+        """(targets, fits, rows), weighted; under squared loss, (1, 1, rows)."""
+        if not self.problem.logistic:
+            return self._weights[None, None]
+        errors = np.abs(self._residuals)
+        curvatures: Floats = np.maximum(errors * (1 - errors), 1e-6) * self._weights
+        return curvatures
+
+    def _backtrack(self, proposed: Floats, l1: float, l2s: Floats) -> None:
+        if not self.problem.logistic:  # the quadratic is the loss itself
+            return self._move_to(proposed)
+        start, ceiling = self.coefficients, self._objectives(l1, l2s) + _OBJECTIVE_ROUNDING
+        for _ in range(_MAX_HALVINGS):
+            self._move_to(proposed)
+            worse = self._objectives(l1, l2s) > ceiling
+            if not worse.any():
+                break
+            proposed = np.where(worse[..., None], (start + proposed) / 2, proposed)
+        return None
+
+    def _objectives(self, l1: float, l2s: Floats) -> Floats:
+        sizes = np.abs(self.coefficients) * self.problem.penalised
+        penalty = l1 * sizes.sum(axis=2) + l2s / 2 * np.square(sizes).sum(axis=2)
+        objectives: Floats = (self._losses * self._weights).sum(axis=2) + penalty
+        return objectives
+
+    def _violations(self, l1: float, l2s: Floats) -> Floats:
+        """(1 + columns,): how far each is from the conditions for a minimum, at worst."""
+        penalised = self.problem.penalised
+        violations: Floats = np.abs(self.gradient).max(axis=(0, 1)) - l1 * penalised
+        active = np.flatnonzero(self.coefficients.any(axis=(0, 1)))
+        beta, l1s = self.coefficients[..., active], l1 * penalised[active]
+        slope = self.gradient[..., active] + np.outer(l2s, penalised[active]) * beta
+        off = np.where(beta == 0, np.abs(slope) - l1s, np.abs(slope + l1s * np.sign(beta)))
+        violations[active] = off.max(axis=(0, 1))
+        return violations
+
+
+class WorkingSetFits(RowFits):
+    """Steps from the Hessian of just the columns that are in the model, or close to entering."""
+
+    _working: Ints = np.empty(0, np.intp)
+    _hessians: list[Floats]
+
+    def _step(self, l1: float, l2s: Floats, tolerance: float, slow: bool) -> Floats | None:
+        pulls = np.abs(self.gradient).max(axis=(0, 1))
+        kept = self.coefficients.any(axis=(0, 1)) | (self.problem.penalised == 0)
+        wanted = np.flatnonzero(kept | (pulls > l1 + tolerance))
+        outgrown = not np.isin(wanted, self._working).all()
+        if outgrown:
+            if len(pulls) > 2000 and kept.sum() >= MAX_ACTIVE:
+                return None
+            size = np.clip(2 * len(wanted), 100, 2000)
+            self._working = np.sort(np.lexsort([-pulls, ~kept])[:size])
+        if outgrown or (slow and self.problem.logistic):
+            training, columns = self.problem.training, self.problem.columns[self._working[1:] - 1]
+            # The fits share a Hessian; the largest of their curvatures keeps every step short.
+            self._hessians = [gram(training, columns, c.max(axis=0)) for c in self._curvatures()]
+
+        proposed, penalised = self.coefficients.copy(), self.problem.penalised[self._working]
+        for target, coefficients in enumerate(proposed):
+            hessian = self._hessians[target if self.problem.logistic else 0]
+            gradient = self.gradient[target].take(self._working, axis=1)
+            working = coefficients.take(self._working, axis=1)
+            descend(hessian, gradient, working, penalised, l1, l2s, tolerance)
+            coefficients[:, self._working] = working
+        return proposed
+
+
+class ConjugateGradientFits(RowFits):
+    """Ridge steps over any number of columns, from products with the rows alone."""
+
+    def _step(self, l1: float, l2s: Floats, tolerance: float, slow: bool) -> Floats:
+        from scipy.sparse import diags_array
+        from scipy.sparse.linalg import LinearOperator, cg
+
+        problem, shape, curvatures = self.problem, self.coefficients.shape, self._curvatures()
+        ridge = np.outer(l2s, problem.penalised)
+
+        def times_hessian(flat: Floats) -> Floats:
+            vector = flat.reshape(shape)
+            product = problem.correlate(curvatures * problem.predict(vector)) + ridge * vector
+            return product.ravel()
+
+        diagonal = np.broadcast_to(curvatures.sum(axis=2, keepdims=True) + ridge, shape).ravel()
+        step, _ = cg(
+            LinearOperator((len(diagonal), len(diagonal)), times_hessian, dtype=np.float64),
+            (self.gradient + ridge * self.coefficients).ravel(),
+            rtol=1e-2,
+            maxiter=_MAX_STEPS,
+            M=diags_array(1 / diagonal),
+        )
+        proposed: Floats = self.coefficients - step.reshape(shape)
+        return proposed
