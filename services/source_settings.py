@@ -4,16 +4,7 @@ from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
 from platformdirs import user_data_path
-from pydantic import (
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Discriminator,
-    Field,
-    SecretStr,
-    Tag,
-    model_validator,
-)
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from featpick.services.limits import MAX_ROWS, MAX_UPLOAD_BYTES
@@ -77,23 +68,21 @@ class Database(Place):
     views: list[str] = Field(min_length=1)
 
 
-def _scheme_of(source: Any) -> str:
-    if isinstance(source, Folder | Website | Bucket | Database):
-        return source.scheme
-    url = source.get("url") if isinstance(source, dict) else source
-    scheme = str(url).partition(":")[0]
-    if scheme in ("http", "https"):  # so that plain HTTP is refused as a bad website
-        return "https"
-    return scheme if scheme in ("file", "s3") else "sql"
+def _as_source(given: Any) -> Any:
+    """The URL's scheme says which kind is meant, so that an error is about that kind alone."""
+    if isinstance(given, Place):
+        return given
+    url = given.get("url") if isinstance(given, dict) else given
+    kinds: dict[str, type[Place]] = {
+        "file": Folder,
+        "http": Website,
+        "https": Website,
+        "s3": Bucket,
+    }
+    return kinds.get(str(url).partition(":")[0], Database).model_validate(given)
 
 
-Source = Annotated[
-    Annotated[Folder, Tag("file")]
-    | Annotated[Website, Tag("https")]
-    | Annotated[Bucket, Tag("s3")]
-    | Annotated[Database, Tag("sql")],
-    Discriminator(_scheme_of),
-]
+Source = Annotated[Folder | Website | Bucket | Database, BeforeValidator(_as_source)]
 SourceName = Annotated[str, BeforeValidator(str.lower), Field(pattern=r"^[a-z0-9][a-z0-9_-]*$")]
 
 

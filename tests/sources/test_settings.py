@@ -1,4 +1,6 @@
 import json
+import re
+from pathlib import Path
 
 import pytest
 from pydantic import ValidationError
@@ -6,6 +8,7 @@ from pydantic import ValidationError
 from featpick.services.errors import InputError
 from featpick.services.source_settings import SourceSettings
 from featpick.services.store.sources import check_reference, is_reference
+from featpick.services.store.sources.references import resolve
 
 
 def test_with_no_source_configured_every_reference_is_refused(tmp_path, site, fetcher):
@@ -63,3 +66,13 @@ def test_a_bad_source_stops_start_up_without_showing_its_secret(source):
     with pytest.raises(ValidationError, match=r"sources\.bad") as caught:
         SourceSettings(sources={"bad": source})
     assert "hunter2" not in str(caught.value)
+
+
+def test_the_manuals_references_match_the_manuals_sources():
+    page = (Path(__file__).parents[2] / "docs" / "sources.md").read_text()
+    sources = SourceSettings(
+        sources=json.loads(re.search(r"```json(.*?)```", page, re.S)[1])
+    ).sources
+    references = re.findall(r"`(\w+:[^`]+)`", page.partition("## Configuring")[0])
+    named = [resolve(reference, sources).source_name for reference in references]
+    assert named == ["exports", "exports", "portal", "portal", "lake", "lake", "warehouse"]
