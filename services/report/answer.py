@@ -1,0 +1,148 @@
+"""The answer in plain words: the report's first screen, and the end of `featpick run`."""
+
+from dataclasses import dataclass
+
+from featpick.services.report import arms
+from featpick.services.report.cautions import Leak, doubts, leaks
+from featpick.services.report.wording import (
+    amount,
+    counted,
+    listed,
+    outcome_in_words,
+    printable,
+    score,
+    validation_in_words,
+    with_interval,
+)
+from featpick.services.results import Contrast, Recommendation, Reference, Results
+from featpick.services.spec import ALL_FEATURES
+
+CHANCE = 0.5
+_MOST_LISTED = 40
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """How the recommendation stands against one reference."""
+
+    confirmed: bool
+    claim: str
+    evidence: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Answer:
+    leaks: list[Leak]
+    headline: str
+    summary: str
+    features: list[str]
+    further_features: int  # recommended, but past what one screen can list
+    needs: str  # what else it takes to use them; may be empty
+    verdicts: list[Verdict]
+    reason: str
+    doubts: list[str]
+
+
+def answer_of(results: Results) -> Answer:
+    chosen = results.recommendation
+    features = arms.recommended_features(results)
+    return Answer(
+        leaks=leaks(results),
+        headline=_headline(results),
+        summary=_summary(results),
+        features=features[:_MOST_LISTED],
+        further_features=len(features[_MOST_LISTED:]),
+        needs=_needs(results, chosen) if chosen else "",
+        verdicts=_verdicts(results, chosen) if chosen else [],
+        reason=chosen.reason if chosen else "",
+        doubts=doubts(results),
+    )
+
+
+def answer_text(results: Results) -> str:
+    """Plain text, safe to print: a control character in a name is spelled out."""
+    answer = answer_of(results)
+    features = [f"{rank:>4}. {name}" for rank, name in enumerate(answer.features, 1)]
+    if answer.further_features:
+        features.append(f"      and {answer.further_features:,} more, in features.csv")
+    paragraphs = [
+        *(_leak_lines(leak) for leak in answer.leaks),
+        [answer.headline, *features, answer.needs],
+        [answer.summary, *(f"{verdict.claim}: {verdict.evidence}" for verdict in answer.verdicts)],
+        [answer.reason],
+        [f"Caution: {doubt}" for doubt in answer.doubts],
+    ]
+    texts = ("\n".join(printable(line) for line in lines if line) for lines in paragraphs)
+    return "\n\n".join(filter(None, texts))
+
+
+def _leak_lines(leak: Leak) -> list[str]:
+    return [
+        f"{leak.finding}: {leak.detail}",
+        leak.spec_line and f"  {leak.advice} {leak.spec_line}",
+    ]
+
+
+def _headline(results: Results) -> str:
+    chosen = results.recommendation
+    if chosen is None:
+        return "No list of features to recommend"
+    bounds = (arms.metric(chosen.metrics).low, chosen.roc_auc_simultaneous_low)
+    if any(low is not None and low <= CHANCE for low in bounds):
+        return (
+            f"No list was shown to beat chance; the best guess has {counted(chosen.k, 'feature')}"
+        )
+    return "Collect this one feature" if chosen.k == 1 else f"Collect these {chosen.k:,} features"
+
+
+def _summary(results: Results) -> str:
+    lead = arms.leading_arm(results)
+    performance = (
+        f"an AUC of {with_interval(arms.metric(lead.metrics))} for {outcome_in_words(results)}, "
+        f"in {validation_in_words(results)}."
+    )
+    if lead.external:
+        performance += f" On the external data it is {with_interval(arms.metric(lead.external))}."
+    if results.recommendation:
+        return f"{'It gives' if lead.k == 1 else 'Together they give'} {performance}"
+    return (
+        "Every selector here ranks components, which blend all the features, so none would spare "
+        f"a measurement. The best result, from {counted(lead.k, 'component')}, is {performance}"
+    )
+
+
+def _needs(results: Results, chosen: Recommendation) -> str:
+    needs = []
+    if chosen.always_include:
+        needs.append(f"Always included as well: {listed(chosen.always_include, 8)}.")
+    if results.spec.panels or results.spec.costs:
+        measurements = counted(chosen.measurements, "measurement")
+        needs.append(f"In all: {measurements}, at a cost of {amount(chosen.cost)}.")
+    return " ".join(needs)
+
+
+def _verdicts(results: Results, chosen: Recommendation) -> list[Verdict]:
+    contrasts = {contrast.reference: contrast for contrast in chosen.contrasts}
+    return [
+        _verdict(results, reference, contrasts[reference.name])
+        for reference in arms.references_with(results, chosen.classifier)
+        if reference.name in contrasts
+    ]
+
+
+def _verdict(results: Results, reference: Reference, contrast: Contrast) -> Verdict:
+    if reference.name == ALL_FEATURES:
+        rival = f"all {counted(reference.inputs_required, 'feature')}"
+        standing = f"within {results.spec.recommend.margin:g} of {rival}"
+        claim = f"Comes {standing}" if contrast.confirmed else f"Not shown to come {standing}"
+    else:
+        rival = f"the {reference.name} list"
+        claim = f"Beats {rival}" if contrast.confirmed else f"Not shown to beat {rival}"
+    highest = contrast.difference.high
+    if not contrast.confirmed and highest is not None and highest < 0:
+        claim = f"Scores below {rival}"
+    evidence = (
+        f"against its AUC of {score(arms.metric(reference.metrics).mean)}, "
+        f"the difference is {with_interval(contrast.difference, '+')}."
+    )
+    return Verdict(contrast.confirmed, claim, evidence)

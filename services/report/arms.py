@@ -1,0 +1,51 @@
+"""Look-ups in a results document that several parts of the report share."""
+
+from featpick.services.results import Estimate, Evaluation, Metrics, Reference, Results
+from featpick.services.spec import ALL_FEATURES
+
+_UNDEFINED = Estimate(mean=None)
+
+
+def metric(metrics: Metrics | None, name: str = "roc_auc") -> Estimate:
+    return (metrics or {}).get(name, _UNDEFINED)
+
+
+def leading_arm(results: Results) -> Evaluation:
+    """The recommendation or, where there is none, the arm that scored highest."""
+    return results.recommendation or max(
+        results.evaluations, key=lambda arm: metric(arm.metrics).mean or 0
+    )
+
+
+def references_with(results: Results, classifier: str) -> list[Reference]:
+    """The clinicians' lists, then all features, as scored by one classifier."""
+    scored = [reference for reference in results.references if reference.classifier == classifier]
+    return sorted(scored, key=lambda reference: reference.name == ALL_FEATURES)
+
+
+def selectors(results: Results) -> list[str]:
+    """The leading arm's first, then in the spec's order."""
+    lead = leading_arm(results).selector
+    return sorted(results.rankings, key=lambda selector: selector != lead)
+
+
+def classifiers(results: Results) -> list[str]:
+    """The leading arm's first, then in the spec's order."""
+    lead = leading_arm(results).classifier
+    used = dict.fromkeys(arm.classifier for arm in results.evaluations)
+    return sorted(used, key=lambda classifier: classifier != lead)
+
+
+def sizes(results: Results) -> list[int]:
+    """Every k that was evaluated, ascending."""
+    return sorted({arm.k for arm in results.evaluations})
+
+
+def recommended_features(results: Results) -> list[str]:
+    return results.recommendation.features if results.recommendation else []
+
+
+def class_shares(results: Results) -> dict[str, float]:
+    """Each class's share of the rows, where its count may be shown."""
+    dataset = results.dataset
+    return {name: rows / dataset.rows for name, rows in dataset.classes.items() if rows}

@@ -1,0 +1,70 @@
+"""The report: one HTML file that needs no network and no script."""
+
+import base64
+import math
+import re
+from functools import cache
+
+import jinja2
+from markupsafe import Markup
+
+from featpick.services.report import figures
+from featpick.services.report.answer import answer_of
+from featpick.services.report.sections import sections_of
+from featpick.services.report.sections.opening import cohort_line, scope_line, scoreboard
+from featpick.services.report.wording import printable
+from featpick.services.results import Results
+
+_FULL_BAR_ODDS = 4
+
+
+def render_report(results: Results) -> str:
+    return _template().render(
+        title=results.spec.name or results.spec.target,
+        cohort=cohort_line(results),
+        answer=answer_of(results),
+        scoreboard=scoreboard(results),
+        sections=sections_of(results),
+        scope=scope_line(results),
+        version=results.provenance.software.get("featpick", ""),
+    )
+
+
+@cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )
+    environment.filters |= {
+        "draw": figures.draw,
+        "inline": _inline,
+        "data_url": _data_url,
+        "file_name": _file_name,
+        "bar_height": _bar_height,
+    }
+    return environment.get_template("report.html")
+
+
+def _inline(svg: str) -> Markup:
+    """An SVG document as an element, without the group ids that every figure would repeat."""
+    return Markup(re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg") :]))
+
+
+def _data_url(text: str, media_type: str) -> Markup:
+    """Excel takes a CSV for UTF-8 only if it starts with a byte order mark."""
+    data = text.encode("utf-8-sig" if media_type == "text/csv" else "utf-8")
+    return Markup(f"data:{media_type};base64,{base64.b64encode(data).decode()}")
+
+
+def _file_name(title: str) -> str:
+    return "-".join(re.findall(r"\w+", title.lower()))[:60]
+
+
+def _bar_height(odds_ratio: float) -> float:
+    """From 0 to 1, on a logarithmic scale, so that halving and doubling look alike."""
+    return min(1, abs(math.log(odds_ratio, _FULL_BAR_ODDS)))

@@ -1,0 +1,72 @@
+"""Each recommended feature: how available and how dependable it is, and what it does to risk."""
+
+import math
+from collections.abc import Iterator
+
+from featpick.services.report import arms, cells
+from featpick.services.report.blocks import Block, Effects, Strip, Table, Text
+from featpick.services.report.cells import Cell
+from featpick.services.report.wording import ABSENT, score, with_interval
+from featpick.services.results import Recommendation, RecommendedFeature, Results
+
+_LARGEST_LOG_ODDS = 30
+
+
+def blocks(results: Results) -> Iterator[Block]:
+    chosen = results.recommendation
+    if chosen is None:
+        return
+    yield _availability(chosen)
+    if without := chosen.roc_auc_without_missing_flags:
+        yield Text(
+            "That a test was ordered at all can signal a worried doctor, and habits differ between "
+            "hospitals. Denied that signal, the same list has an AUC of "
+            f"{with_interval(without)}, against {score(arms.metric(chosen.metrics).mean)} with it.",
+            "Does it lean on what was not measured?",
+        )
+    if strips := [strip for detail in chosen.details for strip in _strips(detail)]:
+        yield Effects(
+            "How the odds change with each feature",
+            strips,
+            "Each figure multiplies the average patient's odds of the outcome, with the other "
+            "features held fixed: a bar that rises means higher risk. These are associations in "
+            "this cohort, not effects of treatment.",
+        )
+
+
+def _availability(chosen: Recommendation) -> Table:
+    in_folds = any(detail.selection_frequency is not None for detail in chosen.details)
+    rows: list[list[Cell | str]] = [
+        [
+            cells.amount(rank),
+            Cell(detail.feature, detail.feature, "strong"),
+            cells.meter(detail.recorded),
+            *([cells.meter(detail.selection_frequency)] if in_folds else []),
+            ", ".join(f"{s.feature} ({s.correlation:.2f})" for s in detail.substitutes) or ABSENT,
+        ]
+        for rank, detail in enumerate(chosen.details, 1)
+    ]
+    chosen_note = (
+        "Chosen is how often a feature made the list when selection was repeated on different "
+        "patients; a low share often means that a near twin took its place. "
+    )
+    return Table(
+        "The recommended features",
+        ["Rank", "Feature", "Recorded", *(["Chosen"] if in_folds else []), "Substitutes"],
+        rows,
+        "Recorded is the share of rows with a value. "
+        + (chosen_note if in_folds else "")
+        + "Substitutes are the features most like it, with their correlation.",
+        limit=60,
+    )
+
+
+def _strips(detail: RecommendedFeature) -> Iterator[Strip]:
+    outcomes = dict.fromkeys(outcome for point in detail.effect for outcome in point.log_odds)
+    for outcome in outcomes:
+        bands = [(point.label, _odds_ratio(point.log_odds[outcome])) for point in detail.effect]
+        yield Strip(detail.feature, outcome if len(outcomes) > 1 else "", bands)
+
+
+def _odds_ratio(log_odds: float) -> float:
+    return math.exp(max(-_LARGEST_LOG_ODDS, min(log_odds, _LARGEST_LOG_ODDS)))

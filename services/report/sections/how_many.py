@@ -1,0 +1,134 @@
+"""AUC against the number of features, and the smallest number that is enough."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from featpick.services.report import arms, cells
+from featpick.services.report.blocks import Axis, Block, Charts, LineChart, Series, Table, Text
+from featpick.services.report.cells import Cell
+from featpick.services.report.wording import reference_title
+from featpick.services.results import Comparison, Evaluation, Results
+
+_MOST_BANDS = 7
+
+
+def blocks(results: Results) -> Iterator[Block]:
+    sizes = arms.sizes(results)
+    if len(sizes) > 1:
+        yield Text(
+            "Each selector puts the features in order. A line shows how well its first few "
+            "predict, on patients that it had not seen; where the line flattens, more features "
+            "add little. Shading is the 95% interval."
+        )
+        yield Charts(_curves(results))
+    else:
+        yield Text(f"Only lists of {sizes[0]:,} were tried, so a shorter one may do as well.")
+    if any(_publishable(results, comparison) for comparison in results.comparisons):
+        yield _smallest(results)
+
+
+def size_axis(results: Results) -> Axis:
+    sizes = arms.sizes(results)
+    return Axis("Number of features", (sizes[0] * 0.94, sizes[-1] * 1.04), "count")
+
+
+def selector_label(results: Results, selector: str) -> str:
+    return selector if results.selectors[selector].publishable else f"{selector} (components)"
+
+
+def _curves(results: Results) -> list[LineChart]:
+    sweeps: dict[tuple[str, str], list[Evaluation]] = defaultdict(list)
+    for arm in sorted(results.evaluations, key=lambda arm: arm.k):
+        sweeps[arm.classifier, arm.selector].append(arm)
+    labels = {name: selector_label(results, name) for name in arms.selectors(results)}
+    panels = {
+        classifier: [
+            *(
+                _sweep(label, sweeps[classifier, selector], look, len(labels) <= _MOST_BANDS)
+                for look, (selector, label) in enumerate(labels.items())
+            ),
+            *_guides(results, classifier),
+        ]
+        for classifier in arms.classifiers(results)
+    }
+    heights = [y for panel in panels.values() for series in panel for _, y in series.points]
+    y = Axis("AUC", (min(heights) - 0.02, min(max(heights) + 0.03, 1.003)))
+    return [
+        LineChart(f"AUC with the {classifier} classifier", "", size_axis(results), y, series)
+        for classifier, series in panels.items()
+    ]
+
+
+def _sweep(label: str, sweep: list[Evaluation], look: int, banded: bool) -> Series:
+    points, band = [], []
+    for arm in sweep:
+        auc = arms.metric(arm.metrics)
+        if auc.mean is not None:
+            points.append((arm.k, auc.mean))
+            band.append((auc.low or auc.mean, auc.high or auc.mean))
+    return Series(label, points, look=look, band=band if banded or not look else ())
+
+
+def _guides(results: Results, classifier: str) -> Iterator[Series]:
+    sizes = arms.sizes(results)
+    for look, reference in enumerate(reversed(arms.references_with(results, classifier))):
+        if (auc := arms.metric(reference.metrics).mean) is not None:
+            level = [(sizes[0], auc), (sizes[-1], auc)]
+            yield Series(reference_title(reference.name), level, "guide", look)
+    chosen = results.recommendation
+    if chosen and chosen.classifier == classifier and (auc := arms.metric(chosen.metrics).mean):
+        yield Series("Recommended", [(chosen.k, auc)], "mark")
+
+
+def _publishable(results: Results, comparison: Comparison) -> bool:
+    return results.selectors[comparison.selector].publishable
+
+
+def _smallest(results: Results) -> Table:
+    lists = list(results.spec.reference_sets)
+    margin = results.spec.recommend.margin
+    questions = [*(f"Beats {name} from" for name in lists), f"Within {margin:g} of all from"]
+    header = ["Selector", "Classifier", "Curve area"]
+    for question in questions:
+        header += [question, "Exploratory"]
+    header += [f"Gain needed over {name}" for name in lists]
+    ordered = sorted(results.comparisons, key=lambda comparison: -comparison.curve_area)
+    return Table(
+        "The fewest features that are enough",
+        header,
+        [_smallest_row(results, comparison, lists) for comparison in ordered],
+        "Curve area is the average height of a selector's line. The main columns allow for the "
+        "many lists that were tried, since one of many will look good by luck. An exploratory "
+        "column answers the question on its left without that allowance: a lead to follow up, not "
+        "a finding. \N{LEFT DOUBLE QUOTATION MARK}Not shown\N{RIGHT DOUBLE QUOTATION MARK} means "
+        "that these data cannot tell, not that the lists are equal."
+        + (" Gain needed is the least rise in AUC that would have counted." if lists else ""),
+    )
+
+
+def _smallest_row(results: Results, comparison: Comparison, lists: list[str]) -> list[Cell | str]:
+    lead = results.recommendation
+    marked = lead is not None and (lead.selector, lead.classifier) == (
+        comparison.selector,
+        comparison.classifier,
+    )
+    row: list[Cell | str] = [
+        cells.name(selector_label(results, comparison.selector), marked),
+        comparison.classifier,
+        cells.score(comparison.curve_area),
+    ]
+    rough = comparison.exploratory
+    answers = [
+        *((comparison.smallest_k_beating.get(n), rough.smallest_k_beating.get(n)) for n in lists),
+        (comparison.smallest_k_near_all, rough.smallest_k_near_all),
+    ]
+    unanswered = "not shown" if _publishable(results, comparison) else "needs all"
+    for adjusted, exploratory in answers:
+        row += [_size(adjusted, "strong", unanswered), _size(exploratory, "muted", unanswered)]
+    return row + [cells.score(comparison.gain_needed.get(name)) for name in lists]
+
+
+def _size(k: int | None, style: str, unanswered: str) -> Cell:
+    if k is None:
+        return Cell(unanswered, unanswered, "number muted")
+    return Cell(f"{k:,}", k, f"number {style}")

@@ -1,0 +1,41 @@
+"""What the first screen shows beside the answer's words."""
+
+from featpick.services.report import arms, cells
+from featpick.services.report.blocks import Table
+from featpick.services.report.wording import counted, percent, reference_title
+from featpick.services.results import Performance, Results
+
+
+def cohort_line(results: Results) -> str:
+    dataset = results.dataset
+    facts = [counted(dataset.rows, "row")]
+    if dataset.patients and dataset.patients != dataset.rows:
+        facts.append(counted(dataset.patients, "patient"))
+    if dataset.positive and (share := arms.class_shares(results).get(dataset.positive)):
+        facts.append(f"{percent(share)} with the outcome")
+    facts.append(counted(dataset.features, "candidate feature"))
+    return " \N{MIDDLE DOT} ".join(facts)
+
+
+def scope_line(results: Results) -> str:
+    if results.validation.external:
+        return "This is an internal validation with one external test."
+    return "This is an internal validation: other hospitals may differ."
+
+
+def contenders(results: Results) -> list[tuple[str, Performance]]:
+    """The leading arm and the references, all with the same classifier."""
+    lead = arms.leading_arm(results)
+    title = "Recommended" if results.recommendation else counted(lead.k, "component")
+    references = arms.references_with(results, lead.classifier)
+    return [(title, lead), *((reference_title(each.name), each) for each in references)]
+
+
+def scoreboard(results: Results) -> Table:
+    models = contenders(results)
+    aucs = cells.ranges([arms.metric(model.metrics) for _, model in models])
+    rows = [
+        [cells.name(title, detail=counted(model.inputs_required, "feature")), auc]
+        for (title, model), auc in zip(models, aucs, strict=True)
+    ]
+    return Table("AUC against the references", ("List", "AUC and its 95% interval"), rows)

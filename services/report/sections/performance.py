@@ -1,0 +1,83 @@
+"""The recommendation beside the references: every metric, the curves, subgroups, external data."""
+
+from collections.abc import Iterator, Sequence
+
+from featpick.services.report import arms, cells
+from featpick.services.report.blocks import Block, Charts, Table, Text
+from featpick.services.report.cells import Cell
+from featpick.services.report.sections.curves import curve_charts
+from featpick.services.report.sections.glossary import METRIC_TITLES, STUDY_METRICS, metric_meanings
+from featpick.services.report.sections.opening import contenders
+from featpick.services.report.wording import counted, percent
+from featpick.services.results import Estimate, Metrics, Results
+from featpick.services.spec import ALL_FEATURES
+
+
+def blocks(results: Results) -> Iterator[Block]:
+    models = contenders(results)
+    yield _measures(
+        results,
+        "Every measure, on patients that the models had not seen",
+        [(title, model.metrics) for title, model in models],
+        f"All use the {models[0][1].classifier} classifier. {_threshold(results)}",
+    )
+    if charts := curve_charts(results):
+        yield Charts(charts)
+    if results.subgroups:
+        yield _subgroups(results)
+    if external := results.validation.external:
+        yield Text(
+            f"The final models were tested once on {counted(external.rows, 'row')} from another "
+            "dataset, which played no part in fitting them or in choosing among them.",
+            "On external data",
+        )
+        scored = [(title, model.external) for title, model in models if model.external]
+        yield _measures(results, "Every measure, on the external data", scored)
+    yield _all_features(results)
+
+
+def _threshold(results: Results) -> str:
+    if results.dataset.positive is None:
+        return "The most probable class is called, and measures are averaged over the classes."
+    chosen = results.recommendation
+    if chosen is None or chosen.threshold is None:
+        return ""
+    return f"The final model flags a patient at a predicted risk of {percent(chosen.threshold)}."
+
+
+def _measures(
+    results: Results, title: str, models: Sequence[tuple[str, Metrics]], note: str = ""
+) -> Table:
+    rows = [
+        [
+            cells.name(METRIC_TITLES[name], detail=meaning),
+            *(cells.estimate(arms.metric(metrics, name)) for _, metrics in models),
+        ]
+        for name, meaning in metric_meanings(results).items()
+        if name == "roc_auc" or any(arms.metric(m, name).mean is not None for _, m in models)
+    ]
+    return Table(title, ["Measure", *(name for name, _ in models)], rows, note)
+
+
+def _subgroups(results: Results) -> Table:
+    aucs = cells.ranges([group.roc_auc or Estimate(mean=None) for group in results.subgroups])
+    rows: list[list[Cell | str]] = [
+        [group.column, group.level, cells.patients(group.rows), cells.patients(group.events), auc]
+        for group, auc in zip(results.subgroups, aucs, strict=True)
+    ]
+    return Table(
+        "The recommended list in each subgroup",
+        ("Column", "Subgroup", "Rows", "With the outcome", "AUC"),
+        rows,
+        f"A small subgroup has a wide interval. {cells.WITHHELD_NOTE}",
+    )
+
+
+def _all_features(results: Results) -> Table:
+    rows: list[list[Cell | str]] = [
+        [each.classifier, *(cells.estimate(arms.metric(each.metrics, m)) for m in STUDY_METRICS)]
+        for each in results.references
+        if each.name == ALL_FEATURES
+    ]
+    header = ["Classifier", *(METRIC_TITLES[name] for name in STUDY_METRICS)]
+    return Table("With all features", header, rows)

@@ -1,0 +1,69 @@
+"""Every selector and classifier with the same number of features."""
+
+from collections.abc import Iterator
+
+from featpick.services.report import arms, cells
+from featpick.services.report.blocks import BarChart, Block, Charts, Table
+from featpick.services.report.cells import Cell
+from featpick.services.report.sections.glossary import METRIC_TITLES, STUDY_METRICS
+from featpick.services.report.sections.how_many import selector_label
+from featpick.services.report.wording import counted, reference_title
+from featpick.services.results import Evaluation, Performance, Results
+
+_CUSTOMARY_SIZE = 20
+
+
+def blocks(results: Results) -> Iterator[Block]:
+    k = _common_size(results)
+    peers = [arm for arm in results.evaluations if arm.k == k]
+    yield _metrics_table(results, peers, k)
+    if results.validation.scheme != "folds" or len(arms.sizes(results)) == 1:
+        yield Charts(
+            [_accuracy_bars(results, peers, name, k) for name in arms.classifiers(results)],
+            "A training bar well beyond its test bar is a model that learned its patients by "
+            "heart. Accuracy flatters a model when one class is common, so judge it against "
+            "always calling that class.",
+        )
+
+
+def _common_size(results: Results) -> int:
+    """As many as the clinicians chose, if that was tried; else twenty; else as recommended."""
+    theirs = [len(features) for features in results.spec.reference_sets.values()]
+    sizes = arms.sizes(results)
+    return next(k for k in (*theirs, _CUSTOMARY_SIZE, arms.leading_arm(results).k) if k in sizes)
+
+
+def _metrics_table(results: Results, peers: list[Evaluation], k: int) -> Table:
+    rows = []
+    for classifier in arms.classifiers(results):
+        ranked = sorted(
+            (arm for arm in peers if arm.classifier == classifier),
+            key=lambda arm: -(arms.metric(arm.metrics).mean or 0),
+        )
+        rows += [_row(cells.name(selector_label(results, arm.selector)), arm) for arm in ranked]
+        for reference in arms.references_with(results, classifier):
+            title = reference_title(reference.name)
+            rows.append(_row(Cell(title, title, "strong"), reference))
+    header = ["List", "Classifier", "Features needed", *(METRIC_TITLES[m] for m in STUDY_METRICS)]
+    return Table(f"Each selector's top {k:,} against the references", header, rows)
+
+
+def _row(title: Cell, model: Performance) -> list[Cell | str]:
+    metrics = (cells.estimate(arms.metric(model.metrics, name)) for name in STUDY_METRICS)
+    return [title, model.classifier, cells.amount(model.inputs_required), *metrics]
+
+
+def _accuracy_bars(results: Results, peers: list[Evaluation], classifier: str, k: int) -> BarChart:
+    shown = [arm for arm in peers if arm.classifier == classifier]
+    commonest = max(arms.class_shares(results).values(), default=None)
+    return BarChart(
+        f"Accuracy of {classifier}, {counted(k, 'feature')}",
+        "",
+        "Accuracy",
+        [arm.selector for arm in shown],
+        {
+            title: [arms.metric(arm.metrics, name).mean or 0 for arm in shown]
+            for title, name in (("Training", "train_accuracy"), ("Test", "accuracy"))
+        },
+        ("Commonest class", commonest) if commonest else None,
+    )

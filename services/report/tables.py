@@ -1,0 +1,48 @@
+"""CSV that a spreadsheet cannot mistake for formulas."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator, Sequence
+
+from featpick.services.results import Results
+
+FEATURES_HEADER = ("selector", "rank", "feature", "score", "selection_frequency", "recommended")
+
+_FORMULA_SIGNS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")  # the last four are the full-width forms
+
+
+def to_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """Text that would start a formula gets a leading apostrophe; None is an empty cell."""
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(map(_inert, header))
+    writer.writerows(map(_inert, row) for row in rows)
+    return text.getvalue()
+
+
+def _inert(cell: object) -> object:
+    if isinstance(cell, str) and (
+        cell.lstrip().startswith(_FORMULA_SIGNS) or cell.startswith(("\t", "\r", "\n"))
+    ):
+        return f"'{cell}"
+    return cell
+
+
+def feature_rows(results: Results) -> Iterator[tuple[object, ...]]:
+    """Every selector's ranking. Only the recommended selector's top k rows are `recommended`."""
+    chosen = results.recommendation
+    for selector, ranking in results.rankings.items():
+        recommended = set(chosen.features) if chosen and chosen.selector == selector else set()
+        for entry in ranking:
+            yield (
+                selector,
+                entry.rank,
+                entry.feature,
+                entry.score,
+                entry.selection_frequency,
+                entry.feature in recommended,
+            )
+
+
+def features_csv(results: Results) -> str:
+    return to_csv(FEATURES_HEADER, feature_rows(results))
