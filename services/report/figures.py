@@ -15,7 +15,6 @@ import matplotlib
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -71,7 +70,7 @@ def draw(chart: Chart) -> str:
         figure = _lines(chart) if isinstance(chart, LineChart) else _bars(chart)
         svg = io.StringIO()
         no_metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
-        FigureCanvasSVG(figure).print_svg(svg, metadata=no_metadata)
+        figure.savefig(svg, format="svg", metadata=no_metadata)
     return svg.getvalue()
 
 

@@ -87,10 +87,10 @@ def _publishable(results: Results, comparison: Comparison) -> bool:
 def _smallest(results: Results) -> Table:
     lists = list(results.spec.reference_sets)
     margin = results.spec.recommend.margin
-    questions = [*(f"Beats {name} from" for name in lists), f"Within {margin:g} of all from"]
+    questions = [*(f"To beat {name}" for name in lists), f"To come within {margin:g} of all"]
     header = ["Selector", "Classifier", "Curve area"]
     for question in questions:
-        header += [question, "Exploratory"]
+        header += [question, f"{question} (exploratory)"]
     header += [f"Gain needed over {name}" for name in lists]
     ordered = sorted(results.comparisons, key=lambda comparison: -comparison.curve_area)
     return Table(
@@ -99,7 +99,7 @@ def _smallest(results: Results) -> Table:
         [_smallest_row(results, comparison, lists) for comparison in ordered],
         "Curve area is the average height of a selector's line. The main columns allow for the "
         "many lists that were tried, since one of many will look good by luck. An exploratory "
-        "column answers the question on its left without that allowance: a lead to follow up, not "
+        "column answers the same question without that allowance: a lead to follow up, not "
         "a finding. \N{LEFT DOUBLE QUOTATION MARK}Not shown\N{RIGHT DOUBLE QUOTATION MARK} means "
         "that these data cannot tell, not that the lists are equal."
         + (" Gain needed is the least rise in AUC that would have counted." if lists else ""),

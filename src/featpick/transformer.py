@@ -1,0 +1,175 @@
+"""Any of featpick's selectors as a step of a scikit-learn Pipeline."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
+
+from featpick.matrices import Columns, numbered, text_levels
+from featpick.services.cohort.measurements import Measurements
+from featpick.services.cohort.model import Cohort
+from featpick.services.errors import InputError, suggestion
+from featpick.services.numerics.arrays import Bools
+from featpick.services.preparation.recipe import prepare
+from featpick.services.preparation.rows import Training
+from featpick.services.selectors.base import Ranking, Request
+from featpick.services.selectors.registry import selector_for
+from featpick.services.spec import Method, Spec, validated
+
+SPEC_FIELDS = (
+    "always_include",
+    "categorical",
+    "costs",
+    "exclude",
+    "panels",
+    "preprocessing",
+    "reference_sets",
+    "seed",
+)
+
+
+class FeatureSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
+    """Keep the k columns that a selector ranks first, unchanged; `pca` gives k components.
+
+    Parameters
+    ----------
+    selector : a selector's name, or a mapping of `name` and its options, as in a spec.
+    k : how many columns to keep, besides `always_include`; fewer if fewer are eligible.
+    spec : the spec fields that bear on a ranking, listed in `SPEC_FIELDS`. The columns of an
+        array are named x0, x1, and so on.
+
+    Attributes
+    ----------
+    ranking_ : (n_features,), each column's rank from 1; 0 for one that was not ranked.
+    scores_ : (n_features,), each column's score; NaN for one that was not ranked.
+    support_ : (n_features,), the columns kept or, for `pca`, those that the components need.
+    """
+
+    def __init__(
+        self,
+        selector: str | Mapping[str, Any] = "forward",
+        k: int = 10,
+        spec: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.selector = selector
+        self.k = k
+        self.spec = spec
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Rank the columns of X. Rows of one of `groups` stay together in any inner folds."""
+        try:
+            return self._fit(X, y, groups)
+        except InputError as error:
+            raise ValueError(str(error)) from None
+
+    def _fit(self, X: Any, y: Any, groups: Any) -> Self:
+        spec = self._spec()
+        self._text = text_levels(X)
+        matrix, y = self._validated(X, y=y, ensure_min_samples=2)
+        check_classification_targets(y)
+        check_consistent_length(y, groups)
+        classes, outcome = np.unique(y, return_inverse=True)
+        if len(classes) < 2:
+            raise InputError("y has only one class.")
+        names = [f"x{position}" for position in range(matrix.shape[1])]
+        names = list(getattr(self, "feature_names_in_", names))
+        _check_names(spec, names)
+        categorical = {*spec.categorical, *(names[position] for position in self._text)}
+        self._columns = Columns.of(matrix, names, categorical)
+        cohort = self._columns.cohort(matrix, outcome, groups)
+        self._recipe, training = prepare(cohort, np.arange(len(y)), spec)
+        if not len(training.candidates):
+            raise InputError("no column is eligible: each is constant, rare or mostly missing.")
+        self._keep(_ranking(cohort, training, spec, self.k), training)
+        self.support_[self._columns.positions[cohort.features(spec.always_include)]] = True
+        return self
+
+    def _spec(self) -> Spec:
+        if unusable := sorted(set(self.spec or ()) - set(SPEC_FIELDS)):
+            raise InputError(
+                f"spec: {unusable[0]!r} does not apply to a transformer, which takes "
+                f"{', '.join(SPEC_FIELDS)}."
+            )
+        fields = {"target": "y", "selectors": [self.selector], "k": [self.k], **(self.spec or {})}
+        spec = validated(Spec, fields)
+        selector = selector_for(spec.selectors[0])
+        selector.check(spec)
+        if selector.ranks_components and spec.always_include:
+            raise InputError("to keep columns beside components, use a ColumnTransformer.")
+        return spec
+
+    def _validated(self, X: Any, **checks: Any) -> Any:
+        return validate_data(
+            self,
+            numbered(X, self._text),
+            accept_sparse="csc",
+            ensure_all_finite="allow-nan",
+            **checks,
+        )
+
+    def _keep(self, ranking: Ranking, training: Training) -> None:
+        positions = self._columns.positions
+        self.ranking_ = np.zeros(len(positions), np.intp)
+        self.scores_ = np.full(len(positions), np.nan)
+        self.support_ = np.zeros(len(positions), bool)
+        if ranking.loadings is None:
+            self._loadings = None
+            ranked = positions[ranking.order]
+            self.ranking_[ranked] = np.arange(1, len(ranked) + 1)
+            self.scores_[ranked] = ranking.scores
+            self.support_[ranked[: self.k]] = True
+        else:
+            self._loadings = ranking.loadings[:, : self.k]
+            self.support_[positions[training.candidates]] = True
+
+    def transform(self, X: Any) -> Any:
+        """The kept columns in X's order, or the components."""
+        check_is_fitted(self)
+        if self._loadings is None:
+            return super().transform(X)
+        matrix = self._validated(X, reset=False)
+        rows = np.arange(matrix.shape[0])
+        cohort = self._columns.cohort(matrix, np.zeros_like(rows))
+        return self._recipe.apply(cohort, rows).dot(self._loadings).astype(np.float64)
+
+    def get_feature_names_out(self, input_features: Any = None) -> Any:
+        kept = super().get_feature_names_out(input_features)
+        if self._loadings is None:
+            return kept
+        return np.array([f"PC{n}" for n in range(1, self._loadings.shape[1] + 1)], dtype=object)
+
+    def _get_support_mask(self) -> Bools:
+        check_is_fitted(self)
+        return self.support_
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags
+
+
+def _check_names(spec: Spec, names: list[str]) -> None:
+    named = [*spec.always_include, *spec.categorical, *spec.exclude, *spec.costs]
+    named += [name for panel in spec.panels.values() for name in panel.features]
+    named += [name for features in spec.reference_sets.values() for name in features]
+    if unknown := sorted(set(named) - set(names)):
+        raise InputError(f"X has no column {unknown[0]!r}.{suggestion(unknown[0], names)}")
+
+
+def _ranking(cohort: Cohort, training: Training, spec: Spec, depth: int) -> Ranking:
+    def rank(method: Method) -> Ranking:
+        return selector_for(method).rank(training, request)
+
+    request = Request(
+        depth=depth,
+        references={name: cohort.features(names) for name, names in spec.reference_sets.items()},
+        measurements=Measurements.of(cohort, spec),
+        device="cpu",
+        rank=rank,
+    )
+    return rank(spec.selectors[0])
