@@ -1,5 +1,6 @@
 """The service's settings, each read from the environment variable FEATPICK_<NAME>."""
 
+from datetime import timedelta
 from typing import TypeVar
 
 from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, ValidationError, field_validator
@@ -22,6 +23,7 @@ class Settings(SourceSettings):
     max_crashes: PositiveInt = 3
     task_seconds: PositiveFloat = 4 * 3600
     task_memory_mb: PositiveInt | None = None  # by default, four fifths of the machine's
+    task_niceness: int = Field(10, ge=0, le=19)  # so that requests are served before tasks
 
     @field_validator("broker_url")
     @classmethod
@@ -29,6 +31,15 @@ class Settings(SourceSettings):
         if url and not url.startswith(("redis://", "rediss://")):
             raise ValueError("give a redis:// or rediss:// URL")
         return url
+
+    @property
+    def lease(self) -> timedelta:
+        return timedelta(seconds=self.lease_seconds)
+
+    @property
+    def heartbeat_seconds(self) -> float:
+        """How often leases are renewed and checked, and so how soon a cancellation is noticed."""
+        return min(1, self.lease_seconds / 4)
 
 
 S = TypeVar("S", bound=BaseSettings)

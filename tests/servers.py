@@ -154,7 +154,7 @@ class Featpick(Server):
 
     def __init__(self, *arguments, **settings):
         self.command = [sys.executable, "-m", "featpick", *arguments]
-        self.settings = settings
+        self.settings = {"task_niceness": 0} | settings  # or tests beside this one starve it
         self._log = Path(settings["home"]) / f"{arguments[0]}-{secrets.token_hex(4)}.log"
         self._log.parent.mkdir(parents=True, exist_ok=True)
         self._seen = set()

@@ -5,13 +5,14 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, and_, or_, true
 
+from featpick.services.store.tables.access import ApiKey
 from featpick.services.store.tables.datasets import Dataset
 from featpick.services.store.tables.jobs import Experiment
 
 Position = tuple[datetime, str]
 """The `created_at` and `id` of the last row of the page before."""
 
-Listed = type[Dataset] | type[Experiment]
+Listed = type[Dataset] | type[Experiment] | type[ApiKey]
 
 
 def beyond(table: Listed, after: Position | None) -> ColumnElement[bool]:

@@ -1,0 +1,55 @@
+"""What a supervisor and its compute process say to each other, pickled over a pair of pipes."""
+
+import os
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from featpick.services.errors import FeatpickError, InputError
+from featpick.services.logs import places
+from featpick.services.store.experiments import Failure
+from featpick.services.store.tasks import Claim
+
+
+@dataclass(frozen=True)
+class Run:
+    claim: Claim
+    outputs: dict[str, bytes]  # of lower stages, less those that the process already holds
+    device: str
+    dataset_id: str  # the id that a snapshot is to be stored under
+
+
+@dataclass(frozen=True)
+class Forget:
+    """Let go of the open experiment and its data."""
+
+
+@dataclass(frozen=True)
+class Done:
+    value: Any = None
+    opening_seconds: float = 0  # spent on reading the data first
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Why an attempt gave no value."""
+
+    failure: Failure
+    may_pass: bool = False  # another attempt could succeed
+    places: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, error: Exception) -> Self:
+        """Only the product's own messages are kept: any other can quote a patient's value."""
+        kind, trail = type(error).__name__, places(error)
+        match error:
+            case InputError():
+                return cls(Failure("invalid_input", str(error)))
+            case FeatpickError():
+                return cls(Failure("unavailable", str(error)))
+            case MemoryError():
+                return cls(Failure("out_of_memory", "a task needed more memory than there is"))
+            case OSError():
+                cause = os.strerror(error.errno) if isinstance(error.errno, int) else kind
+                return cls(Failure("crashed", f"storage failed: {cause}"), True, trail)
+        message = f"a fault in featpick: {kind} at {trail[-1]}; please report it"
+        return cls(Failure("internal_error", message), False, trail)

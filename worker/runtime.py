@@ -1,0 +1,99 @@
+"""The threads and processes that run beside the API, or inside a Celery worker."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from ctypes import c_bool
+
+from featpick.services.settings import Settings
+from featpick.services.store import workers
+from featpick.services.store.blobs import open_blob_store
+from featpick.services.store.database import UNAVAILABLE, Database
+from featpick.services.store.tables.jobs import Queue
+from featpick.worker import capacity
+from featpick.worker.chore import Chore
+from featpick.worker.reconciler import Doorbell, Reconciler
+from featpick.worker.supervisor import Supervisor
+
+Notify = Callable[[], None]
+"""Says that a task may have become ready. It never blocks."""
+
+_SWEEP_SECONDS = 60
+
+
+@contextmanager
+def serving(settings: Settings, database: Database) -> Iterator[Notify]:
+    """What `featpick serve` runs: the reconciler and, with no broker, the workers too."""
+    if settings.broker_url is None:
+        with _embedded(settings, database) as notify:
+            yield notify
+    else:
+        with brokered(settings, database, settings.broker_url) as notify:
+            yield notify
+
+
+@contextmanager
+def brokered(settings: Settings, database: Database, broker_url: str) -> Iterator[Notify]:
+    from featpick.worker.broker import BrokerDoorbell  # Celery is slow to import
+
+    with (
+        closing(BrokerDoorbell(broker_url)) as doorbell,
+        _reconciling(settings, database, doorbell) as notify,
+    ):
+        yield notify
+
+
+@contextmanager
+def supervising(
+    settings: Settings, database: Database, queue: Queue, notify: Notify, stopping: c_bool
+) -> Iterator[Supervisor]:
+    """A supervisor that is listed among the live workers."""
+    with closing(Supervisor(settings, database, queue, notify, stopping)) as supervisor:
+        with suppress(*UNAVAILABLE):
+            supervisor.announce()  # before anyone is told that this worker is ready
+        with (
+            Chore("announce", supervisor.announce, settings.lease_seconds / 4),
+            Chore("tidy", supervisor.tidy, settings.lease_seconds / 4),
+        ):
+            yield supervisor
+
+
+@contextmanager
+def _embedded(settings: Settings, database: Database) -> Iterator[Notify]:
+    queues: Sequence[Queue] = ["cpu"] * capacity.cpu_workers(settings)
+    if capacity.has_gpu(settings):
+        queues = [*queues, "gpu"]
+    drains: dict[Queue, list[Chore]] = {"cpu": [], "gpu": []}
+
+    def doorbell(queue: Queue, _wanted: int) -> None:
+        for drain in drains[queue]:
+            drain.wake()
+
+    stopping = c_bool(False)
+    with ExitStack() as stack:
+        notify = stack.enter_context(_reconciling(settings, database, doorbell))
+        for queue in queues:
+            supervisor = stack.enter_context(
+                supervising(settings, database, queue, notify, stopping)
+            )
+            drains[queue].append(stack.enter_context(Chore("drain", supervisor.drain, None)))
+        try:
+            yield notify
+        finally:
+            stopping.value = True
+
+
+@contextmanager
+def _reconciling(settings: Settings, database: Database, doorbell: Doorbell) -> Iterator[Notify]:
+    reconciler, blobs = Reconciler(settings, database, doorbell), open_blob_store(settings)
+
+    def sweep() -> None:
+        with database.write() as session:
+            workers.forget_dead(session)
+        blobs.sweep()
+
+    with (
+        Chore("sweep", sweep, _SWEEP_SECONDS),
+        Chore("rescue", reconciler.rescue, settings.heartbeat_seconds),
+        Chore("ring", reconciler.ring, settings.heartbeat_seconds) as ring,
+    ):
+        yield ring.wake
