@@ -1,0 +1,38 @@
+"""Rank features by how much a sparse autoencoder leans on them. The outcome plays no part."""
+
+from dataclasses import replace
+from typing import Annotated, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from featpick.services.preparation.rows import Training
+from featpick.services.results import Notice
+from featpick.services.selectors.base import Ranking, Request, Selector
+from featpick.services.selectors.ordering import ranked_by
+
+_PADDED = Notice(
+    code="padded_ranking",
+    message="The autoencoder dropped some features. They score 0 and follow in ANOVA order.",
+)
+
+
+class Autoencoder(Selector):
+    score_type: ClassVar[str] = "norm of the feature's input weights"
+    uses_torch: ClassVar[bool] = True
+
+    hidden: Annotated[int, Field(ge=1, le=256)] | None = None  # None: min(32, half the features)
+    penalty: Annotated[float, Field(gt=0, le=10)] = 0.4
+    steps: Annotated[int, Field(ge=10, le=100_000)] = 400
+    seeds: Annotated[int, Field(ge=1, le=10)] = 3
+
+    def rank(self, training: Training, request: Request) -> Ranking:
+        from featpick.services.selectors.autoencoder_network import input_norms
+
+        hidden = self.hidden or int(np.clip(len(training.candidates) // 2, 1, 32))
+        norms = input_norms(
+            training, (self.seeds, hidden), self.penalty, self.steps, request.device
+        )
+        ranking = ranked_by(training, norms.mean(axis=1))
+        padded = not ranking.scores[: request.depth].all()
+        return replace(ranking, warnings=(_PADDED,) if padded else ())
