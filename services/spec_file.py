@@ -1,5 +1,6 @@
 """Reading a spec from a JSON or YAML file."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -59,9 +60,16 @@ def _check_shape(content: bytes) -> None:
 
 
 class _Loader(yaml.CSafeLoader):
-    """Keeps `NO`, `01214`, `250.00` and dates as typed; the spec's fields convert what they need."""
+    """Keeps `NO`, `01214`, `250.00` and dates as typed, where YAML 1.1 would convert them."""
 
-    yaml_implicit_resolvers = {  # noqa: RUF012
-        first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
-        for first, resolvers in yaml.CSafeLoader.yaml_implicit_resolvers.items()
-    }
+    yaml_implicit_resolvers = {}  # noqa: RUF012
+
+
+for _tag, _pattern in {
+    "null": r"(~|null|Null|NULL|)$",
+    "bool": r"(true|True|TRUE|false|False|FALSE)$",
+    "int": r"-?(0|[1-9]\d*)$",
+    "float": r"-?(0|[1-9]\d*)\.(0|\d*[1-9])$",
+    "merge": r"<<$",
+}.items():
+    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(_pattern), None)  # type: ignore[no-untyped-call]

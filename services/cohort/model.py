@@ -1,6 +1,6 @@
 """The cohort: the rows and candidate features of one experiment, as arrays."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -45,3 +45,23 @@ class Cohort:
         """The numbers of the named features, without repeats, in the order given."""
         number = {name: feature for feature, name in enumerate(self.names)} if names else {}
         return np.array([number[name] for name in dict.fromkeys(names)], dtype=np.intp)
+
+    def restricted(self, features: Ints) -> "Cohort":
+        """The same rows with only these features, given in ascending order."""
+        n_table = self.values.shape[1]
+        columns, codes = features[features < n_table], features[features >= n_table] - n_table
+        return replace(
+            self,
+            names=tuple(self.names[feature] for feature in features),
+            values=self.values.T[columns].T,
+            levels={j: self.levels[old] for j, old in enumerate(columns) if old in self.levels},
+            codes=self.codes[:, codes],
+            external=self.external and self.external.restricted(features),
+        )
+
+    def column(self, feature: int) -> Floats:
+        """One feature's values; a code's are 0 and 1."""
+        n_table = self.values.shape[1]
+        if feature < n_table:
+            return self.values[:, feature]
+        return np.asarray(self.codes[:, [feature - n_table]].toarray()[:, 0], np.float64)

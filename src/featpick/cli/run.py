@@ -1,7 +1,88 @@
-"""`featpick run`."""
+"""`featpick run` and `featpick demo`: a whole experiment, with no server."""
 
 import argparse
+import sys
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import TYPE_CHECKING
+
+from featpick.services.errors import InputError
+
+if TYPE_CHECKING:
+    from featpick.services.spec import Spec
+
+# Chosen for the demo as what a person can judge by eye; no clinician's recommendation.
+_DEMO_SPEC = {
+    "name": "Breast cancer demo",
+    "target": "diagnosis",
+    "reference_sets": {"size_and_texture": ["mean radius", "mean texture", "mean smoothness"]},
+}
 
 
 def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
-    pass
+    demo = commands.add_parser("demo", help="run a whole experiment on a breast-cancer table")
+    demo.set_defaults(handle=_demo)
+    run = commands.add_parser("run", help="run an experiment on a file")
+    run.add_argument("file", type=Path, nargs="?", help="the table; by default the spec's dataset")
+    run.add_argument("--target", metavar="COLUMN", help="the outcome column")
+    run.add_argument("--spec", type=Path, help="an experiment spec, in YAML or JSON")
+    run.set_defaults(handle=_run)
+    for parser in (demo, run):
+        parser.add_argument(
+            "--out",
+            type=Path,
+            metavar="DIR",
+            default=Path("featpick-results"),
+            help="where results.json, features.csv and report.html go (default: %(default)s)",
+        )
+
+
+def _run(args: argparse.Namespace) -> None:
+    from featpick.services.spec_file import load_spec
+
+    dataset = str(args.file.absolute()) if args.file else None
+    spec = load_spec(args.spec and args.spec.absolute(), dataset=dataset, target=args.target)
+    if not spec.dataset:
+        raise InputError("name the table: featpick run FILE --target COLUMN.")
+    _make_folder(args.out)
+    _answer(spec, args.out)
+
+
+def _demo(args: argparse.Namespace) -> None:
+    from sklearn.datasets import load_breast_cancer
+
+    from featpick.services.spec import Spec
+
+    _make_folder(args.out)
+    data, table = load_breast_cancer(as_frame=True), args.out.absolute() / "breast_cancer.csv"
+    data.data.assign(diagnosis=data.target_names[data.target]).to_csv(table, index=False)
+    _answer(Spec.model_validate(_DEMO_SPEC | {"dataset": str(table)}), args.out)
+
+
+def _make_folder(folder: Path) -> None:
+    """Before the work, so that none is lost to a folder that cannot be written."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise InputError(f"cannot write to {str(folder)!r}: {error.strerror}.") from None
+
+
+def _answer(spec: "Spec", folder: Path) -> None:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from featpick.services.evaluation.local import run_experiment
+    from featpick.services.report.answer import answer_text
+    from featpick.services.report.files import write_outputs
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not sys.stderr.isatty()) as progress:
+        bar = progress.add_task("Selecting and validating", total=None)
+        results = run_experiment(
+            spec, on_progress=lambda done, total: progress.update(bar, completed=done, total=total)
+        )
+        progress.update(bar, description="Writing the report")
+        write_outputs(results, folder)
+    print(answer_text(results))
+    print(f"\nReport: {folder / 'report.html'}")

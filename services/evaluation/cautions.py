@@ -1,0 +1,81 @@
+"""Warnings that only the finished evaluation can raise."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from featpick.services.evaluation.arms import Arms
+from featpick.services.evaluation.eligibility import Ineligible
+from featpick.services.results import Comparison, Notice, Recommendation
+
+_UNSTABLE = 0.4
+_FEW_EVENTS = 200
+
+
+def cautions(
+    arms: Arms,
+    left_out: Ineligible,
+    recommendation: Recommendation | None,
+    comparisons: list[Comparison],
+) -> Iterator[Notice]:
+    spec, eligible = arms.study.spec, len(arms.candidates)
+    if isinstance(spec.k, list) and max(spec.k) > eligible:
+        message = f"k was capped at {eligible:,}, the number of eligible features."
+        yield Notice(code="k_capped", message=message)
+    if left_out.codes:
+        message = (
+            f"{left_out.codes:,} codes are too rare to judge (or all but universal): fewer than "
+            f"{spec.preprocessing.min_count or 1} rows have them. They are ranked last."
+        )
+        yield Notice(code="rare_codes", message=message)
+    yield from _contained_references(arms, comparisons)
+    if recommendation:
+        yield from _of_recommendation(arms, recommendation)
+    elif arms.publishable:
+        message = f"No evaluated set costs {spec.recommend.max_cost:g} or less; raise `max_cost`."
+        yield Notice(code="nothing_within_limits", message=message)
+    else:
+        message = "Components need every feature measured, so none can be recommended."
+        yield Notice(code="nothing_to_recommend", message=message)
+
+
+def _contained_references(arms: Arms, comparisons: list[Comparison]) -> Iterator[Notice]:
+    titles = [method.title for method in arms.study.spec.selectors]
+    for comparison in comparisons:
+        for name, k in comparison.smallest_k_beating.items():
+            inputs = arms.inputs(titles.index(comparison.selector), k or 0)
+            if k and np.isin(arms.study.lists[name], inputs).all():
+                message = (
+                    f"The set from {comparison.selector} that beats {name!r} contains that whole "
+                    "list: it adds to the list and does not replace it."
+                )
+                yield Notice(code="contains_reference", message=message)
+
+
+def _of_recommendation(arms: Arms, recommendation: Recommendation) -> Iterator[Notice]:
+    auc = recommendation.metrics["roc_auc"]
+    low = recommendation.roc_auc_simultaneous_low if recommendation.selection_biased else auc.low
+    if low is not None and low <= 0.5:
+        message = "The data do not show that the recommended features predict better than chance."
+        yield Notice(code="no_signal", message=message)
+    if recommendation.stability is not None and recommendation.stability < _UNSTABLE:
+        message = (
+            f"The folds chose different features (stability {recommendation.stability:.2f}), so "
+            "another sample of patients would give another list."
+        )
+        yield Notice(code="unstable_selection", message=message)
+    frequencies = [detail.selection_frequency for detail in recommendation.details]
+    seldom = sum(share is not None and share < 0.5 for share in frequencies)
+    if 3 * seldom > recommendation.k:
+        message = (
+            f"{seldom} of the {recommendation.k} recommended features were chosen in fewer than "
+            "half the folds. The reported score is that of the method, not of this exact list."
+        )
+        yield Notice(code="served_ranking_differs", message=message)
+    events = np.bincount(arms.study.cohort.outcome).min()
+    if recommendation.selection_biased and events < _FEW_EVENTS:
+        message = (
+            f"With fewer than {_FEW_EVENTS} events, picking the best of many sets can flatter its "
+            "AUC by several points. Confirm it on later or external patients."
+        )
+        yield Notice(code="selection_bias", message=message)

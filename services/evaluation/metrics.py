@@ -1,0 +1,115 @@
+"""Every metric of many models on one set of test rows, under many weightings of those rows."""
+
+import numpy as np
+
+from featpick.services.evaluation.calibration import calibration
+from featpick.services.evaluation.operating import OperatingPoints
+from featpick.services.evaluation.risks import memberships, one_versus_rest, sigmoid
+from featpick.services.numerics.arrays import Bools, Floats, Ints
+from featpick.services.numerics.jit import kernel
+from featpick.services.results import METRICS
+
+ROC_AUC = METRICS.index("roc_auc")
+_BLOCK_CELLS = 1 << 16  # scores measured at a time, so that they stay in cache
+
+
+def measure(scores: Floats, y: Ints, points: OperatingPoints, weights: Floats) -> Floats:
+    """(models, METRICS, weightings), given (rows, weightings) weights whose first is all ones.
+
+    With several classes, a metric is the mean of each class's against the rest, but for accuracy
+    and for the Brier score, which sums over them. A class with no test row is left out.
+    """
+    members = memberships(y, max(2, scores.shape[1]))
+    calls = points.calls(scores)
+    values = np.empty((len(scores), len(METRICS), weights.shape[1]))
+    step = max(1, _BLOCK_CELLS // scores[0].size)
+    for start in range(0, len(scores), step):
+        block = slice(start, start + step)
+        found = _of_risks(one_versus_rest(scores[block]), members, weights)
+        found |= _of_calls(calls[block], y, max(2, scores.shape[1]), weights)
+        found["train_accuracy"] = points.train_accuracy[block, None]
+        for position, name in enumerate(METRICS):
+            values[block, position] = found[name]
+    return values
+
+
+def _of_risks(log_odds: Floats, members: Bools, weights: Floats) -> dict[str, Floats]:
+    by_class = []
+    for output in np.flatnonzero(members.any(axis=1) & ~members.all(axis=1)):
+        scores = np.ascontiguousarray(log_odds[:, output])
+        areas = _areas(scores, np.argsort(scores, axis=1), members[output], weights)
+        by_class.append((*areas, *calibration(scores, members[output].astype(np.float32), weights)))
+    names = ("roc_auc", "average_precision", "calibration_slope", "calibration_intercept")
+    errors = ((sigmoid(log_odds) - members) ** 2).sum(axis=1)
+    return {
+        **dict(zip(names, np.mean(by_class, axis=0), strict=True)),
+        "brier": errors @ weights / weights.sum(axis=0),
+    }
+
+
+def _of_calls(calls: Ints, y: Ints, n_classes: int, weights: Floats) -> dict[str, Floats]:
+    confusion = _confusion(calls, y, n_classes, weights)
+    present = np.flatnonzero(np.bincount(y))
+    total = confusion.sum(axis=(1, 2))[:, None]
+    hits = confusion[:, present, present]
+    actual, called = confusion.sum(axis=2)[:, present], confusion.sum(axis=1)[:, present]
+    by_class = {
+        "precision": hits / np.maximum(called, 1),
+        "sensitivity": hits / actual,
+        "specificity": 1 - (called - hits) / (total - actual),
+        "f1": 2 * hits / (actual + called),
+    }
+    reported = slice(1 if n_classes == 2 else 0, None)
+    return {
+        "accuracy": hits.sum(axis=1) / total[:, 0],
+        "balanced_accuracy": by_class["sensitivity"].mean(axis=1),
+        **{name: values[:, reported].mean(axis=1) for name, values in by_class.items()},
+    }
+
+
+@kernel
+def _confusion(calls: Ints, y: Ints, n_classes: int, weights: Floats) -> Floats:
+    """(models, actual class, called class, weightings)."""
+    confusion = np.zeros((len(calls), n_classes, n_classes, weights.shape[1]))
+    for model in range(len(calls)):
+        for row in range(len(y)):
+            actual, called = np.uintp(y[row]), np.uintp(calls[model, row])
+            for w in range(weights.shape[1]):
+                confusion[model, actual, called, w] += weights[row, w]
+    return confusion
+
+
+@kernel
+def _areas(scores: Floats, ascending: Ints, events: Bools, weights: Floats) -> Floats:
+    """ROC AUC and average precision, (2, models, weightings), walking down runs of tied scores."""
+    width = weights.shape[1]
+    areas = np.zeros((2, len(scores), width))
+    for model in range(len(scores)):
+        order, score = ascending[model], scores[model]
+        passed, before = np.zeros((2, width)), np.zeros((2, width))  # other rows, then events
+        top = len(order) - 1
+        while top >= 0:
+            bottom, any_event = top, events[order[top]]
+            while bottom > 0 and score[order[bottom - 1]] == score[order[top]]:
+                bottom -= 1
+                any_event |= events[order[bottom]]
+            if any_event:
+                for w in range(width):
+                    before[0, w], before[1, w] = passed[0, w], passed[1, w]
+            for position in range(bottom, top + 1):
+                row = np.uintp(order[position])
+                side = np.uintp(events[row])
+                for w in range(width):
+                    passed[side, w] += weights[row, w]
+            if any_event:
+                for w in range(width):
+                    gained = passed[1, w] - before[1, w]
+                    areas[0, model, w] += gained * (passed[0, w] + before[0, w]) / 2
+                    areas[1, model, w] += (
+                        gained * passed[1, w] / max(passed[0, w] + passed[1, w], 1)
+                    )
+            top = bottom - 1
+        for w in range(width):
+            areas[0, model, w] = 1 - areas[0, model, w] / (passed[0, w] * passed[1, w])
+            areas[1, model, w] /= passed[1, w]
+    return areas

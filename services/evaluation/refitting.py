@@ -1,0 +1,73 @@
+"""The last kind of step: refit the recommended arm, on its own features alone, to describe it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from featpick.services.evaluation.arms import Arms
+from featpick.services.evaluation.choice import Option, choose
+from featpick.services.evaluation.curves import risk_histograms
+from featpick.services.evaluation.explanation import Explanation, describe_features
+from featpick.services.evaluation.outputs import Arrays, Outputs, as_array
+from featpick.services.evaluation.risks import sigmoid
+from featpick.services.evaluation.splits import Split
+from featpick.services.evaluation.study import Study
+from featpick.services.evaluation.subgroups import subgroup_histograms
+from featpick.services.evaluation.sweep import TEST, Fold
+
+
+@dataclass(frozen=True)
+class Refitting:
+    """Does nothing unless the recommended classifier is one of `classifiers`."""
+
+    key: str
+    splits: list[Split]
+    classifiers: list[int]
+
+    def run(self, study: Study, earlier: Outputs, device: str) -> Arrays:
+        arms = Arms(study, earlier)
+        choice = choose(arms)
+        arrays: Arrays = {}
+        if choice and choice.picked.arm.classifier in self.classifiers:
+            for split in self.splits:
+                arrays |= _refit(arms, choice.picked, split, device)
+        return arrays
+
+
+def _refit(arms: Arms, picked: Option, split: Split, device: str) -> Arrays:
+    study, selector = arms.study, picked.arm.selector
+    classifier = study.classifiers[picked.arm.classifier]
+    selected = arms.outputs[f"{split.key}/ranking{selector}/order"][: picked.k]
+    names = [study.cohort.names[feature] for feature in selected]
+    cohort = study.cohort.restricted(arms.with_fixed(selected))
+    unfiltered = study.spec.preprocessing.model_copy(update={"max_correlation": None})
+    spec = study.spec.model_copy(update={"reference_sets": {}, "preprocessing": unfiltered})
+    is_final = split is study.scheme.final
+    fold = Fold.prepare(cohort, spec, split).with_tests(cohort, split, is_final)
+    model = fold.fit(classifier, cohort.features(names), device)
+
+    arrays: Arrays = {}
+    for name, test in fold.tests.items():
+        place, scores = f"{split.key}/{name}", model.score(test.rows)
+        arrays[f"{place}/refit"] = model.measure(scores, test)
+        if name != TEST or split.test is None:
+            continue
+        arrays[f"{place}/refit_risks"] = risk_histograms(scores, test.rows.y)
+        for g, grouping in enumerate(cohort.subgroups):
+            rows = np.flatnonzero(split.test)
+            arrays[f"{place}/subgroup{g}"] = subgroup_histograms(
+                grouping, rows, scores, test.rows.y
+            )
+        if classifier.sees_missingness:
+            blind = fold.without_missing_flags()
+            plain, test = blind.fit(classifier, cohort.features(names), device), blind.tests[TEST]
+            arrays[f"{place}/refit_without_flags"] = plain.measure(plain.score(test.rows), test)
+    if is_final:
+        explanation = Explanation(
+            threshold=float(sigmoid(model.points.thresholds)[0])
+            if len(cohort.classes) == 2
+            else None,
+            features=describe_features(arms, picked, cohort, fold.recipe, model),
+        )
+        arrays["final/explanation"] = as_array(explanation)
+    return arrays

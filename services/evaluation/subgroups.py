@@ -1,0 +1,60 @@
+"""The recommendation's AUC within subgroups, from histograms of its test risks."""
+
+import numpy as np
+
+from featpick.services.cohort.model import Grouping
+from featpick.services.evaluation.curves import risk_histograms
+from featpick.services.evaluation.estimates import number
+from featpick.services.numerics.arrays import Floats, Ints
+from featpick.services.results import SMALLEST_REPORTED_COUNT, Estimate, Subgroup, is_small
+
+
+def subgroup_histograms(grouping: Grouping, rows: Ints, scores: Floats, y: Ints) -> Ints:
+    """(levels, outputs, 2, bins)."""
+    members = grouping.codes[rows] == np.arange(len(grouping.labels))[:, None]
+    return np.array([risk_histograms(scores[:, :, own], y[own]) for own in members])
+
+
+def subgroups_of(grouping: Grouping, histograms: Floats) -> list[Subgroup]:
+    """Events are the rows of the positive class, or of the rarest of several."""
+    sides = histograms.sum(axis=-1).astype(np.int64)
+    rarest = sides[:, :, 1].sum(axis=0).argmin()
+    rows, events = sides[:, 0].sum(axis=1), sides[:, rarest, 1]
+    hide_rows = _hidden(rows, [is_small(count) for count in rows])
+    hide_events = _hidden(events, [any(map(is_small, side)) for side in sides[:, rarest]])
+    return [
+        Subgroup(
+            column=grouping.column,
+            level=label,
+            rows=None if level in hide_rows else rows[level],
+            events=None if level in hide_events | hide_rows else events[level],
+            roc_auc=_auc(histograms[level].astype(np.float64))
+            if sides[level].min() >= SMALLEST_REPORTED_COUNT
+            else None,
+        )
+        for level, label in enumerate(grouping.labels)
+        if rows[level]
+    ]
+
+
+def _hidden(counts: Ints, small: list[bool]) -> set[int]:
+    """The small counts, and the next smallest when the total would give a lone one away."""
+    hidden = set(np.flatnonzero(small).tolist())
+    if len(hidden) == 1:
+        others = [level for level in np.argsort(counts).tolist() if level not in hidden]
+        hidden |= set([level for level in others if counts[level]][:1])
+    return hidden
+
+
+def _auc(histograms: Floats) -> Estimate:
+    """With DeLong's interval; over several classes, the means of their AUCs and errors."""
+    sizes = histograms.sum(axis=-1, keepdims=True)
+    shares = histograms / sizes
+    below = shares.cumsum(axis=-1) - shares / 2
+    placements = np.stack([1 - below[:, 1], below[:, 0]], axis=1)
+    aucs = (shares * placements).sum(axis=-1, keepdims=True)
+    variances = (shares * (placements - aucs) ** 2 / (sizes - 1)).sum(axis=(1, 2))
+    mean, half = aucs.mean(), 1.96 * np.sqrt(variances).mean()
+    return Estimate(
+        mean=number(mean), low=number(max(mean - half, 0)), high=number(min(mean + half, 1))
+    )
