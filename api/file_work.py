@@ -1,0 +1,40 @@
+"""What the API asks of the compute core. It runs only in the sandbox's processes."""
+
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from featpick.services.cohort.building import check_columns
+from featpick.services.cohort.profile import profile_table
+from featpick.services.cohort.reading import read_table
+from featpick.services.evaluation.experiment import Experiment
+from featpick.services.evaluation.plan import resolve
+from featpick.services.results import Results
+from featpick.services.spec import Spec
+
+_MUCH_MEMORY = 2**30
+
+
+def profile(path: Path) -> dict[str, Any]:
+    return profile_table(read_table(path)).model_dump(mode="json")
+
+
+def check(spec: Spec, columns: list[str] | None, files: dict[str, Path] | None) -> Spec:
+    """The resolved spec, or the InputError that the job would end in, if what is given shows it."""
+    resolved = resolve(spec)
+    if files:
+        Experiment.open(resolved, files.__getitem__)
+    elif columns:
+        check_columns(resolved, columns)
+    return resolved
+
+
+def report(document: str) -> str:
+    from featpick.services.report.html import render_report  # matplotlib is slow to import
+
+    return render_report(Results.model_validate_json(document))
+
+
+def holds_much_memory() -> bool:
+    return bool(psutil.Process().memory_info().rss > _MUCH_MEMORY)

@@ -1,0 +1,42 @@
+"""Completes the OpenAPI document with what the gate does: keys, scopes and common errors."""
+
+from typing import Any
+
+from featpick.api.problems import Problem, documented
+from featpick.api.rules import RULES, Rule
+from featpick.services.store.scopes import Scope
+
+_BEARER = {
+    "type": "http",
+    "scheme": "bearer",
+    "description": "An API key, or a token from the configured OpenID Connect issuer.",
+}
+
+
+def complete(document: dict[str, Any]) -> None:
+    components = document["components"]
+    components["securitySchemes"] = {"bearer": _BEARER}
+    components["schemas"]["Problem"] = Problem.model_json_schema()
+    del components["schemas"]["HTTPValidationError"], components["schemas"]["ValidationError"]
+    rules = {rule.action: rule for rule in RULES}
+    for path, operations in document["paths"].items():
+        for method, operation in operations.items():
+            rule = rules[f"{method.upper()} {path}"]  # so a route without a rule stops the start
+            if not rule.is_public:
+                _guard(operation, rule)
+
+
+def _guard(operation: dict[str, Any], rule: Rule) -> None:
+    operation["security"] = [{"bearer": []}]
+    operation["x-scopes"] = list(rule.scopes)
+    statuses = [401, 403, 429, 503]
+    if set(rule.scopes) != set(Scope):
+        operation["description"] += f"\n\nScope: `{'` or `'.join(rule.scopes)}`."
+    if "{" in rule.path:
+        statuses += [404]
+    if "requestBody" in operation:
+        statuses += [400, 413]
+    if "422" in operation["responses"]:
+        statuses += [422]
+    problems = {str(status): reply for status, reply in documented(*statuses).items()}
+    operation["responses"] = dict(sorted((operation["responses"] | problems).items()))

@@ -1,0 +1,77 @@
+"""Keys, the caller's identity, and the audit trail."""
+
+from functools import partial
+from typing import Annotated
+
+from anyio import to_thread
+from fastapi import APIRouter, Query
+
+from featpick.api.bodies import checked
+from featpick.api.paging import BY_AGE, Page, Paging, by_number
+from featpick.api.schemas import AuditEvent, Identity, Key, NewKey
+from featpick.api.visit import ThisVisit
+from featpick.services.store import audit, keys
+from featpick.services.store.keys import KeyRequest
+
+router = APIRouter(tags=["access"])
+
+Filter = Annotated[str | None, Query(pattern=r"^[^\x00]*$")]
+
+
+@router.get("/me")
+async def get_identity(visit: ThisVisit) -> Identity:
+    """Who the caller is, and what they may do."""
+    assert visit.caller
+    return Identity(id=visit.caller.id, name=visit.caller.name, scopes=sorted(visit.caller.scopes))
+
+
+@router.post("/keys", status_code=201)
+def create_key(visit: ThisVisit, request: Annotated[KeyRequest, checked(KeyRequest)]) -> NewKey:
+    """The reply holds the secret, which cannot be had again."""
+    with visit.service.database.write() as session:
+        row, secret = keys.create(session, request, visit.actor.id)
+    visit.resource = f"/keys/{row.id}"
+    return NewKey(key=secret, **dict(Key.model_validate(row)))
+
+
+@router.get("/keys")
+def list_keys(visit: ThisVisit, paging: Paging) -> Page[Key]:
+    """Newest first, revoked ones too."""
+    with visit.service.database.read() as session:
+        return paging.page(BY_AGE, partial(keys.page, session), Key.model_validate)
+
+
+@router.delete("/keys/{id}", status_code=204)
+def revoke_key(visit: ThisVisit, id: str) -> None:
+    """The key is refused from the next request on, by every API process."""
+    with visit.service.database.write() as session:
+        keys.revoke(session, id)
+
+
+@router.get("/audit")
+async def list_audit_events(
+    visit: ThisVisit,
+    paging: Paging,
+    actor: Filter = None,
+    action: Filter = None,
+    resource: Filter = None,
+    request_id: Filter = None,
+    outcome: audit.Outcome | None = None,
+) -> Page[AuditEvent]:
+    """Who did what, reads and denials too; newest first. Filters match exactly."""
+
+    def read() -> Page[AuditEvent]:
+        with visit.service.database.read() as session:
+            fetch = partial(
+                audit.page,
+                session,
+                actor=actor,
+                action=action,
+                resource=resource,
+                request_id=request_id,
+                outcome=outcome,
+            )
+            return paging.page(by_number("id", bits=63), fetch, AuditEvent.model_validate)
+
+    await visit.service.audit.flush()
+    return await to_thread.run_sync(read)

@@ -1,0 +1,129 @@
+"""Submitting, following, cancelling and deleting experiments."""
+
+import asyncio
+import hashlib
+import json
+from functools import partial
+from typing import Annotated
+
+from anyio import to_thread
+from fastapi import APIRouter, Header, Query, Response
+
+from featpick.api.admission import admit
+from featpick.api.bodies import checked
+from featpick.api.paging import BY_AGE, Page, Paging
+from featpick.api.problems import documented
+from featpick.api.schemas import Experiment, ExperimentListing, Submission
+from featpick.api.visit import ThisVisit, Visit
+from featpick.services.spec import Name, Spec
+from featpick.services.store import experiments
+from featpick.services.store.experiments import Idempotency
+from featpick.services.store.tables.jobs import UNFINISHED, Status
+
+router = APIRouter(prefix="/experiments", tags=["experiments"])
+
+LONGEST_WAIT_SECONDS = 60
+
+Wait = Annotated[
+    float,
+    Query(
+        ge=0,
+        allow_inf_nan=False,
+        description="Hold the reply until the experiment ends or this many seconds have passed. "
+        f"More than {LONGEST_WAIT_SECONDS} counts as {LONGEST_WAIT_SECONDS}.",
+    ),
+]
+IdempotencyKey = Annotated[
+    Name | None,
+    Header(alias="Idempotency-Key", description="A retry with the same key gets the same job."),
+]
+
+
+@router.post("", status_code=202)
+async def submit_experiment(
+    visit: ThisVisit,
+    response: Response,
+    submission: Annotated[Submission, checked(Submission, "spec")],
+    key: IdempotencyKey = None,
+) -> Experiment:
+    """Queue an experiment. Whatever can be checked at once is a 422, not a failed job."""
+    spec = Spec.model_construct(submission.model_fields_set, **dict(submission))
+    if key is None:
+        experiment = await _submit(visit, spec, None)
+    else:
+        idempotency = Idempotency(key, _fingerprint(spec))
+        # The database keeps a key to one job; taking turns saves checking the data each time.
+        async with visit.service.submissions.setdefault((visit.actor.id, key), asyncio.Lock()):
+            original = await to_thread.run_sync(_replay, visit, idempotency)
+            experiment = original or await _submit(visit, spec, idempotency)
+    visit.resource = response.headers["Location"] = f"/experiments/{experiment.id}"
+    return experiment
+
+
+def _fingerprint(spec: Spec) -> str:
+    given = spec.model_dump(mode="json", exclude_unset=True)
+    return hashlib.sha256(json.dumps(given, sort_keys=True).encode()).hexdigest()
+
+
+def _replay(visit: Visit, idempotency: Idempotency) -> Experiment | None:
+    with visit.service.database.read() as session:
+        original = experiments.replay(session, visit.actor.id, idempotency)
+        return original and Experiment.of(original)
+
+
+async def _submit(visit: Visit, spec: Spec, idempotency: Idempotency | None) -> Experiment:
+    service = visit.service
+    resolved = await admit(service, spec)
+
+    def queue() -> Experiment:
+        with service.database.write() as session:
+            row, _ = experiments.submit(
+                session,
+                resolved,
+                principal=visit.actor.id,
+                max_unfinished=service.settings.max_queued_jobs,
+                idempotency=idempotency,
+            )
+        service.notify_workers()
+        return Experiment.of(row)
+
+    return await to_thread.run_sync(queue)
+
+
+@router.get("")
+def list_experiments(
+    visit: ThisVisit, paging: Paging, status: Status | None = None
+) -> Page[ExperimentListing]:
+    """Newest first."""
+    with visit.service.database.read() as session:
+        fetch = partial(experiments.page, session, status=status)
+        return paging.page(BY_AGE, fetch, ExperimentListing.of)
+
+
+@router.get("/{id}")
+async def get_experiment(visit: ThisVisit, id: str, wait: Wait = 0) -> Experiment:
+    """Its status, its progress and, if it failed, why."""
+
+    def look() -> Experiment:
+        with visit.service.database.read() as session:
+            return Experiment.of(experiments.get(session, id))
+
+    experiment = await to_thread.run_sync(look)
+    if wait and experiment.status in UNFINISHED:
+        await visit.service.waiting_room.until_ended(id, min(wait, LONGEST_WAIT_SECONDS))
+        experiment = await to_thread.run_sync(look)
+    return experiment
+
+
+@router.post("/{id}/cancel", responses=documented(409))
+def cancel_experiment(visit: ThisVisit, id: str) -> Experiment:
+    """Cancelling twice is harmless. One that has succeeded or failed cannot be cancelled."""
+    with visit.service.database.write() as session:
+        return Experiment.of(experiments.cancel(session, id))
+
+
+@router.delete("/{id}", status_code=204)
+def delete_experiment(visit: ThisVisit, id: str) -> None:
+    """Stop it if it is running, and remove it with its results. Published rankings stay."""
+    with visit.service.database.write() as session:
+        experiments.delete(session, id)

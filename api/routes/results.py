@@ -1,0 +1,72 @@
+"""What a finished experiment found."""
+
+from typing import Annotated
+
+from anyio import to_thread
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import HTMLResponse
+
+from featpick.api.problems import documented
+from featpick.api.schemas import LARGEST_NUMBER
+from featpick.api.visit import ThisVisit, Visit
+from featpick.services.report.tables import to_csv
+from featpick.services.results import RankedFeature, Results
+from featpick.services.spec import Name
+from featpick.services.store import features, results
+from featpick.services.store.features import Features
+
+router = APIRouter(prefix="/experiments/{id}", tags=["results"], responses=documented(409))
+
+_REPORT_POLICY = (
+    "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; "
+    "form-action 'none'; frame-ancestors 'self'"
+)
+
+
+@router.get("/results", response_model=Results)
+def get_results(visit: ThisVisit, id: str) -> Response:
+    """The document that `featpick run` writes as results.json."""
+    return Response(_document(visit, id), media_type="application/json")
+
+
+@router.get("/report", response_class=HTMLResponse)
+async def get_report(visit: ThisVisit, id: str) -> Response:
+    """One self-contained HTML file."""
+    document = await to_thread.run_sync(_document, visit, id)
+    page = await visit.service.sandbox.call("report", document)
+    return HTMLResponse(page, headers={"Content-Security-Policy": _REPORT_POLICY})
+
+
+@router.get(
+    "/features",
+    response_model=Features,
+    responses={200: {"content": {"text/csv": {"schema": {"type": "string"}}}}},
+)
+def get_features(
+    visit: ThisVisit,
+    request: Request,
+    id: str,
+    selector: Annotated[Name | None, Query()] = None,
+    top: Annotated[int | None, Query(ge=1, le=LARGEST_NUMBER)] = None,
+) -> Response:
+    """The recommended features; with `selector`, its whole ranking. CSV by `Accept: text/csv`."""
+    with visit.service.database.read() as session:
+        found = features.find(session, id, selector, top)
+    if _prefers_csv(request.headers.get("accept", "")):
+        rows = [list(row.model_dump().values()) for row in found.features]
+        body, media_type = to_csv(list(RankedFeature.model_fields), rows), "text/csv"
+    else:
+        body, media_type = found.model_dump_json(), "application/json"
+    return Response(body, media_type=media_type, headers={"Vary": "Accept"})
+
+
+def _document(visit: Visit, experiment_id: str) -> str:
+    with visit.service.database.read() as session:
+        return results.document(session, experiment_id)
+
+
+def _prefers_csv(accept: str) -> bool:
+    """Weights have one digit before the point, so they sort as text."""
+    offers = [offer.replace(" ", "").lower() for offer in accept.split(",")]
+    weights = {offer.partition(";")[0]: offer.partition(";q=")[2] or "1" for offer in offers}
+    return weights.get("text/csv", "0") > weights.get("application/json", "0")

@@ -1,0 +1,112 @@
+"""Helper processes for work on users' files, so that it can neither stall nor crash the API."""
+
+import asyncio
+import multiprocessing
+import os
+import pkgutil
+import signal
+import threading
+from multiprocessing.connection import Connection
+from typing import Any
+
+from anyio import to_thread
+
+from featpick.services.errors import FeatpickError
+from featpick.services.logs import places
+
+_PROCESSES = 4
+_IDLE_PROCESSES = 2
+
+
+class CrashError(Exception):
+    """The work ended in no answer. The message holds nothing from the data."""
+
+
+class Sandbox:
+    """Calls the functions of `api.file_work` by name, so that the API never imports them."""
+
+    def __init__(self, timeout: float) -> None:
+        self._timeout = timeout
+        self._slots = asyncio.Semaphore(_PROCESSES)
+        self._idle: list[_Helper] = []
+        self._busy: set[_Helper] = set()
+
+    def warm_up(self) -> None:
+        self._idle.append(_Helper())
+
+    async def call(self, function: str, *arguments: object) -> Any:
+        async with self._slots:
+            helper = self._take()
+            try:
+                return await to_thread.run_sync(
+                    helper.call, function, arguments, self._timeout, abandon_on_cancel=True
+                )
+            finally:
+                self._give_back(helper)
+
+    def close(self) -> None:
+        for helper in [*self._idle, *self._busy]:
+            helper.stop()
+
+    def _take(self) -> "_Helper":
+        self._idle = [helper for helper in self._idle if helper.process.is_alive()]
+        helper = self._idle.pop() if self._idle else _Helper()
+        helper.reusable = False
+        self._busy.add(helper)
+        return helper
+
+    def _give_back(self, helper: "_Helper") -> None:
+        self._busy.remove(helper)
+        if helper.reusable and len(self._idle) < _IDLE_PROCESSES:
+            self._idle.append(helper)
+        else:
+            helper.stop()
+
+
+class _Helper:
+    def __init__(self) -> None:
+        context = multiprocessing.get_context("spawn")
+        self._pipe, theirs = context.Pipe()
+        self.process = context.Process(target=_serve, args=(theirs,), daemon=True)
+        self.process.start()
+        self.reusable = True
+        theirs.close()
+
+    def call(self, function: str, arguments: tuple[object, ...], timeout: float) -> Any:
+        try:
+            self._pipe.send((function, arguments))
+            if not self._pipe.poll(timeout):
+                raise CrashError(f"it took more than the limit of {timeout:g} seconds")
+            answer, self.reusable = self._pipe.recv()
+        except (EOFError, OSError):
+            raise CrashError("its process died, as happens when memory runs out") from None
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
+
+    def stop(self) -> None:
+        self.process.kill()
+
+
+def _serve(pipe: Connection) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    silence = os.open(os.devnull, os.O_WRONLY)  # libraries quote cells in their warnings
+    os.dup2(silence, 1)
+    os.dup2(silence, 2)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    work = pkgutil.resolve_name("featpick.api.file_work")
+    while True:
+        function, arguments = pipe.recv()
+        try:
+            answer = getattr(work, function)(*arguments)
+        except FeatpickError as error:
+            answer = error
+        except Exception as error:
+            answer = CrashError(f"{type(error).__name__} at {places(error)[-1]}")
+        pipe.send((answer, not work.holds_much_memory()))
+
+
+def _exit_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(0)

@@ -1,0 +1,53 @@
+"""Everything that the routes share, wired in one place."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from weakref import WeakValueDictionary
+
+from featpick.api.admin_key import admin_key
+from featpick.api.audit_writer import AuditWriter
+from featpick.api.callers import Callers
+from featpick.api.memory import Memory
+from featpick.api.metrics import Metrics
+from featpick.api.oidc import Issuer
+from featpick.api.rate_limit import RateLimit
+from featpick.api.sandbox import Sandbox
+from featpick.api.settings import ApiSettings
+from featpick.api.waiting import WaitingRoom
+from featpick.services.store.blobs import open_blob_store
+from featpick.services.store.database import Database
+
+
+class Service:
+    def __init__(
+        self, settings: ApiSettings, database: Database, notify_workers: Callable[[], None]
+    ) -> None:
+        self.settings = settings
+        self.database = database
+        self.notify_workers = notify_workers
+        self.blobs = open_blob_store(settings)
+        self.memory = Memory(database)
+        issuer = Issuer(settings) if settings.oidc_issuer else None
+        self.callers = Callers(admin_key(settings), self.memory, issuer)
+        self.rate_limit = RateLimit(settings.requests_per_minute)
+        self.audit = AuditWriter(database)
+        self.metrics = Metrics(database, self.audit)
+        self.sandbox = Sandbox(settings.check_seconds)
+        self.waiting_room = WaitingRoom(database)
+        self.submissions: WeakValueDictionary[object, asyncio.Lock] = WeakValueDictionary()
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        self.sandbox.warm_up()
+        chores = [
+            asyncio.create_task(self.audit.keep_flushing()),
+            asyncio.create_task(self.waiting_room.keep_watching()),
+        ]
+        try:
+            yield
+        finally:
+            for chore in chores:
+                chore.cancel()
+            self.sandbox.close()
+            await self.audit.flush()

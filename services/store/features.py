@@ -1,0 +1,31 @@
+"""An experiment's ranked features, read without its whole results document."""
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from featpick.services.errors import InputError
+from featpick.services.results import RankedFeature, Record
+from featpick.services.store import results
+from featpick.services.store.publication import known
+from featpick.services.store.tables.results import Result
+
+
+class Features(Record):
+    selector: str
+    features: list[RankedFeature]
+
+
+def find(session: Session, experiment_id: str, selector: str | None, top: int | None) -> Features:
+    """Without a selector, the recommended one, cut at the recommended k unless `top` is given."""
+    if selector is None:
+        recommended = select(Result.selector, Result.k).filter_by(experiment_id=experiment_id)
+        selector, k = session.execute(recommended).first() or (None, None)
+        top = top or k
+    rows = results.ranked_features(session, experiment_id, selector, top) if selector else []
+    if not rows:
+        selectors = list(results.load(session, experiment_id).rankings)
+        if selector is None:
+            raise InputError("The experiment recommends nothing, so name a `selector`.")
+        known("selector", selector, selectors)
+    features = [RankedFeature.model_validate(row, from_attributes=True) for row in rows]
+    return Features(selector=str(selector), features=features)

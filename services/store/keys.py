@@ -1,0 +1,68 @@
+"""API keys: 256 random bits, of which only a hash is kept."""
+
+import hashlib
+import secrets
+from collections.abc import Sequence
+from typing import Annotated
+
+from pydantic import Field
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from featpick.services.errors import NotFoundError
+from featpick.services.spec import Name, Section
+from featpick.services.store.database import now
+from featpick.services.store.paging import Position, beyond, newest_first
+from featpick.services.store.scopes import Scope
+from featpick.services.store.tables.access import ApiKey
+from featpick.services.store.tables.base import new_id
+
+PREFIX = "fpk_"  # lets secret scanners recognise a leaked key
+
+
+class KeyRequest(Section):
+    name: Name
+    scopes: Annotated[list[Scope], Field(min_length=1)]
+
+
+def new_secret() -> str:
+    return PREFIX + secrets.token_urlsafe(32)
+
+
+def digest(secret: str) -> str:
+    """A fast hash is enough: unlike a password, a key cannot be guessed."""
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+def create(session: Session, request: KeyRequest, principal: str) -> tuple[ApiKey, str]:
+    """The key's row, and its secret, which cannot be had again."""
+    secret = new_secret()
+    key = ApiKey(
+        id=new_id(),
+        name=request.name,
+        sha256=digest(secret),
+        scope=" ".join(dict.fromkeys(request.scopes)),
+        created_by=principal,
+        created_at=now(session),
+        revoked_at=None,
+    )
+    session.add(key)
+    return key, secret
+
+
+def find(session: Session, sha256: str) -> ApiKey | None:
+    """The key with that hash, revoked or not."""
+    return session.scalar(select(ApiKey).filter_by(sha256=sha256))
+
+
+def page(session: Session, limit: int | None, after: Position | None = None) -> Sequence[ApiKey]:
+    query = select(ApiKey).where(beyond(ApiKey, after)).order_by(*newest_first(ApiKey))
+    return session.scalars(query.limit(limit)).all()
+
+
+def revoke(session: Session, key_id: str) -> ApiKey:
+    key = session.get(ApiKey, key_id)
+    if key is None:
+        raise NotFoundError("no key has that id")  # not echoed: it may be a secret, by mistake
+    key.revoked_at = key.revoked_at or now(session)
+    return key

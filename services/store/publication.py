@@ -1,0 +1,259 @@
+"""The document of a published ranking, drawn from an experiment's results."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+from pydantic import Field, StrictBool, model_validator
+
+from featpick.services.errors import ConflictError, InputError, suggestion
+from featpick.services.results import (
+    Comparison,
+    DatasetSummary,
+    Evaluation,
+    Metrics,
+    Notice,
+    Performance,
+    RankedFeature,
+    Record,
+    Reference,
+    Results,
+    ValidationSummary,
+)
+from featpick.services.spec import Name, Section
+from featpick.services.store.dictionary import Coding, Meaning
+
+Reason = Annotated[str, Field(max_length=2000, pattern=r"\S")]
+
+
+class Actor(NamedTuple):
+    id: str
+    name: str
+
+
+class UnacknowledgedLeakError(ConflictError):
+    def __init__(self, features: list[str]) -> None:
+        super().__init__(
+            f"Suspected of leaking the outcome: {', '.join(map(repr, features))}. If known before "
+            "the outcome, list them under `acknowledge`; if not, exclude them and run again."
+        )
+        self.features = features
+
+
+class Publication(Section):
+    """Which evaluated set to publish. Whatever is left out is taken from the recommendation."""
+
+    experiment: Name
+    selector: Name | None = None
+    classifier: Name | None = None
+    k: Annotated[int, Field(ge=1)] | None = None
+    reference: Name | None = Field(None, description="One of the spec's `reference_sets`.")
+    reason: Reason
+    acknowledge: list[str] | StrictBool = Field(
+        [], description="The suspected leaks that are known before the outcome; true for all."
+    )
+
+    @model_validator(mode="after")
+    def _one_kind_of_set(self) -> Self:
+        if self.reference and (self.selector or self.k):
+            raise ValueError("a reference is published whole: leave out selector and k")
+        return self
+
+
+class DescribedFeature(Record):
+    """With no `codings`, a feature is unmapped."""
+
+    feature: str
+    label: str | None
+    unit: str | None
+    window: str | None
+    aggregation: str | None
+    codings: list[Coding]
+
+
+class PublishedFeature(DescribedFeature, RankedFeature):
+    pass
+
+
+class Evidence(Record):
+    """How the procedure that gave these features did on rows that it had not seen."""
+
+    status: Literal["internally_validated", "externally_validated"]
+    metrics: Metrics
+    external: Metrics | None
+    recommended: bool
+    recommended_k: int | None
+    selection_biased: bool
+    stability: float | None
+    score_type: str | None
+    frequency_k: int | None
+    inputs_required: int
+    measurements: int
+    cost: float
+    comparison: Comparison | None
+    references: list[Reference]
+    dataset: DatasetSummary
+    validation: ValidationSummary
+    warnings: list[Notice]
+    acknowledged: list[str]
+    approximations: list[str]
+
+
+class Origin(Record):
+    experiment: str
+    dataset_sha256: str
+    spec: dict[str, Any]
+    spec_sha256: str
+    software: dict[str, str]
+    published_by: str
+    published_by_id: str
+    published_at: datetime
+    reason: str
+
+
+class PublishedRanking(Record):
+    schema_version: Literal[1] = 1
+    name: str
+    version: int
+    target: str
+    positive: str | None
+    selector: str | None = Field(description="Null where a reference was published.")
+    reference: str | None
+    classifier: str
+    k: int
+    always_include: list[DescribedFeature] = Field(description="Needed as well as the k.")
+    features: list[PublishedFeature]
+    evidence: Evidence
+    provenance: Origin
+
+
+def draft(
+    name: str,
+    request: Publication,
+    results: Results,
+    meaning_of: Callable[[str], Meaning],
+    publisher: Actor,
+) -> PublishedRanking:
+    """The document to publish, not yet numbered."""
+    arm = _reference(request, results) if request.reference else _evaluation(request, results)
+    ranked = _features(arm, results)
+    always = list(dict.fromkeys(results.spec.always_include))
+    leaks = _acknowledged_leaks(request, results, [*always, *(row.feature for row in ranked)])
+    return PublishedRanking(
+        name=name,
+        version=0,
+        target=results.spec.target,
+        positive=results.dataset.positive,
+        selector=arm.selector if isinstance(arm, Evaluation) else None,
+        reference=request.reference,
+        classifier=arm.classifier,
+        k=len(ranked),
+        always_include=[
+            DescribedFeature(feature=feature, **dict(meaning_of(feature))) for feature in always
+        ],
+        features=[PublishedFeature(**dict(row), **dict(meaning_of(row.feature))) for row in ranked],
+        evidence=_evidence(arm, results, leaks),
+        provenance=Origin(
+            experiment=request.experiment,
+            dataset_sha256=results.dataset.sha256,
+            spec=results.spec.model_dump(mode="json"),
+            spec_sha256=results.provenance.spec_sha256,
+            software=results.provenance.software,
+            published_by_id=publisher.id,
+            published_by=publisher.name,
+            published_at=datetime.now(UTC),
+            reason=request.reason,
+        ),
+    )
+
+
+def known(kind: str, name: str, names: list[str]) -> str:
+    """`name`, if the experiment has a selector, classifier or reference so called."""
+    if name not in names:
+        hint = suggestion(name, names) or f" It has: {', '.join(dict.fromkeys(names)) or 'none'}."
+        raise InputError(f"The experiment has no {kind} {name!r}.{hint}")
+    return name
+
+
+def _classifier(request: Publication, results: Results) -> str:
+    names = [method.title for method in results.spec.classifiers]
+    usual = results.recommendation.classifier if results.recommendation else names[0]
+    return known("classifier", request.classifier or usual, names)
+
+
+def _reference(request: Publication, results: Results) -> Reference:
+    lists = [reference for reference in results.references if reference.features is not None]
+    name = known("reference list", str(request.reference), [listed.name for listed in lists])
+    classifier = _classifier(request, results)
+    return next(each for each in lists if (each.name, each.classifier) == (name, classifier))
+
+
+def _evaluation(request: Publication, results: Results) -> Evaluation:
+    recommended = results.recommendation
+    usual = recommended.selector if recommended else next(iter(results.selectors))
+    selector = known("selector", request.selector or usual, list(results.selectors))
+    if not recommended or not results.selectors[selector].publishable:
+        raise InputError(
+            f"{selector!r} ranks components, each of which needs every column measured, so it "
+            "cannot be published. `pca_loadings` ranks the columns themselves."
+        )
+    wanted = selector, _classifier(request, results)
+    by_k = {arm.k: arm for arm in results.evaluations if (arm.selector, arm.classifier) == wanted}
+    k = request.k or recommended.k
+    if k not in by_k:
+        nearest = sorted(sorted(by_k, key=lambda other: abs(other - k))[:5])
+        raise InputError(f"k = {k} was not evaluated for {selector!r}; the nearest are {nearest}.")
+    return by_k[k]
+
+
+def _features(arm: Performance, results: Results) -> list[RankedFeature]:
+    if isinstance(arm, Evaluation):
+        return results.rankings[arm.selector][: arm.k]
+    assert isinstance(arm, Reference)
+    listed = [name for name in arm.features or [] if name not in results.spec.always_include]
+    return [
+        RankedFeature(rank=rank, feature=name, score=None, selection_frequency=None)
+        for rank, name in enumerate(dict.fromkeys(listed), 1)
+    ]
+
+
+def _acknowledged_leaks(request: Publication, results: Results, features: list[str]) -> list[str]:
+    suspected = {notice.feature for notice in results.warnings if notice.code == "suspected_leak"}
+    leaks = [feature for feature in features if feature in suspected]
+    acknowledged = leaks if request.acknowledge is True else request.acknowledge or []
+    if unacknowledged := [feature for feature in leaks if feature not in acknowledged]:
+        raise UnacknowledgedLeakError(unacknowledged)
+    return leaks
+
+
+def _evidence(arm: Performance, results: Results, acknowledged: list[str]) -> Evidence:
+    selected = arm if isinstance(arm, Evaluation) else None
+    selector = results.selectors[selected.selector] if selected else None
+    methods = selected and selected.selector, arm.classifier
+    best = results.recommendation
+    return Evidence(
+        status="externally_validated" if arm.external else "internally_validated",
+        metrics=arm.metrics,
+        external=arm.external,
+        recommended=bool(
+            best and selected and (best.selector, best.classifier, best.k) == (*methods, selected.k)
+        ),
+        recommended_k=best.k if best else None,
+        selection_biased=bool(best and selected and best.selection_biased),
+        stability=selected.stability if selected else None,
+        score_type=selector.score_type if selector else None,
+        frequency_k=selector.frequency_k if selector else None,
+        inputs_required=arm.inputs_required,
+        measurements=arm.measurements,
+        cost=arm.cost,
+        comparison=next(
+            (each for each in results.comparisons if (each.selector, each.classifier) == methods),
+            None,
+        ),
+        references=[each for each in results.references if each.classifier == arm.classifier],
+        dataset=results.dataset,
+        validation=results.validation,
+        warnings=results.warnings,
+        acknowledged=acknowledged,
+        approximations=results.approximations,
+    )

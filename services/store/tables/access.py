@@ -1,0 +1,40 @@
+"""API keys, and the audit trail, which the database keeps append-only."""
+
+from datetime import datetime
+
+from sqlalchemy import BigInteger, Integer
+from sqlalchemy.orm import Mapped, mapped_column
+
+from featpick.services.store.tables.base import Base
+
+
+class ApiKey(Base):
+    __tablename__ = "api_keys"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    name: Mapped[str]
+    sha256: Mapped[str] = mapped_column(unique=True)
+    scope: Mapped[str]  # separated by spaces, as in OAuth
+    created_by: Mapped[str]
+    created_at: Mapped[datetime]
+    revoked_at: Mapped[datetime | None]
+
+    @property
+    def scopes(self) -> list[str]:
+        return self.scope.split()
+
+
+class AuditEvent(Base):
+    __tablename__ = "audit_events"
+
+    id: Mapped[int] = mapped_column(BigInteger().with_variant(Integer, "sqlite"), primary_key=True)
+    time: Mapped[datetime]
+    request_id: Mapped[str | None]  # none from the command line
+    actor: Mapped[str | None]  # none for a caller who was not recognised
+    actor_name: Mapped[str | None]
+    address: Mapped[str | None]
+    action: Mapped[str]
+    resource: Mapped[str | None]
+    version: Mapped[int | None]  # of the ranking that was read, published or made current
+    outcome: Mapped[str]
+    status: Mapped[int | None]
