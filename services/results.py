@@ -17,6 +17,7 @@ METRICS = (
     "accuracy",
     "balanced_accuracy",
     "precision",
+    "npv",
     "sensitivity",
     "specificity",
     "f1",

@@ -105,7 +105,7 @@ class Arms:
         return np.union1d(self._fixed, features)
 
     def frequency(self, selector: int, k: int) -> Floats | None:
-        """Each feature's selection frequency, where there are folds and the ranking is of features."""
+        """Each feature's selection frequency; None without folds, and for components."""
         if self.reported.folds is None or selector not in self.publishable:
             return None
         return selection_frequency(self._fold_orders[selector], k, len(self.study.cohort.names))

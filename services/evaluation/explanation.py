@@ -26,7 +26,7 @@ class Explanation(Record):
 def describe_features(
     arms: Arms, picked: Option, own: Cohort, recipe: Recipe, model: Sweep
 ) -> list[RecommendedFeature]:
-    """`own`, `recipe` and `model` are the final model's, which has the recommended features only."""
+    """`own`, `recipe` and `model` are the final model's, with the recommended features only."""
     study, cohort = arms.study, arms.study.cohort
     selected = arms.served[picked.arm.selector].order[: picked.k]
     frequency = arms.frequency(picked.arm.selector, picked.k)

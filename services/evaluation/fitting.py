@@ -13,6 +13,7 @@ from featpick.services.evaluation.splits import Split
 from featpick.services.evaluation.study import Study
 from featpick.services.evaluation.sweep import TEST, Fold
 from featpick.services.preparation.rows import Training
+from featpick.services.results import Notice
 from featpick.services.selectors.base import Ranking, Request
 from featpick.services.selectors.registry import selector_for
 from featpick.services.spec import Method
@@ -39,16 +40,16 @@ class Fitting:
                 "no feature passes the filters: each is constant, too rare or too rarely recorded. "
                 "Loosen `preprocessing.max_missing` or `preprocessing.min_count`."
             )
-        remarks = Remarks(warnings=fold.recipe.warnings)
+        remarks = Remarks(warnings=fold.recipe.warnings, approximations=[], itemsets=[])
         arrays: Arrays = {}
         ranker = _Ranker(study, fold.training, device)
         made = {s: ranker.rank(study.spec.selectors[s]) for s in self.selectors}
         for s, ranking in made.items():
             arrays |= ranking_arrays(f"{self.split.key}/ranking{s}", ranking)
-            remarks.warnings.extend(ranking.warnings)
             remarks.approximations.extend(ranking.approximations)
             if self.split is study.scheme.final:
                 remarks.itemsets.extend(ranking.itemsets)
+                remarks.warnings.extend(_signed(ranking, study.spec.selectors[s].title))
         if made and self.split is study.scheme.final:
             left_out = ineligible(study, fold.recipe)
             arrays |= {
@@ -118,6 +119,13 @@ class _Ranker:
             )
             self.made[key] = _trimmed(selector.rank(self.training, request), request.depth)
         return self.made[key]
+
+
+def _signed(ranking: Ranking, selector: str) -> list[Notice]:
+    return [
+        warning.model_copy(update={"message": f"{selector}: {warning.message}"})
+        for warning in ranking.warnings
+    ]
 
 
 def _trimmed(ranking: Ranking, depth: int) -> Ranking:

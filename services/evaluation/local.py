@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from itertools import groupby
 from pathlib import Path
 
+import scipy.linalg  # noqa: F401 - its BLAS must be loaded before threads can be limited
 from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 

@@ -55,6 +55,7 @@ def _of_calls(calls: Ints, y: Ints, n_classes: int, weights: Floats) -> dict[str
     actual, called = confusion.sum(axis=2)[:, present], confusion.sum(axis=1)[:, present]
     by_class = {
         "precision": hits / np.maximum(called, 1),
+        "npv": (total - called - actual + hits) / np.maximum(total - called, 1),
         "sensitivity": hits / actual,
         "specificity": 1 - (called - hits) / (total - actual),
         "f1": 2 * hits / (actual + called),

@@ -16,9 +16,9 @@ Arrays = dict[str, NDArray[Any]]
 class Remarks(Record):
     """What a step has to say in words."""
 
-    warnings: list[Notice] = []
-    approximations: list[str] = []
-    itemsets: list[Itemset] = []
+    warnings: list[Notice]
+    approximations: list[str]
+    itemsets: list[Itemset]
 
 
 def as_array(record: Record) -> NDArray[np.uint8]:

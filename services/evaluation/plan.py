@@ -19,6 +19,8 @@ def resolve(spec: Spec) -> Spec:
     """Check everything that needs no data, and spell out every method's options."""
     selectors = [_spelled_out(m, selector_for(m), spec) for m in spec.selectors]
     classifiers = [_spelled_out(m, classifier_for(m), spec) for m in spec.classifiers]
+    for member in (member for m in spec.selectors for member in selector_for(m).members()):
+        selector_for(member).check(spec)
     for field, methods in (("selectors", selectors), ("classifiers", classifiers)):
         seen: set[str] = set()
         for method in methods:

@@ -8,7 +8,6 @@ from featpick.services.evaluation.explanation import Explanation
 from featpick.services.evaluation.inference import Replicated
 from featpick.services.evaluation.metrics import ROC_AUC
 from featpick.services.results import Contrast, Recommendation
-from featpick.services.spec import ALL_FEATURES
 
 
 def is_refitted(arms: Arms, choice: Choice) -> bool:
@@ -54,7 +53,7 @@ def recommend(
         k=picked.k,
         features=[detail.feature for detail in explanation.features],
         always_include=list(dict.fromkeys(study.spec.always_include)),
-        reason=_reason(arms, choice, contrasts, flattered),
+        reason=_reason(arms, choice, flattered),
         metrics=metrics_of(measured(arms.reported))[0],
         external=metrics_of(measured(arms.external))[0] if arms.external else None,
         inputs_required=len(arms.inputs(s, picked.k)),
@@ -70,7 +69,7 @@ def recommend(
     )
 
 
-def _reason(arms: Arms, choice: Choice, contrasts: list[Contrast], flattered: bool) -> str:
+def _reason(arms: Arms, choice: Choice, flattered: bool) -> str:
     picked, best, limits = choice.picked, choice.best, arms.study.spec.recommend
     limited = limits.max_features is not None or limits.max_cost is not None
     tried = "tried within your limits" if limited else "tried"
@@ -83,17 +82,6 @@ def _reason(arms: Arms, choice: Choice, contrasts: list[Contrast], flattered: bo
             f"This is the smallest set whose ROC AUC ({picked.roc_auc:.3f}) is within "
             f"{limits.margin:g} of the best {tried} ({best.roc_auc:.3f}, with {best.k} features)."
         ]
-    sentences += [_verdict(contrast, limits.margin) for contrast in contrasts]
     if flattered:
-        sentences.append(
-            f"It was picked from {choice.among:,} candidates on the same rows that scored it, "
-            "so its score is somewhat flattered."
-        )
+        sentences.append("Having been picked on the rows that scored it flatters that score.")
     return " ".join(sentences)
-
-
-def _verdict(contrast: Contrast, margin: float) -> str:
-    shown = "show" if contrast.confirmed else "do not show"
-    if contrast.reference == ALL_FEATURES:
-        return f"The data {shown} that it comes within {margin:g} of using all features."
-    return f"The data {shown} that it beats the list {contrast.reference!r}."

@@ -113,8 +113,8 @@ def _folds(cohort: Cohort, spec: Spec, within: Bools) -> tuple[int, list[Split],
         grouping = cohort.groups or cohort.patients
         kept = f" with the rows of each {grouping.column!r} kept together" if grouping else ""
         raise InputError(
-            f"{MIN_FOLDS} folds that each hold every class cannot be made{kept}; merge rare classes "
-            "with `classes`, group by a finer column, or use `validation.holdout`."
+            f"{MIN_FOLDS} folds that each hold every class cannot be made{kept}; merge rare "
+            "classes with `classes`, group by a finer column, or use `validation.holdout`."
         )
     splits = []
     for parts in repeats:

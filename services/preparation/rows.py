@@ -87,8 +87,11 @@ class Rows:
         split = self.n_dense
         product: Floats = self.dense @ coefficients[:split].astype(np.float32)
         if self.codes.shape[1]:
-            unscaled = coefficients[split:] / self.layout.scale[split:, None]
-            product += self.codes @ unscaled - self.layout.centre[split:] @ unscaled
+            unscaled = (coefficients[split:] / self.layout.scale[split:, None]).astype(np.float32)
+            used = np.flatnonzero(unscaled.any(axis=1))
+            few = 2 * len(used) < len(unscaled)
+            product += self.codes[:, used] @ unscaled[used] if few else self.codes @ unscaled
+            product -= (self.layout.centre[split:] @ unscaled).astype(np.float32)
         return product
 
     def correlate(self, targets: Floats) -> Floats:
