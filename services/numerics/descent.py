@@ -23,7 +23,8 @@ def descend(
 
     `gradients` holds the quadratic's gradient at each row, and is kept up to date. `penalised` is 1
     or 0 for each coefficient. Coordinate descent finds the non-zero coefficients; on near-duplicate
-    columns it then crawls, so once it has spent what a Newton step costs, it takes one.
+    columns it then crawls, so once it has spent what a Newton step costs, it takes one. Without
+    an L1 penalty, that step is the whole answer.
     """
     size = len(hessian)
     for fit in range(len(l2s)):
@@ -34,16 +35,17 @@ def descend(
             for j in range(size):
                 curvature = hessian[j, j] + l2 * penalised[j] + 1e-12
                 pull = hessian[j, j] * beta[j] - gradient[j]
-                step = np.sign(pull) * max(abs(pull) - l1 * penalised[j], 0) / curvature - beta[j]
-                if abs(step) * curvature > tolerance:
-                    _move(hessian[j], gradient, step)
-                    beta[j] += step
+                best = np.sign(pull) * max(abs(pull) - l1 * penalised[j], 0) / curvature
+                wrong_side = l1 * penalised[j] * beta[j] != 0 and best * beta[j] <= 0
+                if wrong_side or abs(best - beta[j]) * curvature > tolerance:
+                    _move(hessian[j], gradient, best - beta[j])
+                    beta[j] = best
                     moves += 1
                 active += beta[j] != 0
             if not moves:
                 break
             spent += moves * size
-            if spent > active**2 * (active // 4 + 30):
+            if l1 == 0 or spent > active**2 * (active // 4 + 30):
                 _newton_step(hessian, gradient, beta, penalised, l1, l2)
                 spent = 0
 

@@ -31,7 +31,7 @@ class Apriori(Selector):
         real = np.ones(len(training), bool) if training.synthetic is None else ~training.synthetic
         rows = int(real.sum())
         binary = training.layout.kinds[training.candidates] == Kind.BINARY
-        counts = np.full(len(binary), np.nan)
+        counts = np.full(len(binary), -1)
         counts[binary] = _count_items(training, training.candidates[binary], real)
         ranking = ranked_by(training, counts)
 

@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
-from featpick.services.numerics.arrays import Bools, Floats, Ints, Sparse
+from featpick.services.numerics.arrays import Bools, Floats, Ints
 from featpick.services.numerics.jit import kernel
 from featpick.services.preparation.rows import Kind, Training, once_per_fold
 from featpick.services.selectors.moments import class_sums
@@ -42,27 +41,17 @@ def bins_of(training: Training, feature: int) -> Ints:
     return _assign(values, missing, _cuts(training, feature))
 
 
-def bin_indicators(training: Training, features: Ints) -> tuple[Sparse, Ints]:
-    """CSC indicators of the features' bins, and each feature's first column.
-
-    The fullest bin of a feature in the table has no column, and nor has the absence of a code.
-    """
-    members: list[Ints] = []
-    starts = np.empty(len(features), np.intp)
-    for position, feature in enumerate(features):
-        starts[position] = len(members)
-        code, codes = training.layout.starts[feature] - training.n_dense, training.codes
-        if code >= 0:
-            members.append(codes.indices[codes.indptr[code] : codes.indptr[code + 1]])
-            continue
+def bin_members(training: Training, feature: int) -> Ints:
+    """(bins, words): the rows in each of a feature's bins but one, as bits."""
+    if training.layout.starts[feature] >= training.n_dense:
+        members = training.levels(feature)[None] == 1
+    else:
         bins = bins_of(training, feature)
-        sizes = np.bincount(bins)
-        by_bin = np.split(np.argsort(bins, kind="stable").astype(np.int32), sizes.cumsum()[:-1])
-        members += by_bin[: sizes.argmax()] + by_bin[sizes.argmax() + 1 :] or [by_bin[0][:0]]
-    rows = np.concatenate(members)
-    bounds = np.cumsum([0, *map(len, members)], dtype=sparse.get_index_dtype(maxval=len(rows)))
-    entries = np.ones(len(rows), bool), rows, bounds
-    return sparse.csc_array(entries, shape=(len(training), len(members))), starts
+        occupied = np.flatnonzero(np.bincount(bins)).astype(bins.dtype)
+        members = bins == occupied[: max(len(occupied) - 1, 1), None]
+    words = np.zeros((len(members), -(-len(training) // 64)), np.uint64)
+    words.view(np.uint8)[:, : -(-len(training) // 8)] = np.packbits(members, axis=1)
+    return words
 
 
 @once_per_fold

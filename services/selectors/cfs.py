@@ -12,9 +12,11 @@ from featpick.services.numerics.information import symmetric_uncertainty
 from featpick.services.numerics.jit import kernel
 from featpick.services.preparation.rows import Training
 from featpick.services.selectors.base import Ranking, Request, Selector
-from featpick.services.selectors.bins import bin_counts, bin_indicators
+from featpick.services.selectors.bins import bin_counts, bin_members
 from featpick.services.selectors.moments import class_sums
 from featpick.services.selectors.ordering import ranked_by
+
+_TIE = 1e-12
 
 
 class Cfs(Selector):
@@ -41,38 +43,49 @@ class Cfs(Selector):
 
 def _search(training: Training, pool: Ints, relevance: Floats) -> Iterator[tuple[int, float]]:
     """Each position in `pool` as it joins, with the merit reached. Ties go to the earlier."""
-    by_bin, starts = bin_indicators(training, pool)
-    by_row = by_bin.tocsr()
-    sizes = np.diff(by_bin.indptr).astype(np.float64)
-    stops = np.append(starts[1:], len(sizes))
+    by_feature = [bin_members(training, feature) for feature in pool]
+    widths = np.array([len(bins) for bins in by_feature])
+    members, owners = np.vstack(by_feature), np.repeat(np.arange(len(pool)), widths)
+    sizes = np.bitwise_count(members).sum(axis=1, dtype=np.float64)
     waiting = np.ones(len(pool), bool)
     overlaps = np.zeros(len(pool))  # each feature's summed redundancy with those that are in
     total_relevance = total_overlap = 0.0
     for size in range(1, len(pool) + 1):
         merits = (total_relevance + relevance) / np.sqrt(size + 2 * (total_overlap + overlaps))
         merits[~waiting] = -1
-        best = int(np.argmax(merits >= merits.max() * (1 - 1e-9)))
+        best = int(np.argmax(merits >= merits.max() * (1 - _TIE)))
         yield best, float(merits[best])
 
-        own = slice(starts[best], stops[best])
-        bounds = by_bin.indptr[own.start : own.stop + 1]
-        shared = _count_shared(bounds, by_bin.indices, by_row.indptr, by_row.indices, len(sizes))
-        counts = np.column_stack([shared.T, sizes - shared.sum(axis=0)])
-        groups = np.append(sizes[own], len(training) - sizes[own].sum())
         waiting[best] = False
         total_relevance += relevance[best]
         total_overlap += overlaps[best]
-        overlaps += symmetric_uncertainty(counts, groups, starts)
+        others, own_sizes = np.flatnonzero(waiting[owners]), sizes[owners == best]
+        shared = _count_shared(members, others, by_feature[best])
+        counts = np.column_stack([shared, sizes[others] - shared.sum(axis=1)])
+        groups = np.append(own_sizes, len(training) - own_sizes.sum())
+        starts = np.cumsum(widths[waiting]) - widths[waiting]
+        overlaps[waiting] += symmetric_uncertainty(counts, groups, starts)
 
 
 @kernel
-def _count_shared(bounds: Ints, rows: Ints, row_bounds: Ints, row_bins: Ints, n_bins: int) -> Ints:
-    """(a feature's bins, all bins): the rows in both. Rows in neither cost nothing."""
-    shared = np.zeros((len(bounds) - 1, n_bins), np.int32)
-    for own in range(len(bounds) - 1):
-        counts = shared[own]
-        for row in rows[bounds[own] : bounds[own + 1]]:
-            others = row_bins[row_bounds[row] : row_bounds[row + 1]]
-            for i in range(len(others)):
-                counts[np.uint32(others[i])] += 1
+def _count_shared(members: Ints, others: Ints, own: Ints) -> Ints:
+    """(others, own): how many rows each pair of bins has in common."""
+    shared = np.zeros((len(others), len(own)), np.uint64)
+    for i in range(len(others)):
+        theirs = members[others[i]]
+        for j in range(len(own)):
+            ours, count = own[j], np.uint64(0)
+            for word in range(len(ours)):
+                count += _bit_count(ours[word] & theirs[word])
+            shared[i, j] = count
     return shared
+
+
+@kernel
+def _bit_count(word: np.uint64) -> np.uint64:
+    """Numba has no `bitwise_count`; the compiler turns this idiom into the one instruction."""
+    u = np.uint64
+    word -= (word >> u(1)) & u(0x5555555555555555)
+    word = (word & u(0x3333333333333333)) + ((word >> u(2)) & u(0x3333333333333333))
+    word = (word + (word >> u(4))) & u(0x0F0F0F0F0F0F0F0F)
+    return (word * u(0x0101010101010101)) >> u(56)

@@ -49,7 +49,7 @@ class Consensus(Selector):
             ranking = ranked_by(training, -mean_ranks)
         else:
             listed = np.isin(training.candidates, request.references[self.start_from])
-            ranking = ranked_by(training, listed.astype(float), then=-mean_ranks)
+            ranking = ranked_by(training, listed.astype(int), then=-mean_ranks)
         approximations = dict.fromkeys(text for vote in votes for text in vote.approximations)
         return replace(
             ranking,

@@ -9,10 +9,12 @@ from featpick.services.selectors.base import Ranking
 from featpick.services.selectors.moments import by_candidate, class_sums
 
 _TIE_BITS = 40  # twelve significant digits
-_FLOAT32_NOISE = 1e-3  # how far rounding may part the scores of identical features
+# How far rounding may part the standardised values of twins, and the scores computed from them.
+_FLOAT32_VALUES = 1e-5
+_FLOAT32_SCORES = 1e-3
 
 
-def ranked_by(training: Training, scores: Floats, then: Floats | None = None) -> Ranking:
+def ranked_by(training: Training, scores: Floats | Ints, then: Floats | None = None) -> Ranking:
     """Rank the candidates by descending score, NaN last; `then` settles ties ahead of the rule."""
     keys = [_levelled(training, key) for key in (then, scores) if key is not None]
     order = np.lexsort([precedence(training), *(-_rounded(key) for key in keys)])
@@ -48,28 +50,47 @@ def anova_scores(training: Training) -> Floats:
 
 @once_per_fold
 def first_twins(training: Training) -> Ints:
-    """For each candidate, the position of the first by name that holds the same values."""
-    # Twins have equal ANOVA scores, so only candidates that tie on it need comparing.
-    _, tie, tie_sizes = np.unique(anova_scores(training), return_inverse=True, return_counts=True)
-    tied = np.flatnonzero(tie_sizes[tie] > 1)
-    twins = np.arange(len(tie))
-    first: dict[bytes, int] = {}
-    for position in tied[np.argsort(_name_ranks(training)[tied])].tolist():
-        contents = _contents(training, int(training.candidates[position]))
-        twins[position] = first.setdefault(contents, position)
+    """For each candidate, the position of the first by name that is the same but for its units."""
+    # Twins have the same ANOVA score, so only candidates that all but tie on it are compared.
+    roots = np.sqrt(anova_scores(training))
+    order = np.argsort(roots)
+    close = np.diff(roots[order]) <= _FLOAT32_VALUES * (1 + roots[order[1:]])
+    suspects = order[np.append(close, False) | np.append(False, close)]
+    suspects = suspects[np.argsort(_name_ranks(training)[suspects])]
+
+    twins, features = np.arange(len(roots)), training.candidates
+    patterns = _patterns(training, training.layout.starts[features[suspects]])
+    by_pattern: dict[int, list[int]] = {}
+    for position, pattern in zip(suspects.tolist(), patterns.tolist(), strict=True):
+        alike = by_pattern.setdefault(pattern, [])
+        for earlier in alike:
+            if _same_sizes(training, features[earlier], features[position]):
+                twins[position] = earlier
+                break
+        else:
+            alike.append(position)
     return twins
 
 
-def _contents(training: Training, feature: int) -> bytes:
-    start, stop = training.layout.starts[feature : feature + 2].tolist()
-    if start >= training.n_dense:
-        code, codes = start - training.n_dense, training.codes
-        rows = np.sort(codes.indices[codes.indptr[code] : codes.indptr[code + 1]])
-    elif training.layout.kinds[feature] == Kind.BINARY:
-        rows = np.flatnonzero(training.dense[:, start] > 0)
-    else:
-        return training.dense[:, start:stop].tobytes("F")
-    return rows.astype(np.int64).tobytes()
+def _patterns(training: Training, columns: Ints) -> Ints:
+    """A 64-bit hash of how each column splits the rows at its mean, whichever way up it is."""
+    keys = np.random.default_rng(0).integers(2**64, size=len(training), dtype=np.uint64)
+    above = np.zeros(training.layout.starts[-1], np.uint64)
+    for column in columns[columns < training.n_dense]:
+        above[column] = keys @ (training.dense[:, column] > 0)
+    running = np.cumulative_sum(keys[training.codes.indices], include_initial=True)
+    above[training.n_dense :] = np.diff(running[training.codes.indptr])
+    patterns: Ints = np.minimum(above, keys.sum() - above)[columns]
+    return patterns
+
+
+def _same_sizes(training: Training, first: int, second: int) -> bool:
+    """Whether two features with one pattern are also equally far from their means in every row."""
+    layout = training.layout
+    if layout.kinds[first] == layout.kinds[second] == Kind.BINARY:
+        return True
+    ours, theirs = (np.abs(training.take(layout.columns(np.array([j])))) for j in (first, second))
+    return ours.shape == theirs.shape and np.allclose(ours, theirs, atol=_FLOAT32_VALUES)
 
 
 @once_per_fold
@@ -78,11 +99,13 @@ def _name_ranks(training: Training) -> Ints:
     return np.argsort(sorted(range(len(names)), key=names.__getitem__))
 
 
-def _levelled(training: Training, scores: Floats) -> Floats:
-    """Give identical features one score where only rounding parts them."""
-    scores = np.asarray(scores, np.float64)
-    firsts = scores[first_twins(training)]
-    return np.where(np.isclose(scores, firsts, rtol=_FLOAT32_NOISE, atol=0), firsts, scores)
+def _levelled(training: Training, scores: Floats | Ints) -> Floats:
+    """Give twins one score where only rounding parts them. Whole numbers are exact."""
+    own = scores.astype(np.float64)
+    if scores.dtype.kind != "f":
+        return own
+    firsts = own[first_twins(training)]
+    return np.where(np.isclose(own, firsts, rtol=_FLOAT32_SCORES, atol=0), firsts, own)
 
 
 def _rounded(scores: Floats) -> Floats:

@@ -3,9 +3,15 @@
 import numpy as np
 
 from featpick.services.numerics.arrays import Floats, Ints
-from featpick.services.preparation.rows import Training, once_per_fold
+from featpick.services.preparation.rows import Kind, Training, once_per_fold
 from featpick.services.selectors.base import Ranking, Request, Selector
-from featpick.services.selectors.moments import by_candidate, gram, inner_grams, is_narrow
+from featpick.services.selectors.moments import (
+    by_candidate,
+    class_sums,
+    gram,
+    inner_grams,
+    is_narrow,
+)
 from featpick.services.selectors.ordering import ranked_by
 
 MAX_COMPONENTS = 1000
@@ -19,8 +25,7 @@ class Pca(Selector):
 
     def rank(self, training: Training, request: Request) -> Ranking:
         variances, loadings = _components(training, min(request.depth, MAX_COMPONENTS))
-        # Every column has unit variance, so the total is their number.
-        shares = variances / training.layout.widths[training.candidates].sum()
+        shares = variances / _variances(training).sum()
         capped = f"PCA computed only its first {MAX_COMPONENTS:,} components."
         return Ranking(
             order=np.arange(len(shares)),
@@ -38,6 +43,13 @@ class PcaLoadings(Selector):
         variances, loadings = _components(training, count)
         explained = by_candidate(training, loadings[:, :count] ** 2 @ variances[:count])
         return ranked_by(training, explained / training.layout.widths[training.candidates])
+
+
+def _variances(training: Training) -> Floats:
+    """Of each candidate's standardised columns, summed. SMOTE's rows move them away from 1."""
+    layout = training.layout
+    units = np.where(layout.kinds[layout.owners] == Kind.NUMERIC, 1, layout.scale)
+    return by_candidate(training, class_sums(training).squares / units**2) / len(training)
 
 
 @once_per_fold

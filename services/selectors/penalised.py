@@ -12,7 +12,7 @@ from featpick.services.results import Notice
 from featpick.services.selectors.base import Ranking, Request, Selector
 from featpick.services.selectors.moments import by_candidate
 from featpick.services.selectors.ordering import first_twins, ranked_by
-from featpick.services.selectors.penalised_fits import Fits, Problem
+from featpick.services.selectors.penalised_fits import MAX_ACTIVE, Fits, Problem
 from featpick.services.selectors.penalised_paths import Path, unpenalised_fit
 
 L1Ratio = Annotated[float, Field(ge=0.001, le=1)]
@@ -47,21 +47,11 @@ class _Sparse(_Penalised):
             features = np.unique(features[first_twins(training)])
         path = Path.elastic_net(self._problem(training, features), np.array(l1_ratios))
         if self.rank_by == "coefficient":
-            step, path = path.tuned()
-            return self._by_coefficient(path, step, depth)
-        return self._by_entry(path.tuned()[1] if len(l1_ratios) > 1 else path, depth)
-
-    def _by_entry(self, path: Path, depth: int) -> Ranking:
-        l1s, importances = _entries(path, 0, depth)
-        ranking = ranked_by(path.problem.training, l1s, then=importances)
-        return _flag_padding(ranking, int(np.count_nonzero(importances)), depth)
-
-    def _by_coefficient(self, path: Path, step: int, depth: int) -> Ranking:
-        training = path.problem.training
-        l1s, importances = _entries(path, step, depth)
-        chosen = l1s >= path.l1s[step]
-        ranking = ranked_by(training, np.where(chosen, importances, 0), then=l1s)
-        return _flag_padding(ranking, int(np.count_nonzero(importances[chosen])), depth)
+            ranking = _by_coefficient(*path.tuned(), depth)
+        else:
+            ranking = _by_entry(path.tuned()[1] if len(l1_ratios) > 1 else path, depth)
+        cut = f"A penalised path was ended once about {MAX_ACTIVE:,} columns were in the model."
+        return replace(ranking, approximations=(cut,) if path.problem.cut_short else ())
 
 
 class Lasso(_Sparse):
@@ -76,6 +66,19 @@ class ElasticNet(_Sparse):
 
     def rank(self, training: Training, request: Request) -> Ranking:
         return self._rank(training, self.l1_ratios, request.depth)
+
+
+def _by_entry(path: Path, depth: int) -> Ranking:
+    l1s, importances = _entries(path, 0, depth)
+    ranking = ranked_by(path.problem.training, l1s, then=importances)
+    return _flag_padding(ranking, int(np.count_nonzero(importances)), depth)
+
+
+def _by_coefficient(step: int, path: Path, depth: int) -> Ranking:
+    l1s, importances = _entries(path, step, depth)
+    tuned = np.where(l1s >= path.l1s[step], importances, 0)
+    ranking = ranked_by(path.problem.training, tuned, then=l1s)
+    return _flag_padding(ranking, int(np.count_nonzero(tuned)), depth)
 
 
 def _entries(path: Path, start: int, depth: int) -> tuple[Floats, Floats]:
@@ -104,7 +107,11 @@ def _importances(fits: Fits) -> Floats:
     """The Frobenius norm of each candidate's coefficients, over the root of its columns."""
     training = fits.problem.training
     squares = _by_candidate(fits.problem, np.square(fits.coefficients).sum(axis=(0, 1)), np.add)
-    return np.sqrt(squares / training.layout.widths[training.candidates])
+    importances = np.sqrt(squares / training.layout.widths[training.candidates])
+    # At the minimum identical features have equal shares, but only their sum is found precisely.
+    twins = fits.problem.twins
+    shared: Floats = np.bincount(twins, importances)[twins] / np.bincount(twins)[twins]
+    return shared
 
 
 def _by_candidate(problem: Problem, values: Floats, combine: np.ufunc) -> Floats:

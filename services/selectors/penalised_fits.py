@@ -15,22 +15,26 @@ from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.descent import descend, extrapolate
 from featpick.services.preparation.rows import Training
 from featpick.services.selectors.moments import class_indicators, gram, inner_grams, is_narrow
+from featpick.services.selectors.ordering import first_twins
 
 MAX_ACTIVE = 1500
-"""A path over more columns than this ends when this many are in the model."""
+"""A path over more columns than a working set holds ends when this many are in the model."""
 
+_WORKING_SET = (100, 2000)  # the fewest and the most columns
 _MAX_STEPS = 200
 _MAX_HALVINGS = 20
 _OBJECTIVE_ROUNDING = 1e-6
+_GRADIENT_ROUNDING = 1e-5  # below this, a step that gains nothing has met float32's limit
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Problem:
     """Coefficients are (targets, fits, 1 + columns): the intercept, then `columns`."""
 
     training: Training
     features: Ints  # the penalised ones
     logistic: bool
+    cut_short: bool = False  # whether any path has ended at `MAX_ACTIVE`
 
     @cached_property
     def columns(self) -> Ints:
@@ -40,6 +44,12 @@ class Problem:
     def penalised(self) -> Floats:
         owners = self.training.layout.owners[self.columns]
         return np.append(0.0, np.isin(owners, self.features))
+
+    @cached_property
+    def twins(self) -> Ints:
+        """For each candidate, a number that it shares with identical features in the problem."""
+        included = np.isin(self.training.candidates, self.features)
+        return np.where(included, first_twins(self.training), np.arange(len(included)))
 
     @cached_property
     def targets(self) -> Floats:
@@ -74,6 +84,8 @@ class Problem:
     def correlate(self, values: Floats) -> Floats:
         """From (..., rows) to (..., 1 + columns)."""
         flat = values.reshape(-1, values.shape[-1])
+        if self.training.codes.shape[1]:  # sparse products add row by row, which drifts in float32
+            flat = flat.astype(np.float64, order="F")
         products = np.empty((len(flat), 1 + len(self.columns)))
         products[:, 0] = flat.sum(axis=1, dtype=np.float64)
         products[:, 1:] = self.training.correlate(flat.T)[self.columns].T
@@ -160,7 +172,7 @@ class RowFits(Fits):
         before = np.inf
         for _ in range(_MAX_STEPS):
             violation = self._violations(l1, l2s).max()
-            if violation <= tolerance:
+            if violation <= tolerance or before <= violation <= _GRADIENT_ROUNDING:
                 break
             proposed = self._step(l1, l2s, tolerance / 2, slow=violation > before / 3)
             if proposed is None:
@@ -236,9 +248,9 @@ class WorkingSetFits(RowFits):
         wanted = np.flatnonzero(kept | (pulls > l1 + tolerance))
         outgrown = not np.isin(wanted, self._working).all()
         if outgrown:
-            if len(pulls) > 2000 and kept.sum() >= MAX_ACTIVE:
+            if len(pulls) > _WORKING_SET[1] and kept.sum() >= MAX_ACTIVE:
                 return None
-            size = np.clip(2 * len(wanted), 100, 2000)
+            size = np.clip(2 * len(wanted), *_WORKING_SET)
             self._working = np.sort(np.lexsort([-pulls, ~kept])[:size])
         if outgrown or (slow and self.problem.logistic):
             training, columns = self.problem.training, self.problem.columns[self._working[1:] - 1]

@@ -11,7 +11,7 @@ from featpick.services.selectors.penalised_fits import Fits, Problem, fits_for
 
 TUNED_STEPS = 100
 _L1_SHARES = 1e-3 ** (np.arange(TUNED_STEPS + 33) / (TUNED_STEPS - 1))  # of the largest; to 1e-4
-_RIDGE_PENALTIES = np.logspace(3, -5, 17)
+_RIDGE_PENALTIES = np.logspace(3, -4, 15)
 
 # Tolerances on the gradient, as shares of its largest entry before any feature is in the model.
 _TUNING_TOLERANCE = 1e-4
@@ -53,6 +53,7 @@ class Path:
         fits = fits_for(self.problem, held_out, self.l2s.shape[1], bool(self.l1s.any()))
         for l1, l2s in zip(self.l1s[start:], self.l2s[start:], strict=True):
             if not fits.solve(l1, l2s, tolerance):
+                self.problem.cut_short = True
                 return
             yield fits
 

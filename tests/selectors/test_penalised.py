@@ -1,0 +1,213 @@
+import numpy as np
+import pytest
+from scipy.special import expit
+from sklearn.linear_model import (
+    ElasticNet,
+    ElasticNetCV,
+    LogisticRegression,
+    Ridge,
+    lars_path,
+    lasso_path,
+)
+from sklearn.metrics import log_loss
+
+from featpick.services.selectors import penalised_fits
+from featpick.services.selectors.penalised_fits import Problem
+from featpick.services.selectors.penalised_paths import Path
+from tests.folds import cohort_of, training_of
+from tests.selectors.ranking import coded, correlated, matrix_of, rank, scores_by_feature
+
+
+def inner_splits(training):
+    rows = np.arange(len(training))
+    return [(np.delete(rows, fold), rows[fold]) for fold in training.inner_folds]
+
+
+def fit_at(path, step, held_out=None):
+    return next(fits for number, fits in enumerate(path.follow(held_out)) if number == step)
+
+
+def narrow_or_wide(wide, classes=2):
+    if wide:
+        x, flags, y = coded(classes=classes)
+        return cohort_of(x, y, codes=flags)
+    return cohort_of(*correlated(classes=classes))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_elastic_net_by_coefficient_is_scikit_learns_tuned_fit(seed):
+    cohort = cohort_of(*correlated(seed, columns=30))
+    training = training_of(cohort)
+    peer = ElasticNetCV(l1_ratio=[0.1, 0.5, 1], cv=inner_splits(training), tol=1e-10)
+    peer.fit(matrix_of(training), training.y)
+    ranking = rank("elastic_net", cohort, training, rank_by="coefficient", l1_ratios=[0.1, 0.5, 1])
+    assert 3 < np.count_nonzero(peer.coef_) < 30
+    np.testing.assert_allclose(scores_by_feature(ranking), np.abs(peer.coef_), atol=1e-5)
+
+
+@pytest.mark.parametrize("wide", [False, True])
+def test_the_held_out_losses_are_scikit_learns(wide):
+    training = training_of(narrow_or_wide(wide))
+    path = Path.elastic_net(Problem(training, training.candidates, False), np.array([0.5]))
+    losses = path.held_out_losses()[:, 0]
+    alphas = path.l1s[: len(losses)] / 0.5
+    peer = ElasticNetCV(l1_ratio=0.5, alphas=alphas, cv=inner_splits(training), tol=1e-8)
+    peer.fit(matrix_of(training), training.y)
+    np.testing.assert_allclose(2 * losses, peer.mse_path_.mean(axis=1), rtol=1e-4)
+    assert losses.argmin() > 10
+
+
+def test_lasso_ranks_in_the_order_of_least_angle_regression():
+    cohort = cohort_of(*correlated())
+    training = training_of(cohort)
+    _, entered, _ = lars_path(matrix_of(training), training.y - training.y.mean(), method="lasso")
+    assert rank("lasso", cohort, training).order.tolist() == entered
+
+
+def test_lasso_on_codes_enters_where_scikit_learns_paths_do_for_any_class():
+    cohort = narrow_or_wide(wide=True, classes=3)
+    training = training_of(cohort)
+    ranking = rank("lasso", cohort, training, depth=25)
+    x, indicators = matrix_of(training), np.eye(3)[training.y]
+    indicators -= indicators.mean(axis=0)
+    alphas = np.abs(x.T @ indicators).max() / len(x) * np.geomspace(1, 1e-3, 100)[1:40]
+    paths = [lasso_path(x, target, alphas=alphas, tol=1e-9)[1] for target in indicators.T]
+    entries = (np.any(paths, axis=0) * alphas).max(axis=1)
+    np.testing.assert_allclose(ranking.scores[:25], entries[ranking.order[:25]], rtol=1e-5)
+    np.testing.assert_allclose(ranking.scores[:25], -np.sort(-entries)[:25], rtol=1e-5)
+
+
+@pytest.mark.parametrize("wide", [False, True])
+def test_class_weights_weight_the_loss(wide):
+    cohort = narrow_or_wide(wide, classes=5)
+    cohort.outcome[:] = cohort.outcome == 4
+    cohort = cohort_of(cohort.values, cohort.outcome, codes=cohort.codes)
+    training = training_of(cohort, preprocessing={"balance": "weights"})
+    path = Path.elastic_net(Problem(training, training.candidates, False), np.array([0.5]))
+    peer = ElasticNet(alpha=2 * path.l1s[25], l1_ratio=0.5, tol=1e-10)
+    peer.fit(matrix_of(training), training.y, sample_weight=training.weights)
+    expected = [peer.intercept_, *peer.coef_]
+    np.testing.assert_allclose(fit_at(path, 25).coefficients[0, 0], expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("wide", [False, True])
+def test_the_logistic_path_meets_the_conditions_for_a_minimum(wide):
+    training = training_of(narrow_or_wide(wide, classes=3))
+    path = Path.elastic_net(Problem(training, training.candidates, True), np.array([0.2, 1]))
+    x, l1 = matrix_of(training), path.l1s[22]
+    for label, fits in enumerate(fit_at(path, 22).coefficients):
+        for l2, (intercept, *beta) in zip(path.l2s[22], fits, strict=True):
+            beta = np.array(beta)
+            errors = expit(x @ beta + intercept) - (training.y == label)
+            slope = x.T @ errors / len(x) + l2 * beta
+            np.testing.assert_allclose(slope[beta != 0], -l1 * np.sign(beta[beta != 0]), atol=1e-6)
+            assert np.abs(slope).max() < l1 + 1e-6
+            assert abs(errors.mean()) < 1e-6
+
+
+def test_the_logistic_held_out_loss_is_that_of_scikit_learns_fit():
+    training = training_of(cohort_of(*correlated()))
+    path = Path.elastic_net(Problem(training, training.candidates, True), np.array([0.5]))
+    x, y, (train, test) = matrix_of(training), training.y, inner_splits(training)[1]
+    strength = 2 * path.l1s[40] * len(train)
+    peer = LogisticRegression(C=1 / strength, l1_ratio=0.5, solver="saga", tol=1e-9, max_iter=9999)
+    expected = log_loss(y[test], peer.fit(x[train], y[train]).predict_proba(x[test]))
+    assert fit_at(path, 40, held_out=1).held_out_loss()[0] == pytest.approx(expected, rel=1e-4)
+
+
+@pytest.mark.parametrize("wide", [False, True])
+def test_ridge_is_scikit_learns_fit_at_the_penalty_with_the_least_held_out_error(wide):
+    cohort = narrow_or_wide(wide, classes=3)
+    training = training_of(cohort)
+    x, y = matrix_of(training), np.eye(3)[training.y]
+
+    def held_out_error(l2):
+        return sum(
+            np.mean(
+                (Ridge(l2 * len(train)).fit(x[train], y[train]).predict(x[test]) - y[test]) ** 2
+            )
+            for train, test in inner_splits(training)
+        )
+
+    best = min(np.logspace(1, -2, 7), key=held_out_error)
+    expected = np.linalg.norm(Ridge(best * len(x)).fit(x, y).coef_, axis=0)
+    scores = scores_by_feature(rank("ridge", cohort, training))
+    np.testing.assert_allclose(scores, expected, atol=2e-6)
+
+
+@pytest.mark.parametrize("wide", [False, True])
+def test_logistic_ridge_is_scikit_learns_fit_at_its_tuned_penalty(wide):
+    cohort = narrow_or_wide(wide)
+    training = training_of(cohort)
+    step, path = Path.ridge(Problem(training, training.candidates, True)).tuned()
+    peer = LogisticRegression(C=1 / (path.l2s[step, 0] * len(training)), tol=1e-10, max_iter=999)
+    expected = np.abs(peer.fit(matrix_of(training), training.y).coef_[0])
+    scores = scores_by_feature(rank("ridge", cohort, training, loss="logistic"))
+    np.testing.assert_allclose(scores, expected, atol=1e-4)
+
+
+def test_a_category_is_as_important_as_the_root_mean_square_of_its_coefficients():
+    x, y = correlated()
+    x[:, 0] = np.digitize(x[:, 0], [-1, 0, 1])
+    cohort = cohort_of(x, y, categorical=[0])
+    training = training_of(cohort)
+    step, path = Path.ridge(Problem(training, training.candidates, False)).tuned()
+    peer = Ridge(path.l2s[step, 0] * len(x)).fit(matrix_of(training), training.y)
+    scores = scores_by_feature(rank("ridge", cohort, training))
+    assert scores[0] == pytest.approx(np.linalg.norm(peer.coef_[:4]) / 2, rel=1e-4)
+
+
+@pytest.mark.parametrize("loss", ["squared", "logistic"])
+@pytest.mark.parametrize("name", ["lasso", "elastic_net", "ridge"])
+def test_a_stand_in_for_an_always_included_feature_does_not_lead(name, loss):
+    x, y = correlated(columns=6)
+    x[:, 5] = x[:, 0] + 0.5 * np.random.default_rng(1).standard_normal(len(x))
+    cohort = cohort_of(x, y)
+    without = rank(name, cohort, training_of(cohort, exclude=["x0000"]), loss=loss)
+    adjusted = rank(name, cohort, training_of(cohort, always_include=["x0000"]), loss=loss)
+    assert without.order[0] == 5
+    assert 5 not in adjusted.order[:3]
+
+
+def test_a_penalty_that_selects_nothing_still_ranks_and_says_that_the_list_is_padded():
+    rng = np.random.default_rng(2)
+    cohort = cohort_of(rng.standard_normal((200, 20)), np.arange(200) % 2)
+    training = training_of(cohort)
+    ranking = rank("lasso", cohort, training, depth=10, rank_by="coefficient")
+    assert not ranking.scores.any()
+    assert ranking.order[0] == rank("anova", cohort, training).order[0]
+    assert [notice.code for notice in ranking.warnings] == ["padded_ranking"]
+
+
+def test_lasso_flags_a_list_that_is_longer_than_the_rows_allow():
+    cohort = cohort_of(*correlated(rows=40, columns=200))
+    training = training_of(cohort)
+    assert not rank("lasso", cohort, training, depth=20).warnings
+    assert rank("lasso", cohort, training, depth=150).warnings[0].code == "padded_ranking"
+
+
+def test_a_path_that_outgrows_its_limit_ends_and_says_so(monkeypatch):
+    monkeypatch.setattr(penalised_fits, "MAX_ACTIVE", 15)
+    monkeypatch.setattr(penalised_fits, "_WORKING_SET", (5, 20))
+    cohort = narrow_or_wide(wide=True)
+    ranking = rank("elastic_net", cohort, training_of(cohort), depth=100)
+    assert set(ranking.order[:4]) == {0, 2, 3, 4}
+    assert ranking.warnings[0].code == "padded_ranking"
+    assert "path" in ranking.approximations[0]
+
+
+@pytest.mark.parametrize("name", ["lasso", "elastic_net", "ridge"])
+def test_separable_classes_finish_under_the_logistic_loss(name):
+    x, _ = correlated(rows=120, columns=6)
+    cohort = cohort_of(x, x[:, 3] > 0)
+    ranking = rank(name, cohort, training_of(cohort), loss="logistic")
+    assert ranking.order[0] == 3
+    assert np.isfinite(ranking.scores).all()
+
+
+def test_lasso_spends_one_place_on_a_measurement_recorded_in_two_units():
+    x, y = correlated()
+    x[:, 7] = x[:, 0] * 1.8 + 32
+    x[:, 8] = -x[:, 1]
+    cohort = cohort_of(x, y)
+    assert set(rank("lasso", cohort, training_of(cohort)).order[-2:]) == {7, 8}
