@@ -11,13 +11,13 @@ from featpick.services.report.wording import (
     outcome_in_words,
     printable,
     score,
+    sentence,
     validation_in_words,
     with_interval,
 )
 from featpick.services.results import Contrast, Recommendation, Reference, Results
 from featpick.services.spec import ALL_FEATURES
 
-CHANCE = 0.5
 _MOST_LISTED = 40
 
 
@@ -54,7 +54,7 @@ def answer_of(results: Results) -> Answer:
         further_features=len(features[_MOST_LISTED:]),
         needs=_needs(results, chosen) if chosen else "",
         verdicts=_verdicts(results, chosen) if chosen else [],
-        reason=chosen.reason if chosen else "",
+        reason=_reason(chosen) if chosen else "",
         doubts=doubts(results),
     )
 
@@ -87,8 +87,7 @@ def _headline(results: Results) -> str:
     chosen = results.recommendation
     if chosen is None:
         return "No list of features to recommend"
-    bounds = (arms.metric(chosen.metrics).low, chosen.roc_auc_simultaneous_low)
-    if any(low is not None and low <= CHANCE for low in bounds):
+    if any(notice.code == "no_signal" for notice in results.warnings):
         return (
             f"No list was shown to beat chance; the best guess has {counted(chosen.k, 'feature')}"
         )
@@ -105,10 +104,13 @@ def _summary(results: Results) -> str:
         performance += f" On the external data it is {with_interval(arms.metric(lead.external))}."
     if results.recommendation:
         return f"{'It gives' if lead.k == 1 else 'Together they give'} {performance}"
-    return (
-        "Every selector here ranks components, which blend all the features, so none would spare "
-        f"a measurement. The best result, from {counted(lead.k, 'component')}, is {performance}"
-    )
+    return f"The best result, from {arms.size_in_words(results, lead)}, is {performance}"
+
+
+def _reason(chosen: Recommendation) -> str:
+    """The rest of the recommendation's own reason would repeat the verdicts and the doubts."""
+    rule = sentence(chosen.reason.partition(". ")[0])
+    return f"Chosen by {chosen.selector}, with the {chosen.classifier} classifier. {rule}"
 
 
 def _needs(results: Results, chosen: Recommendation) -> str:
@@ -142,7 +144,7 @@ def _verdict(results: Results, reference: Reference, contrast: Contrast) -> Verd
     if not contrast.confirmed and highest is not None and highest < 0:
         claim = f"Scores below {rival}"
     evidence = (
-        f"against its AUC of {score(arms.metric(reference.metrics).mean)}, "
-        f"the difference is {with_interval(contrast.difference, '+')}."
+        f"a difference of {with_interval(contrast.difference, '+')} from its "
+        f"{score(arms.metric(reference.metrics).mean)}."
     )
     return Verdict(contrast.confirmed, claim, evidence)

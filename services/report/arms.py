@@ -1,5 +1,6 @@
 """Look-ups in a results document that several parts of the report share."""
 
+from featpick.services.report.wording import counted
 from featpick.services.results import Estimate, Evaluation, Metrics, Reference, Results
 from featpick.services.spec import ALL_FEATURES
 
@@ -15,6 +16,12 @@ def leading_arm(results: Results) -> Evaluation:
     return results.recommendation or max(
         results.evaluations, key=lambda arm: metric(arm.metrics).mean or 0
     )
+
+
+def size_in_words(results: Results, arm: Evaluation) -> str:
+    if results.selectors[arm.selector].publishable:
+        return counted(arm.k, "feature")
+    return f"{counted(arm.k, 'component')} of {counted(arm.inputs_required, 'feature')}"
 
 
 def references_with(results: Results, classifier: str) -> list[Reference]:

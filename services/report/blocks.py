@@ -1,7 +1,9 @@
 """What a section is made of. Blocks hold plain text and numbers; `html` alone writes markup."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar, Literal
 
 from featpick.services.report.cells import Cell
@@ -70,6 +72,15 @@ class Effects:
     note: str
     limit: int = 40
 
+    def bar_height(self, odds_ratio: float) -> float:
+        """From 0 to 1, on one logarithmic scale for all, so halving and doubling look alike."""
+        return min(1, abs(math.log(odds_ratio)) / self._full_height)
+
+    @cached_property
+    def _full_height(self) -> float:
+        sizes = [abs(math.log(odds)) for strip in self.strips for _, odds in strip.bands]
+        return min(max(*sizes, math.log(2)), math.log(100))
+
     def csv(self) -> str:
         rows = ((s.feature, s.outcome, *band) for s in self.strips for band in s.bands)
         return to_csv(("Feature", "Class", "Band", "Odds ratio"), rows)
@@ -84,11 +95,11 @@ class Axis:
 
 @dataclass(frozen=True)
 class Series:
-    """A `line` is coloured; a `guide` is grey and dashed; a `mark` rings one point."""
+    """A `guide` is grey and dashed; a `spot` is a point and a `mark` rings one."""
 
     label: str
     points: Sequence[Point]
-    role: Literal["line", "dotted_line", "steps", "guide", "mark"] = "line"
+    role: Literal["line", "dotted_line", "steps", "guide", "spot", "mark"] = "line"
     look: int = 0  # which colour, or which dashes of a guide
     band: Sequence[Point] = ()  # low and high at each point
 
@@ -136,6 +147,7 @@ class Charts:
 
     charts: Sequence[Chart]
     note: str = ""
+    beside: Table | None = None
 
 
 Block = Text | Table | Effects | Charts

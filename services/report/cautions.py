@@ -13,7 +13,9 @@ _MOST_LEAKS = 5
 _MOST_OF_A_CODE = 2
 
 # These record how the file was read. Any other code, a new one included, is taken as a doubt.
-_READING_NOTES = frozenset[str]()
+_READING_NOTES = frozenset(
+    {"fewer_folds", "k_capped", "prevalence_ranking", "rare_codes", "rows_unused"}
+)
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,6 @@ def _flattery(results: Results) -> list[str]:
         return []
     low = chosen.roc_auc_simultaneous_low
     return [
-        f"This list was picked from {len(results.evaluations):,} tried on the same rows, which "
-        "flatters its score."
-        + ("" if low is None else f" Allowing for that, its AUC is at least {score(low)}.")
+        "This list was picked from among others on the rows that scored it, which flatters its "
+        "score." + ("" if low is None else f" Allowing for that, its AUC is at least {score(low)}.")
     ]

@@ -29,7 +29,8 @@ _INK, _MUTED, _RULE = "#1c2733", "#566270", "#e4e8ec"
 
 # Inches.
 _WIDTH, _PLOT_HEIGHT, _BAR_HEIGHT = 5.0, 2.6, 0.19
-_LEFT, _RIGHT, _TOP, _AXIS_TEXT, _LEGEND_ROW, _CHARACTER = 0.66, 0.2, 0.36, 0.56, 0.2, 0.074
+_LEFT, _RIGHT, _TOP, _AXIS_TEXT = 0.66, 0.2, 0.36, 0.54
+_LEGEND_ROW, _LEGEND_KEY, _CHARACTER = 0.2, 0.45, 0.072
 
 _LONGEST_LABEL = 28
 _LOG_SCALE_RATIO = 15
@@ -53,7 +54,8 @@ _STYLE: dict[Any, Any] = {
     "ytick.left": False,
     "legend.frameon": False,
     "legend.fontsize": 9,
-    "legend.columnspacing": 1.2,
+    "legend.columnspacing": 1,
+    "legend.handlelength": 1.8,
     "legend.handletextpad": 0.5,
 }
 
@@ -92,6 +94,8 @@ def _plot(axes: Axes, series: Series) -> Artist:
     if series.role == "guide":
         dashes = _GUIDE_DASHES[series.look % len(_GUIDE_DASHES)]
         style = {"color": _MUTED, "linestyle": dashes, "linewidth": 1.1}
+    elif series.role == "spot":
+        style = {"color": colour, "linestyle": "", "marker": "D", "markersize": 6}
     elif series.role == "mark":
         style = {"color": _INK, "linestyle": "", "marker": "o", "markersize": 9, "zorder": 5}
         style |= {"markerfacecolor": "none", "markeredgewidth": 1.5, "clip_on": False}
@@ -121,7 +125,7 @@ def _scale(axes: Axes, which: str, axis: Axis) -> None:
         steps = (1, 2, 5) if stop < 500 * start else (1,)
         ticks: Any = [step * 10**power for power in range(13) for step in steps]
     else:
-        locator = MaxNLocator(5, steps=[1, 2, 5, 10], integer=axis.scale == "count")
+        locator = MaxNLocator(6, steps=[1, 2, 5, 10], integer=axis.scale == "count")
         ticks = locator.tick_values(start, stop)
     ticks = [tick for tick in ticks if start - 1e-9 <= tick <= stop + 1e-9]
     getattr(axes, f"{which}axis").set_ticks(ticks, _tick_labels(ticks, axis))
@@ -164,6 +168,15 @@ def _short(label: str, longest: int = _LONGEST_LABEL) -> str:
     return text if len(text) <= longest else f"{text[: longest - 1]}\N{HORIZONTAL ELLIPSIS}"
 
 
+def _legend_columns(labels: Sequence[str]) -> int:
+    """As many as fit across the figure."""
+    widths = np.array([_LEGEND_KEY + _CHARACTER * len(label) for label in labels])
+    for columns in range(len(labels), 1, -1):
+        if sum(column.max() for column in np.array_split(widths, columns)) <= _WIDTH:
+            return columns
+    return 1
+
+
 class _Sheet:
     """A figure with a title, one plot, and room beneath for its legend."""
 
@@ -171,8 +184,7 @@ class _Sheet:
         self, title: str, legend: Sequence[str], plot_height: float, left: float = _LEFT
     ) -> None:
         self.legend = [_short(label) for label in legend]
-        entry_width = 0.5 + _CHARACTER * max(map(len, self.legend), default=0)
-        self.columns = max(1, int(_WIDTH / entry_width))
+        self.columns = _legend_columns(self.legend)
         self.legend_height = _LEGEND_ROW * math.ceil(len(legend) / self.columns) + 0.08
         bottom = self.legend_height + _AXIS_TEXT
         self.height = bottom + plot_height + _TOP

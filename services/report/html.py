@@ -1,7 +1,6 @@
 """The report: one HTML file that needs no network and no script."""
 
 import base64
-import math
 import re
 from functools import cache
 
@@ -12,10 +11,8 @@ from featpick.services.report import figures
 from featpick.services.report.answer import answer_of
 from featpick.services.report.sections import sections_of
 from featpick.services.report.sections.opening import cohort_line, scope_line, scoreboard
-from featpick.services.report.wording import printable
+from featpick.services.report.wording import multiplier, printable
 from featpick.services.results import Results
-
-_FULL_BAR_ODDS = 4
 
 
 def render_report(results: Results) -> str:
@@ -45,7 +42,7 @@ def _template() -> jinja2.Template:
         "inline": _inline,
         "data_url": _data_url,
         "file_name": _file_name,
-        "bar_height": _bar_height,
+        "multiplier": multiplier,
     }
     return environment.get_template("report.html")
 
@@ -63,8 +60,3 @@ def _data_url(text: str, media_type: str) -> Markup:
 
 def _file_name(title: str) -> str:
     return "-".join(re.findall(r"\w+", title.lower()))[:60]
-
-
-def _bar_height(odds_ratio: float) -> float:
-    """From 0 to 1, on a logarithmic scale, so that halving and doubling look alike."""
-    return min(1, abs(math.log(odds_ratio, _FULL_BAR_ODDS)))

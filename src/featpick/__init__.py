@@ -1,3 +1,35 @@
 """Which few clinical variables should we collect, and do they beat the clinicians' list?"""
 
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from featpick.client import Client
+    from featpick.services.errors import FeatpickError, InputError
+    from featpick.findings import Findings, run
+    from featpick.transformer import FeatureSelector
+
 __version__ = "0.1.0"
+__all__ = ["Client", "FeatpickError", "FeatureSelector", "InputError", "Findings", "run"]
+
+# Imported on first use, so that the command line starts at once.
+_MODULES = {
+    "Client": "client",
+    "FeatpickError": "services.errors",
+    "FeatureSelector": "transformer",
+    "InputError": "services.errors",
+    "Findings": "findings",
+    "run": "findings",
+}
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)

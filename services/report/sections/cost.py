@@ -16,8 +16,7 @@ def blocks(results: Results) -> Iterator[Block]:
         "Features that one order yields, such as a blood gas, are paid for once. Each point is a "
         "list that no cheaper list outscores."
     )
-    yield Charts([_frontier_chart(results)])
-    yield _frontier_table(results)
+    yield Charts([_frontier_chart(results)], beside=_frontier_table(results))
 
 
 def _frontier_chart(results: Results) -> LineChart:
@@ -27,7 +26,7 @@ def _frontier_chart(results: Results) -> LineChart:
     for look, reference in enumerate(arms.references_with(results, lead.classifier), 1):
         if auc := arms.metric(reference.metrics).mean:
             series.append(
-                Series(reference_title(reference.name), [(reference.cost, auc)], look=look)
+                Series(reference_title(reference.name), [(reference.cost, auc)], "spot", look)
             )
     if results.recommendation and (auc := arms.metric(lead.metrics).mean):
         series.append(Series("Recommended", [(lead.cost, auc)], "mark"))
@@ -44,10 +43,9 @@ def _frontier_table(results: Results) -> Table:
             cells.amount(point.measurements),
             cells.amount(point.k),
             cells.score(point.roc_auc),
-            point.selector,
-            point.classifier,
+            f"{point.selector}, {point.classifier}",
         ]
         for point in results.frontier
     ]
-    header = ("Cost", "Measurements", "Features", "AUC", "Selector", "Classifier")
-    return Table("The best list for each cost", header, rows, limit=20)
+    header = ("Cost", "Orders", "Features", "AUC", "Method")
+    return Table("The best list for each cost", header, rows, limit=15)

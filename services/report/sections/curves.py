@@ -17,12 +17,12 @@ def curve_charts(results: Results) -> list[LineChart]:
     if not results.curves:
         return []
     if results.dataset.positive is not None:
-        curves = [(_model_title(results, each), each) for each in results.curves]
+        curves = [(model_title(results, each), each) for each in results.curves]
         suffix, prevalence = "", results.curves[0].prevalence
     else:
         first = results.curves[0]
         curves = [(each.outcome, each) for each in results.curves if each.name == first.name]
-        suffix, prevalence = f": {_model_title(results, first).lower()}, by class", None
+        suffix, prevalence = " by class", None
     charts = (
         _roc(curves, suffix),
         _precision_recall(curves, suffix, prevalence),
@@ -32,7 +32,7 @@ def curve_charts(results: Results) -> list[LineChart]:
     return [chart for chart in charts if chart.series[0].points]
 
 
-def _model_title(results: Results, curves: Curves) -> str:
+def model_title(results: Results, curves: Curves) -> str:
     is_reference = any(reference.name == curves.name for reference in results.references)
     return reference_title(curves.name) if is_reference else "Recommended"
 

@@ -28,9 +28,10 @@ def blocks(results: Results) -> Iterator[Block]:
         yield Effects(
             "How the odds change with each feature",
             strips,
-            "Each figure multiplies the average patient's odds of the outcome, with the other "
-            "features held fixed: a bar that rises means higher risk. These are associations in "
-            "this cohort, not effects of treatment.",
+            "Under each bar is a typical value of the feature, from low to high. The bar says how "
+            "that value multiplies the average patient's odds, with the other features held "
+            "fixed: one that rises means higher risk. These are associations in this cohort, not "
+            "effects of treatment.",
         )
 
 

@@ -13,6 +13,7 @@ _METRICS = {
     "sensitivity": ("Sensitivity", "Of the cases, the share flagged"),
     "specificity": ("Specificity", "Of the non-cases, the share not flagged"),
     "precision": ("Precision", "Of those flagged, the share who are cases (PPV)"),
+    "npv": ("Negative predictive value", "Of those not flagged, the share who are non-cases"),
     "f1": ("F1", "Precision and sensitivity in one figure"),
     "accuracy": ("Accuracy", "The share of all calls that are right"),
     "balanced_accuracy": ("Balanced accuracy", "Accuracy as if the classes were equally common"),
@@ -33,6 +34,37 @@ STUDY_METRICS = (
     "accuracy",
     "balanced_accuracy",
 )
+
+SELECTOR_MEANINGS = {
+    "variance": "The features that vary most, whatever the outcome; a baseline",
+    "anova": "The features whose averages differ most between the classes",
+    "mutual_information": "What each feature alone says about the outcome, in any pattern",
+    "information_gain": "What each feature alone, cut into bands, says about the outcome",
+    "correlation": "The features most correlated with the outcome",
+    "cfs": "Features related to the outcome but not to each other",
+    "apriori": "The commonest items, whatever the outcome",
+    "lasso": "A regression that admits features one by one as its penalty eases",
+    "ridge": "A regression that shrinks every weight; the largest rank first",
+    "elastic_net": "A regression between lasso and ridge, gentler on related features",
+    "rfe": "Drops the weakest feature of a logistic model, again and again",
+    "rfecv": "Drops the weakest feature again and again, and tests where to stop",
+    "pca": "Blends all the features into components, so every one must be measured",
+    "pca_loadings": "The features that weigh most in the leading components",
+    "autoencoder": "The features that a neural network needs to rebuild the rest",
+    "forward": "Adds whichever feature helps most, given those already chosen",
+    "consensus": "The average rank given by several selectors",
+}
+
+CLASSIFIER_MEANINGS = {
+    "logistic": "Logistic regression",
+    "additive": "Logistic regression in which each feature's effect may curve",
+    "boosting": "Many small decision trees, each correcting the last",
+    "mlp": "A neural network",
+    "naive_bayes": "Combines the features as if they were independent",
+    "tree": "One decision tree",
+    "svm_linear": "A support vector machine with a straight boundary",
+    "svm_rbf": "A support vector machine with a curved boundary",
+}
 
 _TERMS = {
     "Feature": "One variable that could be collected: a column of the data, or one code.",

@@ -1,63 +1,86 @@
 """Rows and features that played no part, with those never judged kept apart from the rest."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from featpick.services.report import arms, cells
 from featpick.services.report.blocks import Block, Table, Text
 from featpick.services.report.cautions import LEAK_KINDS
 from featpick.services.report.cells import Cell
-from featpick.services.report.wording import counted, listed
+from featpick.services.report.wording import listed
 from featpick.services.results import Exclusion, Results
+from featpick.services.spec import ALL_FEATURES
 
 _UNJUDGED_KINDS = ("rarely_recorded", "rare")
-_MOST_SHOWN = 15
+_MOST_NAMED = 30
 
 
 def blocks(results: Results) -> Iterator[Block]:
     leaks = [each for each in results.excluded if each.kind in LEAK_KINDS]
-    unjudged = [each for each in results.excluded if each.kind in _UNJUDGED_KINDS]
     others = [each for each in results.excluded if each.kind not in LEAK_KINDS + _UNJUDGED_KINDS]
     if leaks:
         note = "These give the outcome away, or are known only after it."
-        yield _exclusions("Set aside as leaks", leaks, note, len(leaks))
-    if unjudged:
+        yield _exclusions("Set aside as leaks", leaks, note)
+    if unjudged := _unjudged(results):
         note = (
             "These data say nothing for or against them. One that matters clinically may be worth "
             "recording more often."
         )
-        yield _exclusions("Too rarely recorded to judge", unjudged, note, _MOST_SHOWN)
+        yield _exclusions("Too rarely recorded to judge", unjudged, note)
     if others:
-        yield _exclusions("Not candidates", others, "", _MOST_SHOWN)
+        yield _exclusions("Not candidates", others, "")
     yield from _not_needed(results)
     if results.dataset.removed:
         yield _removed_rows(results)
     if results.warnings:
         rows = [[notice.code.replace("_", " "), notice.message] for notice in results.warnings]
-        yield Table("Every warning and note", ("Kind", "Message"), rows)
+        yield Table("Every warning and note", ("Kind", "Message"), rows, limit=200)
 
 
-def _exclusions(title: str, exclusions: list[Exclusion], note: str, limit: int) -> Table:
-    restorable = any(each.restore for each in exclusions)
-    rows: list[list[Cell | str]] = [
-        [each.feature, each.reason]
-        + ([Cell(each.restore or "", each.restore, "code")] if restorable else [])
-        for each in exclusions
+def _ranked(results: Results) -> tuple[list[str], list[str]]:
+    """One selector's features: those that it judged, in order, and those that failed a filter."""
+    publishable = (name for name in arms.selectors(results) if results.selectors[name].publishable)
+    names = [entry.feature for entry in results.rankings.get(next(publishable, ""), [])]
+    everything = next(each for each in results.references if each.name == ALL_FEATURES)
+    judged = everything.inputs_required - len(set(results.spec.always_include))
+    return names[:judged], names[judged:]
+
+
+def _unjudged(results: Results) -> list[Exclusion]:
+    """Rare codes are too many to be listed under `excluded`, so they come from a ranking."""
+    accounted = {each.feature for each in results.excluded}
+    reason = "Too few patients have the code, or too few lack it."
+    return [each for each in results.excluded if each.kind in _UNJUDGED_KINDS] + [
+        Exclusion(feature=name, kind="rare", reason=reason)
+        for name in _ranked(results)[1]
+        if name not in accounted
     ]
-    header = ["Feature", "Why", *(["Spec line that brings it back"] if restorable else [])]
-    return Table(f"{title} ({len(rows):,})", header, rows, note, limit)
+
+
+def _exclusions(title: str, exclusions: list[Exclusion], note: str) -> Table:
+    """A row for each reason."""
+    by_reason = defaultdict(list)
+    for each in exclusions:
+        by_reason[each.reason, each.restore or ""].append(each.feature)
+    restorable = any(restore for _, restore in by_reason)
+    rows: list[list[Cell | str]] = [
+        [
+            Cell(listed(features, _MOST_NAMED), "; ".join(features), "names"),
+            reason,
+            *([Cell(restore, restore, "code")] if restorable else []),
+        ]
+        for (reason, restore), features in by_reason.items()
+    ]
+    header = ["Features", "Why", *(["Spec line that brings them back"] if restorable else [])]
+    return Table(f"{title} ({len(exclusions):,})", header, rows, note)
 
 
 def _not_needed(results: Results) -> Iterator[Text]:
-    chosen = results.recommendation
-    if chosen is None:
-        return
-    accounted = {*arms.recommended_features(results), *(each.feature for each in results.excluded)}
-    ranking = results.rankings[chosen.selector]
-    if rest := [entry.feature for entry in ranking if entry.feature not in accounted]:
+    if results.recommendation and (rest := _ranked(results)[0][results.recommendation.k :]):
         yield Text(
-            f"{counted(len(rest), 'feature')} could be judged, and ranked below the recommended "
-            "ones. That does not make them useless: a feature ranks low when others carry the same "
-            f"news. In order: {listed(rest, 12)}.",
+            "These were recorded often enough, and ranked below the recommended ones. That does "
+            "not make them useless: a feature ranks low when others carry the same news. In "
+            f"order: {listed(rest, 12)}.",
             f"Judged, and not needed ({len(rest):,})",
         )
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from featpick.services.report import arms
+from featpick.services.report import arms, cells
 from featpick.services.report.blocks import Block, Table, Text
 from featpick.services.report.cells import Cell
+from featpick.services.report.sections.glossary import CLASSIFIER_MEANINGS, SELECTOR_MEANINGS
 from featpick.services.report.wording import (
     amount,
     capitalised,
@@ -35,6 +36,7 @@ def blocks(results: Results) -> Iterator[Block]:
         yield Text(_recommendation_rule(results), "Recommendation")
     if results.approximations:
         yield Text(" ".join(results.approximations), "Approximations")
+    yield _settings(results)
     yield _provenance(results)
 
 
@@ -42,13 +44,13 @@ def cohort(results: Results) -> str:
     dataset = results.dataset
     patients = f" from {counted(dataset.patients, 'patient')}" if dataset.patients else ""
     classes = [
-        f"{name}: {'count withheld' if rows is None else amount(rows)}"
+        f"{'a withheld number' if rows is None else amount(rows)} in class {name}"
         for name, rows in dataset.classes.items()
     ]
     return (
         f"We analysed {counted(dataset.rows, 'row')}{patients}, with "
         f"{counted(dataset.features, 'candidate feature')}, to predict "
-        f"{outcome_in_words(results)}. Rows by class were {listed(classes)}."
+        f"{outcome_in_words(results)}. There were {listed(classes)}."
     )
 
 
@@ -78,17 +80,15 @@ def imbalance(results: Results) -> str:
 
 def models(results: Results) -> str:
     spec, sizes = results.spec, arms.sizes(results)
-    selectors = [
-        _described(method, results.selectors[method.title].score_type) for method in spec.selectors
-    ]
     tried = (
         listed([f"{k:,}" for k in sizes])
         if len(sizes) <= 20
         else f"{len(sizes):,} values from {sizes[0]:,} to {sizes[-1]:,}"
     )
     text = (
-        f"Features were ranked by {listed(selectors)}. Each ranking's first k features, for k = "
-        f"{tried}, were given to {listed([_described(method) for method in spec.classifiers])}."
+        f"Features were ranked by {listed([method.title for method in spec.selectors])}. The first "
+        f"k of each ranking, for k = {tried}, were scored by "
+        f"{listed([method.title for method in spec.classifiers])}."
     )
     if spec.always_include:
         text += f" Every model also had {listed(spec.always_include)}, outside k."
@@ -97,14 +97,22 @@ def models(results: Results) -> str:
     return text
 
 
-def _described(method: Method, *facts: str) -> str:
-    options = [
-        f"{option} = {_spelled(value)}"
-        for option, value in (method.model_extra or {}).items()
-        if value is not None
-    ]
-    details = [*([method.name] if method.title != method.name else []), *facts, *options]
-    return f"{method.title} ({'; '.join(details)})" if details else method.title
+def _settings(results: Results) -> Table:
+    rows: list[list[Cell | str]] = []
+    for method in results.spec.selectors:
+        scored_by = f"Score: {results.selectors[method.title].score_type}"
+        meaning = cells.name(SELECTOR_MEANINGS.get(method.name, method.name), detail=scored_by)
+        rows.append([method.title, "Selector", meaning, _options(method)])
+    for method in results.spec.classifiers:
+        meaning = cells.name(CLASSIFIER_MEANINGS.get(method.name, method.name))
+        rows.append([method.title, "Classifier", meaning, _options(method)])
+    return Table("Selectors and classifiers", ("Name", "Role", "What it is", "Options"), rows)
+
+
+def _options(method: Method) -> Cell:
+    options = (method.model_extra or {}).items()
+    text = "; ".join(f"{name}: {_spelled(value)}" for name, value in options if value is not None)
+    return Cell(text, text, "muted")
 
 
 def _spelled(option: object) -> str:
@@ -156,9 +164,11 @@ def _recommendation_rule(results: Results) -> str:
     if rule.max_cost is not None:
         limits.append(f"a cost of at most {amount(rule.max_cost)}")
     among = f" among those with {listed(limits)}" if limits else ""
+    text = f"We recommend the shortest list whose mean AUC is within {rule.margin:g} of the best"
+    if results.validation.scheme == "time":
+        return f"{text}{among}. It was chosen by cross-validation on rows before the cutoff alone."
     return (
-        f"We recommend the shortest list whose mean AUC is within {rule.margin:g} of the best"
-        f"{among}. The features named come from a last ranking on all rows, so the scores "
+        f"{text}{among}. The features named come from a last ranking on all rows, so the scores "
         "describe the procedure that chose them rather than that exact list."
     )
 

@@ -26,7 +26,7 @@ def scope_line(results: Results) -> str:
 def contenders(results: Results) -> list[tuple[str, Performance]]:
     """The leading arm and the references, all with the same classifier."""
     lead = arms.leading_arm(results)
-    title = "Recommended" if results.recommendation else counted(lead.k, "component")
+    title = "Recommended" if results.recommendation else "Best tried"
     references = arms.references_with(results, lead.classifier)
     return [(title, lead), *((reference_title(each.name), each) for each in references)]
 
@@ -38,4 +38,5 @@ def scoreboard(results: Results) -> Table:
         [cells.name(title, detail=counted(model.inputs_required, "feature")), auc]
         for (title, model), auc in zip(models, aucs, strict=True)
     ]
-    return Table("AUC against the references", ("List", "AUC and its 95% interval"), rows)
+    note = "AUC says how well patients are told apart: 0.5 is a coin toss, 1 is perfect."
+    return Table("AUC against the references", ("List", "AUC and its 95% interval"), rows, note)

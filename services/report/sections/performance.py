@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from featpick.services.report import arms, cells
 from featpick.services.report.blocks import Block, Charts, Table, Text
 from featpick.services.report.cells import Cell
-from featpick.services.report.sections.curves import curve_charts
+from featpick.services.report.sections.curves import curve_charts, model_title
 from featpick.services.report.sections.glossary import METRIC_TITLES, STUDY_METRICS, metric_meanings
 from featpick.services.report.sections.opening import contenders
 from featpick.services.report.wording import counted, percent
@@ -22,7 +22,7 @@ def blocks(results: Results) -> Iterator[Block]:
         f"All use the {models[0][1].classifier} classifier. {_threshold(results)}",
     )
     if charts := curve_charts(results):
-        yield Charts(charts)
+        yield Charts(charts, _curves_note(results))
     if results.subgroups:
         yield _subgroups(results)
     if external := results.validation.external:
@@ -34,6 +34,13 @@ def blocks(results: Results) -> Iterator[Block]:
         scored = [(title, model.external) for title, model in models if model.external]
         yield _measures(results, "Every measure, on the external data", scored)
     yield _all_features(results)
+
+
+def _curves_note(results: Results) -> str:
+    if results.dataset.positive is not None:
+        return ""
+    model = model_title(results, results.curves[0])
+    return f"Each line sets one class against the rest. The model is: {model}."
 
 
 def _threshold(results: Results) -> str:

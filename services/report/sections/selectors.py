@@ -23,10 +23,12 @@ def blocks(results: Results) -> Iterator[Block]:
         if results.selectors[selector].publishable
     }
     yield from _top_lists(results, tops)
-    if len(tops) > 1:
-        yield _overlap(tops)
-    if len(sizes) > 1 and (stability := _stability(results)):
-        yield Charts([stability])
+    stability = _stability(results) if len(sizes) > 1 else None
+    overlap = _overlap(tops) if len(tops) > 1 else None
+    if stability and len(tops) <= _SELECTORS_ACROSS + 2:
+        yield Charts([stability], beside=overlap)
+    else:
+        yield from filter(None, (overlap, stability and Charts([stability])))
     yield from same_size.blocks(results)
     if results.itemsets:
         yield _itemsets(results)
@@ -54,18 +56,15 @@ def _top_lists(results: Results, tops: dict[str, list[str]]) -> Iterator[Table]:
 
 
 def _overlap(tops: dict[str, list[str]]) -> Table:
-    """Columns are numbered after the rows where names would not fit across the page."""
     depth = max(map(len, tops.values()))
-    numbered = len(tops) > _SELECTORS_ACROSS + 1
     rows: list[list[Cell | str]] = []
     for number, (name, top) in enumerate(tops.items(), 1):
         shared = [len(set(top) & set(other)) for other in tops.values()]
         shades = [Cell(str(count), count, "shade", fill=count / depth) for count in shared]
-        rows.append([f"{number}. {name}" if numbered else name, *shades])
-    headings = map(str, range(1, len(tops) + 1)) if numbered else tops
+        rows.append([f"({number}) {name}", *shades])
     return Table(
-        f"Features that two top {depth}s have in common",
-        ["Selector", *headings],
+        f"Features shared by two selectors' top {depth}",
+        ["Selector", *(f"({number})" for number in range(1, len(tops) + 1))],
         rows,
         "Little overlap is no fault: features with the same news can stand in for each other.",
     )

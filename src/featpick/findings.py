@@ -1,0 +1,164 @@
+"""`featpick.run`: an experiment in this process, with its results as pandas tables."""
+
+import html
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from featpick.services.cohort.building import load_cohort
+from featpick.services.cohort.frames import table_from_frame
+from featpick.services.cohort.reading import read_table
+from featpick.services.cohort.table import Table
+from featpick.services.errors import InputError
+from featpick.services.evaluation.experiment import Experiment
+from featpick.services.evaluation.local import run_locally
+from featpick.services.evaluation.plan import resolve
+from featpick.services.report.answer import answer_text
+from featpick.services.report.arms import recommended_features
+from featpick.services.report.tables import FEATURES_HEADER, feature_rows
+from featpick.services.results import Exclusion, Metrics, Notice, Performance, Record, Results
+from featpick.services.spec_file import load_spec
+
+FilePath = str | os.PathLike[str]
+
+
+def run(
+    data: pd.DataFrame | FilePath | None = None,
+    target: str | None = None,
+    *,
+    spec: FilePath | None = None,
+    **fields: Any,
+) -> "Findings":
+    """Run an experiment on a DataFrame or a file, as `featpick run` does.
+
+    `fields` are the spec's, and override those of the `spec` file. `codes["dataset"]` and
+    `validation["external"]` may also be DataFrames. Raises InputError for what cannot be used.
+    """
+    if target is None and spec is None:
+        raise InputError("name the outcome column with `target`.")
+    sources = _Sources()
+    if data is not None:
+        fields["dataset"] = sources.named(data, "data")
+    for field, key in (("codes", "dataset"), ("validation", "external")):
+        section = fields.get(field)
+        if isinstance(section, Mapping) and section.get(key) is not None:
+            fields[field] = {**section, key: sources.named(section[key], f"{field}.{key}")}
+    resolved = resolve(load_spec(Path(spec) if spec else None, target=target, **fields))
+    if resolved.dataset is None:
+        raise InputError("give a DataFrame or a file, or a spec that names its `dataset`.")
+    return Findings(run_locally(Experiment(resolved, load_cohort(resolved, sources.read))))
+
+
+class _Sources:
+    """A spec names its datasets, so each DataFrame is given a name to stand for it."""
+
+    def __init__(self) -> None:
+        self._frames: dict[str, pd.DataFrame] = {}
+
+    def named(self, data: object, role: str) -> str:
+        if isinstance(data, str | os.PathLike):
+            return os.path.expanduser(data)
+        if not isinstance(data, pd.DataFrame):
+            raise InputError(f"{role} must be a pandas DataFrame or a path to a file.")
+        name = f"<DataFrame: {role}>"
+        self._frames[name] = data
+        return name
+
+    def read(self, name: str) -> Table:
+        if name in self._frames:
+            return table_from_frame(self._frames[name])
+        return read_table(Path(name))
+
+
+@dataclass(frozen=True, repr=False)
+class Findings:
+    """An experiment's results. It prints as the answer, and a notebook shows it as the report."""
+
+    results: Results
+
+    @property
+    def features(self) -> list[str]:
+        """The recommended features, best first; empty if every selector ranks components."""
+        return list(recommended_features(self.results))
+
+    @property
+    def rankings(self) -> pd.DataFrame:
+        """A row for each selector and feature, as in features.csv."""
+        return pd.DataFrame(feature_rows(self.results), columns=FEATURES_HEADER)
+
+    @property
+    def evaluations(self) -> pd.DataFrame:
+        """A row for each selector, classifier and k."""
+        return pd.DataFrame(
+            _performance(arm, selector=arm.selector, k=arm.k, stability=arm.stability)
+            for arm in self.results.evaluations
+        )
+
+    @property
+    def references(self) -> pd.DataFrame:
+        """A row for each classifier with each of the clinicians' lists, and with all features."""
+        return pd.DataFrame(_performance(each, name=each.name) for each in self.results.references)
+
+    @property
+    def comparisons(self) -> pd.DataFrame:
+        """A row for each selector and classifier; a missing k means "not shown"."""
+        table = pd.json_normalize([each.model_dump() for each in self.results.comparisons])
+        sizes = {column: "Int64" for column in table if "smallest_k" in column}
+        return table.astype(sizes).set_index(["selector", "classifier"]).reset_index()
+
+    @property
+    def excluded(self) -> pd.DataFrame:
+        return _records(self.results.excluded, Exclusion)
+
+    @property
+    def warnings(self) -> pd.DataFrame:
+        return _records(self.results.warnings, Notice)
+
+    def report(self) -> str:
+        """The report, as HTML."""
+        from featpick.services.report.html import render_report
+
+        return render_report(self.results)
+
+    def save(self, folder: FilePath) -> Path:
+        """Write results.json, features.csv and report.html, and return the report's path."""
+        from featpick.services.report.files import write_outputs
+
+        return write_outputs(self.results, Path(folder).expanduser())
+
+    def __repr__(self) -> str:
+        return answer_text(self.results)
+
+    def _repr_html_(self) -> str:
+        # A frame keeps the report's styles and the notebook's apart. Without its own base, its
+        # links to sections would load the notebook's page.
+        page = self.report().replace("<head>", '<head><base href="about:srcdoc">', 1)
+        return (
+            '<iframe title="featpick report" sandbox="allow-downloads" '
+            f'style="width:100%;height:46rem;border:0" srcdoc="{html.escape(page)}"></iframe>'
+        )
+
+
+def _performance(model: Performance, **identity: object) -> dict[str, object]:
+    return {
+        **identity,
+        **model.model_dump(include={"classifier", "inputs_required", "measurements", "cost"}),
+        **_columns(model.metrics),
+        **_columns(model.external or {}, "external_"),
+    }
+
+
+def _columns(metrics: Metrics, prefix: str = "") -> dict[str, float | None]:
+    return {
+        f"{prefix}{name}{suffix}": value
+        for name, estimate in metrics.items()
+        for suffix, value in (("", estimate.mean), ("_low", estimate.low), ("_high", estimate.high))
+    }
+
+
+def _records(records: Sequence[Record], kind: type[Record]) -> pd.DataFrame:
+    return pd.DataFrame([each.model_dump() for each in records], columns=list(kind.model_fields))
