@@ -72,4 +72,4 @@ for _tag, _pattern in {
     "float": r"-?(0|[1-9]\d*)\.(0|\d*[1-9])$",
     "merge": r"<<$",
 }.items():
-    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(_pattern), None)  # type: ignore[no-untyped-call]
+    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(_pattern), None)

@@ -57,7 +57,8 @@ def _curves(name: str, outcome: str, counts: Floats) -> Curves:
 
 def _cuts(passed: Floats, progress: Floats) -> list[int]:
     """The last bin of each band. A band spans a unit of `progress` and holds no small count."""
-    cuts, start, reached = [], np.zeros(2), 0.0
+    cuts, reached = [], 0.0
+    start: Floats = np.zeros(2)
     for end in np.flatnonzero(np.diff(progress, prepend=0))[:-1].tolist():
         if progress[end] - reached < 1:
             continue

@@ -28,7 +28,7 @@ class Experiment:
     def __init__(self, spec: Spec, cohort: Cohort) -> None:
         """`spec` comes from `resolve`."""
         self.study = Study.of(spec, cohort)
-        planned = [
+        planned: list[tuple[int, bool, Fitting | Refitting]] = [
             *(work for split in self.study.scheme.splits for work in _fittings(self.study, split)),
             *_refittings(self.study),
         ]

@@ -116,7 +116,7 @@ def _folds(cohort: Cohort, spec: Spec, within: Bools) -> tuple[int, list[Split],
             f"{MIN_FOLDS} folds that each hold every class cannot be made{kept}; merge rare "
             "classes with `classes`, group by a finer column, or use `validation.holdout`."
         )
-    splits = []
+    splits: list[Split] = []
     for parts in repeats:
         for fold in range(n_folds):
             test = np.zeros(cohort.n_rows, bool)

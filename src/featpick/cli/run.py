@@ -26,6 +26,7 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     run.add_argument("file", type=Path, nargs="?", help="the table; by default the spec's dataset")
     run.add_argument("--target", metavar="COLUMN", help="the outcome column")
     run.add_argument("--spec", type=Path, help="an experiment spec, in YAML or JSON")
+    run.add_argument("--codes", type=Path, metavar="FILE", help="replaces the spec's code table")
     run.set_defaults(handle=_run)
     for parser in (demo, run):
         parser.add_argument(
@@ -44,6 +45,11 @@ def _run(args: argparse.Namespace) -> None:
     spec = load_spec(args.spec and args.spec.absolute(), dataset=dataset, target=args.target)
     if not spec.dataset:
         raise InputError("name the table: featpick run FILE --target COLUMN.")
+    if args.codes:
+        if not spec.codes:
+            raise InputError("--codes needs a spec whose `codes` names the key and code columns.")
+        codes = spec.codes.model_copy(update={"dataset": str(args.codes.absolute())})
+        spec = spec.model_copy(update={"codes": codes})
     _make_folder(args.out)
     _answer(spec, args.out)
 
