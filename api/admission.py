@@ -1,6 +1,5 @@
 """What is checked before an experiment is accepted, so that it is a 422 and not a failed job."""
 
-import logging
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,8 +11,6 @@ from featpick.services.errors import InputError, NotFoundError
 from featpick.services.spec import Spec
 from featpick.services.store import datasets, workers
 from featpick.services.store.sources import check_reference, is_reference
-
-log = logging.getLogger(__name__)
 
 
 class AtHand(NamedTuple):
@@ -27,15 +24,14 @@ async def admit(service: Service, spec: Spec) -> Spec:
     resolved: Spec
     try:
         resolved = await service.sandbox.call("check", spec, columns, files)
-    except CrashError as crash:
+    except CrashError:
         # A worker may have more memory; if not, the job fails and says why.
-        log.warning("the data could not be checked", extra={"cause": str(crash)})
         resolved = await service.sandbox.call("check", spec, columns, None)
     return resolved
 
 
 def _at_hand(service: Service, spec: Spec) -> AtHand:
-    names = {str(spec.dataset), *spec.datasets()}
+    names = {str(spec.dataset), *spec.datasets(), *([spec.codes.dataset] if spec.codes else [])}
     references = set(filter(is_reference, names))
     for reference in sorted(references):
         check_reference(reference, service.settings)

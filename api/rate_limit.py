@@ -1,7 +1,7 @@
 """A token bucket for each caller."""
 
 import math
-import time
+from time import monotonic
 
 from starlette.exceptions import HTTPException
 
@@ -14,7 +14,7 @@ class RateLimit:
         self._full_at: dict[str, float] = {}
 
     def spend(self, caller: str, cost: float) -> None:
-        now = time.monotonic()
+        now = monotonic()
         full_at = max(self._full_at.get(caller, now), now) + cost * 60 / self._per_minute
         if (early := full_at - now - 60) > 0:
             raise HTTPException(

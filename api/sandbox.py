@@ -1,11 +1,13 @@
 """Helper processes for work on users' files, so that it can neither stall nor crash the API."""
 
 import asyncio
+import logging
 import multiprocessing
 import os
 import pkgutil
 import signal
 import threading
+from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -14,8 +16,10 @@ from anyio import to_thread
 from featpick.services.errors import FeatpickError
 from featpick.services.logs import places
 
-_PROCESSES = 4
-_IDLE_PROCESSES = 2
+log = logging.getLogger(__name__)
+
+_PROCESSES = 3
+_PATIENCE_SECONDS = 1.5  # about what it takes to start another
 
 
 class CrashError(Exception):
@@ -30,17 +34,21 @@ class Sandbox:
         self._slots = asyncio.Semaphore(_PROCESSES)
         self._idle: list[_Helper] = []
         self._busy: set[_Helper] = set()
+        self._freed = asyncio.Event()
 
     def warm_up(self) -> None:
         self._idle.append(_Helper())
 
     async def call(self, function: str, *arguments: object) -> Any:
         async with self._slots:
-            helper = self._take()
+            helper = await self._take()
             try:
                 return await to_thread.run_sync(
                     helper.call, function, arguments, self._timeout, abandon_on_cancel=True
                 )
+            except CrashError as crash:
+                log.warning("no answer", extra={"work": function, "cause": str(crash)})
+                raise
             finally:
                 self._give_back(helper)
 
@@ -48,7 +56,12 @@ class Sandbox:
         for helper in [*self._idle, *self._busy]:
             helper.stop()
 
-    def _take(self) -> "_Helper":
+    async def _take(self) -> "_Helper":
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_PATIENCE_SECONDS):
+                while self._busy and not self._idle:
+                    self._freed.clear()
+                    await self._freed.wait()
         self._idle = [helper for helper in self._idle if helper.process.is_alive()]
         helper = self._idle.pop() if self._idle else _Helper()
         helper.reusable = False
@@ -57,7 +70,8 @@ class Sandbox:
 
     def _give_back(self, helper: "_Helper") -> None:
         self._busy.remove(helper)
-        if helper.reusable and len(self._idle) < _IDLE_PROCESSES:
+        self._freed.set()
+        if helper.reusable:
             self._idle.append(helper)
         else:
             helper.stop()

@@ -1,6 +1,5 @@
 """Uploading, describing and deleting datasets."""
 
-import logging
 from functools import partial
 from typing import Annotated, Any
 
@@ -20,7 +19,6 @@ from featpick.services.spec import Name
 from featpick.services.store import datasets
 from featpick.services.store.dictionary import Entry
 
-log = logging.getLogger(__name__)
 router = APIRouter(prefix="/datasets", tags=["datasets"])
 
 _FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
@@ -45,7 +43,6 @@ async def upload_dataset(
         try:
             profile = await visit.service.sandbox.call("profile", upload.path)
         except CrashError as crash:
-            log.warning("a file could not be profiled", extra={"cause": str(crash)})
             raise InputError(f"The file could not be read: {crash}.") from None
         dataset = await to_thread.run_sync(_keep, visit, upload, name, profile)
     visit.resource = response.headers["Location"] = f"/datasets/{dataset.id}"

@@ -1,5 +1,6 @@
 """What a finished experiment found."""
 
+import re
 from typing import Annotated
 
 from anyio import to_thread
@@ -66,7 +67,8 @@ def _document(visit: Visit, experiment_id: str) -> str:
 
 
 def _prefers_csv(accept: str) -> bool:
-    """Weights have one digit before the point, so they sort as text."""
-    offers = [offer.replace(" ", "").lower() for offer in accept.split(",")]
-    weights = {offer.partition(";")[0]: offer.partition(";q=")[2] or "1" for offer in offers}
-    return weights.get("text/csv", "0") > weights.get("application/json", "0")
+    weights = {"text/csv": 0.0, "application/json": 0.0}
+    for offer in accept.replace(" ", "").lower().split(","):
+        weight = re.search(r";q=(\d(\.\d*)?)", offer)
+        weights[offer.partition(";")[0]] = float(weight[1]) if weight else 1
+    return weights["text/csv"] > weights["application/json"]
