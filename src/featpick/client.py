@@ -1,0 +1,218 @@
+"""`featpick.Client`: the HTTP API from Python."""
+
+import os
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import TYPE_CHECKING, Any, BinaryIO, Self
+from urllib.parse import quote
+
+import httpx
+from tqdm import tqdm
+
+from featpick.connection import AccessError, Connection, ServiceError
+from featpick.services.errors import ConflictError, FeatpickError, InputError, NotFoundError
+from featpick.services.results import Results
+from featpick.services.spec import Spec, validated
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from featpick.findings import Findings
+
+__all__ = [
+    "AccessError",
+    "Client",
+    "ConflictError",
+    "ExperimentError",
+    "InputError",
+    "NotFoundError",
+    "ServiceError",
+]
+
+Document = dict[str, Any]
+
+
+class ExperimentError(FeatpickError):
+    """The experiment failed or was cancelled."""
+
+
+class Client:
+    """A connection to a featpick service.
+
+    `url` and `key` default to FEATPICK_URL and FEATPICK_KEY. A request that is safe to repeat is
+    retried for `retry_seconds`. `options`, such as `verify` and `timeout`, go to `httpx.Client`.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        key: str | None = None,
+        *,
+        retry_seconds: float = 120,
+        **options: Any,
+    ) -> None:
+        url = url or os.environ.get("FEATPICK_URL", "")
+        key = (key or os.environ.get("FEATPICK_KEY", "")).strip()
+        if not url.startswith(("http://", "https://")):
+            raise InputError("give the service's http:// or https:// `url`, or set FEATPICK_URL.")
+        if not (key and key.isascii() and key.isprintable()):
+            raise InputError("give an API `key`, or set FEATPICK_KEY.")
+        self._connection = Connection(url, key, retry_seconds, options)
+        self._held_rankings: dict[str, httpx.Response] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def upload(self, data: "pd.DataFrame | str | os.PathLike[str]", name: str | None = None) -> str:
+        """Store a file or a DataFrame, and return the dataset's id."""
+        with _as_file(data) as (file, own_name):
+            query = {"name": name or own_name}
+            reply = self._connection.request(
+                "POST", "datasets", params=query, file=file, repeatable=False
+            )
+        return str(reply.json()["id"])
+
+    def dataset(self, dataset: str) -> Document:
+        """Its name, hash and profile."""
+        return self._get(_path("datasets", dataset))
+
+    def delete_dataset(self, dataset: str) -> None:
+        self._connection.request("DELETE", _path("datasets", dataset), repeatable=False)
+
+    def submit(
+        self, dataset: str, target: str, *, idempotency_key: str | None = None, **fields: Any
+    ) -> str:
+        """Queue an experiment on a dataset's id or a reference, and return the experiment's id.
+
+        `fields` are the spec's. With the same `idempotency_key`, a later call gets the same id.
+        """
+        spec = validated(Spec, {"dataset": dataset, "target": target, **fields})
+        reply = self._connection.request(
+            "POST",
+            "experiments",
+            json=spec.model_dump(mode="json", exclude_unset=True),
+            headers={"Idempotency-Key": idempotency_key or uuid.uuid4().hex},
+        )
+        return str(reply.json()["id"])
+
+    def experiment(self, experiment: str) -> Document:
+        """Its status, progress, error and spec."""
+        return self._get(_path("experiments", experiment))
+
+    def wait(
+        self, experiment: str, *, timeout: float | None = None, progress: bool = True
+    ) -> Document:
+        """Wait until the experiment has succeeded, or raise ExperimentError.
+
+        TimeoutError, like an interrupt, leaves it running.
+        """
+        started = time.monotonic()
+        with tqdm(unit=" steps", disable=not progress) as bar:
+            while True:
+                state = self._get(_path("experiments", experiment), wait=1)
+                bar.n, bar.total = state["progress"]["done"], state["progress"]["total"]
+                bar.set_description(state["status"])
+                if state["status"] not in ("queued", "running"):
+                    break
+                if timeout is not None and time.monotonic() - started >= timeout:
+                    raise TimeoutError(f"experiment {experiment} is still {state['status']}")
+        if state["status"] != "succeeded":
+            ending = f"failed: {state['error']['message']}" if state["error"] else "was cancelled"
+            raise ExperimentError(f"experiment {experiment} {ending}")
+        return state
+
+    def cancel(self, experiment: str) -> None:
+        self._connection.request("POST", _path("experiments", experiment, "cancel"))
+
+    def results(self, experiment: str) -> "Findings":
+        """What `featpick.run` returns: pandas tables, which a notebook shows as the report."""
+        from featpick.findings import Findings  # brings in pandas
+
+        reply = self._connection.request("GET", _path("experiments", experiment, "results"))
+        return Findings(Results.model_validate_json(reply.content))
+
+    def features(
+        self, experiment: str, selector: str | None = None, top: int | None = None
+    ) -> list[Document]:
+        """The recommended features, or a selector's whole ranking."""
+        found = self._get(_path("experiments", experiment, "features"), selector=selector, top=top)
+        return list(found["features"])
+
+    def report(self, experiment: str) -> str:
+        """The report, as HTML."""
+        return self._connection.request("GET", _path("experiments", experiment, "report")).text
+
+    def publish(self, name: str, experiment: str, *, reason: str, **choice: Any) -> Document:
+        """Make the recommendation the ranking's current version, and return that version.
+
+        `choice` may hold `selector`, `classifier`, `k`, `reference` and `acknowledge`.
+        """
+        body = {"experiment": experiment, "reason": reason, **choice}
+        path = _path("rankings", name, "versions")
+        reply = self._connection.request("POST", path, json=body, repeatable=False)
+        self._held_rankings[_path("rankings", name)] = reply
+        return dict(reply.json())
+
+    def ranking(self, name: str, version: int | None = None) -> Document:
+        """The current version, or a given one. It is downloaded again only if it has changed."""
+        return dict(self._fetch_ranking(name, version).json())
+
+    def make_current(self, name: str, version: int, *, reason: str) -> Document:
+        """Roll back or forward. Raises ConflictError if it changed since this client saw it."""
+        path = _path("rankings", name)
+        seen = self._held_rankings.get(path) or self._fetch_ranking(name, None)
+        reply = self._connection.request(
+            "PUT",
+            path,
+            json={"version": version, "reason": reason},
+            headers={"If-Match": seen.headers["ETag"]},
+            repeatable=False,
+        )
+        self._held_rankings[path] = reply
+        return dict(reply.json())
+
+    def _fetch_ranking(self, name: str, version: int | None) -> httpx.Response:
+        path = _path("rankings", name, *([] if version is None else ["versions", version]))
+        held = self._held_rankings.get(path)
+        headers = {"If-None-Match": held.headers["ETag"]} if held else {}
+        reply = self._connection.request("GET", path, headers=headers)
+        if held and reply.status_code == httpx.codes.NOT_MODIFIED:
+            return held
+        self._held_rankings[path] = reply
+        return reply
+
+    def _get(self, path: str, **query: Any) -> Document:
+        given = {name: value for name, value in query.items() if value is not None}
+        return dict(self._connection.request("GET", path, params=given).json())
+
+
+def _path(*segments: object) -> str:
+    return "/".join(quote(str(segment), safe="") for segment in segments)
+
+
+@contextmanager
+def _as_file(data: "pd.DataFrame | str | os.PathLike[str]") -> Iterator[tuple[BinaryIO, str]]:
+    """An open file and a name for it. A DataFrame holds what `featpick.run` would read from it."""
+    if isinstance(data, str | os.PathLike):
+        with Path(data).expanduser().open("rb") as file:
+            yield file, Path(data).name
+        return
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    from featpick.services.cohort.frames import table_from_frame
+
+    with TemporaryFile() as parquet:
+        pq.write_table(pa.table(table_from_frame(data).columns), parquet)
+        parquet.flush()
+        yield parquet, "DataFrame"
