@@ -10,7 +10,7 @@ from starlette.types import Scope
 
 STATIC = Path(__file__).parent / "static"
 
-# Inline styles and data: URLs are for the report, whose frame inherits this policy.
+# Inline styles, data: and about: are for the report, whose frame inherits this policy.
 CONTENT_SECURITY_POLICY = "; ".join(
     [
         "default-src 'none'",
@@ -18,8 +18,7 @@ CONTENT_SECURITY_POLICY = "; ".join(
         "connect-src 'self'",
         "style-src 'self' 'unsafe-inline'",
         "img-src 'self' data:",
-        "frame-src blob: data:",
-        "base-uri 'none'",
+        "base-uri about:",
         "form-action 'none'",
         "frame-ancestors 'none'",
     ]

@@ -1,0 +1,47 @@
+import { path, upload } from "../api.js";
+import { h } from "../dom.js";
+import { bytes, count, percent, time } from "../format.js";
+import { actionForm } from "../parts/actions.js";
+import { field } from "../parts/fields.js";
+import { card, heading, link } from "../parts/layout.js";
+import { pagedTable } from "../parts/tables.js";
+import { can } from "../session.js";
+
+const COLUMNS = {
+  Name: ({ id, name }) => link(name ?? id, path`#/datasets/${id}`),
+  Rows: ({ rows }) => count(rows),
+  Columns: ({ columns }) => count(columns),
+  Size: ({ size }) => bytes(size),
+  Added: ({ created_at }) => time(created_at),
+};
+
+export async function datasetsPage({ signal }) {
+  return [
+    heading("Datasets", { summary: "A table with one row per patient or stay, as you exported it." }),
+    can("datasets:write") && card("Upload a table", uploadForm(signal)),
+    card("Stored datasets", await pagedTable("datasets", COLUMNS, "No dataset yet.")),
+  ];
+}
+
+function uploadForm(signal) {
+  const input = h("input", { type: "file", required: true });
+  const bar = h("progress", { "aria-label": "Upload" });
+  const stage = h("p", { class: "hint", role: "status" });
+  const progress = h("div", { hidden: true }, bar, stage);
+  const showProgress = (share) => {
+    progress.hidden = false;
+    share < 1 ? (bar.value = share) : bar.removeAttribute("value");
+    stage.textContent = share < 1 ? `Uploading: ${percent(share)}` : "Reading the columns…";
+  };
+  const submit = async () => {
+    const [file] = input.files;
+    try {
+      const { id } = await upload(path`datasets?name=${file.name}`, file, showProgress);
+      if (!signal.aborted) location.hash = path`#/datasets/${id}`;
+    } finally {
+      progress.hidden = true;
+    }
+  };
+  const formats = "CSV or TSV (compressed or not), Excel, Parquet, SAS, SPSS or Stata.";
+  return actionForm([field("File", input, formats), progress], "Upload", submit);
+}

@@ -1,0 +1,112 @@
+import { get, path, post } from "../api.js";
+import { h } from "../dom.js";
+import { actionForm } from "../parts/actions.js";
+import { ColumnPicker } from "../parts/column-picker.js";
+import { field, offer } from "../parts/fields.js";
+import { card, heading } from "../parts/layout.js";
+
+const SPEC_EXAMPLE = '{"selectors": ["forward", "elastic_net"], "validation": {"folds": 5}}';
+
+/** With `?from=`, the form starts from that experiment's spec. */
+export async function newExperimentPage({ query }, id) {
+  const dataset = await get(path`datasets/${id}`);
+  const earlier = query.has("from") ? (await get(path`experiments/${query.get("from")}`)).spec : {};
+  const { fields, spec } = specForm(dataset.profile.columns, earlier);
+  const submit = submitter();
+  const start = async () => {
+    const experiment = await submit({ ...spec(), dataset: id });
+    location.hash = path`#/experiments/${experiment.id}`;
+  };
+  return h("div", { class: "medium" },
+    heading("New experiment", { back: [dataset.name ?? id, path`#/datasets/${id}`] }),
+    card(null, actionForm(fields, "Start experiment", start)));
+}
+
+function specForm(columns, earlier) {
+  const { dataset, name, target, positive, exclude, always_include, ...further } = earlier;
+  const [[listName, listed] = ["clinicians", []], ...otherLists] =
+    Object.entries(further.reference_sets ?? {});
+  if (further.reference_sets) further.reference_sets = Object.fromEntries(otherLists);
+
+  const outcome = outcomeFields(columns, target, positive);
+  const clinicians = new ColumnPicker("The clinicians' list (optional)",
+    "The variables in use today, to compare with. Search, or paste a list of names.",
+    columns, { chosen: listed });
+  const leftOut = new ColumnPicker("Leave out",
+    "Columns that are not known when the prediction is needed.", columns, { chosen: exclude });
+  const kept = new ColumnPicker("Always include",
+    "Columns that every model gets, such as age.", columns, { chosen: always_include });
+  const title = h("input", { maxlength: 200, value: name });
+  const json = h("textarea", { rows: 6, spellcheck: "false", placeholder: SPEC_EXAMPLE },
+    target && JSON.stringify(further, null, 2));
+
+  const fields = [
+    outcome.fields,
+    clinicians.element,
+    field("Name (optional)", title),
+    h("details", { open: Boolean(target) },
+      h("summary", {}, "More options"),
+      leftOut.element,
+      kept.element,
+      field("Further spec", json, "Any other fields of the experiment spec, as JSON.")),
+  ];
+  const spec = () => {
+    const more = parsed(json.value);
+    const list = clinicians.values();
+    return {
+      ...more,
+      ...outcome.spec(),
+      name: title.value.trim() || more.name,
+      exclude: leftOut.values().concat(more.exclude ?? []),
+      always_include: kept.values().concat(more.always_include ?? []),
+      reference_sets: { ...more.reference_sets, ...(list.length && { [listName]: list }) },
+    };
+  };
+  return { fields, spec };
+}
+
+function outcomeFields(columns, target, earlierPositive) {
+  const positive = h("select");
+  const positiveField = field("The event", positive, "Which value the models should detect.");
+  const picker = new ColumnPicker("Outcome", "The column to predict.", columns,
+    { chosen: target && [target], single: true, onChange: showLevels });
+
+  function showLevels() {
+    const [chosen] = picker.chosen;
+    const column = columns.find(({ name }) => name === chosen);
+    const levels = column?.distinct === 2 ? column.levels.map(({ name }) => name) : [];
+    const earlier = chosen === target ? String(earlierPositive ?? "") : "";
+    const values = [...new Set(["", ...levels, earlier])];
+    positive.replaceChildren();
+    offer(positive, values, earlier, (value) => value || "The rarer value");
+    positiveField.hidden = values.length === 1;
+  }
+  showLevels();
+
+  const spec = () => {
+    const [chosen] = picker.values();
+    if (chosen === undefined) throw new Error("Choose the outcome column.");
+    return { target: chosen, ...(positive.value && { positive: positive.value }) };
+  };
+  return { fields: [picker.element, positiveField], spec };
+}
+
+function parsed(text) {
+  try {
+    const value = JSON.parse(text.trim() || "{}");
+    if (value?.constructor === Object) return value;
+  } catch (error) {
+    throw new Error(`Further spec is not valid JSON: ${error.message}`);
+  }
+  throw new Error(`Further spec must be a JSON object, such as ${SPEC_EXAMPLE}`);
+}
+
+/** Submitting the same spec again, as after a lost reply, gives the same experiment. */
+function submitter() {
+  const keys = new Map();
+  return (spec) => {
+    const text = JSON.stringify(spec);
+    if (!keys.has(text)) keys.set(text, crypto.getRandomValues(new Uint32Array(4)).join("-"));
+    return post("experiments", { json: spec, headers: { "Idempotency-Key": keys.get(text) } });
+  };
+}

@@ -1,0 +1,25 @@
+import { get } from "../api.js";
+import { h } from "../dom.js";
+import { actionForm } from "../parts/actions.js";
+import { field } from "../parts/fields.js";
+import { card, heading } from "../parts/layout.js";
+import { signIn } from "../session.js";
+
+export function signInPage() {
+  const input = h("input", { type: "password", required: true, autofocus: true, autocomplete: "off" });
+  const submit = async () => {
+    const key = input.value.trim();
+    if (/[^!-~]/.test(key)) throw new Error("That is not a key. Copy it again, whole and alone.");
+    const { scopes } = await get("me", { key });
+    signIn(key, scopes);
+  };
+  const hint = "It is kept in this tab until you sign out or close it.";
+  return h("div", { class: "narrow" },
+    heading("Sign in", {
+      summary: "Find the few variables worth collecting, and test them against the clinicians' list.",
+    }),
+    card(null, actionForm(field("API key", input, hint), "Sign in", submit)),
+    h("p", { class: "hint" },
+      "No key? Ask your administrator, or on the server run ",
+      h("code", {}, "featpick keys create"), "."));
+}
