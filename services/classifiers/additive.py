@@ -2,14 +2,15 @@
 
 from typing import ClassVar
 
+import numpy as np
+
 from featpick.services.classifiers.base import Classifier, Models
 from featpick.services.numerics.arrays import Ints
-from featpick.services.numerics.linear.losses import log_loss
-from featpick.services.numerics.linear.prefixes import Problem, fit_prefixes
+from featpick.services.numerics.linear.prefixes import Anchor, fit_anchor, fit_prefixes
 from featpick.services.preparation.basis import Basis
 from featpick.services.preparation.design import prefix_widths
-from featpick.services.preparation.rows import Training
-from featpick.services.preparation.shrinkage import shrinkage
+from featpick.services.preparation.rows import Training, once_per_fold
+from featpick.services.preparation.shrinkage import additive_problem
 
 
 class Additive(Classifier):
@@ -19,9 +20,20 @@ class Additive(Classifier):
 
     def fit(self, training: Training, order: Ints, sizes: Ints, device: str) -> Models:
         basis = Basis(training, order, self.missing_flags)
-        shrunk = shrinkage(training, self.missing_flags, device)
-        loss = log_loss(training.y, training.n_classes, training.weights, device)
-        problem = Problem(basis.design(training, device), loss, shrunk.penalties(basis))
+        ascending = np.sort(order)
+        shared = Basis(training, ascending, self.missing_flags)
+        anchor = _anchor(training, tuple(ascending.tolist()), self.missing_flags, device)
+        anchor = anchor.of(np.append(0, shared.columns(np.searchsorted(ascending, order))))
+        problem = additive_problem(training, basis, len(order), device)
         widths = prefix_widths(basis.widths, sizes)
-        coefficients = fit_prefixes(problem, widths, strengths=shrunk.strengths(sizes))
+        coefficients = fit_prefixes(problem, widths, anchor, sizes / len(order))
         return Models(score=lambda rows: basis.design(rows, device).scores(coefficients, widths))
+
+
+@once_per_fold
+def _anchor(
+    training: Training, features: tuple[int, ...], missing_flags: bool, device: str
+) -> Anchor:
+    """The widest model, fitted once for all the rankings that hold these features."""
+    basis = Basis(training, np.array(features), missing_flags)
+    return fit_anchor(additive_problem(training, basis, len(features), device))

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from featpick.services.numerics.arrays import Floats, Ints
+from featpick.services.numerics.arrays import Bools, Floats, Ints
 from featpick.services.numerics.linear.lbfgs import minimise
 
 _MAX_PASSES = 200
@@ -29,12 +29,12 @@ class Sigmoid:
         return cls(slopes, intercepts)
 
     def scores(self, margins: Floats) -> Floats:
-        """As `Models.score` returns them; with several outputs, the risks are scaled to sum to 1."""
+        """As `Models.score` returns them. Several outputs' risks are scaled to sum to 1."""
         scores = np.ascontiguousarray(margins * self.slopes + self.intercepts, np.float32)
         return scores if margins.shape[1] == 1 else -np.logaddexp(0, -scores)
 
 
-def _fit(margins: Floats, members: np.ndarray, weights: Floats) -> tuple[Floats, Floats]:
+def _fit(margins: Floats, members: Bools, weights: Floats) -> tuple[Floats, Floats]:
     """Platt's targets stop short of 0 and 1, so separated classes still give a finite slope."""
     inside, outside = float(weights[members].sum()), float(weights[~members].sum())
     targets = np.where(members, (inside + 1) / (inside + 2), 1 / (outside + 2))
@@ -51,9 +51,10 @@ def _fit(margins: Floats, members: np.ndarray, weights: Floats) -> tuple[Floats,
         slope, intercept = (0.5 * points.T[:, :, None]).astype(np.float32)
         inputs = standard[models]
         errors = (np.tanh(inputs * slope + intercept) - signs) * weights
-        return np.column_stack([np.vecdot(errors, inputs), errors.sum(axis=1)]) / (2 * mass)
+        sums: Floats = np.column_stack([np.vecdot(errors, inputs), errors.sum(axis=1)])
+        return sums / (2 * mass)
 
     start = np.tile([0, np.log(share / (1 - share))], (len(margins), 1))
-    points, _ = minimise(gradients, start, lambda at: np.full(len(at), 1e-9), 0.05, _MAX_PASSES)
+    points, _ = minimise(gradients, start, lambda *_: np.array(1e-9), 0.05, _MAX_PASSES)
     slopes = points[:, 0] / spread
     return slopes, points[:, 1] - slopes * centre

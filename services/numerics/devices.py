@@ -6,11 +6,12 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from featpick.services.numerics.arrays import Floats
 
 Tensor = Any
-"""A float32 array on a device, used through the array API alone."""
+"""An array on a device, used through the array API alone."""
 
 
 @dataclass(frozen=True)
@@ -22,8 +23,8 @@ class Device:
         """The array API namespace."""
         return np if self.name == "cpu" else importlib.import_module("array_api_compat.torch")
 
-    def put(self, array: Floats) -> Tensor:
-        return self.xp.asarray(np.ascontiguousarray(array, np.float32), device=self.name)
+    def put(self, array: Floats, dtype: DTypeLike = np.float32) -> Tensor:
+        return self.xp.asarray(np.ascontiguousarray(array, dtype), device=self.name)
 
     def get(self, tensor: Tensor) -> Floats:
         return np.asarray(self.xp.asarray(tensor, device="cpu"))

@@ -1,6 +1,6 @@
 """The additive model's columns: smooth terms of each value's training rank, levels and flags."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import Self
 
@@ -26,7 +26,7 @@ class Term(IntEnum):
     WIGGLE = 2
     LEVEL = 3
     MISSING = 4
-    CODE = 5
+    FLAG = 5  # a binary column or a code
 
 
 @dataclass(frozen=True)
@@ -85,6 +85,7 @@ class _Encoding:
     curve: Curve | None
     flagged: bool
     terms: list[Term]
+    training_bins: Ints | None = None
 
     def bins(self, rows: Rows) -> Ints | None:
         if self.curve is None:
@@ -110,18 +111,21 @@ class _Encoding:
 def _encoding(training: Training, feature: int, missing_flags: bool) -> _Encoding:
     layout, missing = training.layout, training.missing[:, feature]
     flagged = bool(missing_flags and missing.any() and not missing.all())
-    curve, terms = None, [Term.LEVEL] * int(layout.widths[feature])
+    term = Term.FLAG if layout.kinds[feature] == Kind.BINARY else Term.LEVEL
+    curve, terms = None, [term] * int(layout.widths[feature])
     if layout.kinds[feature] == Kind.NUMERIC:
         values = training.dense[:, layout.starts[feature]]
         curve = Curve.of(values[~missing] if flagged else values)
         terms = [Term.TREND, Term.BEND, Term.WIGGLE][: len(curve.table)]
-    return _Encoding(feature, curve, flagged, terms + [Term.MISSING] * flagged)
+    encoding = _Encoding(feature, curve, flagged, terms + [Term.MISSING] * flagged)
+    return replace(encoding, training_bins=encoding.bins(training))
 
 
 class Basis:
     """The columns of some features, feature by feature in the order given."""
 
     def __init__(self, training: Training, features: Ints, missing_flags: bool = True) -> None:
+        self._training, self.missing_flags = training, missing_flags
         starts = training.layout.starts[features]
         coded = starts >= training.n_dense
         self._codes = starts[coded]
@@ -130,13 +134,24 @@ class Basis:
         ]
         self.widths = np.ones(len(features), np.intp)
         self.widths[~coded] = [len(encoding.terms) for encoding in self._encodings]
-        self.terms = np.full(self.widths.sum(), Term.CODE)
-        self.terms[np.repeat(~coded, self.widths)] = [
+        self._is_code = np.repeat(coded, self.widths)
+        self.terms = np.full(self.widths.sum(), Term.FLAG)
+        self.terms[~self._is_code] = [
             term for encoding in self._encodings for term in encoding.terms
         ]
 
+    def columns(self, at: Ints) -> Ints:
+        """The design's columns for the features at some positions, without the intercept's."""
+        widths = self.widths[at]
+        ends = np.cumsum(self.widths)[at]
+        columns: Ints = 1 + np.repeat(ends - np.cumsum(widths), widths) + np.arange(widths.sum())
+        return columns
+
     def design(self, rows: Rows, device: str) -> Design:
-        bins = [encoding.bins(rows) for encoding in self._encodings]
+        bins = [
+            encoding.training_bins if rows is self._training else encoding.bins(rows)
+            for encoding in self._encodings
+        ]
 
         def fill(part: slice, out: Floats) -> None:
             for encoding, binned in zip(self._encodings, bins, strict=True):
@@ -144,4 +159,4 @@ class Basis:
                 out = out[len(encoding.terms) :]
 
         codes = scaled_codes(rows, self._codes, np.full(len(self._codes), _STEP))
-        return Design.build(self.terms == Term.CODE, fill, codes, device)
+        return Design.build(self._is_code, fill, codes, device)

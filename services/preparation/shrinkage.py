@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from featpick.services.numerics.arrays import Floats, Ints
+from featpick.services.numerics.arrays import Floats
 from featpick.services.numerics.linear.evidence import estimate_penalties
 from featpick.services.numerics.linear.losses import log_loss
 from featpick.services.numerics.linear.prefixes import Problem
@@ -18,7 +18,7 @@ _GUESSED_VARIANCE = {
     Term.WIGGLE: 0.0625,
     Term.LEVEL: 1.0,
     Term.MISSING: 0.25,
-    Term.CODE: 1.0,
+    Term.FLAG: 1.0,
 }
 _MAX_ROWS = 20_000  # the size of effects belongs to the population, so a sample shows it
 
@@ -28,12 +28,18 @@ class Shrinkage:
     of_terms: Floats  # the penalty on each kind of term, in the model with all features
     n_features: int
 
-    def penalties(self, basis: Basis) -> Floats:
-        return np.append(0, self.of_terms[basis.terms])
+    def penalties(self, basis: Basis, size: int) -> Floats:
+        """For a model of `size` features. Fewer share the same variance, so each is shrunk less."""
+        return np.append(0.0, self.of_terms[basis.terms] * (size / self.n_features))
 
-    def strengths(self, sizes: Ints) -> Floats:
-        """Fewer features share the same variance of risk, so each is shrunk less."""
-        return sizes / self.n_features
+
+def additive_problem(training: Training, basis: Basis, size: int, device: str) -> Problem:
+    """The additive model on a basis, shrunk as suits `size` features."""
+    return Problem(
+        basis.design(training, device),
+        log_loss(training.y, training.n_classes, training.weights, device),
+        shrinkage(training, basis.missing_flags, device).penalties(basis, size),
+    )
 
 
 @once_per_fold
@@ -47,4 +53,4 @@ def shrinkage(training: Training, missing_flags: bool, device: str) -> Shrinkage
     loss = log_loss(training.y[sample], training.n_classes, weights, device)
     guesses = np.array([count / _GUESSED_VARIANCE[term] for term in Term])
     problem = Problem(design, loss, np.zeros(design.width))
-    return Shrinkage(estimate_penalties(problem, basis.terms, guesses)[0], count)
+    return Shrinkage(estimate_penalties(problem, basis.terms, guesses), count)

@@ -1,24 +1,22 @@
 """Forward selection on the additive model."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from featpick.services.cohort.measurements import Measurements
 from featpick.services.errors import InputError, suggestion
-from featpick.services.numerics.arrays import Bools, Floats, Ints
-from featpick.services.numerics.linear.losses import log_loss
-from featpick.services.numerics.linear.prefixes import Anchor, Problem, fit_anchor
+from featpick.services.numerics.arrays import Floats, Ints
+from featpick.services.numerics.linear.prefixes import Anchor, Problem, fit_anchor, null_model
 from featpick.services.numerics.linear.score_tests import ScoreTests
 from featpick.services.preparation.basis import Basis
 from featpick.services.preparation.rows import Training
-from featpick.services.preparation.shrinkage import shrinkage
+from featpick.services.preparation.shrinkage import additive_problem
 from featpick.services.selectors.base import Ranking, Request, Selector
 from featpick.services.selectors.ordering import ranked_by
 from featpick.services.spec import Spec
 
 _MAX_STEPS = 500
-_REFIT_DRIFT = 0.05  # mean squared change in the log-odds
+_SHORT_LIST = 10  # terms are shrunk as in a model that adds this many features
+_REFIT_DRIFT = 0.15  # mean squared change in the log-odds
 _FREE = 1e-9  # the cost of a feature whose measurement is already paid for
 
 
@@ -44,8 +42,8 @@ class Forward(Selector):
         for step in range(min(steps + 1, len(candidates))):
             gains = model.gains()
             merits = _per_cost(gains, training, model.features, request.measurements)
-            due = listed & model.waiting
-            best = ranked_by(training, due + model.waiting.astype(float), then=merits).order
+            urgency = np.where(np.isnan(gains), 0.0, 1.0 + listed)
+            best = ranked_by(training, urgency, then=merits).order
             # The last step also orders the features that will not be entered.
             order[step:] = best[: len(candidates) - step]
             scores[step:] = gains[np.searchsorted(candidates, order[step:])]
@@ -75,55 +73,35 @@ class _GrowingModel:
     def __init__(self, training: Training, device: str) -> None:
         self._training, self._device = training, device
         self._pool = np.concatenate([training.candidates, training.fixed])
+        self._chosen = np.arange(len(training.candidates), len(self._pool))
         self._basis = Basis(training, self._pool)
-        self._shrinkage = shrinkage(training, True, device)
-        self._problem = Problem(
-            self._basis.design(training, device),
-            log_loss(training.y, training.n_classes, training.weights, device),
-            self._shrinkage.penalties(self._basis),
-        )
-        self._ends = 1 + np.cumsum(self._basis.widths)
-        self._chosen = list(range(len(training.candidates), len(self._pool)))
-        self._coefficients = np.zeros((len(self._problem.loss.classes), self._problem.design.width))
-        self._coefficients[:, 0] = self._problem.loss.intercepts()
+        size = min(len(self._pool), len(training.fixed) + _SHORT_LIST)
+        self._problem = additive_problem(training, self._basis, size, device)
+        self._coefficients = null_model(self._problem).coefficients
         self._refit()
 
     @property
     def features(self) -> Ints:
         return self._pool[self._chosen]
 
-    @property
-    def waiting(self) -> Bools:
-        """Which candidates are not in yet."""
-        waiting = np.ones(len(self._pool), bool)
-        waiting[self._chosen] = False
-        return waiting[: len(self._training.candidates)]
-
     def gains(self) -> Floats:
         """One for each candidate; NaN for those already in."""
-        return self._tests.gains(np.pad(self.waiting, (0, len(self._training.fixed))))[
-            : len(self._training.candidates)
-        ]
+        waiting = np.ones(len(self._pool), bool)
+        waiting[self._chosen] = False
+        return self._tests.gains(waiting)[: len(self._training.candidates)]
 
     def add(self, feature: int) -> None:
-        position = int(np.searchsorted(self._training.candidates, feature))
-        self._chosen.append(position)
-        self._tests.enter(self._columns(position))
-        if self._tests.drift > _REFIT_DRIFT or len(self._chosen) > 2 * self._fitted_size:
+        at = np.searchsorted(self._training.candidates, [feature])
+        self._chosen = np.append(self._chosen, at)
+        self._tests.enter(self._basis.columns(at))
+        if self._tests.drift > _REFIT_DRIFT:
             self._refit()
 
-    def _columns(self, position: int) -> Ints:
-        return np.arange(self._ends[position] - self._basis.widths[position], self._ends[position])
-
     def _refit(self) -> None:
-        self._fitted_size = len(self._chosen)
-        strength = self._shrinkage.strengths(np.array(self._fitted_size + 1))
-        everything = replace(self._problem, penalties=strength * self._problem.penalties)
-        columns = np.concatenate([[0], *map(self._columns, self._chosen)])
+        columns = np.append(0, self._basis.columns(self._chosen))
         design = Basis(self._training, self.features).design(self._training, self._device)
-        problem = Problem(design, everything.loss, everything.penalties[columns])
+        problem = Problem(design, self._problem.loss, self._problem.penalties[columns])
         fitted = fit_anchor(problem, Anchor(self._coefficients[:, columns]), fresh=False)
         self._coefficients[:, columns] = fitted.coefficients
-        scores = design.scores(fitted.coefficients[None], np.array([design.width]))[0]
-        self._tests = ScoreTests(everything, self._basis.widths, self._coefficients, scores)
+        self._tests = ScoreTests(self._problem, self._basis.widths, self._coefficients)
         self._tests.enter(columns)

@@ -16,7 +16,7 @@ SELECTORS = {
     "ridge": "penalised:Ridge",
     "elastic_net": "penalised:ElasticNet",
     "rfe": "rfe:Rfe",
-    "rfecv": "rfe:Rfecv",
+    "rfecv": "rfecv:Rfecv",
     "pca": "pca:Pca",
     "pca_loadings": "pca:PcaLoadings",
     "autoencoder": "autoencoder:Autoencoder",

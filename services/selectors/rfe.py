@@ -51,7 +51,7 @@ def elimination(training: Training, step: float | None, device: str) -> Eliminat
         for features, importances in model.drop(count) if count > 1 else model.drop_run():
             dropped.append(features)
             scores.append(importances)
-    notes = ()
+    notes: tuple[str, ...] = ()
     if step is None and len(training.candidates) > _SINGLY_BELOW:
         notes = (f"RFE drops up to half of the features a step until {_SINGLY_BELOW} are left.",)
     ranking = Ranking(
@@ -85,7 +85,7 @@ class _ShrinkingModel:
         self._run_length, self._drift = _LONGEST_RUN, 0.0
 
     def drop(self, count: int) -> Iterator[tuple[Ints, Floats]]:
-        """Drop the least important features and refit. Yields them, worst first, and their scores."""
+        """Drop the least important features and refit. Yields them, worst first, with scores."""
         importances = self._importances(self._anchor.coefficients, self.alive)
         worst = np.argsort(importances / self._handicaps[self.alive], kind="stable")[:count]
         yield self.alive[worst], importances[worst]
@@ -122,7 +122,7 @@ class _ShrinkingModel:
             self._refit()
 
     def _guess_run(self, length: int) -> tuple[Ints, Floats]:
-        """The next features to go under the quadratic approximation, and how far the model moves."""
+        """The next features to go if the loss were quadratic, and how far the model moves."""
         assert self._anchor.curvature is not None
         coefficients = self._anchor.coefficients.astype(np.float64)
         whitening = Whitening(

@@ -27,7 +27,7 @@ class Curvature:
     def at(cls, coefficients: Floats, design: Design, loss: Loss) -> Self:
         width = design.width
         whole = width <= min(_MAX_FACTORED, design.n_rows)
-        scores = design.scores(coefficients[None], np.array([width]))[0]
+        scores = design.scores(coefficients[None], np.array([width]), keep_ties=False)[0]
         parts = [
             design.gram(weights + _LEAST_WEIGHT, width if whole else min(width, _WIDE_HEAD))
             for weights in loss.curvatures(scores)
@@ -88,7 +88,8 @@ class Whitening:
 
     def variances(self) -> Floats:
         """The diagonal of the inverse Hessian, (outputs, columns); approximate when wide."""
-        return np.concatenate([(self._inverse**2).sum(axis=1), self._tail**-2], axis=1)
+        head: Floats = (self._inverse**2).sum(axis=1)
+        return np.concatenate([head, self._tail**-2], axis=1)
 
     def _parts(self, array: Floats) -> tuple[Floats, Floats]:
         return array[:, :, : self._split], array[:, :, self._split :]

@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from featpick.services.numerics.arrays import Bools, Floats, Ints, Sparse
 from featpick.services.numerics.devices import Device, Tensor
 
 _CACHED_ROWS = 2000  # a block and its scores stay in a core's cache
 _GPU_ROWS = 64_000
-_BATCH_OUTPUTS = 48  # enough for a product at full speed, few enough to skip most zeros
+_BATCH_OUTPUTS = 32  # enough for a product at full speed, few enough to skip most zeros
 
 
 @dataclass(frozen=True)
@@ -57,10 +58,12 @@ class Design:
         n_rows = sparse.shape[0]
         by_row = sparse.tocsr() if is_sparse.any() else None
         height = _CACHED_ROWS * max(1, 128 // len(dense_at)) if device == "cpu" else _GPU_ROWS
+        # One allocation is given huge pages, and so far fewer page faults than one a block.
+        storage = np.empty((n_rows, len(dense_at)), np.float32)
         blocks = []
         for start in range(0, n_rows, height):
             rows = slice(start, min(start + height, n_rows))
-            dense = np.empty((len(dense_at), rows.stop - start), np.float32)
+            dense = storage[rows].reshape(len(dense_at), -1)
             dense[0] = 1
             fill(rows, dense[1:])
             blocks.append(Block(rows, place.put(dense), None if by_row is None else by_row[rows]))
@@ -91,11 +94,17 @@ class Design:
             self, blocks=blocks, dense_at=self.dense_at[:dense], sparse_at=self.sparse_at[:sparse]
         )
 
-    def scores(self, coefficients: Floats, widths: Ints) -> Floats:
-        """(models, outputs, rows), float32."""
+    def scores(self, coefficients: Floats, widths: Ints, keep_ties: bool = True) -> Floats:
+        """(models, outputs, rows), float32.
+
+        A product's rounding depends on a row's position, which would part identical rows and move
+        an AUC. `keep_ties` sums in float64, so that they round to the same float32.
+        """
         scores = np.empty((*coefficients.shape[:2], self.n_rows), np.float32)
-        batches = list(self._batches(coefficients, widths))
-        for block in self.blocks:
+        batches = list(self._batches(coefficients, widths, np.float64 if keep_ties else np.float32))
+        for stored in self.blocks:
+            dense = self.device.xp.astype(stored.dense, batches[0].dense.dtype, copy=False)
+            block = replace(stored, dense=dense)
             for batch in batches:
                 into = scores[batch.models, :, block.rows]
                 into[...] = self.device.get(self._scores(block, batch)).reshape(into.shape)
@@ -138,7 +147,7 @@ class Design:
         for block in self.blocks:
             scaled = block.dense * self.device.put(roots[block.rows])
             products += scaled @ scaled[:dense].T
-            diagonal[dense_at[dense:]] += self.device.get(xp.sum(scaled[dense:] ** 2, axis=1))
+            diagonal[dense_at[dense:]] += self.device.get(xp.vecdot(scaled[dense:], scaled[dense:]))
             if block.sparse is not None:
                 coded = block.sparse.multiply(roots[block.rows, None]).tocsc()
                 on_cpu = self.device.get(scaled).T
@@ -184,22 +193,23 @@ class Design:
         dense = int(np.searchsorted(self.dense_at, width))
         return dense, width - dense
 
-    def _batches(self, coefficients: Floats, widths: Ints) -> Iterator[_Batch]:
+    def _batches(
+        self, coefficients: Floats, widths: Ints, dtype: DTypeLike = np.float32
+    ) -> Iterator[_Batch]:
         models, outputs, _ = coefficients.shape
-        count = -(-models * outputs // _BATCH_OUTPUTS)
-        size = -(-models // count)
-        for start in range(0, models, size):
-            batch = slice(start, start + size)
+        size = max(1, _BATCH_OUTPUTS // outputs)
+        for stop in range(models, 0, -size):
+            batch = slice(max(0, stop - size), stop)
             flat = coefficients[batch].reshape(-1, self.width)
             dense, _ = self._split(int(widths[batch][-1]))
             yield _Batch(
                 batch,
-                self.device.put(flat[:, self.dense_at[:dense]]),
-                np.ascontiguousarray(flat[:, self.sparse_at].T, np.float32),
+                self.device.put(flat[:, self.dense_at[:dense]], dtype),
+                np.ascontiguousarray(flat[:, self.sparse_at].T, dtype),
             )
 
     def _scores(self, block: Block, batch: _Batch) -> Tensor:
         scores = batch.dense @ block.dense[: batch.dense.shape[1]]
         if block.sparse is not None:
-            scores += self.device.put((block.sparse @ batch.sparse).T)
+            scores += self.device.put((block.sparse @ batch.sparse).T, batch.sparse.dtype)
         return scores

@@ -14,8 +14,8 @@ _SETTLED = 0.5  # in log penalty; risks barely feel a change this small
 _GUESS_WEIGHT = 1.0  # in coefficients
 
 
-def estimate_penalties(problem: Problem, groups: Ints, guesses: Floats) -> tuple[Floats, Anchor]:
-    """One penalty for each group of columns, and a fit close to that with these penalties.
+def estimate_penalties(problem: Problem, groups: Ints, guesses: Floats) -> Floats:
+    """One penalty for each group of columns.
 
     A penalty is read as the precision of a normal prior on its group's coefficients. `groups` has
     one entry a column, the intercept aside. A group that the data say little of keeps its guess.
@@ -23,12 +23,11 @@ def estimate_penalties(problem: Problem, groups: Ints, guesses: Floats) -> tuple
     penalties, anchor = guesses, None
     for _ in range(_MAX_REFITS):
         problem = replace(problem, penalties=np.append(0, penalties[groups]))
-        anchor = fit_anchor(problem, anchor)
+        anchor = fit_anchor(problem, anchor, fresh=False)
         before, penalties = penalties, _updated(problem, anchor, groups, penalties, guesses)
         if np.abs(np.log(penalties / before)).max() < _SETTLED:
             break
-    assert anchor is not None
-    return penalties, anchor
+    return penalties
 
 
 def _updated(

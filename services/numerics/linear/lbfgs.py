@@ -15,16 +15,16 @@ _Pair = tuple[Floats, Floats, Floats]  # a step, the gradient's change, 1 / thei
 def minimise(
     gradients: Callable[[Floats, Ints], Floats],
     start: Floats,
-    tolerances: Callable[[Floats], Floats],
+    tolerances: Callable[[Floats, Ints], Floats],
     trusted: float,
     max_passes: int,
 ) -> tuple[Floats, Bools]:
     """Minimise each row of `start`, in coordinates where its Hessian is near the identity.
 
     `gradients(points, problems)` serves the problems still unsolved. One is solved when its Newton
-    decrement is within `tolerances(points)`. Function values are never needed: by convexity a step
-    that ends going downhill has descended, and one whose decrement is under `trusted` is short
-    enough to be judged as on a parabola.
+    decrement is within `tolerances(points, problems)`. Function values are never needed: by
+    convexity a step that ends going downhill has descended, and one whose decrement is under
+    `trusted` is short enough to be judged as on a parabola.
 
     Returns the points, and which are solved.
     """
@@ -36,7 +36,7 @@ def minimise(
     pairs: list[_Pair] = []
     for remaining in reversed(range(max_passes)):
         decrement = -np.vecdot(gradient, step)
-        done = accepted & (decrement <= tolerances(point))
+        done = accepted & (decrement <= tolerances(point, active))
         points[active] = point + step * done[:, None]
         solved[active] = done
         if done.all() or not remaining:

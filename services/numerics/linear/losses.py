@@ -1,10 +1,10 @@
-"""Losses, by their first two derivatives with respect to scores of shape (models, outputs, rows)."""
+"""Losses, by their derivatives with respect to scores of shape (models, outputs, rows)."""
 
 from abc import ABC, abstractmethod
 
 import numpy as np
 
-from featpick.services.numerics.arrays import Floats, Ints
+from featpick.services.numerics.arrays import Bools, Floats, Ints
 from featpick.services.numerics.devices import Device, Tensor
 
 
@@ -18,7 +18,7 @@ class Loss(ABC):
         self.classes = np.arange(n_classes) if n_classes > 2 else np.array([1])
         self.rarest = int(np.bincount(y, minlength=n_classes).min())
         totals = np.bincount(y, weights, n_classes) + 0.5
-        self.shares = (totals / totals.sum())[self.classes]
+        self.shares: Floats = (totals / totals.sum())[self.classes]
         self.targets = self.device.put(self._targets(y == self.classes[:, None]))
         self.weights = None if weights is None else self.device.put(weights)
 
@@ -40,7 +40,7 @@ class Loss(ABC):
     def intercepts(self) -> Floats:
         """The best model without columns."""
 
-    def _targets(self, members: np.ndarray) -> Floats:
+    def _targets(self, members: Bools) -> Floats:
         return np.where(members, np.float32(1), np.float32(-1))
 
     @abstractmethod
@@ -55,6 +55,11 @@ class Binomial(Loss):
 
     def intercepts(self) -> Floats:
         return np.log(self.shares / (1 - self.shares))
+
+    def skews(self, scores: Tensor, rows: slice) -> Tensor:
+        """Third derivatives."""
+        skews = -self.device.xp.tanh(0.5 * scores) * self._curvatures(scores)
+        return skews if self.weights is None else skews * self.weights[rows]
 
     def _slopes(self, scores: Tensor, targets: Tensor) -> Tensor:
         scores *= 0.5
@@ -71,9 +76,10 @@ class Multinomial(Loss):
     shift_invariant = True
 
     def intercepts(self) -> Floats:
-        return np.log(self.shares)
+        logs: Floats = np.log(self.shares)
+        return logs - float(logs.mean())
 
-    def _targets(self, members: np.ndarray) -> Floats:
+    def _targets(self, members: Bools) -> Floats:
         return members.astype(np.float32)
 
     def _risks(self, scores: Tensor) -> Tensor:

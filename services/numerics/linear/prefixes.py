@@ -14,16 +14,19 @@ from featpick.services.numerics.arrays import Bools, Floats, Ints
 from featpick.services.numerics.linear.curvature import Curvature, Whitening
 from featpick.services.numerics.linear.design import Design
 from featpick.services.numerics.linear.lbfgs import minimise
-from featpick.services.numerics.linear.losses import Loss
+from featpick.services.numerics.linear.losses import Binomial, Loss
 
 # Distances between models are mean squared differences of their scores, weighted by curvature.
 _SAME_CURVATURE = 0.05
 _NEAR = 1.0
+_FAR = 4.0
 _TRUSTED_STEP = 0.05
 
 _ANCHOR_PASSES = 8
 _MAX_ROUNDS = 40
 _BAND_PASSES = 20
+_WORTH_A_PASS = 8  # models whose better starts repay one more pass
+_LEAST_SIGNAL = 0.01  # keeps the tolerance of a model that explains nothing above rounding
 _BAND_VALUES = 2**19  # coefficients solved at once; bounds the solver's memory
 
 
@@ -41,11 +44,11 @@ class Problem:
 
     @cached_property
     def precision(self) -> float:
-        """The squared relative error of the scores at which a fit takes its last step.
+        """The squared relative error allowed in the scores.
 
         With few events, one pair of patients changing places moves an AUC visibly.
         """
-        return float(np.clip(2.5e-13 * self.loss.rarest**2, 1e-10, 1e-5))
+        return float(np.clip(7e-14 * self.loss.rarest**2, 1e-10, 3e-6))
 
 
 @dataclass(frozen=True)
@@ -61,22 +64,24 @@ class Anchor:
         return type(self)(self.coefficients[:, columns], curvature)
 
 
+def null_model(problem: Problem) -> Anchor:
+    coefficients = np.zeros((len(problem.loss.classes), problem.design.width))
+    coefficients[:, 0] = problem.loss.intercepts()
+    return Anchor(coefficients)
+
+
 def fit_anchor(problem: Problem, start: Anchor | None = None, fresh: bool = True) -> Anchor:
     """Fit all the columns. Unless `fresh`, the curvature returned may be from further back."""
     design, loss = problem.design, problem.loss
-    if start is None:
-        start = Anchor(np.zeros((len(loss.classes), design.width)))
-        start.coefficients[:, 0] = loss.intercepts()
+    start = start or null_model(problem)
     coefficients, curvature = start.coefficients, start.curvature
+    alone = _Band(np.array([design.width]), np.ones(1), np.ones(1))
     for round_ in range(_MAX_ROUNDS):
         if round_ or curvature is None:
             curvature = Curvature.at(coefficients, design, loss)
         whitening = Whitening(curvature, problem.penalties)
         before = whitening.whiten(coefficients[None])
-        passes = _ANCHOR_PASSES * (round_ + 1)
-        fitted, solved = _solve(
-            problem, whitening, before, np.array([design.width]), np.ones(1), passes
-        )
+        fitted, solved = _solve(problem, whitening, before, alone, _ANCHOR_PASSES * (round_ + 1))
         coefficients = fitted[0]
         moved = ((whitening.whiten(fitted) - before) ** 2).sum() / whitening.mass
         if solved[0] and (moved < _SAME_CURVATURE or not fresh):
@@ -92,36 +97,65 @@ def fit_prefixes(
     `anchor` is the widest model, if already fitted. `strengths` multiply each model's penalties.
     """
     strengths = np.ones(len(widths)) if strengths is None else strengths
-    outputs = len(problem.loss.classes)
-    fits = np.zeros((len(widths), outputs, problem.design.width), np.float32)
+    fits = np.zeros((len(widths), len(problem.loss.classes), problem.design.width), np.float32)
     pending = np.arange(len(widths))
     start = anchor
-    while pending.size:
+    while True:
         top, pending = pending[-1], pending[:-1]
-        width = int(widths[top])
-        part = problem.leading(width, strengths[top])
+        part = problem.leading(int(widths[top]), strengths[top])
         if anchor is None or (anchor.curvature is None and pending.size):
             anchor = fit_anchor(part, start, fresh=bool(pending.size))
-        fits[top, :, :width] = anchor.coefficients
+        fits[top, :, : widths[top]] = anchor.coefficients
         if not pending.size:
-            break
+            return fits
+        around = _Surroundings(part, anchor)
+        near = pending[around.distances[widths[pending]] < _NEAR]
+        if (near := near[-max(1, _BAND_VALUES // anchor.coefficients.size) :]).size:
+            fitted, solved = around.solve(widths[near], strengths[near] / strengths[top])
+            fits[near, :, : widths[top]] = fitted
+            pending = np.setdiff1d(pending, near[solved])
+        if not pending.size:
+            return fits
+        anchor, start = None, around.start(int(widths[pending[-1]]))
+
+
+class _Surroundings:
+    """What an anchor's quadratic approximation says of its prefixes."""
+
+    def __init__(self, problem: Problem, anchor: Anchor) -> None:
         assert anchor.curvature is not None
-        whitening = Whitening(anchor.curvature, part.penalties)
-        whitened = whitening.whiten(anchor.coefficients[None])
-        lost = np.cumsum((whitened[0] ** 2).sum(axis=0)[::-1])[::-1] / whitening.mass
-        band = pending[lost[widths[pending]] < _NEAR][-max(1, _BAND_VALUES // whitened.size) :]
-        if band.size:
-            starts = whitened * _within(widths[band], width)
-            relative = strengths[band] / strengths[top]
-            fitted, solved = _solve(part, whitening, starts, widths[band], relative, _BAND_PASSES)
-            fits[band, :, :width] = fitted
-            pending = np.setdiff1d(pending, band[solved])
-        anchor = start = None
-        if pending.size and lost[widths[pending[-1]]] < 4 * _NEAR:
-            below = widths[pending[-1:]]
-            projected = whitening.coefficients(whitened * _within(below, width))
-            start = Anchor(projected[0, :, : below[0]])
-    return fits
+        self._problem, self._coefficients = problem, anchor.coefficients[None]
+        self._whitening = Whitening(anchor.curvature, problem.penalties)
+        self._whitened = self._whitening.whiten(self._coefficients)
+        squares = (self._whitened[0] ** 2).sum(axis=0)
+        self.distances = np.cumsum(squares[::-1])[::-1] / self._whitening.mass  # by width
+
+    def start(self, width: int) -> Anchor | None:
+        """A guess at a prefix's model, unless it is so far that no guess is better."""
+        if self.distances[width] > _FAR:
+            return None
+        within = _within(np.array([width]), self._problem.design.width)
+        return Anchor(self._whitening.coefficients(self._whitened * within)[0, :, :width])
+
+    def solve(self, widths: Ints, strengths: Floats) -> tuple[Floats, Bools]:
+        design, loss = self._problem.design, self._problem.loss
+        distances, starts = self.distances[widths], self._whitened
+        if isinstance(loss, Binomial) and len(widths) >= _WORTH_A_PASS:
+            # What a prefix leaves out acts as noise on the scores, and shifts the mean slope.
+            skew = design.gradients(self._coefficients, np.array([design.width]), loss.skews)
+            starts = starts - distances[:, None, None] / 2 * self._whitening.gradients(skew)
+        band = _Band(widths, strengths, (distances + _SAME_CURVATURE).clip(max=1) ** 2)
+        starts = starts * _within(widths, design.width)
+        return _solve(self._problem, self._whitening, starts, band, _BAND_PASSES)
+
+
+@dataclass(frozen=True)
+class _Band:
+    """Models solved together."""
+
+    widths: Ints
+    strengths: Floats
+    contractions: Floats  # the share of its squared error that each keeps after its last step
 
 
 def _within(widths: Ints, width: int) -> Bools:
@@ -129,40 +163,31 @@ def _within(widths: Ints, width: int) -> Bools:
 
 
 def _solve(
-    problem: Problem,
-    whitening: Whitening,
-    starts: Floats,
-    widths: Ints,
-    strengths: Floats,
-    max_passes: int,
+    problem: Problem, whitening: Whitening, starts: Floats, band: _Band, max_passes: int
 ) -> tuple[Floats, Bools]:
     """Coefficients from whitened starts, and which of them converged."""
     shape = (-1, *starts.shape[1:])
-    within = _within(widths, problem.design.width)
+    within = _within(band.widths, problem.design.width)
+
+    def centred(by_output: Floats) -> Floats:
+        if problem.loss.shift_invariant:
+            by_output -= by_output.mean(axis=1, keepdims=True)
+        return by_output
 
     def coefficients_at(points: Floats) -> Floats:
-        coefficients = whitening.coefficients(points.reshape(shape))
-        if problem.loss.shift_invariant:
-            coefficients -= coefficients.mean(axis=1, keepdims=True)
-        return coefficients
+        return centred(whitening.coefficients(points.reshape(shape)))
 
     def gradients(points: Floats, models: Ints) -> Floats:
         coefficients = coefficients_at(points)
-        total = problem.design.gradients(coefficients, widths[models], problem.loss.slopes)
-        total += strengths[models, None, None] * problem.penalties * coefficients
-        if problem.loss.shift_invariant:
-            total -= total.mean(axis=1, keepdims=True)
-        return (whitening.gradients(total) * within[models]).reshape(points.shape)
+        total = problem.design.gradients(coefficients, band.widths[models], problem.loss.slopes)
+        total += band.strengths[models, None, None] * problem.penalties * coefficients
+        return (whitening.gradients(centred(total)) * within[models]).reshape(points.shape)
 
-    def tolerances(points: Floats) -> Floats:
+    def tolerances(points: Floats, models: Ints) -> Floats:
         signal: Floats = (points.reshape(shape)[:, :, 1:] ** 2).sum(axis=(1, 2))
-        return problem.precision * (signal + 0.01)
+        return problem.precision * (signal + _LEAST_SIGNAL) / band.contractions[models]
 
-    points, solved = minimise(
-        gradients,
-        starts.reshape(len(starts), -1),
-        tolerances,
-        _TRUSTED_STEP * whitening.mass,
-        max_passes,
-    )
+    flat = starts.reshape(len(starts), -1)
+    trusted = _TRUSTED_STEP * whitening.mass
+    points, solved = minimise(gradients, flat, tolerances, trusted, max_passes)
     return coefficients_at(points), solved

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from featpick.services.numerics.arrays import Floats, Ints
+from featpick.services.numerics.arrays import Bools, Floats, Ints
 from featpick.services.numerics.linear.prefixes import Problem
 
 _LEAST_WEIGHT = 1e-6
@@ -13,22 +13,22 @@ class ScoreTests:
     """Holds the gradient and the Hessian's diagonal blocks, given the columns entered so far.
 
     Entering columns is one step of a block Cholesky factorisation, so both then describe the
-    model that Newton's method would reach. Rows keep the curvature that `scores` gave them.
+    model that Newton's method would reach. Rows keep the curvature that they had at `coefficients`.
     """
 
-    def __init__(self, problem: Problem, widths: Ints, coefficients: Floats, scores: Floats):
-        """Groups of `widths` columns follow the intercept. `scores` are (outputs, rows)."""
+    def __init__(self, problem: Problem, widths: Ints, coefficients: Floats) -> None:
+        """Groups of `widths` columns follow the intercept."""
         design, loss = problem.design, problem.loss
+        whole = np.array([design.width])
+        scores = design.scores(coefficients[None], whole, keep_ties=False)[0]
         self._design = design
         self._penalties = problem.penalties
         self._weights = loss.curvatures(scores) + _LEAST_WEIGHT
         self._free_share = 1 - loss.shift_invariant / len(scores)
         self._factor = np.zeros((len(scores), 0, design.width))
         self._gradient = problem.penalties * coefficients
-        self._gradient += design.gradients(
-            coefficients[None], np.array([design.width]), loss.slopes
-        )[0]
-        self.drift = 0.0  # mean squared change of the scores since they were given
+        self._gradient += design.gradients(coefficients[None], whole, loss.slopes)[0]
+        self.drift = 0.0  # mean squared change of the scores since then
 
         starts = 1 + np.cumsum(widths) - widths
         self._members = [np.flatnonzero(widths == width) for width in np.unique(widths)]
@@ -55,8 +55,8 @@ class ScoreTests:
             explained = factor[:, :, grouped].swapaxes(1, 2)
             blocks -= explained.mT @ explained
 
-    def gains(self, waiting: np.ndarray) -> Floats:
-        """Each waiting group's statistic less its effective degrees of freedom; NaN for the rest."""
+    def gains(self, waiting: Bools) -> Floats:
+        """Each waiting group's statistic less its effective degrees of freedom, else NaN."""
         gains = np.full(len(waiting), np.nan)
         for members, columns, blocks in zip(
             self._members, self._columns, self._blocks, strict=True

@@ -1,0 +1,63 @@
+"""RFE's ranking, with the number of features that inner cross-validation prefers."""
+
+import numpy as np
+from scipy.special import softmax
+
+from featpick.services.numerics.arrays import Bools, Floats
+from featpick.services.preparation.design import logistic_prefixes
+from featpick.services.preparation.rows import Training
+from featpick.services.results import Notice
+from featpick.services.selectors.base import Ranking, Request, Selector
+from featpick.services.selectors.rfe import Step, elimination
+
+_TIE_DECIMALS = 9
+
+
+class Rfecv(Selector):
+    score_type = "inner cross-validated ROC AUC with this many features (not performance)"
+
+    step: Step = None
+
+    def rank(self, training: Training, request: Request) -> Ranking:
+        whole = elimination(training, self.step, request.device)
+        folds = [
+            self._inner_aucs(training, fold, request.device)
+            for fold, rows in enumerate(training.inner_folds)
+            if len(np.unique(training.y[rows])) > 1
+        ]
+        scores = np.full(len(training.candidates), np.nan)
+        warnings: tuple[Notice, ...] = ()
+        if folds and len(scores):
+            aucs = np.mean(folds, axis=0).round(_TIE_DECIMALS)
+            scores[whole.sizes - 1] = aucs
+            message = (
+                f"Inner cross-validation keeps the first {whole.sizes[aucs.argmax()]} features."
+            )
+            warnings = (Notice(code="rfecv_size", message=message),)
+        return Ranking(
+            order=whole.ranking.order,
+            scores=scores,
+            warnings=warnings,
+            approximations=whole.ranking.approximations,
+        )
+
+    def _inner_aucs(self, training: Training, fold: int, device: str) -> Floats:
+        """Eliminate without an inner fold, and score each step's model on it."""
+        rest, held_out = (
+            training.without_inner_fold(fold),
+            training.part(training.inner_folds[fold]),
+        )
+        inner = elimination(rest, self.step, device)
+        order = np.concatenate([training.fixed, inner.ranking.order])
+        score = logistic_prefixes(rest, order, len(training.fixed) + inner.sizes, device)
+        scores, y = score(held_out), held_out.y
+        if training.n_classes == 2:
+            return np.array([_auc(model[0], y == 1) for model in scores])
+        risks, labels = softmax(scores, axis=1), np.unique(y)
+        return np.array([np.mean([_auc(risk[c], y == c) for c in labels]) for risk in risks])
+
+
+def _auc(scores: Floats, positive: Bools) -> float:
+    negatives, positives = np.sort(scores[~positive]), scores[positive]
+    below = negatives.searchsorted(positives) + negatives.searchsorted(positives, "right")
+    return float(below.mean() / (2 * len(negatives)))

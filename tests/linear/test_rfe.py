@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+from sklearn.feature_selection import RFE, RFECV
+from sklearn.linear_model import LogisticRegression
+
+from featpick.services.errors import InputError
+from featpick.services.selectors.registry import selector_for
+from featpick.services.spec import Method
+from tests.folds import cohort_of, training_of
+from tests.linear import cases
+from tests.linear.cases import draw, matrix, rank
+
+CONVERGED = LogisticRegression(solver="newton-cholesky", tol=1e-10)
+
+
+@pytest.mark.parametrize("step", [None, 3, 0.2])
+@pytest.mark.parametrize(
+    "cohort",
+    [
+        cases.correlated(n=3000, p=60),
+        cases.correlated(classes=4),
+        cases.correlated(n=60, p=50),
+        cases.separable(),
+    ],
+    ids=["binary", "four classes", "more columns than rows", "separable"],
+)
+def test_the_order_is_scikit_learns(cohort, step):
+    training = training_of(cohort)
+    order = rank("rfe", cohort, training, step=step).order
+    reference = RFE(CONVERGED, n_features_to_select=1, step=step or 1)
+    reference.fit(matrix(training, training.candidates), training.y)
+    assert (np.diff(reference.ranking_[order]) >= 0).all()
+
+
+def test_a_category_goes_whole_and_fixed_features_stay():
+    cohort = cases.mixed(n_codes=8)
+    training = training_of(cohort, always_include=["x0001"], preprocessing={"balance": "weights"})
+    ranking = rank("rfe", cohort, training)
+    for size in range(1, len(ranking.order) + 1):
+        features = np.append(training.fixed, ranking.order[:size])
+        model = CONVERGED.fit(matrix(training, features), training.y, training.weights)
+        blocks = np.split(model.coef_[0], training.layout.widths[features].cumsum()[:-1])[1:]
+        importances = [np.sqrt(np.mean(block**2)) for block in blocks]
+        assert np.argmin(importances) == size - 1
+        assert ranking.scores[size - 1] == pytest.approx(importances[-1], rel=1e-2)
+
+
+def test_a_wide_table_is_halved_first_and_says_so():
+    cohort = cases.wide()
+    ranking = rank("rfe", cohort, training_of(cohort))
+    assert {0, 7} <= set(ranking.order[:10])
+    assert "half" in ranking.approximations[0]
+
+
+@pytest.mark.parametrize("step", [0, -1, 1.5, "all"])
+def test_a_senseless_step_is_refused(step):
+    with pytest.raises(InputError, match=r"rfe\.step"):
+        selector_for(Method(name="rfe", step=step))
+
+
+@pytest.mark.parametrize(("classes", "scoring"), [(2, "roc_auc"), (3, "roc_auc_ovr")])
+@pytest.mark.parametrize("step", [1, 4])
+def test_rfecv_scores_and_size_are_scikit_learns(classes, scoring, step):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(800, 12))
+    cohort = cohort_of(x, draw(x[:, :4] @ rng.normal(size=(4, classes)), rng))
+    training = training_of(cohort)
+    ranking = rank("rfecv", cohort, training, step=step)
+    rows = np.arange(len(training))
+    splits = [(np.delete(rows, fold), rows[fold]) for fold in training.inner_folds]
+    reference = RFECV(CONVERGED, step=step, cv=splits, scoring=scoring)
+    results = reference.fit(matrix(training, training.candidates), training.y).cv_results_
+
+    assert ranking.order.tolist() == rank("rfe", cohort, training, step=step).order.tolist()
+    scores = ranking.scores[results["n_features"] - 1]
+    assert scores == pytest.approx(results["mean_test_score"], abs=1e-4)
+    assert f"first {reference.n_features_} features" in ranking.warnings[0].message

@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.frozen import FrozenEstimator
+from sklearn.svm import LinearSVC
+
+from featpick.services.classifiers.calibration import Sigmoid
+from tests.folds import fold_of
+from tests.linear import cases
+from tests.linear.cases import fit, matrix, risks
+
+COHORTS = {
+    "correlated": cases.correlated,
+    "rare outcome": lambda: cases.correlated(n=5000, shift=5),
+    "three classes": lambda: cases.correlated(classes=3),
+    "separable": cases.separable,
+    "codes": lambda: cases.mixed(classes=3),
+}
+
+
+@pytest.mark.parametrize("name", COHORTS)
+def test_risks_match_a_calibrated_linear_svc(name):
+    training, test = fold_of(COHORTS[name]())
+    order = training.candidates
+    sizes = [2, 6, len(order)]
+    for size, ours in zip(
+        sizes, fit("svm_linear", training, order, sizes).score(test), strict=True
+    ):
+        x = matrix(training, order[:size])
+        # A large intercept scaling takes liblinear's penalty off the intercept.
+        svc = LinearSVC(dual=False, tol=1e-12, intercept_scaling=100, max_iter=10_000)
+        reference = CalibratedClassifierCV(FrozenEstimator(svc.fit(x, training.y)))
+        theirs = reference.fit(x, training.y).predict_proba(matrix(test, order[:size]))
+        assert risks(ours) == pytest.approx(theirs, abs=3e-3)
+
+
+def test_constant_margins_give_the_prevalence():
+    margins, y = np.full((1, 1, 1000), -0.7, np.float32), np.arange(1000) % 5 == 0
+    assert risks(Sigmoid.fit(margins, y).scores(margins)[0])[:, 1] == pytest.approx(0.2, abs=1e-3)
+
+
+def test_a_weight_counts_as_repeated_rows():
+    rng = np.random.default_rng(0)
+    margins = rng.normal(size=(2, 1, 300)).astype(np.float32)
+    y, counts = cases.draw(2 * margins[0, 0], rng), rng.integers(1, 4, 300)
+    weighted = Sigmoid.fit(margins, y, counts.astype(np.float32))
+    repeated = Sigmoid.fit(margins.repeat(counts, axis=2), y.repeat(counts))
+    assert weighted.scores(margins) == pytest.approx(repeated.scores(margins), abs=1e-3)
+    assert weighted.slopes[0, 0, 0] == pytest.approx(2, abs=0.5)
