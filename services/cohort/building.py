@@ -1,60 +1,137 @@
 """Build the cohort that a spec describes."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 from scipy import sparse
 
-from featpick.services.cohort.columns import read_column
+from featpick.services.cohort import groupings
+from featpick.services.cohort.adequacy import sample_size_notices
+from featpick.services.cohort.codes import CodeTable
+from featpick.services.cohort.columns import Columns
+from featpick.services.cohort.eligibility import Eligible, times_from_cutoff
+from featpick.services.cohort.external import external_cohort
+from featpick.services.cohort.features import Features, constant, refusal, requested
+from featpick.services.cohort.fields import check_features, match_columns, required_features
+from featpick.services.cohort.leaks import screen
 from featpick.services.cohort.model import Cohort
+from featpick.services.cohort.outcome import read_outcome
+from featpick.services.cohort.patients import patients_of
 from featpick.services.cohort.table import Table
-from featpick.services.errors import InputError, suggestion
+from featpick.services.errors import InputError
 from featpick.services.results import Exclusion
 from featpick.services.spec import Spec
 
 
 def check_columns(spec: Spec, names: Iterable[str]) -> None:
-    known = set(names)
-    for name in [spec.target, *spec.exclude, *spec.categorical, *spec.subgroups]:
-        if name not in known:
-            raise InputError(f"The table has no column {name!r}.{suggestion(name, known)}")
+    """Refuse a spec that names a column which the main table lacks."""
+    match_columns(spec, names)
 
 
 def load_cohort(spec: Spec, read: Callable[[str], Table]) -> Cohort:
+    """`read` gives the table for each dataset that the spec names."""
     table = read(spec.dataset or "")
-    check_columns(spec, table.names)
-    target = read_column(spec.target, table.columns[spec.target], categorical=True)
-    rows = np.flatnonzero(~np.isnan(target.values))
-    outcome, classes = target.values[rows].astype(np.intp), target.levels or ()
-    if len(classes) == 2 and outcome.mean() > 0.5:
-        outcome, classes = 1 - outcome, classes[::-1]
-    aside = {spec.target, *spec.exclude, spec.codes and spec.codes.key}
-    columns = [
-        read_column(name, table.columns[name], name in spec.categorical)
-        for name in sorted(table.names)
-        if name not in aside
-    ]
-    code_names: tuple[str, ...] = ()
-    codes = sparse.csc_array((len(rows), 0), dtype=np.float32)
+    spec = match_columns(spec, table.names)
+    codes = None
     if spec.codes:
-        long = read(spec.codes.dataset)
-        code = read_column("", long.columns[spec.codes.code], categorical=True)
-        keys = table.columns[spec.codes.key].to_numpy()
-        order = np.argsort(keys)
-        owner = order[np.searchsorted(keys[order], long.columns[spec.codes.key].to_numpy())]
-        code_names = code.levels or ()
-        cells = (np.ones(len(owner), np.float32), (owner, code.values.astype(np.intp)))
-        codes = sparse.csc_array(cells, shape=(len(keys), len(code_names)))[rows]
-    return Cohort(
-        names=(*(column.name for column in columns), *code_names),
-        values=np.array([column.values[rows] for column in columns]).T,
-        levels={j: column.levels for j, column in enumerate(columns) if column.levels is not None},
-        codes=codes,
-        outcome=outcome,
-        classes=classes,
-        excluded=[
-            Exclusion(feature=name, kind="requested", reason="The spec excludes it.")
-            for name in spec.exclude
-        ],
+        with _about("codes.dataset"):
+            long = read(spec.codes.dataset)
+        codes = CodeTable.of(Columns(long, spec), spec.codes, table.names)
+        spec = check_features(spec, table.names, codes.names)
+        del long
+    cohort, sentinels = _gathered(table, spec, codes)
+    del table
+    pa.default_memory_pool().release_unused()
+    cohort = _screened(_without_idle_codes(cohort, spec), spec)
+    if not spec.validation.external:
+        return cohort
+    with _about("validation.external"):
+        external = external_cohort(read(spec.validation.external), cohort, spec, sentinels, codes)
+    return replace(cohort, external=external, warnings=[*cohort.warnings, *external.warnings])
+
+
+@contextmanager
+def _about(field: str) -> Iterator[None]:
+    """Say which of the spec's datasets an error concerns."""
+    try:
+        yield
+    except InputError as error:
+        error.args = (f"spec.{field}: {error}",)
+        raise
+
+
+def _gathered(
+    table: Table, spec: Spec, codes: CodeTable | None
+) -> tuple[Cohort, dict[str, tuple[float, ...]]]:
+    columns = Columns(table, spec)
+    eligible = Eligible(columns)
+    eligible.apply(spec.rows)
+    times, group = None, spec.validation.group
+    if split := spec.validation.time:
+        times = times_from_cutoff(columns, split)
+        eligible.keep(~np.isnan(times), f"{split.column!r} is not recorded")
+    outcome = read_outcome(columns.labels(spec.target), spec, eligible)
+    rows, n_rows = eligible.rows, len(outcome.rows)
+    features = Features(columns, spec, rows, n_rows)
+    held = sparse.csc_array((n_rows, 0), dtype=np.float32)
+    if codes and spec.codes:
+        held = codes.joined(columns.labels(spec.codes.key).within(rows), spec.codes.key)
+    patients, repeats = patients_of(features.identified, features.values, held)
+    cohort = Cohort(
+        names=(*features.names, *(codes.names if codes else ())),
+        values=features.values,
+        levels=features.levels,
+        codes=held,
+        outcome=outcome.rows,
+        classes=outcome.classes,
+        patients=patients,
+        groups=groupings.validation_groups(columns, group, rows) if group else None,
+        times=None if times is None else times[rows],
+        subgroups=tuple(
+            groupings.subgroups(columns, name, rows) for name in dict.fromkeys(spec.subgroups)
+        ),
+        excluded=features.excluded,
+        warnings=[*table.notices, *eligible.notices, *repeats, *features.notices],
+        removed=eligible.removed,
         sha256=table.sha256,
     )
+    return cohort, features.sentinels
+
+
+def _without_idle_codes(cohort: Cohort, spec: Spec) -> Cohort:
+    """A code that nobody in the cohort has is no part of it, and so goes unreported."""
+    required = {name for _, name in required_features(spec)}
+    unwanted = set(spec.exclude)
+    names, counts = cohort.names[cohort.values.shape[1] :], np.diff(cohort.codes.indptr)
+    idle, excluded = set(), []
+    for name, count in zip(names, counts.tolist(), strict=True):
+        if name in unwanted:
+            excluded.append(requested(name))
+        elif count == cohort.n_rows and name not in required:
+            excluded.append(constant(name))
+        if name not in required and (name in unwanted or count in (0, cohort.n_rows)):
+            idle.add(name)
+    return _without(cohort, idle, excluded)
+
+
+def _screened(cohort: Cohort, spec: Spec) -> Cohort:
+    found = screen(cohort, spec)
+    leaks = {exclusion.feature: exclusion for exclusion in found.excluded}
+    for field, name in required_features(spec):
+        if name in leaks:
+            raise refusal(field, leaks[name])
+    cohort = _without(cohort, set(leaks), found.excluded)
+    if not cohort.names:
+        reasons = " ".join(f"{each.feature!r}: {each.reason}" for each in cohort.excluded[-3:])
+        raise InputError(f"No column is left to be a feature. {reasons}".strip())
+    warnings = [*found.warnings, *sample_size_notices(cohort, spec.preprocessing)]
+    return replace(cohort, warnings=[*warnings, *cohort.warnings])
+
+
+def _without(cohort: Cohort, names: set[str], excluded: list[Exclusion]) -> Cohort:
+    if names:
+        cohort = cohort.restricted(np.flatnonzero([name not in names for name in cohort.names]))
+    return replace(cohort, excluded=[*cohort.excluded, *excluded])

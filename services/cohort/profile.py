@@ -4,24 +4,40 @@ from typing import Literal
 
 import numpy as np
 
-from featpick.services.cohort.columns import read_column
+from featpick.services.cohort.columns import Columns, Quantity, Unusable
+from featpick.services.cohort.features import constant
+from featpick.services.cohort.labels import Labels
+from featpick.services.cohort.roles import Role, role_of, set_aside, spread_of
+from featpick.services.cohort.sentinels import wild_value_notices
 from featpick.services.cohort.table import Table
-from featpick.services.results import Notice, Record, suppressed
+from featpick.services.results import SMALLEST_REPORTED_COUNT, Notice, Record, is_small
+
+_LEVELS_SHOWN = 20
+
+ColumnType = Literal["numeric", "categorical", "date", "text", "empty"]
+Identifier = Literal["patient", "record", "site", "row"]
+_IDENTIFIERS: dict[Role | None, Identifier] = {
+    "patient": "patient",
+    "record": "record",
+    "other": "record",
+    "site": "site",
+    "row": "row",
+}
 
 
 class LevelProfile(Record):
     name: str
-    rows: int | None
+    rows: int | None  # null where it would give a small count away
 
 
 class ColumnProfile(Record):
     name: str
-    type: Literal["numeric", "categorical", "date", "text", "empty"]
+    type: ColumnType
     missing: int | None  # rows; null where it would give a small count away
-    distinct: int
+    distinct: int | None = None  # values; not counted for dates
     levels: list[LevelProfile] = []  # the commonest, without the rare ones
     set_aside: str | None = None  # why it will not be a feature
-    identifier: Literal["patient", "record", "site", "row"] | None = None
+    identifier: Identifier | None = None
     notes: list[str] = []
 
 
@@ -32,16 +48,62 @@ class Profile(Record):
 
 
 def profile_table(table: Table) -> Profile:
-    columns = []
-    for name, cells in table.columns.items():
-        column = read_column(name, cells)
-        missing = np.isnan(column.values)
-        columns.append(
-            ColumnProfile(
-                name=name,
-                type="numeric" if column.levels is None else "categorical",
-                missing=suppressed(int(missing.sum())),
-                distinct=len(np.unique(column.values[~missing])),
-            )
+    columns = Columns(table)
+    profiles = [_profile(columns, name) for name in table.names]
+    return Profile(rows=table.n_rows, columns=profiles, warnings=list(table.notices))
+
+
+def _profile(columns: Columns, name: str) -> ColumnProfile:
+    column, n_rows = columns.read(name), columns.table.n_rows
+    role = role_of(name, column)
+    reason = set_aside(name, role, column).reason if role else None
+    if isinstance(column, Unusable):
+        return ColumnProfile(
+            name=name,
+            type="date" if column.holds == "dates" else "text",
+            missing=_reportable(column.missing, n_rows),
+            set_aside=reason,
         )
-    return Profile(rows=table.n_rows, columns=columns)
+    spread = spread_of(column)
+    missing = _reportable(n_rows - spread.recorded, n_rows)
+    if spread.distinct < 2:
+        reason = constant(name, recorded=spread.distinct > 0).reason
+    return ColumnProfile(
+        name=name,
+        type=_type(column, role) if spread.recorded else "empty",
+        missing=missing,
+        distinct=None if missing is None and spread.distinct > 50 and role else spread.distinct,
+        levels=_levels(column, missing is None) if isinstance(column, Labels) and not role else [],
+        set_aside=reason,
+        identifier=_IDENTIFIERS.get(role),
+        notes=_notes(name, column) if isinstance(column, Quantity) and not role else [],
+    )
+
+
+def _reportable(count: int, total: int) -> int | None:
+    return None if is_small(count) or is_small(total - count) else count
+
+
+def _type(column: Quantity | Labels, role: Role | None) -> ColumnType:
+    if isinstance(column, Quantity):
+        return "numeric"
+    return "text" if role == "text" else "categorical"
+
+
+def _levels(labels: Labels, missing_is_withheld: bool) -> list[LevelProfile]:
+    """Where subtracting from the total would reveal a small count, one more count is withheld."""
+    commonest = np.argsort(-labels.counts, kind="stable")[:_LEVELS_SHOWN]
+    shown = commonest[labels.counts[commonest] >= SMALLEST_REPORTED_COUNT].tolist()
+    unnamed = int(labels.counts.sum() - labels.counts[shown].sum())
+    withheld = shown[-1:] if is_small(unnamed) or missing_is_withheld else []
+    return [
+        LevelProfile(
+            name=labels.levels[level], rows=None if level in withheld else int(labels.counts[level])
+        )
+        for level in shown
+    ]
+
+
+def _notes(name: str, column: Quantity) -> list[str]:
+    wild = wild_value_notices(name, column.values, column.low, column.high)
+    return [notice.message for notice in (*column.notices, *wild)]

@@ -1,7 +1,151 @@
-"""`featpick inspect`."""
+"""`featpick inspect`: how a table's columns will be read, and a spec to start from."""
 
 import argparse
+import json
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from featpick.services.errors import InputError
+
+if TYPE_CHECKING:
+    from featpick.services.cohort.profile import ColumnProfile, Profile
+    from featpick.services.cohort.table import Table
+
+_LEVELS_SHOWN = 5
+_WIDEST_NAME = 40
+_ADVICE = """\
+# Add the clinicians' list, to learn whether fewer features beat it:
+# reference_sets:
+#   bedside: [COLUMN, COLUMN]
+"""
 
 
 def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
-    pass
+    summary = "show how a table's columns will be read, and propose a spec"
+    parser = commands.add_parser("inspect", help=summary, description=summary)
+    parser.add_argument(
+        "file", type=Path, metavar="FILE", help="CSV, Excel, Parquet, SAS, SPSS or Stata"
+    )
+    parser.add_argument(
+        "--target", metavar="COLUMN", help="the outcome; also screens the columns for leaks"
+    )
+    parser.add_argument(
+        "--out",
+        type=Path,
+        metavar="SPEC",
+        help="write the starter spec to this .yaml or .json file",
+    )
+    parser.set_defaults(handle=_inspect)
+
+
+def _inspect(args: argparse.Namespace) -> None:
+    from featpick.services.cohort.fields import Names
+    from featpick.services.cohort.profile import profile_table
+    from featpick.services.cohort.reading import read_table
+
+    table = read_table(args.file)
+    target = args.target and Names(table.names).require(args.target, "target")
+    profile = profile_table(table)
+    _show(_profile_lines(profile))
+    if target:
+        _show(_outcome_lines(table, target))
+    fields = _starter(profile, target, args.file, args.out.parent if args.out else Path())
+    if args.out:
+        _write(args.out, fields)
+        _show(["", f"Wrote a starter spec to {args.out}."])
+    else:
+        _show(["", "A spec to start from (--out saves it):", "", *_as_yaml(fields).splitlines()])
+
+
+def _show(lines: Iterator[str] | list[str]) -> None:
+    """A name in a file must not be able to steer the terminal."""
+    encoding = sys.stdout.encoding or "utf-8"
+    for line in lines:
+        inert = "".join(mark if mark.isprintable() else repr(mark)[1:-1] for mark in line)
+        print(inert.rstrip().encode(encoding, "backslashreplace").decode(encoding))
+
+
+def _profile_lines(profile: "Profile") -> Iterator[str]:
+    from featpick.services.results import SMALLEST_REPORTED_COUNT
+
+    yield f"{profile.rows:,} rows, {len(profile.columns):,} columns"
+    yield ""
+    width = min(_WIDEST_NAME, max(len("Column"), *(len(each.name) for each in profile.columns)))
+    layout = f"{{:<{width}}}  {{:<11}}  {{:>7}}  {{:>8}}  {{}}".format
+    yield layout("Column", "Type", "Missing", "Distinct", "")
+    for column in profile.columns:
+        missing = "*" if column.missing is None else f"{column.missing / profile.rows:.1%}"
+        distinct = "" if column.distinct is None else f"{column.distinct:,}"
+        yield layout(column.name, column.type, missing, distinct, _remark(column))
+    if any(column.missing is None for column in profile.columns):
+        yield f"* Fewer than {SMALLEST_REPORTED_COUNT} rows lack a value, or so few have one."
+    notes = [notice.message for notice in profile.warnings]
+    notes += [note for column in profile.columns for note in column.notes]
+    yield from ["", *notes] if notes else []
+
+
+def _remark(column: "ColumnProfile") -> str:
+    if column.set_aside:
+        return f"Set aside. {column.set_aside}"
+    shown = [level.name for level in column.levels[:_LEVELS_SHOWN]]
+    more = shown and len(shown) < (column.distinct or 0)
+    return ", ".join([*shown, "..."] if more else shown)
+
+
+def _outcome_lines(table: "Table", target: str) -> list[str]:
+    from featpick.services.cohort.building import load_cohort
+    from featpick.services.spec import Spec
+
+    try:
+        cohort = load_cohort(Spec(target=target), lambda _: table)
+    except InputError as error:
+        return ["", f"It cannot be run as it is. {error}"]
+    classes = [
+        f"{name} ({(cohort.outcome == label).sum():,})" for label, name in enumerate(cohort.classes)
+    ]
+    positive = f"; the positive one is {cohort.classes[1]}" if len(classes) == 2 else ""
+    return [
+        "",
+        f"The classes of {target} are {', '.join(classes)}{positive}.",
+        f"There are {len(cohort.names):,} candidate features.",
+        *(
+            notice.message
+            for notice in cohort.warnings
+            if notice.code
+            in ("suspected_leak", "few_events", "repeated_patients", "duplicate_rows")
+        ),
+    ]
+
+
+def _starter(profile: "Profile", target: str | None, file: Path, folder: Path) -> dict[str, Any]:
+    from featpick.services.cohort.panels import propose_panels
+
+    usable = [each.name for each in profile.columns if not each.set_aside and each.name != target]
+    panels = {
+        title: {"features": names, "cost": 1} for title, names in propose_panels(usable).items()
+    }
+    dataset = os.path.relpath(file.resolve(), folder.resolve())
+    fields = {"dataset": dataset, "target": target, "panels": panels}
+    return {name: value for name, value in fields.items() if value}
+
+
+def _as_yaml(fields: dict[str, Any]) -> str:
+    import yaml
+
+    inline_lists = None if "panels" in fields else False
+    listed = yaml.safe_dump(
+        fields, sort_keys=False, allow_unicode=True, default_flow_style=inline_lists
+    )
+    return ("" if "target" in fields else "# target: COLUMN\n") + listed + _ADVICE
+
+
+def _write(path: Path, fields: dict[str, Any]) -> None:
+    is_json = path.suffix.casefold() == ".json"
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(json.dumps(fields, indent=2) + "\n" if is_json else _as_yaml(fields))
+    except OSError as error:
+        raise InputError(f"cannot write the spec {str(path)!r}: {error.strerror}.") from None

@@ -1,0 +1,57 @@
+"""Move data between Arrow and NumPy.
+
+Arrow's own converters import pandas, which takes longer than reading most tables.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from featpick.services.numerics.arrays import Bools, Floats
+
+Cells = Any
+"""An Arrow array, chunked or not; pyarrow ships no types."""
+
+
+def from_numpy(values: NDArray[Any]) -> Cells:
+    if values.dtype == bool:
+        return from_numpy(values.view(np.uint8)).cast(pa.bool_())
+    buffers = [None, pa.py_buffer(np.ascontiguousarray(values))]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
+
+
+def from_texts(texts: Sequence[str]) -> Cells:
+    encoded = [text.encode(errors="replace") for text in texts]
+    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
+    return pa.Array.from_buffers(pa.string(), len(texts), buffers)
+
+
+def to_numpy(cells: Cells, null: np.generic) -> NDArray[Any]:
+    """A writable copy, with the type of `null` and that value in the empty cells."""
+    stand_in = from_numpy(np.array([null]))[0]
+    cells = cells.cast(stand_in.type, safe=False)
+    if cells.null_count:
+        cells = pc.coalesce(cells, stand_in)
+    chunks = cells.chunks if isinstance(cells, pa.ChunkedArray) else [cells]
+    return np.concatenate([np.empty(0, null.dtype), *map(np.from_dlpack, chunks)])
+
+
+def to_floats(cells: Cells) -> Floats:
+    return to_numpy(cells, np.float64("nan"))
+
+
+def to_flags(cells: Cells) -> Bools:
+    return to_numpy(cells, np.uint8(0)).view(np.bool_)
+
+
+def matching(texts: Cells, pattern: str) -> Bools:
+    return to_flags(pc.match_substring_regex(texts, pattern))
+
+
+def is_text(kind: Any) -> bool:
+    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))

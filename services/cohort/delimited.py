@@ -1,0 +1,177 @@
+"""Read CSV, TSV and their kin, as spreadsheets and databases save them."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.csv
+
+from featpick.services.cohort.layout import Layout, find_layout, without_margins
+from featpick.services.cohort.numbers import decimal_mark
+from featpick.services.cohort.table import Table, check_size, table_of
+from featpick.services.errors import InputError
+from featpick.services.results import Notice
+
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "cp1250", "cp1251", "cp932", "cp949"),
+)
+_SEPARATORS = (",", ";", "\t", "|", " ")
+_SAMPLE_BYTES = 8192
+_HEAD_ROWS = 100
+_LINE = re.compile(rb"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
+
+
+def read_delimited(content: bytes) -> Table:
+    import clevercsv
+
+    content = _as_utf8(content)
+    if not content or content.isspace():
+        raise InputError("The file is empty.")
+    sample = content[:_SAMPLE_BYTES].decode(errors="ignore")
+    dialect = clevercsv.Detector().detect(sample, delimiters=_SEPARATORS)
+    return read_separated(content, (dialect and dialect.delimiter) or ",")
+
+
+def read_separated(content: bytes, separator: str) -> Table:
+    """Every cell stays text, so that a code such as 01214 is still whole when it is typed."""
+    head, ends = _head(content, separator)
+    layout = find_layout(head)
+    check_size(content.count(b"\n"), len(layout.names))
+    start = ends[layout.start - 1]
+    columns, notices = _columns(content, start, separator, layout)
+    columns, margins = without_margins(layout.names, columns)
+    cells = [cell for row in head[layout.start :] for cell in row[:200]]
+    return replace(
+        table_of(layout.names, columns),
+        decimal=decimal_mark(cells, "," if separator == ";" else "."),
+        notices=(*layout.notices, *notices, *margins),
+    )
+
+
+def as_csv(rows: Iterable[Iterable[Any]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text).writerows(rows)
+    return text.getvalue().encode()
+
+
+def _as_utf8(content: bytes) -> bytes:
+    import chardet
+
+    telling = _SAMPLE_BYTES if content.isascii() else len(content)
+    encoding = chardet.detect(content, max_bytes=telling, include_encodings=_ENCODINGS)["encoding"]
+    if encoding is None:
+        raise InputError(
+            "The file is binary, and not a table in a known format: CSV, Excel, Parquet, SAS, SPSS "
+            "or Stata."
+        )
+    return content if encoding in ("ascii", "utf-8") else content.decode(encoding).encode()
+
+
+def _rows(content: bytes, separator: str, start: int = 0) -> Iterator[tuple[list[str], int]]:
+    """Each row's cells, and the offset at which it ends."""
+    end = start
+
+    def lines() -> Iterator[str]:
+        nonlocal end
+        for match in _LINE.finditer(content, start):
+            line, end = match[0].decode(errors="replace"), match.end()
+            check_size(0, line.count(separator) + 1)
+            yield line
+
+    # The limit is the whole process's; raising it lets a long clinical note through.
+    csv.field_size_limit(2**31 - 1)
+    for row in csv.reader(lines(), delimiter=separator, skipinitialspace=True):
+        yield row, end
+
+
+def _head(content: bytes, separator: str) -> tuple[list[list[str]], list[int]]:
+    rows: list[list[str]] = []
+    ends: list[int] = []
+    for row, end in _rows(content, separator):
+        rows.append([cell.strip() for cell in row])
+        ends.append(end)
+        if len(rows) == _HEAD_ROWS or (len(rows) >= 20 and end > 2**15):
+            break
+    return rows, ends
+
+
+def _columns(
+    content: bytes, start: int, separator: str, layout: Layout
+) -> tuple[list[Any], list[Notice]]:
+    width = len(layout.names)
+    quoted = content.find(b'"', start) >= 0
+    if not quoted or _plainly_quoted(content, start, separator):
+        with suppress(pa.ArrowInvalid):
+            return _parsed(pa.py_buffer(content)[start:], separator, width, quoted), []
+    short: list[int] = []
+    squared = as_csv(_squared(content, start, separator, layout, short))
+    columns = _parsed(pa.py_buffer(squared or b"," * (width - 1) + b"\n"), ",", width, True)
+    if not short:
+        return columns, []
+    message = (
+        f"Some rows have fewer cells than the header, the first on line {_line(content, short[0])}."
+        " Their last columns were read as missing."
+    )
+    return columns, [Notice(code="layout", message=message)]
+
+
+def _plainly_quoted(content: bytes, start: int, separator: str) -> bool:
+    """Arrow neither skips the space before a quote nor notices one that is never closed."""
+    spaced = separator != " " and content.find(separator.encode() + b' "', start) >= 0
+    return not spaced and content.count(b'"', start) % 2 == 0
+
+
+def _parsed(body: Any, separator: str, width: int, quoted: bool) -> list[Any]:
+    names = [str(position) for position in range(width)]
+    arrow = pyarrow.csv.read_csv(
+        pa.BufferReader(body),
+        pyarrow.csv.ReadOptions(
+            column_names=names,
+            use_threads=False,
+            block_size=min(max(2**23, width * 2**14), 2**29),
+        ),
+        pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=quoted),
+        pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.string()),
+            null_values=["", " "],
+            strings_can_be_null=True,
+        ),
+    )
+    return list(arrow.columns)
+
+
+def _squared(
+    content: bytes, start: int, separator: str, layout: Layout, short: list[int]
+) -> Iterator[list[str]]:
+    """The rows at one width, without stray notes. `short` gathers where padded rows began."""
+    width = len(layout.names)
+    named = max(position for position, name in enumerate(layout.names) if name) + 1
+    for row, end in _rows(content, separator, start):
+        if end == len(content) and _left_open(row, content[start:]):
+            raise InputError(f"A quote that opens on line {_line(content, start)} is never closed.")
+        if any(cell.strip() for cell in row[width:]):
+            raise InputError(
+                f"Line {_line(content, start)} has more cells than the header's {width:,}. A value "
+                "that holds the separator must be in quotes."
+            )
+        if len(row) > 1:
+            if len(row) < named and any(row):
+                short.append(start)
+            yield row[:width] + [""] * (width - len(row))
+        start = end
+
+
+def _left_open(last_row: list[str], text: bytes) -> bool:
+    spans_lines = bool(last_row) and any(mark in last_row[-1].strip() for mark in "\r\n")
+    return spans_lines and not text.rstrip().endswith(b'"')
+
+
+def _line(content: bytes, offset: int) -> str:
+    breaks = max(content.count(mark, 0, offset) for mark in (b"\n", b"\r"))
+    return f"{breaks + 1:,}"

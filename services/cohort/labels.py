@@ -1,0 +1,124 @@
+"""A column read as labels: one level for all the spellings that mean the same."""
+
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from featpick.services.cohort.numbers import spell_number
+from featpick.services.cohort.spelling import fold, tidy
+from featpick.services.cohort.texts import Texts
+from featpick.services.numerics.arrays import Bools, Ints
+from featpick.services.spec import Cell
+
+_ABBREVIATIONS = ({"y": "yes", "n": "no"}, {"m": "male", "f": "female"})
+_SYNONYMS = (
+    {"true", "t", "yes", "y", "1"},
+    {"false", "f", "no", "n", "0"},
+    {"m", "male"},
+    {"f", "female"},
+)
+_NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]*)([.,][0-9]+)?(e[-+]?[0-9]{1,2})?")
+_WHOLE_WITH_POINT = re.compile(r"[0-9]+[.,]0")
+
+
+@dataclass(frozen=True)
+class Labels:
+    levels: tuple[str, ...]  # each under its commonest spelling; numbers by size, then words
+    keys: tuple[str, ...]  # what each level is compared by
+    rows: Ints  # each row's level; -1 where missing
+
+    @classmethod
+    def of(cls, texts: Texts, missing: Collection[str], codes: bool = False) -> Self:
+        """As `codes`, 250.00 and 250.0 are two levels; otherwise both are the level 250."""
+        used = np.flatnonzero(texts.counts)
+        written = texts.spellings.to_pylist()
+        spellings = [written[spelling] for spelling in used.tolist()]
+        folded = [fold(spelling) for spelling in spellings]
+        respell = not codes or all(
+            _WHOLE_WITH_POINT.fullmatch(text) or text in missing for text in folded
+        )
+        keys = _unabbreviated([_respelled(text) for text in folded] if respell else folded, missing)
+        commonest: dict[str, tuple[int, str]] = {}
+        counts = texts.counts[used].tolist()
+        for key, text, spelling, count in zip(keys, folded, spellings, counts, strict=True):
+            if key not in missing and text not in missing:
+                entry = (-count, key if key != text and not key.isalpha() else spelling)
+                commonest[key] = min(entry, commonest.get(key, entry))
+        ordered = sorted(commonest, key=_by_size)
+        level = {key: number for number, key in enumerate(ordered)}
+        by_spelling = np.full(len(written) + 1, -1, np.int32)
+        by_spelling[used] = [level.get(key, -1) for key in keys]
+        shown = tuple(tidy(commonest[key][1]) for key in ordered)
+        return cls(shown, tuple(ordered), by_spelling[texts.rows])
+
+    @cached_property
+    def counts(self) -> Ints:
+        return np.bincount(self.rows + 1, minlength=len(self.levels) + 1)[1:]
+
+    def within(self, rows: Ints | slice) -> "Labels":
+        """These rows alone, without the levels that none of them has."""
+        chosen = self.rows[rows]
+        used = np.flatnonzero(np.bincount(chosen + 1, minlength=len(self.levels) + 1)[1:])
+        if len(used) == len(self.levels):
+            return Labels(self.levels, self.keys, chosen)
+        renumbered = np.full(len(self.levels) + 1, -1, np.int32)
+        renumbered[used] = np.arange(len(used))
+        return Labels(
+            tuple(self.levels[level] for level in used),
+            tuple(self.keys[level] for level in used),
+            renumbered[chosen],
+        )
+
+    def find(self, cell: Cell) -> list[int]:
+        """The levels that a value in a spec, or a label of another table, stands for."""
+        key = key_of(cell)
+        if key in self._level:
+            return [self._level[key]]
+        same = self._levels_by_number.get(_respelled(key))
+        synonyms = (word for words in _SYNONYMS if key in words for word in sorted(words))
+        return same or [self._level[word] for word in synonyms if word in self._level]
+
+    def among(self, cells: Iterable[Cell]) -> Bools:
+        """The rows that hold one of the values."""
+        return np.isin(self.rows, [level for cell in cells for level in self.find(cell)])
+
+    @cached_property
+    def _level(self) -> dict[str, int]:
+        return {key: level for level, key in enumerate(self.keys)}
+
+    @cached_property
+    def _levels_by_number(self) -> dict[str, list[int]]:
+        levels: dict[str, list[int]] = {}
+        for level, key in enumerate(self.keys):
+            levels.setdefault(_respelled(key), []).append(level)
+        return levels
+
+
+def key_of(cell: Cell) -> str:
+    return spell_number(cell) if isinstance(cell, float) else fold(str(cell))
+
+
+def _respelled(text: str) -> str:
+    if text.isdigit() or not _NUMBER.fullmatch(text):
+        return text
+    whole, _, fraction = text.replace(",", ".").lstrip("+").partition(".")
+    if "e" in text or fraction.strip("0"):
+        return spell_number(float(text.replace(",", ".")))
+    return whole
+
+
+def _unabbreviated(keys: list[str], missing: Collection[str]) -> list[str]:
+    """Where Y and Yes both occur, they are one level."""
+    present = {key for key in keys if key not in missing} if len(keys) < 50 else set()
+    for words in _ABBREVIATIONS:
+        if present and present <= {*words, *words.values(), "unknown", "other"}:
+            return [words[key] if words.get(key) in present else key for key in keys]
+    return keys
+
+
+def _by_size(key: str) -> tuple[float, str]:
+    return float(key.replace(",", ".")) if _NUMBER.fullmatch(key) else np.inf, key

@@ -1,0 +1,171 @@
+"""Find the table on the page: its header under any titles, and its end above any totals."""
+
+import re
+from dataclasses import dataclass
+from itertools import zip_longest
+
+import numpy as np
+import pyarrow.compute as pc
+
+from featpick.services.cohort.arrow import Cells, from_numpy, from_texts, to_flags
+from featpick.services.cohort.numbers import parse_number
+from featpick.services.cohort.spelling import MISSING, fold
+from featpick.services.errors import InputError
+from featpick.services.numerics.arrays import Bools
+from featpick.services.results import Notice
+
+Row = list[str]
+
+_SUMMARY = re.compile(
+    r"((grand |sub)?totals?|sum|mean|average|median|count|gesamt|summe|totaal|totale|somme):?"
+)
+_COLUMNS_JUDGED = 300
+_FOOTER_ROWS = 6
+
+
+@dataclass(frozen=True)
+class Layout:
+    names: list[str]  # one for each cell of a row; empty where the header has none
+    start: int  # the first row of data
+    notices: tuple[Notice, ...] = ()
+
+
+def find_layout(head: list[Row]) -> Layout:
+    """Titles and export details fill fewer cells than the header does."""
+    fullest = max(map(_filled, head), default=0)
+    if fullest < 2:
+        raise InputError(
+            "The file has only one column. Separate columns with commas, semicolons, tabs or bars."
+        )
+    rows = [(number, row) for number, row in enumerate(head) if _filled(row) > 1]
+    while not _spans(rows[0][1], fullest):
+        del rows[0]
+    if len(rows) > 1 and _only_groups(rows[0][1], rows[1][1], [row for _, row in rows[2:]]):
+        del rows[0]
+    (number, header), body = rows[0], [row for _, row in rows[1:]]
+    if _is_data(header, body):
+        raise InputError("The first row holds values. Add a header row that names the columns.")
+    names = _aligned(header, body)
+    if body and _labels_numbers(body[0], body[1:]):
+        message = "The row under the header holds units or labels, and was not read as data."
+        return Layout(names, rows[1][0] + 1, (Notice(code="layout", message=message),))
+    return Layout(names, number + 1)
+
+
+def without_margins(names: list[str], columns: list[Cells]) -> tuple[list[Cells], list[Notice]]:
+    """Drop the empty rows, the header where joined files repeat it, and totals and footnotes."""
+    empty = _empty_rows(columns)
+    dropped = empty | _repeated_headers(names, columns)
+    notices = []
+    for row in np.flatnonzero(~dropped)[::-1][:_FOOTER_ROWS]:
+        if not _is_footer(columns, int(row)):
+            break
+        dropped[row] = True
+        message = "The totals or notes under the table were not read as data."
+        notices = [Notice(code="layout", message=message)]
+    if dropped.any():
+        kept = from_numpy(~dropped)
+        columns = [cells.filter(kept) for cells in columns]
+    return columns, notices
+
+
+def _filled(row: Row) -> int:
+    return len(row) - row.count("")
+
+
+def _spans(row: Row, fullest: int) -> bool:
+    """Whether the row is full enough for a header, which may leave a row index unnamed."""
+    return _filled(row) + (fullest > 3 or not row[0]) >= 0.8 * fullest
+
+
+def _number(cell: str) -> float | None:
+    number = parse_number(cell, ".")
+    return None if number is None else number.value
+
+
+def _numeric_columns(body: list[Row]) -> dict[int, list[float]]:
+    """The values of each column that holds mostly numbers, by position."""
+    found = {}
+    sample = (row[:_COLUMNS_JUDGED] for row in body[:12])
+    for position, cells in enumerate(zip_longest(*sample, fillvalue="")):
+        read = [_number(cell) for cell in cells if cell and fold(cell) not in MISSING]
+        numbers = [number for number in read if number is not None]
+        if 2 * len(numbers) > len(read):
+            found[position] = numbers
+    return found
+
+
+def _is_word(cell: str) -> bool:
+    return fold(cell) not in MISSING and _number(cell) is None
+
+
+def _labels_numbers(row: Row, body: list[Row]) -> bool:
+    """Whether the row has words, and no number, where the rows under it have numbers."""
+    if any(cell[:1].isdigit() and re.fullmatch(r"[\d.,]+", cell) for cell in row):
+        return False
+    above = [row[position] for position in _numeric_columns(body) if position < len(row)]
+    return 3 * sum(map(_is_word, above)) >= len(above) > 0
+
+
+def _only_groups(row: Row, following: Row, body: list[Row]) -> bool:
+    """Whether the row merely groups the columns that the following one names."""
+    return len(set(row) - {""}) < len(set(following) - {""}) and _labels_numbers(following, body)
+
+
+def _is_data(row: Row, body: list[Row]) -> bool:
+    """Numbers can be names too (0, 1, 2 or codes), but those do not blend in with the values."""
+    above = {j: (row[j], numbers) for j, numbers in _numeric_columns(body).items() if j < len(row)}
+    if not above or any(_is_word(cell) for cell, _ in above.values()):
+        return False
+    heads = [(_number(cell), numbers) for cell, numbers in above.values()]
+    known = [(head, min(numbers), max(numbers)) for head, numbers in heads if head is not None]
+    if len(known) > 1 and all(np.diff([head for head, _, _ in known]) == 1):
+        return False
+    blending = sum(2 * low - high <= head <= 2 * high - low for head, low, high in known)
+    return 2 * blending >= len(known) > 0
+
+
+def _aligned(header: Row, body: list[Row]) -> list[str]:
+    """R writes no name over its row names; other programs end rows with a spare separator."""
+    longer = [row for row in body if len(row) > len(header)]
+    if 2 * len(longer) <= len(body):
+        return header
+    spare = max(map(len, longer)) - len(header)
+    if spare == 1 and any(row[-1] for row in longer) and len(longer) >= len(body) - 1:
+        firsts = [row[0] for row in longer]
+        if len(set(firsts)) == len(firsts):
+            return ["", *header]
+    return header if any(row[-1] for row in longer) else header + [""] * spare
+
+
+def _empty_rows(columns: list[Cells]) -> Bools:
+    empty = np.ones(len(columns[0]), bool)
+    for cells in sorted(columns, key=lambda cells: cells.null_count):
+        empty &= to_flags(cells.is_null())
+        if not empty.any():
+            break
+    return empty
+
+
+def _repeated_headers(names: list[str], columns: list[Cells]) -> Bools:
+    repeated = np.ones(len(columns[0]), bool)
+    named = [(name, cells) for name, cells in zip(names, columns, strict=True) if name]
+    # Files joined end to end each bring a byte-order mark, which sticks to the first name.
+    for name, cells in named[1:]:
+        repeated &= _equal(cells, name)
+        if not repeated.any():
+            break
+    return repeated
+
+
+def _equal(cells: Cells, text: str) -> Bools:
+    return to_flags(pc.equal(cells, from_texts([text])[0]))
+
+
+def _is_footer(columns: list[Cells], row: int) -> bool:
+    filled = [cells for cells in columns[:_COLUMNS_JUDGED] if cells[row].is_valid]
+    if not filled:
+        return False
+    text = filled[0][row].as_py()
+    is_note = len(filled) == 1 and _is_word(text) and " " in text.strip()
+    return bool(is_note or _SUMMARY.fullmatch(fold(text))) and _equal(filled[0], text).sum() == 1

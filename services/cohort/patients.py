@@ -1,0 +1,109 @@
+"""Find the rows that must stay on one side of every split."""
+
+import numpy as np
+
+from featpick.services.cohort.columns import Quantity
+from featpick.services.cohort.labels import Labels
+from featpick.services.cohort.model import Grouping
+from featpick.services.numerics.arrays import Bools, Floats, Ints, Sparse
+from featpick.services.results import Notice, count_in_words
+
+DUPLICATES = "duplicate rows"
+_FALSE_DISCOVERIES = 0.05
+_SAMPLE = 4000
+_MIX = np.uint64(0x9E3779B97F4A7C15)
+
+
+def by_identifier(name: str, column: Quantity | Labels, rows: Ints | slice) -> Grouping | None:
+    """None if no value repeats. A row without a value is a patient of its own."""
+    if isinstance(column, Labels):
+        values = np.where(column.rows[rows] < 0, np.nan, column.rows[rows])
+    else:
+        values = column.values[rows]
+    distinct, codes = np.unique(values, return_inverse=True, equal_nan=False)
+    return Grouping(name, codes) if len(distinct) < len(codes) else None
+
+
+def patients_of(
+    identified: list[Grouping], values: Floats, codes: Sparse
+) -> tuple[Grouping | None, list[Notice]]:
+    """Rows are one patient's if they share an identifier, or more values than chance explains."""
+    groupings = sorted(identified, key=lambda grouping: (grouping.codes.max(), grouping.column))
+    notices = []
+    if groupings:
+        name = groupings[0].column
+        message = f"Some rows share a value of {name!r}; those rows were kept in the same fold."
+        notices.append(Notice(code="repeated_patients", message=message))
+    if duplicates := _duplicates(values, codes):
+        repeats = len(values) - int(duplicates.codes.max()) - 1
+        message = (
+            f"Some rows ({count_in_words(repeats)}) repeat another in every feature, which chance "
+            "cannot explain. They were kept, in the same fold as the row they repeat."
+        )
+        notices.append(Notice(code="duplicate_rows", message=message))
+        groupings.append(duplicates)
+    return (_united(groupings) if groupings else None), notices
+
+
+def _united(groupings: list[Grouping]) -> Grouping:
+    labels = groupings[0].codes
+    settled = len(groupings) == 1
+    while not settled:
+        before = labels
+        for grouping in groupings:
+            smallest = np.full(len(labels), len(labels))
+            np.minimum.at(smallest, grouping.codes, labels)
+            labels = smallest[grouping.codes]
+        settled = np.array_equal(before, labels)
+    return Grouping(groupings[0].column, np.unique(labels, return_inverse=True)[1])
+
+
+def _duplicates(values: Floats, codes: Sparse) -> Grouping | None:
+    rows, digests = _identical_rows(values, codes)
+    if not len(rows):
+        return None
+    _, first, group = np.unique(digests, return_index=True, return_inverse=True)
+    chance = (len(values) * np.exp(-_surprise(values, codes, rows[first])))[group]
+    ordered = np.sort(chance)  # Benjamini and Hochberg's rule, over all of the cohort's rows
+    passing = ordered[ordered <= _FALSE_DISCOVERIES * np.arange(1, len(rows) + 1) / len(values)]
+    if not len(passing):
+        return None
+    beyond = chance <= passing[-1]
+    labels = np.arange(len(values))
+    labels[rows[beyond]] = rows[first][group[beyond]]
+    return Grouping(DUPLICATES, np.unique(labels, return_inverse=True)[1])
+
+
+def _identical_rows(values: Floats, codes: Sparse) -> tuple[Ints, Ints]:
+    """The rows that have a twin, with a hash of each. Rows drop out as they prove unique."""
+    rows = np.arange(len(values))
+    digests = (codes @ np.random.default_rng(0).random(codes.shape[1])).view(np.uint64)
+    for feature in range(values.shape[1]):
+        column = values[rows, feature] + 0.0  # -0.0 becomes 0.0
+        column[np.isnan(column)] = np.inf
+        digests = (digests ^ (digests >> np.uint64(29)) ^ column.view(np.uint64)) * _MIX
+        digests ^= digests >> np.uint64(32)
+        if feature % 16 == 15:
+            twinned = _repeated(digests)
+            rows, digests = rows[twinned], digests[twinned]
+            if not len(rows):
+                break
+    twinned = _repeated(digests)
+    return rows[twinned], digests[twinned]
+
+
+def _repeated(digests: Ints) -> Bools:
+    _, group, counts = np.unique(digests, return_inverse=True, return_counts=True)
+    return counts[group] > 1
+
+
+def _surprise(values: Floats, codes: Sparse, rows: Ints) -> Floats:
+    """Minus the log of the chance that another row has these recorded values and codes."""
+    prevalence = np.diff(codes.indptr) / len(values)
+    surprise = np.asarray(codes @ -np.log(prevalence))[rows]
+    for column in values.T:
+        sample = np.sort(column[:: len(column) // _SAMPLE + 1])
+        held = column[rows]
+        equal = sample.searchsorted(held, "right") - sample.searchsorted(held, "left")
+        surprise -= np.where(np.isnan(held), 0, np.log(np.maximum(equal, 1) / len(sample)))
+    return surprise

@@ -1,0 +1,126 @@
+"""Recognise the columns that describe the record, not the patient's state."""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from featpick.services.cohort import naming
+from featpick.services.cohort.columns import Column, Quantity, Unusable
+from featpick.services.cohort.labels import Labels
+from featpick.services.numerics.arrays import Floats
+from featpick.services.results import Exclusion
+
+Role = Literal["patient", "record", "site", "row", "other", "text", "dates", "lists"]
+
+_REASONS: dict[Role, tuple[Literal["identifier", "text", "timestamp"], str]] = {
+    "patient": ("identifier", "It identifies the patient."),
+    "record": ("identifier", "It identifies the record."),
+    "site": ("identifier", "It identifies the site, so it would not carry over to another."),
+    "row": ("identifier", "It is a row index."),
+    "other": ("identifier", "It is an identifier: few rows share a value."),
+    "text": ("text", "It is free text."),
+    "dates": ("timestamp", "It holds dates or times. An age or an interval would be usable."),
+    "lists": ("text", "It holds lists or records, not single values."),
+}
+_FEW = 20  # distinct values; so few identify nobody
+
+
+@dataclass(frozen=True)
+class Spread:
+    recorded: int
+    distinct: int
+
+
+def role_of(name: str, column: Column) -> Role | None:
+    """None for a column that can be a feature."""
+    if isinstance(column, Unusable):
+        return column.holds
+    if (subject := naming.identified(name)) and (role := _as_named(name, subject, column)):
+        return role
+    if isinstance(column, Quantity):
+        return _as_serial_number(column)
+    return _as_text(name, column)
+
+
+def set_aside(name: str, role: Role, column: Column) -> Exclusion:
+    kind, reason = _REASONS[role]
+    field = "numeric" if isinstance(column, Quantity) and role != "site" else "categorical"
+    restore = None if isinstance(column, Unusable) else spec_line(field, name)
+    return Exclusion(feature=name, kind=kind, reason=reason, restore=restore)
+
+
+def spec_line(field: str, name: str) -> str:
+    plain = re.fullmatch(r"(?!(true|false|null)$)[a-z_][\w-]*", name, re.I | re.A)
+    return f"{field}: [{name if plain else json.dumps(name, ensure_ascii=False)}]"
+
+
+def spread_of(column: Quantity | Labels) -> Spread:
+    if isinstance(column, Labels):
+        return Spread(int(column.counts.sum()), len(column.levels))
+    ordered = np.sort(column.values)
+    ordered = ordered[: ordered.searchsorted(np.inf)]
+    return Spread(len(ordered), int(np.count_nonzero(np.diff(ordered))) + bool(len(ordered)))
+
+
+def _as_named(name: str, subject: naming.Subject, column: Quantity | Labels) -> Role | None:
+    if isinstance(column, Quantity) and np.any(column.values % 1 > 0):
+        return None
+    spread = spread_of(column)
+    many = spread.distinct > _FEW
+    rows_each = spread.recorded / max(1, spread.distinct)
+    match subject:
+        case "patient":
+            is_bare = len(naming.words(name)) == 1 and not name.casefold().endswith("id")
+            return "patient" if spread.distinct > (_FEW if is_bare else 2) else None
+        case "site":
+            if many and rows_each < 3:  # a "hospital number" is often the patient's
+                return "patient"
+            is_flag = isinstance(column, Quantity) and column.low >= 0 and column.high <= 1
+            return None if is_flag and len(naming.words(name)) == 1 else "site"
+        case "row":
+            return "row" if many and rows_each < 3 else None
+    # A visit number counts up from 1 within each patient, so its smallest value is common.
+    counts_visits = isinstance(column, Quantity) and (
+        np.count_nonzero(column.values == column.low) > max(_FEW, 3 * rows_each)
+    )
+    return subject if many and rows_each < 20 and not counts_visits else None
+
+
+def _as_serial_number(column: Quantity) -> Role | None:
+    """Whole numbers that never repeat, where chance would have made them."""
+    values, head = column.values, column.values[:100]
+    span = column.high - column.low + 1
+    if not span >= len(values) > _FEW or np.any(head % 1) or len(np.unique(head)) < len(head):
+        return None
+    if np.any(values % 1) or spread_of(column).distinct < len(values):
+        return None
+    if span == len(values):
+        return "row" if column.low <= 1 else "record"
+    return "record" if _is_monotone(values) or len(values) ** 2 > 20 * span else None
+
+
+def _is_monotone(values: Floats) -> bool:
+    steps = np.diff(values)
+    return bool(np.all(steps > 0) or np.all(steps < 0))
+
+
+def _as_text(name: str, column: Labels) -> Role | None:
+    spread = spread_of(column)
+    if spread.distinct <= _FEW or spread.recorded > 5 * spread.distinct:
+        return None
+    sample = column.levels[:: spread.distinct // 200 + 1]
+    words = sum(level.count(" ") + 1 for level in sample) / len(sample)
+    share = spread.distinct / spread.recorded
+    if words >= 3 and (share > 0.5 or words >= 8):
+        return "text"
+    if share > 0.95:
+        return "record"
+    if naming.holds_codes(name):
+        return None
+    lengths = {len(level) for level in sample}
+    if len(lengths) == 1 and min(lengths) >= 8 and words == 1:
+        return "record"
+    return "other" if share > 0.5 else None

@@ -1,0 +1,27 @@
+"""When two spellings mean the same, and which ones mean that nothing was recorded."""
+
+import unicodedata
+
+MISSING = frozenset(
+    [
+        *("", "na", "n/a", "n.a", "nan", "-nan", "nat", "<na>", "null", "(null)", "<null>"),
+        *("[null]", "\\n", "?", ".", "..", "-", "--", "\N{EN DASH}", "\N{EM DASH}"),
+        *("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"),
+    ]
+)
+"""Folded spellings. `None` is not one: in a clinical table it often means "not tested"."""
+
+_INVISIBLE = dict.fromkeys(map(ord, "\0\x1a\u200b\ufeff"))
+
+
+def tidy(text: str) -> str:
+    """The text as it is shown: without padding or invisible marks, and with accents composed."""
+    if not (text.isascii() and text.isprintable()):
+        text = unicodedata.normalize("NFC", text.translate(_INVISIBLE))
+    return " ".join(text.split())
+
+
+def fold(text: str) -> str:
+    """What the text is compared by: no letter case, character width or closing full stop."""
+    text = tidy(text if text.isascii() else unicodedata.normalize("NFKC", text)).casefold()
+    return text[:-1] if text.endswith(".") and text[-2:-1].isalpha() else text
