@@ -18,6 +18,7 @@ from featpick.api.rules import Rule, no_such_route, rule_for
 from featpick.api.service import Service
 from featpick.api.visit import Visit
 from featpick.services import logs
+from featpick.services.store import keys
 from featpick.services.store.audit import Event, Outcome
 
 log = logging.getLogger(__name__)
@@ -97,9 +98,8 @@ def _event(scope: Scope, visit: Visit, action: str, status: int) -> Event:
     outcome: Outcome = (
         "succeeded" if status < 400 else "denied" if status in (401, 403, 429) else "failed"
     )
-    # A path that named nothing may be a key or a patient's number, pasted by mistake.
-    named = visit.rule and status != 404
-    path = scope["raw_path"].decode("latin-1")[:_LONGEST_AUDITED_TEXT] if named else None
+    path = scope["raw_path"].decode("latin-1")[:_LONGEST_AUDITED_TEXT]
+    may_hold_a_secret = visit.rule is None or keys.PREFIX in path
     return Event(
         time=datetime.now(UTC),
         request_id=visit.request_id,
@@ -107,7 +107,7 @@ def _event(scope: Scope, visit: Visit, action: str, status: int) -> Event:
         actor_name=visit.caller.name if visit.caller else None,
         address=scope["client"] and scope["client"][0][:_LONGEST_AUDITED_TEXT],
         action=action,
-        resource=visit.resource or path,
+        resource=visit.resource or (None if may_hold_a_secret else path),
         version=visit.version,
         outcome=outcome,
         status=status,

@@ -10,7 +10,7 @@ from featpick.api.bodies import checked
 from featpick.api.paging import BY_AGE, Page, Paging, by_number
 from featpick.api.schemas import AuditEvent, Identity, Key, NewKey
 from featpick.api.visit import ThisVisit
-from featpick.services.store import audit, keys
+from featpick.services.store import audit, changes, keys
 from featpick.services.store.keys import KeyRequest
 
 router = APIRouter(tags=["access"])
@@ -44,7 +44,7 @@ def list_keys(visit: ThisVisit, paging: Paging) -> Page[Key]:
 @router.delete("/keys/{id}", status_code=204)
 def revoke_key(visit: ThisVisit, id: str) -> None:
     """The key is refused from the next request on, by every API process."""
-    with visit.service.database.write() as session:
+    with changes.everywhere(visit.service.database) as session:
         keys.revoke(session, id)
 
 

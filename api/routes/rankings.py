@@ -13,7 +13,7 @@ from featpick.api.problems import documented
 from featpick.api.schemas import LARGEST_NUMBER, Move, MoveListing, VersionListing
 from featpick.api.visit import ThisVisit, Visit, visit_of
 from featpick.services.errors import InputError, NotFoundError
-from featpick.services.store import rankings, results
+from featpick.services.store import changes, rankings, results
 from featpick.services.store.dictionary import meanings
 from featpick.services.store.publication import Publication, PublishedRanking, draft
 from featpick.services.store.ranking_diff import Diff, diff
@@ -68,7 +68,7 @@ def move_ranking(
     expected = _tags(request, "if-match")
     if not expected:
         raise HTTPException(428, "Send If-Match with the ETag of the ranking's current version.")
-    with visit.service.database.write() as session:
+    with changes.everywhere(visit.service.database) as session:
         current = rankings.move(
             session,
             name,
@@ -96,7 +96,7 @@ def publish_version(
         except NotFoundError as error:
             raise InputError(f"body.experiment: {error}") from None
         ranking = draft(name, publication, found, meanings(session, found.spec), visit.actor)
-    with visit.service.database.write() as session:
+    with changes.everywhere(visit.service.database) as session:
         published = rankings.publish(session, ranking)
     response = _served(visit, published, 201)
     response.headers["Location"] = f"/rankings/{name}/versions/{published.version}"

@@ -1,14 +1,30 @@
-"""The cheap queries by which the API learns what other processes have changed."""
+"""How each API process learns what other processes have changed."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from sqlalchemy import select, text
+from sqlalchemy.orm import Session
 
 from featpick.services.store.database import Database
 from featpick.services.store.tables.jobs import UNFINISHED, Experiment
+
+LEASE_SECONDS = 0.25
+"""For how long an API process may serve remembered keys and rankings without asking again."""
 
 # Counts, since on Postgres a lower id or an earlier time can be committed after a higher one.
 _STAMP = text(
     "SELECT count(*), count(revoked_at), (SELECT count(*) FROM ranking_moves) FROM api_keys"
 )
+
+
+@contextmanager
+def everywhere(database: Database) -> Iterator[Session]:
+    """A transaction that ends only once no API process can serve what it replaced."""
+    with database.write() as session:
+        yield session
+    time.sleep(LEASE_SECONDS)
 
 
 def stamp(database: Database) -> tuple[int, ...]:

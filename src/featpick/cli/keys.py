@@ -76,10 +76,10 @@ def _operator() -> str:
 @contextmanager
 def _transaction() -> Iterator["Session"]:
     from featpick.services.settings import Settings, load
-    from featpick.services.store import schema
+    from featpick.services.store import changes, schema
     from featpick.services.store.database import Database
 
     with closing(Database(load(Settings))) as database:
         schema.prepare(database)
-        with database.write() as session:
+        with changes.everywhere(database) as session:
             yield session
