@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from featpick.services.report import arms
-from featpick.services.report.cautions import Leak, doubts, leaks
+from featpick.services.report.cautions import Leak, doubts, leaks, reading_note
 from featpick.services.report.wording import (
     amount,
     counted,
@@ -41,6 +41,7 @@ class Answer:
     verdicts: list[Verdict]
     reason: str
     doubts: list[str]
+    reading_note: str  # may be empty
 
 
 def answer_of(results: Results) -> Answer:
@@ -56,6 +57,7 @@ def answer_of(results: Results) -> Answer:
         verdicts=_verdicts(results, chosen) if chosen else [],
         reason=_reason(chosen) if chosen else "",
         doubts=doubts(results),
+        reading_note=reading_note(results),
     )
 
 
@@ -70,7 +72,7 @@ def answer_text(results: Results) -> str:
         [answer.headline, *features, answer.needs],
         [answer.summary, *(f"{verdict.claim}: {verdict.evidence}" for verdict in answer.verdicts)],
         [answer.reason],
-        [f"Caution: {doubt}" for doubt in answer.doubts],
+        [*(f"Caution: {doubt}" for doubt in answer.doubts), answer.reading_note],
     ]
     texts = ("\n".join(printable(line) for line in lines if line) for lines in paragraphs)
     return "\n\n".join(filter(None, texts))
@@ -134,9 +136,10 @@ def _verdicts(results: Results, chosen: Recommendation) -> list[Verdict]:
 
 def _verdict(results: Results, reference: Reference, contrast: Contrast) -> Verdict:
     if reference.name == ALL_FEATURES:
-        rival = f"all {counted(reference.inputs_required, 'feature')}"
-        standing = f"within {results.spec.recommend.margin:g} of {rival}"
-        claim = f"Comes {standing}" if contrast.confirmed else f"Not shown to come {standing}"
+        usable = " usable" if reference.inputs_required < results.dataset.features else ""
+        rival = f"all {reference.inputs_required:,}{usable} features"
+        standing = f"as good as {rival}, to within {results.spec.recommend.margin:g}"
+        claim = f"At least {standing}" if contrast.confirmed else f"Not shown to be {standing}"
     else:
         rival = f"the {reference.name} list"
         claim = f"Beats {rival}" if contrast.confirmed else f"Not shown to beat {rival}"

@@ -1,7 +1,7 @@
 """What a section is made of. Blocks hold plain text and numbers; `html` alone writes markup."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, Literal
@@ -31,12 +31,15 @@ class Table:
     rows: Sequence[Sequence[Cell | str]]
     note: str = ""
     limit: int = 40
+    longhand: str = ""  # the CSV, where the page's rows abridge it
 
     def shown(self) -> list[list[Cell]]:
         return [[Cell.of(cell) for cell in row] for row in self.rows[: self.limit]]
 
     def csv(self) -> str:
         """Unrounded values, with the bounds of an interval in columns of their own."""
+        if self.longhand:
+            return self.longhand
         rows = [[Cell.of(cell) for cell in row] for row in self.rows]
         bounded = [any(cell.bounds for cell in column) for column in zip(*rows, strict=True)]
         header = [
@@ -56,11 +59,10 @@ def _values(row: Iterable[Cell], bounded: Iterable[bool]) -> list[object]:
 
 @dataclass(frozen=True)
 class Strip:
-    """One feature's effect on one class: an odds ratio for each of its bands."""
+    """One feature's effect: for each class, the odds ratio at each of the feature's values."""
 
     feature: str
-    outcome: str  # empty when there are two classes
-    bands: Sequence[tuple[str, float]]
+    by_class: dict[str, list[tuple[str, float]]]
 
 
 @dataclass(frozen=True)
@@ -78,12 +80,16 @@ class Effects:
 
     @cached_property
     def _full_height(self) -> float:
-        sizes = [abs(math.log(odds)) for strip in self.strips for _, odds in strip.bands]
+        sizes = [abs(math.log(odds)) for *_, odds in self._rows()]
         return min(max(*sizes, math.log(2)), math.log(100))
 
     def csv(self) -> str:
-        rows = ((s.feature, s.outcome, *band) for s in self.strips for band in s.bands)
-        return to_csv(("Feature", "Class", "Band", "Odds ratio"), rows)
+        return to_csv(("Feature", "Class", "Value", "Odds ratio"), self._rows())
+
+    def _rows(self) -> Iterator[tuple[str, str, str, float]]:
+        for strip in self.strips:
+            for outcome, bands in strip.by_class.items():
+                yield from ((strip.feature, outcome, label, odds) for label, odds in bands)
 
 
 @dataclass(frozen=True)
@@ -95,11 +101,13 @@ class Axis:
 
 @dataclass(frozen=True)
 class Series:
-    """A `guide` is grey and dashed; a `spot` is a point and a `mark` rings one."""
+    """A `guide` is grey and dashed; a `baseline` is the guide of the line with the same look, and
+    has no legend; a `spot` is a point, and a `mark` rings one.
+    """
 
     label: str
     points: Sequence[Point]
-    role: Literal["line", "dotted_line", "steps", "guide", "spot", "mark"] = "line"
+    role: Literal["line", "beads", "steps", "guide", "baseline", "spot", "mark"] = "line"
     look: int = 0  # which colour, or which dashes of a guide
     band: Sequence[Point] = ()  # low and high at each point
 

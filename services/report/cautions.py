@@ -4,18 +4,27 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from featpick.services.report import arms
 from featpick.services.report.wording import counted, score, sentence
 from featpick.services.results import Exclusion, Notice, Results
 
 LEAK_KINDS = ("leak", "outcome_copy")
 _SUSPECTED_LEAK = "suspected_leak"
+_FLATTERED = "selection_bias"
 _MOST_LEAKS = 5
 _MOST_OF_A_CODE = 2
 
-# These record how the file was read. Any other code, a new one included, is taken as a doubt.
-_READING_NOTES = frozenset(
-    {"fewer_folds", "k_capped", "prevalence_ranking", "rare_codes", "rows_unused"}
-)
+# These only record what was done. Any other code, a new one included, is taken as a doubt.
+_READING_NOTES = frozenset({"bounds", "sentinel", "text_in_numbers", "wild_values"})
+_NOTES = _READING_NOTES | {
+    "fewer_folds",
+    "k_capped",
+    "prevalence_ranking",
+    "rare_codes",
+    "repeated_patients",
+    "rfecv_size",
+    "rows_unused",
+}
 
 
 @dataclass(frozen=True)
@@ -35,6 +44,8 @@ def leaks(results: Results) -> list[Leak]:
         for notice in results.warnings
         if notice.code == _SUSPECTED_LEAK and notice.feature not in gone
     ]
+    recommended = set(arms.recommended_features(results))
+    kept.sort(key=lambda notice: notice.feature not in recommended)
     found = [_set_aside(exclusion) for exclusion in set_aside[:_MOST_LEAKS]]
     if further := set_aside[_MOST_LEAKS:]:
         found.append(Leak("Also set aside", _further(len(further), "leak")))
@@ -61,11 +72,22 @@ def doubts(results: Results) -> list[str]:
     """The warnings that bear on the answer; a long run of one kind is cut short."""
     found = []
     for code, notices in _by_code(results.warnings).items():
-        if code != _SUSPECTED_LEAK and code not in _READING_NOTES:
+        if code not in {_SUSPECTED_LEAK, _FLATTERED, *_NOTES}:
             found += [sentence(notice.message) for notice in notices[:_MOST_OF_A_CODE]]
             if further := notices[_MOST_OF_A_CODE:]:
                 found[-1] += f" {_further(len(further), 'such warning')}"
     return found + _flattery(results)
+
+
+def reading_note(results: Results) -> str:
+    """A pointer to the notes on single columns, which can run to dozens."""
+    columns = {notice.feature for notice in results.warnings if notice.code in _READING_NOTES}
+    if not columns:
+        return ""
+    return (
+        f"Odd values were found in {counted(len(columns), 'column')}; the report's warnings say "
+        "how each was read."
+    )
 
 
 def _by_code(notices: Iterable[Notice]) -> dict[str, list[Notice]]:
@@ -79,8 +101,9 @@ def _flattery(results: Results) -> list[str]:
     chosen = results.recommendation
     if not (chosen and chosen.selection_biased):
         return []
-    low = chosen.roc_auc_simultaneous_low
-    return [
-        "This list was picked from among others on the rows that scored it, which flatters its "
-        "score." + ("" if low is None else f" Allowing for that, its AUC is at least {score(low)}.")
+    said = [notice.message for notice in results.warnings if notice.code == _FLATTERED] or [
+        "This list was picked from among others on the rows that scored it, which flatters it."
     ]
+    if (low := chosen.roc_auc_simultaneous_low) is not None:
+        said.append(f"Allowing for the pick, its AUC is at least {score(low)}.")
+    return [" ".join(said)]

@@ -28,7 +28,7 @@ _GUIDE_DASHES = ((0, (6, 3)), (0, (1.2, 2)), (0, (6, 2, 1.2, 2)), (0, (2.5, 2.5)
 _INK, _MUTED, _RULE = "#1c2733", "#566270", "#e4e8ec"
 
 # Inches.
-_WIDTH, _PLOT_HEIGHT, _BAR_HEIGHT = 5.0, 2.6, 0.19
+_WIDTH, _PLOT_HEIGHT, _BAR_HEIGHT = 5.0, 2.6, 0.17
 _LEFT, _RIGHT, _TOP, _AXIS_TEXT = 0.66, 0.2, 0.36, 0.54
 _LEGEND_ROW, _LEGEND_KEY, _CHARACTER = 0.2, 0.45, 0.072
 
@@ -78,9 +78,13 @@ def draw(chart: Chart) -> str:
 
 def _lines(chart: LineChart) -> Figure:
     drawn = [series for series in chart.series if series.points]
-    sheet = _Sheet(chart.title, [series.label for series in drawn], _PLOT_HEIGHT)
+    named = [series for series in drawn if series.role != "baseline"]
+    sheet = _Sheet(chart.title, [series.label for series in named], _PLOT_HEIGHT)
     axes = sheet.axes
-    handles = [_plot(axes, series) for series in drawn]
+    handles = [_plot(axes, series) for series in named]
+    for series in drawn:
+        if series.role == "baseline":
+            _plot(axes, series)
     _scale(axes, "x", chart.x)
     _scale(axes, "y", chart.y)
     axes.grid(axis="y")
@@ -94,6 +98,8 @@ def _plot(axes: Axes, series: Series) -> Artist:
     if series.role == "guide":
         dashes = _GUIDE_DASHES[series.look % len(_GUIDE_DASHES)]
         style = {"color": _MUTED, "linestyle": dashes, "linewidth": 1.1}
+    elif series.role == "baseline":
+        style = {"color": colour, "linestyle": _GUIDE_DASHES[0], "linewidth": 0.8}
     elif series.role == "spot":
         style = {"color": colour, "linestyle": "", "marker": "D", "markersize": 6}
     elif series.role == "mark":
@@ -153,7 +159,7 @@ def _bars(chart: BarChart) -> Figure:
         handles.append(axes.barh(rows, values, thickness * 0.92, color=colour)[0])
         for row, value in zip(rows, values, strict=True):
             ink = "white" if index else _INK
-            axes.text(0.012, row, f"{value:.1%}", va="center_baseline", size=8, color=ink)
+            axes.text(0.012, row, f"{value:.1%}", va="center_baseline", size=7.5, color=ink)
     if chart.guide:
         handles.append(axes.axvline(chart.guide[1], color=_INK, linestyle=_GUIDE_DASHES[3], lw=1))
     axes.set_yticks(range(len(labels)), labels, color=_INK)

@@ -17,7 +17,7 @@ from featpick.services.results import Results
 
 def render_report(results: Results) -> str:
     return _template().render(
-        title=results.spec.name or results.spec.target,
+        title=results.spec.name or f"Predicting {results.spec.target}",
         cohort=cohort_line(results),
         answer=answer_of(results),
         scoreboard=scoreboard(results),

@@ -38,7 +38,8 @@ def ward():
 def test_every_selector_passes_scikit_learns_checks(name):
     if selector_for(Method(name=name)).uses_torch:
         pytest.importorskip("torch")
-    check_estimator(FeatureSelector(name, k=2), on_skip=None)
+    brief = {"steps": 10, "seeds": 1} if name == "autoencoder" else {}
+    check_estimator(FeatureSelector({"name": name, **brief}, k=2), on_skip=None)
 
 
 def test_anova_keeps_what_select_k_best_keeps(tumours):

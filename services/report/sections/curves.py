@@ -1,6 +1,7 @@
 """The ROC, precision-recall, calibration and decision curves."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from featpick.services.report.blocks import Axis, LineChart, Series
 from featpick.services.report.wording import reference_title
@@ -8,28 +9,20 @@ from featpick.services.results import Curves, Points, Results
 
 _WHOLE = (-0.01, 1.01)
 _DIAGONAL = [(0.0, 0.0), (1.0, 1.0)]
+_RISKS = [percent / 100 for percent in range(100)]
 
 _Labelled = list[tuple[str, Curves]]
 
 
 def curve_charts(results: Results) -> list[LineChart]:
     """With two classes, a line for each model; with more, a line for each class of one model."""
-    if not results.curves:
-        return []
     if results.dataset.positive is not None:
         curves = [(model_title(results, each), each) for each in results.curves]
-        suffix, prevalence = "", results.curves[0].prevalence
     else:
-        first = results.curves[0]
-        curves = [(each.outcome, each) for each in results.curves if each.name == first.name]
-        suffix, prevalence = " by class", None
-    charts = (
-        _roc(curves, suffix),
-        _precision_recall(curves, suffix, prevalence),
-        _calibration(curves, suffix),
-        _decision(curves, suffix, prevalence),
-    )
-    return [chart for chart in charts if chart.series[0].points]
+        curves = [(c.outcome, c) for c in results.curves if c.name == results.curves[0].name]
+    if not curves:
+        return []
+    return [chart(curves) for chart in (_roc, _precision_recall, _calibration, _decision)]
 
 
 def model_title(results: Results, curves: Curves) -> str:
@@ -37,18 +30,23 @@ def model_title(results: Results, curves: Curves) -> str:
     return reference_title(curves.name) if is_reference else "Recommended"
 
 
-def _lines(
-    curves: _Labelled, points: Callable[[Curves], Points], dots: bool = False
-) -> list[Series]:
+def _lines(curves: _Labelled, points: Callable[[Curves], Points]) -> list[Series]:
+    return [Series(label, points(each), look=look) for look, (label, each) in enumerate(curves)]
+
+
+def _baselines(curves: _Labelled, title: str, points: Callable[[float], Points]) -> list[Series]:
+    """What takes no model, given the outcome's prevalence: one line, or one for each class."""
+    if len({each.outcome for _, each in curves}) == 1:
+        return [Series(title, points(curves[0][1].prevalence), "guide")]
     return [
-        Series(label, points(each), "dotted_line" if dots else "line", look)
+        Series(f"{title}: {label}", points(each.prevalence), "baseline", look)
         for look, (label, each) in enumerate(curves)
     ]
 
 
-def _roc(curves: _Labelled, suffix: str) -> LineChart:
+def _roc(curves: _Labelled) -> LineChart:
     return LineChart(
-        f"ROC curve{suffix}",
+        "ROC curve",
         "Cases caught against false alarms, as the threshold moves. Higher is better.",
         Axis("False alarms (1 - specificity)", _WHOLE, "percent"),
         Axis("Cases caught (sensitivity)", _WHOLE, "percent"),
@@ -56,49 +54,48 @@ def _roc(curves: _Labelled, suffix: str) -> LineChart:
     )
 
 
-def _precision_recall(curves: _Labelled, suffix: str, prevalence: float | None) -> LineChart:
-    chance = [(0.0, prevalence), (1.0, prevalence)] if prevalence else []
+def _precision_recall(curves: _Labelled) -> LineChart:
     return LineChart(
-        f"Precision and recall{suffix}",
-        "How many alarms are real, as more of the cases are caught. Higher is better.",
+        "Precision and recall",
+        "How many alarms are real, as more cases are caught. The broken line is chance.",
         Axis("Cases caught (sensitivity)", _WHOLE, "percent"),
         Axis("Alarms that are real (precision)", _WHOLE, "percent"),
-        [*_lines(curves, lambda each: each.precision_recall), Series("Chance", chance, "guide")],
+        [
+            *_lines(curves, lambda each: each.precision_recall),
+            *_baselines(curves, "Chance", lambda share: [(0, share), (1, share)]),
+        ],
     )
 
 
-def _calibration(curves: _Labelled, suffix: str) -> LineChart:
+def _calibration(curves: _Labelled) -> LineChart:
     highest = max((max(point) for _, each in curves for point in each.calibration), default=1)
     limits = (0, min(highest * 1.08, 1.01))
+    lines = _lines(curves, lambda each: each.calibration)
     return LineChart(
-        f"Calibration{suffix}",
+        "Calibration",
         "Whether a predicted risk can be taken at face value. On the diagonal, it can.",
         Axis("Predicted risk", limits, "percent"),
         Axis("Observed share", limits, "percent"),
-        [
-            *_lines(curves, lambda each: each.calibration, dots=True),
-            Series("Perfect", _DIAGONAL, "guide"),
-        ],
+        [*(replace(line, role="beads") for line in lines), Series("Perfect", _DIAGONAL, "guide")],
     )
 
 
-def _decision(curves: _Labelled, suffix: str, prevalence: float | None) -> LineChart:
-    risks = sorted({risk for _, each in curves for risk, _ in each.net_benefit if risk < 1})
+def _decision(curves: _Labelled) -> LineChart:
+    riskiest = max((risk for _, each in curves for risk, _ in each.net_benefit), default=1)
     highest = max(each.prevalence for _, each in curves)
-    everyone = (
-        [(risk, prevalence - (1 - prevalence) * risk / (1 - risk)) for risk in risks]
-        if prevalence
-        else []
-    )
     return LineChart(
-        f"Decision curve{suffix}",
+        "Decision curve",
         "Cases caught per patient, less the false alarms weighed by the risk at which you would "
-        "act. A model helps where it lies above the grey lines.",
-        Axis("Risk at which you would act", (0, max(risks, default=1)), "percent"),
+        "act. A model helps where it beats the broken lines: acting on everyone, and on no one.",
+        Axis("Risk at which you would act", (0, riskiest), "percent"),
         Axis("Net benefit", (-0.12 * highest, 1.08 * highest)),
         [
             *_lines(curves, lambda each: each.net_benefit),
-            Series("Act on everyone", everyone, "guide"),
+            *_baselines(curves, "Act on everyone", _benefit_of_acting_on_everyone),
             Series("Act on no one", [(0, 0), (1, 0)], "guide", 1),
         ],
     )
+
+
+def _benefit_of_acting_on_everyone(prevalence: float) -> Points:
+    return [(risk, (prevalence - risk) / (1 - risk)) for risk in _RISKS]

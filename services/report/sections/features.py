@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from featpick.services.report import arms, cells
 from featpick.services.report.blocks import Block, Effects, Strip, Table, Text
 from featpick.services.report.cells import Cell
-from featpick.services.report.wording import ABSENT, score, with_interval
+from featpick.services.report.wording import score, with_interval
 from featpick.services.results import Recommendation, RecommendedFeature, Results
 
 _LARGEST_LOG_ODDS = 30
@@ -16,7 +16,7 @@ def blocks(results: Results) -> Iterator[Block]:
     chosen = results.recommendation
     if chosen is None:
         return
-    yield _availability(chosen)
+    yield _availability(chosen, results.spec.codes is not None)
     if without := chosen.roc_auc_without_missing_flags:
         yield Text(
             "That a test was ordered at all can signal a worried doctor, and habits differ between "
@@ -24,7 +24,7 @@ def blocks(results: Results) -> Iterator[Block]:
             f"{with_interval(without)}, against {score(arms.metric(chosen.metrics).mean)} with it.",
             "Does it lean on what was not measured?",
         )
-    if strips := [strip for detail in chosen.details for strip in _strips(detail)]:
+    if strips := [_strip(detail) for detail in chosen.details if detail.effect]:
         yield Effects(
             "How the odds change with each feature",
             strips,
@@ -35,7 +35,8 @@ def blocks(results: Results) -> Iterator[Block]:
         )
 
 
-def _availability(chosen: Recommendation) -> Table:
+def _availability(chosen: Recommendation, has_codes: bool) -> Table:
+    absent_codes = "; an absent code counts as a zero" if has_codes else ""
     in_folds = any(detail.selection_frequency is not None for detail in chosen.details)
     rows: list[list[Cell | str]] = [
         [
@@ -43,7 +44,8 @@ def _availability(chosen: Recommendation) -> Table:
             Cell(detail.feature, detail.feature, "strong"),
             cells.meter(detail.recorded),
             *([cells.meter(detail.selection_frequency)] if in_folds else []),
-            ", ".join(f"{s.feature} ({s.correlation:.2f})" for s in detail.substitutes) or ABSENT,
+            ", ".join(f"{s.feature} ({s.correlation:.2f})" for s in detail.substitutes)
+            or "none close",
         ]
         for rank, detail in enumerate(chosen.details, 1)
     ]
@@ -55,18 +57,19 @@ def _availability(chosen: Recommendation) -> Table:
         "The recommended features",
         ["Rank", "Feature", "Recorded", *(["Chosen"] if in_folds else []), "Substitutes"],
         rows,
-        "Recorded is the share of rows with a value. "
+        f"Recorded is the share of rows with a value{absent_codes}. "
         + (chosen_note if in_folds else "")
         + "Substitutes are the features most like it, with their correlation.",
         limit=60,
     )
 
 
-def _strips(detail: RecommendedFeature) -> Iterator[Strip]:
-    outcomes = dict.fromkeys(outcome for point in detail.effect for outcome in point.log_odds)
-    for outcome in outcomes:
-        bands = [(point.label, _odds_ratio(point.log_odds[outcome])) for point in detail.effect]
-        yield Strip(detail.feature, outcome if len(outcomes) > 1 else "", bands)
+def _strip(detail: RecommendedFeature) -> Strip:
+    by_class = {
+        outcome: [(point.label, _odds_ratio(point.log_odds[outcome])) for point in detail.effect]
+        for outcome in detail.effect[0].log_odds
+    }
+    return Strip(detail.feature, by_class)
 
 
 def _odds_ratio(log_odds: float) -> float:

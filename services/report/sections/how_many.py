@@ -23,6 +23,7 @@ def blocks(results: Results) -> Iterator[Block]:
         yield Charts(_curves(results))
     else:
         yield Text(f"Only lists of {sizes[0]:,} were tried, so a shorter one may do as well.")
+        yield _auc_grid(results)
     if any(_publishable(results, comparison) for comparison in results.comparisons):
         yield _smallest(results)
 
@@ -80,40 +81,57 @@ def _guides(results: Results, classifier: str) -> Iterator[Series]:
         yield Series("Recommended", [(chosen.k, auc)], "mark")
 
 
+def _auc_grid(results: Results) -> Table:
+    aucs = {(arm.selector, arm.classifier): arms.metric(arm.metrics) for arm in results.evaluations}
+    classifiers = arms.classifiers(results)
+    rows: list[list[Cell | str]] = [
+        [
+            selector_label(results, selector),
+            *(cells.estimate(aucs[selector, c]) for c in classifiers),
+        ]
+        for selector in arms.selectors(results)
+    ]
+    return Table("AUC of each selector and classifier", ["Selector", *classifiers], rows)
+
+
 def _publishable(results: Results, comparison: Comparison) -> bool:
     return results.selectors[comparison.selector].publishable
+
+
+def _chosen(results: Results, comparison: Comparison) -> bool:
+    lead = results.recommendation
+    pair = comparison.selector, comparison.classifier
+    return lead is not None and (lead.selector, lead.classifier) == pair
 
 
 def _smallest(results: Results) -> Table:
     lists = list(results.spec.reference_sets)
     margin = results.spec.recommend.margin
     questions = [*(f"To beat {name}" for name in lists), f"To come within {margin:g} of all"]
-    header = ["Selector", "Classifier", "Curve area"]
+    swept = len(arms.sizes(results)) > 1
+    header = ["Selector", "Classifier", "Curve area" if swept else "AUC"]
     for question in questions:
         header += [question, f"{question} (exploratory)"]
     header += [f"Gain needed over {name}" for name in lists]
-    ordered = sorted(results.comparisons, key=lambda comparison: -comparison.curve_area)
+    ordered = sorted(results.comparisons, key=lambda c: (not _chosen(results, c), -c.curve_area))
     return Table(
         "The fewest features that are enough",
         header,
         [_smallest_row(results, comparison, lists) for comparison in ordered],
-        "Curve area is the average height of a selector's line. The main columns allow for the "
+        ("Curve area is the average height of a selector's line. " if swept else "")
+        + "The main columns allow for the "
         "many lists that were tried, since one of many will look good by luck. An exploratory "
         "column answers the same question without that allowance: a lead to follow up, not "
         "a finding. \N{LEFT DOUBLE QUOTATION MARK}Not shown\N{RIGHT DOUBLE QUOTATION MARK} means "
         "that these data cannot tell, not that the lists are equal."
         + (" Gain needed is the least rise in AUC that would have counted." if lists else ""),
+        limit=30 if swept else 10,
     )
 
 
 def _smallest_row(results: Results, comparison: Comparison, lists: list[str]) -> list[Cell | str]:
-    lead = results.recommendation
-    marked = lead is not None and (lead.selector, lead.classifier) == (
-        comparison.selector,
-        comparison.classifier,
-    )
     row: list[Cell | str] = [
-        cells.name(selector_label(results, comparison.selector), marked),
+        cells.name(selector_label(results, comparison.selector), _chosen(results, comparison)),
         comparison.classifier,
         cells.score(comparison.curve_area),
     ]

@@ -1,12 +1,13 @@
 """Rows and features that played no part, with those never judged kept apart from the rest."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from featpick.services.report import arms, cells
 from featpick.services.report.blocks import Block, Table, Text
 from featpick.services.report.cautions import LEAK_KINDS
 from featpick.services.report.cells import Cell
+from featpick.services.report.tables import to_csv
 from featpick.services.report.wording import listed
 from featpick.services.results import Exclusion, Results
 from featpick.services.spec import ALL_FEATURES
@@ -14,11 +15,12 @@ from featpick.services.spec import ALL_FEATURES
 _UNJUDGED_KINDS = ("rarely_recorded", "rare")
 _MOST_NAMED = 30
 
+_Groups = dict[tuple[str, str], list[str]]  # features, by reason and by the line that undoes it
+
 
 def blocks(results: Results) -> Iterator[Block]:
-    leaks = [each for each in results.excluded if each.kind in LEAK_KINDS]
-    others = [each for each in results.excluded if each.kind not in LEAK_KINDS + _UNJUDGED_KINDS]
-    if leaks:
+    excluded = results.excluded
+    if leaks := _grouped(each for each in excluded if each.kind in LEAK_KINDS):
         note = "These give the outcome away, or are known only after it."
         yield _exclusions("Set aside as leaks", leaks, note)
     if unjudged := _unjudged(results):
@@ -27,7 +29,7 @@ def blocks(results: Results) -> Iterator[Block]:
             "recording more often."
         )
         yield _exclusions("Too rarely recorded to judge", unjudged, note)
-    if others:
+    if others := _grouped(e for e in excluded if e.kind not in LEAK_KINDS + _UNJUDGED_KINDS):
         yield _exclusions("Not candidates", others, "")
     yield from _not_needed(results)
     if results.dataset.removed:
@@ -46,33 +48,38 @@ def _ranked(results: Results) -> tuple[list[str], list[str]]:
     return names[:judged], names[judged:]
 
 
-def _unjudged(results: Results) -> list[Exclusion]:
-    """Rare codes are too many to be listed under `excluded`, so they come from a ranking."""
-    accounted = {each.feature for each in results.excluded}
-    reason = "Too few patients have the code, or too few lack it."
-    return [each for each in results.excluded if each.kind in _UNJUDGED_KINDS] + [
-        Exclusion(feature=name, kind="rare", reason=reason)
-        for name in _ranked(results)[1]
-        if name not in accounted
-    ]
-
-
-def _exclusions(title: str, exclusions: list[Exclusion], note: str) -> Table:
-    """A row for each reason."""
-    by_reason = defaultdict(list)
+def _grouped(exclusions: Iterable[Exclusion]) -> _Groups:
+    groups = defaultdict(list)
     for each in exclusions:
-        by_reason[each.reason, each.restore or ""].append(each.feature)
-    restorable = any(restore for _, restore in by_reason)
+        groups[each.reason, each.restore or ""].append(each.feature)
+    return groups
+
+
+def _unjudged(results: Results) -> _Groups:
+    """Rare codes are too many to be listed under `excluded`, so they come from a ranking."""
+    groups = _grouped(each for each in results.excluded if each.kind in _UNJUDGED_KINDS)
+    accounted = {each.feature for each in results.excluded}
+    if codes := [name for name in _ranked(results)[1] if name not in accounted]:
+        groups["A rare code.", ""] = codes
+    return groups
+
+
+def _exclusions(title: str, groups: _Groups, note: str) -> Table:
+    """A row for each reason on the page, and for each feature in the CSV."""
+    header = ("Features", "Why", "Spec line that brings them back")
+    width = 3 if any(restore for _, restore in groups) else 2
     rows: list[list[Cell | str]] = [
-        [
-            Cell(listed(features, _MOST_NAMED), "; ".join(features), "names"),
-            reason,
-            *([Cell(restore, restore, "code")] if restorable else []),
-        ]
-        for (reason, restore), features in by_reason.items()
+        [Cell(listed(features, _MOST_NAMED), None, "wide"), reason, Cell(restore, None, "code")]
+        for (reason, restore), features in groups.items()
     ]
-    header = ["Features", "Why", *(["Spec line that brings them back"] if restorable else [])]
-    return Table(f"{title} ({len(exclusions):,})", header, rows, note)
+    each = [(feature, *why) for why, features in groups.items() for feature in features]
+    return Table(
+        f"{title} ({len(each):,})",
+        header[:width],
+        [row[:width] for row in rows],
+        note,
+        longhand=to_csv(("Feature", "Why", "Spec line"), each),
+    )
 
 
 def _not_needed(results: Results) -> Iterator[Text]:

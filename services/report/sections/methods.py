@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from featpick.services.report import arms, cells
+from featpick.services.report import arms
 from featpick.services.report.blocks import Block, Table, Text
 from featpick.services.report.cells import Cell
 from featpick.services.report.sections.glossary import CLASSIFIER_MEANINGS, SELECTOR_MEANINGS
@@ -98,21 +98,26 @@ def models(results: Results) -> str:
 
 
 def _settings(results: Results) -> Table:
-    rows: list[list[Cell | str]] = []
-    for method in results.spec.selectors:
-        scored_by = f"Score: {results.selectors[method.title].score_type}"
-        meaning = cells.name(SELECTOR_MEANINGS.get(method.name, method.name), detail=scored_by)
-        rows.append([method.title, "Selector", meaning, _options(method)])
-    for method in results.spec.classifiers:
-        meaning = cells.name(CLASSIFIER_MEANINGS.get(method.name, method.name))
-        rows.append([method.title, "Classifier", meaning, _options(method)])
+    rows = [
+        _setting(method, "Selector", SELECTOR_MEANINGS, results.selectors[method.title].score_type)
+        for method in results.spec.selectors
+    ]
+    rows += [_setting(m, "Classifier", CLASSIFIER_MEANINGS) for m in results.spec.classifiers]
     return Table("Selectors and classifiers", ("Name", "Role", "What it is", "Options"), rows)
 
 
-def _options(method: Method) -> Cell:
-    options = (method.model_extra or {}).items()
-    text = "; ".join(f"{name}: {_spelled(value)}" for name, value in options if value is not None)
-    return Cell(text, text, "muted")
+def _setting(
+    method: Method, role: str, meanings: dict[str, str], score_type: str = ""
+) -> list[Cell | str]:
+    meaning = meanings.get(method.name, method.name)
+    given = (method.model_extra or {}).items()
+    options = "; ".join(f"{name}: {_spelled(value)}" for name, value in given if value is not None)
+    return [
+        method.title,
+        role,
+        Cell(meaning, meaning, "wide", score_type and f"Score: {score_type}"),
+        Cell(options, options, "muted"),
+    ]
 
 
 def _spelled(option: object) -> str:

@@ -33,9 +33,10 @@ def contenders(results: Results) -> list[tuple[str, Performance]]:
 
 def scoreboard(results: Results) -> Table:
     models = contenders(results)
+    in_all = " in all" if results.spec.always_include else ""
     aucs = cells.ranges([arms.metric(model.metrics) for _, model in models])
     rows = [
-        [cells.name(title, detail=counted(model.inputs_required, "feature")), auc]
+        [cells.name(title, detail=counted(model.inputs_required, "feature") + in_all), auc]
         for (title, model), auc in zip(models, aucs, strict=True)
     ]
     note = "AUC says how well patients are told apart: 0.5 is a coin toss, 1 is perfect."

@@ -9,7 +9,7 @@ from featpick.services.report.sections.curves import curve_charts, model_title
 from featpick.services.report.sections.glossary import METRIC_TITLES, STUDY_METRICS, metric_meanings
 from featpick.services.report.sections.opening import contenders
 from featpick.services.report.wording import counted, percent
-from featpick.services.results import Estimate, Metrics, Results
+from featpick.services.results import SMALLEST_REPORTED_COUNT, Estimate, Metrics, Results
 from featpick.services.spec import ALL_FEATURES
 
 
@@ -37,10 +37,12 @@ def blocks(results: Results) -> Iterator[Block]:
 
 
 def _curves_note(results: Results) -> str:
-    if results.dataset.positive is not None:
-        return ""
-    model = model_title(results, results.curves[0])
-    return f"Each line sets one class against the rest. The model is: {model}."
+    note = f"No step of a curve rests on fewer than {SMALLEST_REPORTED_COUNT} patients, so few "
+    note += "patients make for a coarse one."
+    if results.dataset.positive is None:
+        model = model_title(results, results.curves[0])
+        note += f" Each colour sets one class against the rest, for one model: {model}."
+    return note
 
 
 def _threshold(results: Results) -> str:

@@ -1,0 +1,97 @@
+import subprocess
+import sys
+
+import pytest
+from sklearn.datasets import load_breast_cancer
+
+import featpick
+from featpick.services.report.answer import answer_text
+from featpick.services.report.wording import listed, percent
+from tests.report import studies
+
+
+def test_a_leak_comes_first_with_the_line_that_brings_it_back():
+    first_paragraph = answer_text(studies.full().results).split("\n\n")[0]
+    assert first_paragraph.startswith("Set aside as a leak: x17")
+    assert first_paragraph.endswith("trusted: [x17]")
+
+
+def test_the_answer_names_the_features_the_auc_and_the_verdicts():
+    results = studies.full().results
+    text, chosen = answer_text(results), results.recommendation
+    auc = chosen.metrics["roc_auc"]
+    assert set(chosen.features) == set(studies.CAUSES)
+    assert "Collect these 4 features" in text
+    assert all(f"{rank}. {name}\n" in text for rank, name in enumerate(chosen.features, 1))
+    assert f"{auc.mean:.3f} (95% interval {auc.low:.3f} to {auc.high:.3f})" in text
+    assert f"external data it is {chosen.external['roc_auc'].mean:.3f}" in text
+    assert "Beats the bedside list" in text
+    assert "Allowing for the pick" in text
+    assert "max-T" not in text
+
+
+def test_a_list_that_is_worse_or_no_better_is_not_said_to_win():
+    lists = {"expert": studies.CAUSES, "same": ["lactate"]}
+    study = featpick.run(studies.ward(), "died", k=[1], reference_sets=lists, **studies.QUICK)
+    text = answer_text(study.results)
+    assert "Collect this one feature" in text
+    assert "Scores below the expert list" in text
+    assert "Not shown to beat the same list" in text
+    assert "Scores below all" in text
+
+
+def test_notes_on_odd_values_are_counted_and_not_spelled_out():
+    frame = studies.ward(400)
+    for name in ("pulse", "sodium"):
+        frame[name] = frame[name].abs().astype(str).mask(frame.index < 15, "<0.001")
+    text = answer_text(featpick.run(frame, "died", k=[1], **studies.QUICK).results)
+    assert "Odd values were found in 2 columns" in text
+    assert "sodium" not in text
+
+
+def test_a_suspected_leak_that_was_kept_leads_the_answer():
+    tumours = load_breast_cancer(as_frame=True).frame
+    findings = featpick.run(tumours, "target", k=[1], **studies.QUICK)
+    assert repr(findings).startswith(f"Possible leak, kept in: '{findings.features[0]}'")
+
+
+def test_a_budget_that_nothing_meets_is_named_as_the_cause():
+    findings = featpick.run(studies.ward(400), "died", recommend={"max_cost": 0.5}, **studies.QUICK)
+    assert "max_cost" in repr(findings)
+    assert "component" not in repr(findings)
+    assert "No list of features to recommend" in findings.report()
+
+
+def test_noise_is_not_recommended_for_collection():
+    assert answer_text(studies.noise().results).startswith("No list was shown to beat chance")
+
+
+def test_components_are_never_called_a_short_list():
+    text = answer_text(studies.components_only().results)
+    assert text.startswith("No list of features to recommend")
+    assert "3 components of 8 features" in text
+
+
+def test_control_characters_in_names_are_spelled_out():
+    text = answer_text(studies.awkward().results)
+    assert all(line.isprintable() for line in text.split("\n"))
+    assert r"\x1b]0;title\x07red\x1b[31m" in text
+    assert r"[mmol/L]\nday 1" in text
+
+
+@pytest.mark.parametrize(
+    ("share", "text"),
+    [(0, "0%"), (4e-4, "<0.1%"), (0.048, "4.8%"), (0.14, "14%"), (0.996, "99.6%"), (1, "100%")],
+)
+def test_a_share_is_never_rounded_to_all_or_none(share, text):
+    assert percent(share) == text
+
+
+def test_a_long_list_says_how_many_it_leaves_out():
+    assert [listed("abcd"[:n], 3) for n in (1, 3, 4)] == ["a", "a, b and c", "a, b, c and 1 more"]
+
+
+def test_the_answer_and_the_package_load_no_heavy_library():
+    heavy = "{'matplotlib', 'jinja2', 'numpy', 'pandas', 'sklearn'} & set(sys.modules)"
+    code = f"import sys, featpick, featpick.services.report.answer; print({heavy})"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

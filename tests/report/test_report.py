@@ -1,0 +1,192 @@
+import csv
+import io
+import math
+from concurrent.futures import ThreadPoolExecutor
+from xml.etree import ElementTree
+
+import matplotlib
+import pytest
+
+from featpick.services.report.html import render_report
+from tests.report import studies
+from tests.report.page import Page, page_of
+
+
+def is_number(text):
+    try:
+        float(text)
+    except ValueError:
+        return False
+    return True
+
+
+@pytest.mark.parametrize("study", studies.EVERY)
+class TestEveryReport:
+    def test_has_no_script_and_links_only_within_itself(self, study):
+        elements = page_of(study).elements
+        assert not {tag for tag, _ in elements} & {"script", "img", "iframe", "object", "form"}
+        ids = [attributes["id"] for _, attributes in elements if "id" in attributes]
+        assert len(ids) == len(set(ids))
+        for _, attributes in elements:
+            assert not any(name.startswith("on") or name == "src" for name in attributes)
+            link = attributes.get("href") or attributes.get("xlink:href") or "data:"
+            assert link.startswith("data:") or link.removeprefix("#") in ids
+
+    def test_offers_each_figure_as_a_valid_svg(self, study):
+        page = page_of(study)
+        figures = page.saved(".svg").values()
+        assert len(figures) == sum(tag == "svg" for tag, _ in page.elements) > 0
+        for figure in figures:
+            tags = {node.tag.split("}")[1] for node in ElementTree.fromstring(figure).iter()}
+            assert "text" in tags
+            assert "script" not in tags
+
+    def test_offers_csv_that_is_rectangular_and_holds_no_formula(self, study):
+        for data in page_of(study).saved(".csv").values():
+            rows = list(csv.reader(io.StringIO(data.decode("utf-8-sig"), newline="")))
+            assert len(rows) > 1
+            assert len(set(map(len, rows))) == 1
+            signed = [cell for row in rows for cell in row if cell.startswith(tuple("=+-@"))]
+            assert all(map(is_number, signed))
+
+    def test_shows_no_placeholder(self, study):
+        assert not {"None", "nan", "inf"} & set(page_of(study).text.replace(",", " ").split())
+
+
+def test_names_are_shown_as_typed():
+    page = page_of(studies.awkward)
+    for name in (studies.SCRIPT, studies.FORMULA, studies.MATH, "<b>y", "<img src=x>"):
+        assert name in page.text
+    assert "\x1b" not in page.markup
+    figure = next(iter(page.saved(".svg").values()))
+    assert studies.MATH[:20] in "".join(ElementTree.fromstring(figure).itertext())
+
+
+def test_a_leak_leads_the_report_then_the_answer():
+    text = page_of(studies.full).text
+    order = ["Set aside as a leak: x17", "trusted: [x17]", "Collect these 4", "Beats the bedside"]
+    places = [text.index(words) for words in [*order, "How many features are enough?"]]
+    assert places == sorted(places)
+    assert "max-T" not in text[: text.index("We analysed")]
+
+
+def test_a_full_experiment_has_every_figure():
+    assert set(page_of(studies.full).saved(".svg")) == {
+        "auc-with-the-logistic-classifier.svg",
+        "auc-with-the-additive-classifier.svg",
+        "roc-curve.svg",
+        "precision-and-recall.svg",
+        "calibration.svg",
+        "decision-curve.svg",
+        "auc-against-cost.svg",
+        "stability-of-the-lists.svg",
+    }
+
+
+def test_the_sweep_is_drawn_from_the_evaluations():
+    rows = page_of(studies.full).table("auc-with-the-additive-classifier")
+    drawn = [[float(v) for v in list(row.values())[1:]] for row in rows if row["Series"] == "anova"]
+    assert drawn == [
+        [arm.k, *arm.metrics["roc_auc"].model_dump().values()]
+        for arm in studies.full().results.evaluations
+        if (arm.selector, arm.classifier) == ("anova", "additive")
+    ]
+    assert {"All features", "The bedside list"} <= {row["Series"] for row in rows}
+
+
+def test_the_smallest_k_keeps_the_adjusted_and_exploratory_answers_apart():
+    rows = page_of(studies.full).table("the-fewest-features-that-are-enough")
+    by_arm = {(row["Selector"], row["Classifier"]): row for row in rows}
+    for comparison in studies.full().results.comparisons:
+        row = by_arm[comparison.selector, comparison.classifier]
+        assert float(row["Curve area"]) == comparison.curve_area
+        for suffix, answers in (("", comparison), (" (exploratory)", comparison.exploratory)):
+            beating, near = answers.smallest_k_beating["bedside"], answers.smallest_k_near_all
+            assert row[f"To beat bedside{suffix}"] == str(beating or "not shown")
+            assert row[f"To come within 0.01 of all{suffix}"] == str(near or "not shown")
+
+
+def test_selectors_meet_the_clinicians_list_at_its_own_size():
+    rows = page_of(studies.full).table("each-selector-s-top-2-against-the-references")
+    assert len(rows) == 2 * (3 + 2)
+    assert {row["Features needed"] for row in rows if row["List"] != "All features"} == {"2"}
+
+
+def test_effects_point_the_way_that_the_causes_do():
+    rows = page_of(studies.full).table("how-the-odds-change-with-each-feature")
+    for feature, sign in (("lactate", 1), ("gcs", -1)):
+        odds = [float(row["Odds ratio"]) for row in rows if row["Feature"] == feature]
+        assert sign * math.log(odds[0]) < -1 < 1 < sign * math.log(odds[-1])
+
+
+def test_acting_on_everyone_has_the_textbook_net_benefit():
+    rows = [r for r in page_of(studies.full).table("decision-curve") if "everyone" in r["Series"]]
+    died = studies.ward().died.mean()
+    assert rows
+    for row in rows:
+        risk = float(row["Risk at which you would act"])
+        expected = (died - risk) / (1 - risk)
+        assert float(row["Net benefit"]) == pytest.approx(expected, rel=1e-3, abs=1e-3)
+
+
+def test_what_could_not_be_judged_is_kept_apart_from_what_was_not_needed():
+    page = page_of(studies.full)
+    assert [row["Feature"] for row in page.table("too-rarely-recorded-to-judge-1")] == ["troponin"]
+    not_needed = page.text.split("Judged, and not needed")[1].split("Methods")[0]
+    assert "height" in not_needed
+    assert "troponin" not in not_needed
+
+
+def test_subgroups_and_external_data_have_their_tables():
+    page, results = page_of(studies.full), studies.full().results
+    subgroups = page.table("the-recommended-list-in-each-subgroup")
+    assert {r["Subgroup"]: int(r["Rows"]) for r in subgroups} == dict(
+        studies.ward().sex.value_counts()
+    )
+    external = page.table("every-measure-on-the-external-data")[0]
+    assert float(external["Recommended"]) == results.recommendation.external["roc_auc"].mean
+
+
+def test_the_methods_follow_the_spec():
+    folds, split = page_of(studies.full).text, page_of(studies.claims).text
+    assert "5-fold cross-validation was shared" in folds
+    assert "The bedside list was pulse and gcs." in folds
+    assert "Every model also had age, outside k." in split
+    assert "bootstrap" in split
+    assert "Nadeau" not in split
+
+
+def test_a_claims_study_shows_codes_itemsets_and_accuracy_bars():
+    page, results = page_of(studies.claims), studies.claims().results
+    assert {row["lasso"] for row in page.table("each-selector-s-top-3")} == {"C000", "C001", "C002"}
+    assert len(page.table("frequent-itemsets")) == len(results.itemsets)
+    for arm in results.evaluations:
+        bars = page.table(f"accuracy-of-{arm.classifier}-3-features")
+        bar = next(row for row in bars if row["Name"] == arm.selector)
+        assert float(bar["Training"]) == arm.metrics["train_accuracy"].mean
+        assert float(bar["Test"]) == arm.metrics["accuracy"].mean
+
+
+def test_a_long_table_is_cut_on_the_page_and_whole_in_its_csv():
+    page = page_of(studies.claims)
+    ranking = studies.claims().results.rankings["lasso"]
+    rare = [entry.feature for entry in ranking if int(entry.feature[1:]) >= 20]
+    table = page.table(f"too-rarely-recorded-to-judge-{len(rare)}")
+    assert [row["Feature"] for row in table] == rare
+    assert len(rare) > 200
+    assert rare[0] in page.text
+    assert rare[-1] not in page.text
+    assert "Judged, and not needed (17)" in page.text
+
+
+def test_without_a_recommendation_nothing_is_called_recommended():
+    assert "Recommended" not in page_of(studies.components_only).text
+
+
+def test_a_report_is_the_same_from_any_thread_and_under_any_plot_settings():
+    results, expected = studies.components_only().results, page_of(studies.components_only).markup
+    with matplotlib.rc_context({"text.usetex": True, "font.size": 30}):
+        with ThreadPoolExecutor(3) as threads:
+            reports = list(threads.map(render_report, [results] * 3))
+        assert matplotlib.rcParams["font.size"] == 30
+    assert [Page(report).markup == expected for report in reports] == [True] * 3
