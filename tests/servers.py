@@ -71,8 +71,8 @@ class Postgres(Server):
         self.port = free_port()
         self.folder = Path(tempfile.mkdtemp(prefix="featpick-postgres-"))
         self._user = "nobody" if os.geteuid() == 0 else None  # Postgres refuses to run as root
-        self._password = secrets.token_hex(8)
-        (self.folder / "password").write_text(self._password)
+        self.password = secrets.token_hex(8)
+        (self.folder / "password").write_text(self.password)
         if self._user:
             shutil.chown(self.folder, self._user)
             shutil.chown(self.folder / "password", self._user)
@@ -93,11 +93,11 @@ class Postgres(Server):
         shutil.rmtree(self.folder)
 
     def url(self, name):
-        return f"postgresql://featpick:{self._password}@127.0.0.1:{self.port}/{name}"
+        return f"postgresql://featpick:{self.password}@127.0.0.1:{self.port}/{name}"
 
-    def new_database(self):
+    def new_database(self, name=None):
         """The URL of an empty database."""
-        name = f"test_{secrets.token_hex(6)}"
+        name = name or f"test_{secrets.token_hex(6)}"
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
         return self.url(name)
@@ -113,17 +113,14 @@ class Redis(Server):
     """Keeps nothing on disk, so a restart wipes it."""
 
     def __init__(self):
-        self._program, self.port, password = (
-            program("redis-server"),
-            free_port(),
-            secrets.token_hex(),
-        )
-        self._options = ["--bind", "127.0.0.1", "--save", "", "--requirepass", password]
-        self.url = f"redis://:{password}@127.0.0.1:{self.port}/0"
+        self.port, self.password = free_port(), secrets.token_hex()
+        options = ["--port", str(self.port), "--save", "", "--requirepass", self.password]
+        self.command = [program("redis-server"), *options]
+        self.url = f"redis://:{self.password}@127.0.0.1:{self.port}/0"
         self.client = redis.Redis.from_url(self.url)
 
     def start(self):
-        command = [self._program, "--port", str(self.port), *self._options]
+        command = [*self.command, "--bind", "127.0.0.1"]
         self._process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
         wait_for(self._answers)
 
@@ -203,6 +200,9 @@ class Featpick(Server):
             if self.process.poll() is None:
                 send_signal()
                 self.process.wait(60)
+            for member in self.family():  # one that a test froze cannot notice that it is alone
+                with suppress(psutil.NoSuchProcess):
+                    member.resume()
             wait_for(lambda: not self.family(), seconds=30)
         finally:
             for member in self.family():

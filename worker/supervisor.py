@@ -4,8 +4,6 @@
 """
 
 import logging
-import os
-import socket
 import threading
 import time
 from collections.abc import Callable
@@ -55,7 +53,7 @@ class Supervisor:
         notify: Callable[[], None],
         stopping: c_bool,
     ) -> None:
-        self.id = f"{socket.gethostname()}:{os.getpid()}:{new_id()[:6]}"
+        self.id = workers.new_worker_id()
         self.queue = queue
         self._settings, self._database, self._blobs = settings, database, open_blob_store(settings)
         self._notify, self._stopping = notify, stopping

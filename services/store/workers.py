@@ -1,12 +1,19 @@
 """Which workers are alive. Each renews a lease on its own row."""
 
+import os
+import socket
 from datetime import timedelta
 
 from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
 from featpick.services.store.database import now
+from featpick.services.store.tables.base import new_id
 from featpick.services.store.tables.jobs import Queue, Worker
+
+
+def new_worker_id() -> str:
+    return f"{_this_machine()}{os.getpid()}:{new_id()[:6]}"
 
 
 def announce(
@@ -16,11 +23,13 @@ def announce(
     session.merge(Worker(id=worker_id, queue=queue, stopped=stopped, lease_until=lease_until))
 
 
-def alive(session: Session) -> dict[Queue, int]:
-    """How many tasks each queue can run at once."""
+def alive(session: Session, *, here: bool = False) -> dict[Queue, int]:
+    """How many tasks each queue can run at once: anywhere, or on this machine."""
     query = select(Worker.queue, func.count()).where(
         ~Worker.stopped, Worker.lease_until > now(session)
     )
+    if here:
+        query = query.where(Worker.id.startswith(_this_machine(), autoescape=True))
     counts: dict[Queue, int] = {"cpu": 0, "gpu": 0}
     return counts | dict(session.execute(query.group_by(Worker.queue)).all())
 
@@ -37,3 +46,7 @@ def gpu_expected(session: Session) -> bool:
 
 def forget_dead(session: Session) -> None:
     session.execute(delete(Worker).where(Worker.lease_until < now(session)))
+
+
+def _this_machine() -> str:
+    return f"{socket.gethostname()}:"

@@ -8,7 +8,14 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     parser.add_argument(
         "--queue", choices=("cpu", "gpu"), default="cpu", help="which tasks to take (default: cpu)"
     )
-    parser.set_defaults(handle=_work)
+    parser.add_argument(
+        "--check",
+        dest="handle",
+        action="store_const",
+        const=_check,
+        default=_work,
+        help="start nothing; exit with 1 unless such a worker is alive on this machine",
+    )
 
 
 def _work(args: argparse.Namespace) -> None:
@@ -19,3 +26,17 @@ def _work(args: argparse.Namespace) -> None:
     settings = load(Settings)
     logs.configure(settings.log_level)
     run_worker(settings, args.queue)
+
+
+def _check(args: argparse.Namespace) -> None:
+    from contextlib import closing
+
+    from featpick.services.settings import Settings, load
+    from featpick.services.store import schema, workers
+    from featpick.services.store.database import Database
+
+    with closing(Database(load(Settings))) as database:
+        schema.check(database)
+        with database.read() as session:
+            if not workers.alive(session, here=True)[args.queue]:
+                raise SystemExit(f"featpick: no {args.queue} worker is alive on this machine")
