@@ -26,8 +26,11 @@ class Additive(Classifier):
         anchor = anchor.of(np.append(0, shared.columns(np.searchsorted(ascending, order))))
         problem = additive_problem(training, basis, len(order), device)
         widths = prefix_widths(basis.widths, sizes)
-        coefficients = fit_prefixes(problem, widths, anchor, sizes / len(order))
-        return Models(score=lambda rows: basis.design(rows, device).scores(coefficients, widths))
+        fits = fit_prefixes(problem, widths, anchor, sizes / len(order))
+        return Models(
+            score=lambda rows: fits.scores(basis.design(rows, device)),
+            approximations=fits.approximations,
+        )
 
 
 @once_per_fold

@@ -15,10 +15,10 @@ class SvmLinear(Classifier):
         widths = prefix_widths(training.layout.widths[order], sizes)
         design = design_of(training, columns, device)
         loss = SquaredHinge(training.y, training.n_classes, training.weights, device)
-        coefficients = fit_prefixes(Problem(design, loss, unit_penalties(design)), widths)
-        sigmoid = Sigmoid.fit(design.scores(coefficients, widths), training.y, training.weights)
+        fits = fit_prefixes(Problem(design, loss, unit_penalties(design)), widths)
+        sigmoid = Sigmoid.fit(fits.scores(design), training.y, training.weights)
 
         def score(rows: Rows) -> Floats:
-            return sigmoid.scores(design_of(rows, columns, device).scores(coefficients, widths))
+            return sigmoid.scores(fits.scores(design_of(rows, columns, device)))
 
-        return Models(score=score)
+        return Models(score=score, approximations=fits.approximations)

@@ -1,13 +1,17 @@
 """Prepared rows as the linear solver takes them, and the fit that a fold's arms share."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from featpick.services.numerics.arrays import Floats, Ints, Sparse
 from featpick.services.numerics.linear.design import Design
 from featpick.services.numerics.linear.losses import log_loss
-from featpick.services.numerics.linear.prefixes import Anchor, Problem, fit_anchor, fit_prefixes
+from featpick.services.numerics.linear.prefixes import (
+    Anchor,
+    Fits,
+    Problem,
+    fit_anchor,
+    fit_prefixes,
+)
 from featpick.services.preparation.rows import Rows, Training, once_per_fold
 
 
@@ -42,15 +46,12 @@ def logistic_problem(training: Training, columns: Ints, device: str) -> Problem:
     return Problem(design, loss, unit_penalties(design))
 
 
-def logistic_prefixes(
-    training: Training, order: Ints, sizes: Ints, device: str
-) -> Callable[[Rows], Floats]:
-    """Fit a model on the first features of `order` for each size; returns how they score rows."""
+def logistic_fits(training: Training, order: Ints, sizes: Ints, device: str) -> Fits:
+    """Fit a model on the first features of `order` for each size."""
     columns = training.layout.columns(order)
     widths = prefix_widths(training.layout.widths[order], sizes)
     anchor = logistic_anchor(training, columns, device)
-    coefficients = fit_prefixes(logistic_problem(training, columns, device), widths, anchor)
-    return lambda rows: design_of(rows, columns, device).scores(coefficients, widths)
+    return fit_prefixes(logistic_problem(training, columns, device), widths, anchor)
 
 
 def logistic_anchor(training: Training, columns: Ints, device: str) -> Anchor:

@@ -104,7 +104,7 @@ class _ShrinkingModel:
         sizes = np.arange(len(features) - len(run), len(features) + 1)
         widths = prefix_widths(self._training.layout.widths[features], sizes)
         problem = logistic_problem(self._training, self._columns(order), self._device)
-        fits = fit_prefixes(problem, widths, anchor)[::-1]
+        fits = fit_prefixes(problem, widths, anchor).coefficients[::-1]
 
         alive, confirmed = self.alive, 0
         for guess, fit in zip(run, fits, strict=False):

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import softmax
 
 from featpick.services.numerics.arrays import Bools, Floats
-from featpick.services.preparation.design import logistic_prefixes
+from featpick.services.preparation.design import design_of, logistic_fits
 from featpick.services.preparation.rows import Training
 from featpick.services.results import Notice
 from featpick.services.selectors.base import Ranking, Request, Selector
@@ -49,8 +49,8 @@ class Rfecv(Selector):
         )
         inner = elimination(rest, self.step, device)
         order = np.concatenate([training.fixed, inner.ranking.order])
-        score = logistic_prefixes(rest, order, len(training.fixed) + inner.sizes, device)
-        scores, y = score(held_out), held_out.y
+        fits = logistic_fits(rest, order, len(training.fixed) + inner.sizes, device)
+        scores, y = fits.scores(design_of(held_out, rest.layout.columns(order), device)), held_out.y
         if training.n_classes == 2:
             return np.array([_auc(model[0], y == 1) for model in scores])
         risks, labels = softmax(scores, axis=1), np.unique(y)

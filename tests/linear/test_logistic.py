@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 
+from featpick.services.numerics.linear import prefixes
 from tests.folds import cohort_of, fold_of
 from tests.linear import cases
 from tests.linear.cases import auc, fit, matrix, risks
@@ -114,6 +115,14 @@ def test_torch_tensors_give_the_same_risks(name, classes):
         fit(name, training, order, sizes, device).score(test) for device in ("cpu", "cpu:0")
     )
     assert on_torch == pytest.approx(on_numpy, abs=5e-3)
+
+
+@pytest.mark.parametrize("name", ["logistic", "additive", "svm_linear"])
+def test_a_fit_cut_short_says_so(name, monkeypatch):
+    training, _ = fold_of(cases.separable())
+    assert not fit(name, training, training.candidates).approximations
+    monkeypatch.setattr(prefixes, "_MAX_ROUNDS", 1)
+    assert "convergence" in fit(name, replace(training), training.candidates).approximations[0]
 
 
 def test_the_cpu_needs_neither_torch_nor_scikit_learn():

@@ -8,12 +8,19 @@ from scipy.linalg.lapack import dtrtri
 
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.linear.design import Design
+from featpick.services.numerics.linear.grams import gram, gram_diagonal, gram_rows
 from featpick.services.numerics.linear.losses import Loss
 
 _MAX_FACTORED = 1500
 _WIDE_HEAD = 32
 _ROUNDING = 1e-5  # of the diagonal: covers float32's error where columns are collinear
 _LEAST_WEIGHT = 1e-6
+
+
+def row_weights(coefficients: Floats, design: Design, loss: Loss) -> Floats:
+    """Each row's curvature under one model, (outputs, rows); never zero."""
+    scores = design.scores(coefficients[None], np.array([design.width]), keep_ties=False)
+    return loss.curvatures(scores[0]) + _LEAST_WEIGHT
 
 
 @dataclass(frozen=True)
@@ -26,13 +33,12 @@ class Curvature:
     @classmethod
     def at(cls, coefficients: Floats, design: Design, loss: Loss) -> Self:
         width = design.width
-        whole = width <= min(_MAX_FACTORED, design.n_rows)
-        scores = design.scores(coefficients[None], np.array([width]), keep_ties=False)[0]
-        parts = [
-            design.gram(weights + _LEAST_WEIGHT, width if whole else min(width, _WIDE_HEAD))
-            for weights in loss.curvatures(scores)
-        ]
-        return cls(*(np.stack(part) for part in zip(*parts, strict=True)))
+        weights = row_weights(coefficients, design, loss)
+        if width <= min(_MAX_FACTORED, design.n_rows):
+            whole = gram(design, weights)
+            return cls(whole, whole.diagonal(axis1=1, axis2=2))
+        head = gram_rows(design, weights, np.arange(min(width, _WIDE_HEAD)))
+        return cls(head.mT, gram_diagonal(design, weights))
 
     @property
     def whole(self) -> bool:

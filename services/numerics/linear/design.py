@@ -81,7 +81,8 @@ class Design:
         """The first columns, sharing their dense memory."""
         if width == self.width:
             return self
-        dense, sparse = self._split(width)
+        dense = self._dense_among(width)
+        sparse = width - dense
         blocks = [
             Block(
                 block.rows,
@@ -136,62 +137,8 @@ class Design:
             flat[:, self.sparse_at] = of_sparse.T
         return gradients
 
-    def gram(self, weights: Floats, head: int) -> tuple[Floats, Floats]:
-        """The first `head` columns of X'WX, and its diagonal, for one weight a row."""
-        xp = self.device.xp
-        dense, sparse = self._split(head)
-        dense_at, sparse_at = self.dense_at, self.sparse_at
-        roots = np.sqrt(weights, dtype=np.float32)
-        gram, diagonal = np.zeros((self.width, head)), np.zeros(self.width)
-        products = xp.zeros((len(dense_at), dense), dtype=xp.float64, device=self.device.name)
-        for block in self.blocks:
-            scaled = block.dense * self.device.put(roots[block.rows])
-            products += scaled @ scaled[:dense].T
-            diagonal[dense_at[dense:]] += self.device.get(xp.vecdot(scaled[dense:], scaled[dense:]))
-            if block.sparse is not None:
-                coded = block.sparse.multiply(roots[block.rows, None]).tocsc()
-                on_cpu = self.device.get(scaled).T
-                gram[np.ix_(sparse_at, dense_at[:dense])] += coded.T @ on_cpu[:, :dense]
-                gram[np.ix_(dense_at, sparse_at[:sparse])] += on_cpu.T @ coded[:, :sparse]
-                gram[np.ix_(sparse_at, sparse_at[:sparse])] += coded.T @ coded[:, :sparse]
-                diagonal[sparse_at] += coded.power(2).sum(axis=0)
-        gram[np.ix_(dense_at, dense_at[:dense])] = self.device.get(products)
-        diagonal[:head] = gram.diagonal()
-        return gram, diagonal
-
-    def group_grams(self, weights: Floats, groups: Ints) -> Floats:
-        """X'WX within each group of columns, (groups, size). Only groups of one may be sparse."""
-        if groups.shape[1] == 1:
-            return self.gram(weights, 1)[1][groups][:, :, None]
-        xp, place = self.device.xp, self.device
-        rows = xp.asarray(np.searchsorted(self.dense_at, groups.ravel()), device=place.name)
-        grams = np.zeros((*groups.shape, groups.shape[1]))
-        for block in self.blocks:
-            stacked = xp.reshape(xp.take(block.dense, rows, axis=0), (*groups.shape, -1))
-            grams += place.get((stacked * place.put(weights[block.rows])) @ stacked.mT)
-        return grams
-
-    def cross_gram(self, weights: Floats, columns: Ints) -> Floats:
-        """Some rows of X'WX for each of several (outputs, rows) weights: (outputs, some, all)."""
-        is_sparse = np.isin(columns, self.sparse_at)
-        dense = np.searchsorted(self.dense_at, columns[~is_sparse])
-        sparse = np.searchsorted(self.sparse_at, columns[is_sparse])
-        cross = np.zeros((len(weights) * len(columns), self.width))
-        for block in self.blocks:
-            values = np.empty((len(columns), block.dense.shape[1]), np.float32)
-            values[~is_sparse] = self.device.get(block.dense[dense])
-            if block.sparse is not None:
-                values[is_sparse] = block.sparse[:, sparse].T.toarray()
-            weighted = (weights[:, None, block.rows] * values).reshape(len(cross), -1)
-            cross[:, self.dense_at] += self.device.get(self.device.put(weighted) @ block.dense.T)
-            if block.sparse is not None:
-                cross[:, self.sparse_at] += weighted @ block.sparse
-        return cross.reshape(len(weights), len(columns), -1)
-
-    def _split(self, width: int) -> tuple[int, int]:
-        """How many of the first columns are dense, and how many sparse."""
-        dense = int(np.searchsorted(self.dense_at, width))
-        return dense, width - dense
+    def _dense_among(self, width: int) -> int:
+        return int(np.searchsorted(self.dense_at, width))
 
     def _batches(
         self, coefficients: Floats, widths: Ints, dtype: DTypeLike = np.float32
@@ -201,7 +148,7 @@ class Design:
         for stop in range(models, 0, -size):
             batch = slice(max(0, stop - size), stop)
             flat = coefficients[batch].reshape(-1, self.width)
-            dense, _ = self._split(int(widths[batch][-1]))
+            dense = self._dense_among(int(widths[batch][-1]))
             yield _Batch(
                 batch,
                 self.device.put(flat[:, self.dense_at[:dense]], dtype),

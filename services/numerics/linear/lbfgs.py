@@ -6,7 +6,7 @@ import numpy as np
 
 from featpick.services.numerics.arrays import Bools, Floats, Ints
 
-_MEMORY = 10
+_MEMORY = 6
 _OVERSHOOT = 0.8  # of the starting slope: still a descent where the function is near quadratic
 
 _Pair = tuple[Floats, Floats, Floats]  # a step, the gradient's change, 1 / their product

@@ -23,9 +23,10 @@ _FAR = 4.0
 _TRUSTED_STEP = 0.05
 
 _ANCHOR_PASSES = 8
-_MAX_ROUNDS = 40
+_MAX_ROUNDS = 14
 _BAND_PASSES = 20
 _WORTH_A_PASS = 8  # models whose better starts repay one more pass
+_WIDE_SLACK = 0.01  # without the whole Hessian, the decrement understates the error
 _LEAST_SIGNAL = 0.01  # keeps the tolerance of a model that explains nothing above rounding
 _BAND_VALUES = 2**19  # coefficients solved at once; bounds the solver's memory
 
@@ -57,11 +58,30 @@ class Anchor:
 
     coefficients: Floats  # (outputs, columns)
     curvature: Curvature | None = None
+    converged: bool = True
 
     def of(self, columns: Ints) -> Self:
         """For some of its columns in another order."""
         curvature = self.curvature.of(columns) if self.curvature and self.curvature.whole else None
-        return type(self)(self.coefficients[:, columns], curvature)
+        return type(self)(self.coefficients[:, columns], curvature, self.converged)
+
+
+@dataclass(frozen=True)
+class Fits:
+    coefficients: Floats  # (models, outputs, columns)
+    widths: Ints
+    converged: bool
+
+    def scores(self, design: Design) -> Floats:
+        return design.scores(self.coefficients, self.widths)
+
+    @property
+    def approximations(self) -> tuple[str, ...]:
+        stopped = (
+            "A linear model whose features all but separate the classes was stopped short of full "
+            "convergence."
+        )
+        return () if self.converged else (stopped,)
 
 
 def null_model(problem: Problem) -> Anchor:
@@ -75,48 +95,50 @@ def fit_anchor(problem: Problem, start: Anchor | None = None, fresh: bool = True
     design, loss = problem.design, problem.loss
     start = start or null_model(problem)
     coefficients, curvature = start.coefficients, start.curvature
-    alone = _Band(np.array([design.width]), np.ones(1), np.ones(1))
     for round_ in range(_MAX_ROUNDS):
         if round_ or curvature is None:
             curvature = Curvature.at(coefficients, design, loss)
         whitening = Whitening(curvature, problem.penalties)
+        slack = 1 if curvature.whole else _WIDE_SLACK
+        alone = _Band(np.array([design.width]), np.ones(1), np.full(1, slack))
         before = whitening.whiten(coefficients[None])
         fitted, solved = _solve(problem, whitening, before, alone, _ANCHOR_PASSES * (round_ + 1))
         coefficients = fitted[0]
         moved = ((whitening.whiten(fitted) - before) ** 2).sum() / whitening.mass
         if solved[0] and (moved < _SAME_CURVATURE or not fresh):
             break
-    return Anchor(coefficients, curvature)
+    return Anchor(coefficients, curvature, bool(solved[0]))
 
 
 def fit_prefixes(
     problem: Problem, widths: Ints, anchor: Anchor | None = None, strengths: Floats | None = None
-) -> Floats:
-    """Coefficients (models, outputs, columns) for `widths`, which ascend to the design's width.
+) -> Fits:
+    """A model for each of `widths`, which ascend to the design's width.
 
     `anchor` is the widest model, if already fitted. `strengths` multiply each model's penalties.
     """
     strengths = np.ones(len(widths)) if strengths is None else strengths
     fits = np.zeros((len(widths), len(problem.loss.classes), problem.design.width), np.float32)
     pending = np.arange(len(widths))
-    start = anchor
-    while True:
+    start, converged = anchor, True
+    while pending.size:
         top, pending = pending[-1], pending[:-1]
         part = problem.leading(int(widths[top]), strengths[top])
         if anchor is None or (anchor.curvature is None and pending.size):
             anchor = fit_anchor(part, start, fresh=bool(pending.size))
         fits[top, :, : widths[top]] = anchor.coefficients
+        converged &= anchor.converged
         if not pending.size:
-            return fits
+            break
         around = _Surroundings(part, anchor)
         near = pending[around.distances[widths[pending]] < _NEAR]
         if (near := near[-max(1, _BAND_VALUES // anchor.coefficients.size) :]).size:
             fitted, solved = around.solve(widths[near], strengths[near] / strengths[top])
             fits[near, :, : widths[top]] = fitted
             pending = np.setdiff1d(pending, near[solved])
-        if not pending.size:
-            return fits
-        anchor, start = None, around.start(int(widths[pending[-1]]))
+        if pending.size:
+            anchor, start = None, around.start(int(widths[pending[-1]]))
+    return Fits(fits, widths, converged)
 
 
 class _Surroundings:
@@ -126,6 +148,7 @@ class _Surroundings:
         assert anchor.curvature is not None
         self._problem, self._coefficients = problem, anchor.coefficients[None]
         self._whitening = Whitening(anchor.curvature, problem.penalties)
+        self._whole = anchor.curvature.whole
         self._whitened = self._whitening.whiten(self._coefficients)
         squares = (self._whitened[0] ** 2).sum(axis=0)
         self.distances = np.cumsum(squares[::-1])[::-1] / self._whitening.mass  # by width
@@ -144,7 +167,11 @@ class _Surroundings:
             # What a prefix leaves out acts as noise on the scores, and shifts the mean slope.
             skew = design.gradients(self._coefficients, np.array([design.width]), loss.skews)
             starts = starts - distances[:, None, None] / 2 * self._whitening.gradients(skew)
-        band = _Band(widths, strengths, (distances + _SAME_CURVATURE).clip(max=1) ** 2)
+        # The last step's error shrinks with the distance over which the Hessian is borrowed.
+        near_slack = (distances + _SAME_CURVATURE).clip(max=1) ** -2
+        band = _Band(
+            widths, strengths, near_slack if self._whole else np.full(len(widths), _WIDE_SLACK)
+        )
         starts = starts * _within(widths, design.width)
         return _solve(self._problem, self._whitening, starts, band, _BAND_PASSES)
 
@@ -155,7 +182,7 @@ class _Band:
 
     widths: Ints
     strengths: Floats
-    contractions: Floats  # the share of its squared error that each keeps after its last step
+    slacks: Floats  # multiply the tolerances
 
 
 def _within(widths: Ints, width: int) -> Bools:
@@ -185,7 +212,7 @@ def _solve(
 
     def tolerances(points: Floats, models: Ints) -> Floats:
         signal: Floats = (points.reshape(shape)[:, :, 1:] ** 2).sum(axis=(1, 2))
-        return problem.precision * (signal + _LEAST_SIGNAL) / band.contractions[models]
+        return problem.precision * (signal + _LEAST_SIGNAL) * band.slacks[models]
 
     flat = starts.reshape(len(starts), -1)
     trusted = _TRUSTED_STEP * whitening.mass

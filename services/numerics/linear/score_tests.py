@@ -3,9 +3,10 @@
 import numpy as np
 
 from featpick.services.numerics.arrays import Bools, Floats, Ints
+from featpick.services.numerics.linear.curvature import row_weights
+from featpick.services.numerics.linear.grams import gram_blocks, gram_rows
 from featpick.services.numerics.linear.prefixes import Problem
 
-_LEAST_WEIGHT = 1e-6
 _ROUNDING = 1e-4  # of a column's curvature: what float32 may leave of one that is explained
 
 
@@ -20,12 +21,11 @@ class ScoreTests:
         """Groups of `widths` columns follow the intercept."""
         design, loss = problem.design, problem.loss
         whole = np.array([design.width])
-        scores = design.scores(coefficients[None], whole, keep_ties=False)[0]
         self._design = design
         self._penalties = problem.penalties
-        self._weights = loss.curvatures(scores) + _LEAST_WEIGHT
-        self._free_share = 1 - loss.shift_invariant / len(scores)
-        self._factor = np.zeros((len(scores), 0, design.width))
+        self._weights = row_weights(coefficients, design, loss)
+        self._free_share = 1 - loss.shift_invariant / len(coefficients)
+        self._factor = np.zeros((len(coefficients), 0, design.width))
         self._gradient = problem.penalties * coefficients
         self._gradient += design.gradients(coefficients[None], whole, loss.slopes)[0]
         self.drift = 0.0  # mean squared change of the scores since then
@@ -33,15 +33,12 @@ class ScoreTests:
         starts = 1 + np.cumsum(widths) - widths
         self._members = [np.flatnonzero(widths == width) for width in np.unique(widths)]
         self._columns = [starts[at, None] + np.arange(widths[at[0]]) for at in self._members]
-        self._blocks = [
-            np.stack([design.group_grams(weights, columns) for weights in self._weights])
-            for columns in self._columns
-        ]
+        self._blocks = [gram_blocks(design, self._weights, columns) for columns in self._columns]
         for blocks, columns in zip(self._blocks, self._columns, strict=True):
             _add_to_diagonal(blocks, self._penalties[columns])
 
     def enter(self, columns: Ints) -> None:
-        cross = self._design.cross_gram(self._weights, columns)
+        cross = gram_rows(self._design, self._weights, columns)
         own = cross[:, :, columns]
         added = _add_to_diagonal(own, self._penalties[columns])
         cross[:, np.arange(len(columns)), columns] += added
