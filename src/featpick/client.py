@@ -117,7 +117,7 @@ class Client:
         TimeoutError, like an interrupt, leaves it running.
         """
         started = time.monotonic()
-        with tqdm(unit=" steps", disable=not progress) as bar:
+        with tqdm(unit="step", disable=not progress) as bar:
             while True:
                 state = self._get(_path("experiments", experiment), wait=1)
                 bar.n, bar.total = state["progress"]["done"], state["progress"]["total"]
@@ -202,17 +202,26 @@ def _path(*segments: object) -> str:
 
 @contextmanager
 def _as_file(data: "pd.DataFrame | str | os.PathLike[str]") -> Iterator[tuple[BinaryIO, str]]:
-    """An open file and a name for it. A DataFrame holds what `featpick.run` would read from it."""
+    """An open file, and a name for it."""
     if isinstance(data, str | os.PathLike):
         with Path(data).expanduser().open("rb") as file:
             yield file, Path(data).name
-        return
+    else:
+        with TemporaryFile() as file:
+            _write_parquet(data, file)
+            file.flush()
+            yield file, "DataFrame"
+
+
+def _write_parquet(frame: "pd.DataFrame", file: BinaryIO) -> None:
+    """What `featpick.run` would read from it; `to_parquet` refuses a column of mixed types."""
+    import pandas as pd
     import pyarrow as pa
     import pyarrow.parquet as pq
 
     from featpick.services.cohort.frames import table_from_frame
 
-    with TemporaryFile() as parquet:
-        pq.write_table(pa.table(table_from_frame(data).columns), parquet)
-        parquet.flush()
-        yield parquet, "DataFrame"
+    table = table_from_frame(frame)
+    categories = pd.DataFrame(columns=sorted(table.categorical), dtype="category")
+    declaration = pa.Schema.from_pandas(categories, preserve_index=False).metadata
+    pq.write_table(pa.table(table.columns, metadata=declaration), file)

@@ -50,7 +50,7 @@ async function show() {
   main.inert = false;
   document.title = `${main.querySelector("h1").textContent} · featpick`;
   scrollTo(0, 0);
-  (main.querySelector("[autofocus]") ?? main.querySelector("h1")).focus({ preventScroll: true });
+  (main.querySelector("[data-focus]") ?? main.querySelector("h1")).focus({ preventScroll: true });
 }
 
 async function render(path, context) {

@@ -2,7 +2,7 @@ import { get, path, send } from "../api.js";
 import { h, replace } from "../dom.js";
 import { bytes, count, percent, plural, time } from "../format.js";
 import { confirmation } from "../parts/actions.js";
-import { search } from "../parts/column-picker.js";
+import { search } from "../parts/column-search.js";
 import { field } from "../parts/fields.js";
 import { badge, card, heading, linkButton } from "../parts/layout.js";
 import { table } from "../parts/tables.js";
@@ -60,7 +60,7 @@ function profileColumns(rows) {
     Column: ({ name }) => h("strong", {}, name),
     Type: ({ type }) => type,
     Missing: ({ missing }) => missingShare(missing, rows),
-    Distinct: ({ distinct }) => count(distinct),
+    Distinct: ({ distinct }) => distinct !== null && count(distinct),
     Notes: notes,
   };
 }

@@ -1,7 +1,7 @@
 import { get, path, post } from "../api.js";
-import { h } from "../dom.js";
+import { h, replace } from "../dom.js";
 import { actionForm } from "../parts/actions.js";
-import { ColumnPicker } from "../parts/column-picker.js";
+import { oneColumn, someColumns } from "../parts/column-fields.js";
 import { field, offer } from "../parts/fields.js";
 import { card, heading } from "../parts/layout.js";
 
@@ -29,16 +29,16 @@ function specForm(columns, earlier) {
   if (further.reference_sets) further.reference_sets = Object.fromEntries(otherLists);
 
   const outcome = outcomeFields(columns, target, positive);
-  const clinicians = new ColumnPicker("The clinicians' list (optional)",
+  const clinicians = someColumns("The clinicians' list (optional)",
     "The variables in use today, to compare with. Search, or paste a list of names.",
-    columns, { chosen: listed });
-  const leftOut = new ColumnPicker("Leave out",
-    "Columns that are not known when the prediction is needed.", columns, { chosen: exclude });
-  const kept = new ColumnPicker("Always include",
-    "Columns that every model gets, such as age.", columns, { chosen: always_include });
+    columns, listed);
+  const leftOut = someColumns("Leave out",
+    "Columns that are not known when the prediction is needed.", columns, exclude);
+  const kept = someColumns("Always include",
+    "Columns that every model gets, such as age.", columns, always_include);
   const title = h("input", { maxlength: 200, value: name });
-  const json = h("textarea", { rows: 6, spellcheck: "false", placeholder: SPEC_EXAMPLE },
-    target && JSON.stringify(further, null, 2));
+  const json = h("textarea", { rows: target ? 14 : 5, spellcheck: "false", placeholder: SPEC_EXAMPLE },
+    target && fieldPerLine(further));
 
   const fields = [
     outcome.fields,
@@ -65,30 +65,28 @@ function specForm(columns, earlier) {
   return { fields, spec };
 }
 
-function outcomeFields(columns, target, earlierPositive) {
+function outcomeFields(columns, earlierTarget, earlierPositive) {
   const positive = h("select");
   const positiveField = field("The event", positive, "Which value the models should detect.");
-  const picker = new ColumnPicker("Outcome", "The column to predict.", columns,
-    { chosen: target && [target], single: true, onChange: showLevels });
-
-  function showLevels() {
-    const [chosen] = picker.chosen;
-    const column = columns.find(({ name }) => name === chosen);
+  const target = oneColumn("Outcome", "The column to predict.", columns, earlierTarget, (column) => {
     const levels = column?.distinct === 2 ? column.levels.map(({ name }) => name) : [];
-    const earlier = chosen === target ? String(earlierPositive ?? "") : "";
+    const earlier = column?.name === earlierTarget ? String(earlierPositive ?? "") : "";
     const values = [...new Set(["", ...levels, earlier])];
-    positive.replaceChildren();
-    offer(positive, values, earlier, (value) => value || "The rarer value");
+    offer(replace(positive), values, earlier, (value) => value || "The rarer value");
     positiveField.hidden = values.length === 1;
-  }
-  showLevels();
-
-  const spec = () => {
-    const [chosen] = picker.values();
-    if (chosen === undefined) throw new Error("Choose the outcome column.");
-    return { target: chosen, ...(positive.value && { positive: positive.value }) };
+  });
+  return {
+    fields: [target.element, positiveField],
+    spec: () => ({ target: target.value(), ...(positive.value && { positive: positive.value }) }),
   };
-  return { fields: [picker.element, positiveField], spec };
+}
+
+/** JSON without the fields that are empty, which is their default. */
+function fieldPerLine(spec) {
+  const lines = Object.entries(spec)
+    .map(([name, value]) => `  "${name}": ${JSON.stringify(value)}`)
+    .filter((line) => !/": (null|\[]|{})$/.test(line));
+  return `{\n${lines.join(",\n")}\n}`;
 }
 
 function parsed(text) {

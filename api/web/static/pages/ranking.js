@@ -26,7 +26,7 @@ export async function rankingPage({ query, reload }, name) {
         h("button", { class: "primary", onclick }, switchText(shown, current)),
     }),
     !isCurrent && (await versionDiff(name, version, current.version)),
-    card(`Version ${version}`, evidence(shown)),
+    card(`Version ${version}`, summary(shown)),
     card("Features", featureTable(shown)),
     card("Versions", await pagedTable(path`rankings/${name}/versions`, versionColumns(name))),
   ];
@@ -50,7 +50,7 @@ function askToServe(shown, current, etag, reload) {
   });
 }
 
-function evidence(ranking) {
+function summary(ranking) {
   const { target, positive, always_include, evidence, provenance } = ranking;
   const experiment = path`#/experiments/${provenance.experiment}`;
   return facts({
@@ -66,7 +66,7 @@ function evidence(ranking) {
   });
 }
 
-function featureTable({ features, selector }) {
+function featureTable({ features, selector, evidence }) {
   const any = (has) => features.some(has);
   return table({
     Feature: ({ rank, feature, label }) => [
@@ -74,7 +74,9 @@ function featureTable({ features, selector }) {
       h("strong", {}, feature),
       label && h("span", { class: "muted" }, ` ${label}`),
     ],
-    ...(selector && { "Share of folds that chose it": (row) => percent(row.selection_frequency) }),
+    ...(selector && {
+      [`In the top ${evidence.frequency_k}`]: (row) => `${percent(row.selection_frequency)} of folds`,
+    }),
     ...(any(({ unit }) => unit) && { Unit: ({ unit }) => unit }),
     ...(any(({ codings }) => codings.length) && {
       Codes: ({ codings }) => codings.map(({ system, code }) => h("div", {}, `${code} (${system})`)),

@@ -7,7 +7,7 @@ const COLUMNS = {
   Name: ({ name }) => link(name, path`#/rankings/${name}`),
   Outcome: ({ target }) => target,
   Features: ({ k }) => count(k),
-  "Current version": ({ version }) => version,
+  Version: ({ version }) => version,
   Published: ({ published_at }) => time(published_at),
 };
 

@@ -6,7 +6,7 @@ import { card, heading } from "../parts/layout.js";
 import { signIn } from "../session.js";
 
 export function signInPage() {
-  const input = h("input", { type: "password", required: true, autofocus: true, autocomplete: "off" });
+  const input = h("input", { type: "password", required: true, "data-focus": true, autocomplete: "off" });
   const submit = async () => {
     const key = input.value.trim();
     if (/[^!-~]/.test(key)) throw new Error("That is not a key. Copy it again, whole and alone.");
@@ -20,6 +20,6 @@ export function signInPage() {
     }),
     card(null, actionForm(field("API key", input, hint), "Sign in", submit)),
     h("p", { class: "hint" },
-      "No key? Ask your administrator, or on the server run ",
-      h("code", {}, "featpick keys create"), "."));
+      "No key? Ask your administrator. If that is you, ", h("code", {}, "featpick serve"),
+      " says at start where yours is kept."));
 }

@@ -21,7 +21,7 @@ export async function versionDiff(name, version, currentVersion) {
       Outcome: ({ target }) => target,
       Method: method,
       Features: ({ k }) => k,
-      "AUC (95% interval)": ({ roc_auc }) => estimate(roc_auc),
+      AUC: ({ roc_auc }) => estimate(roc_auc),
     }, [after, before]),
     before.dataset_sha256 !== after.dataset_sha256 &&
       h("p", { class: "notice warn" }, "They come from different data, so their AUCs are not like for like."),
