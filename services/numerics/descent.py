@@ -33,6 +33,8 @@ def descend(
         for _ in range(_MAX_SWEEPS):
             moves = active = 0
             for j in range(size):
+                if beta[j] == 0 and abs(gradient[j]) <= l1 * penalised[j]:
+                    continue
                 curvature = hessian[j, j] + l2 * penalised[j] + 1e-12
                 pull = hessian[j, j] * beta[j] - gradient[j]
                 best = np.sign(pull) * max(abs(pull) - l1 * penalised[j], 0) / curvature
@@ -45,7 +47,7 @@ def descend(
             if not moves:
                 break
             spent += moves * size
-            if l1 == 0 or spent > active**2 * (active // 4 + 30):
+            if l1 == 0 or spent > active**2 * (active // 10 + 10):
                 _newton_step(hessian, gradient, beta, penalised, l1, l2)
                 spent = 0
 

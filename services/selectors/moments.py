@@ -76,22 +76,30 @@ def gram(rows: Rows, columns: Ints, weights: Floats | None = None) -> Floats:
 
     The result is float64, of shape (1 + columns, 1 + columns). Codes stay sparse.
     """
-    n_dense = int(np.searchsorted(columns, rows.n_dense))
-    products = _dense_gram(rows, columns[:n_dense], weights)
-    if n_dense == len(columns):
-        return products
+    return _fill_gram(rows, columns, weights, np.empty((1 + len(columns),) * 2))
 
-    coded = columns[n_dense:]
-    centre, scale = rows.layout.centre[coded], rows.layout.scale[coded]
-    flags = rows.codes[:, coded - rows.n_dense].astype(np.float64)
-    weighted = flags.T if weights is None else flags.T.multiply(weights).tocsr()
-    counts = weighted.sum(axis=1)
-    across = np.column_stack([counts, weighted @ rows.take(columns[:n_dense])])
-    across -= np.outer(centre, products[0])
-    within = (weighted @ flags).toarray()
-    within -= np.outer(counts, centre) + np.outer(centre, across[:, 0])
-    across /= scale[:, None]
-    return np.block([[products, across.T], [across, within / np.outer(scale, scale)]])
+
+def _fill_gram(rows: Rows, columns: Ints, weights: Floats | None, out: Floats) -> Floats:
+    dense, coded = np.split(columns, [np.searchsorted(columns, rows.n_dense)])
+    split = 1 + len(dense)
+    out[:split, :split] = _dense_gram(rows, dense, weights)
+    if not len(coded):
+        return out
+
+    scale = rows.layout.scale[coded]
+    shift = rows.layout.centre[coded] / scale
+    scaled = rows.codes[:, coded - rows.n_dense].astype(np.float64)
+    scaled.data /= np.repeat(scale, np.diff(scaled.indptr))
+    weighted = scaled.T if weights is None else scaled.T.multiply(weights).tocsr()
+    sums = weighted.sum(axis=1)
+    across = np.column_stack([sums, weighted @ rows.take(dense)]) - np.outer(shift, out[0, :split])
+    out[split:, :split], out[:split, split:] = across, across.T
+    # Centring is a correction of rank two, to which the few non-zero products are added.
+    within = out[split:, split:]
+    np.matmul(-np.column_stack([sums, shift]), np.vstack([shift, across[:, 0]]), out=within)
+    products = (weighted @ scaled).tocoo()
+    within[products.coords] += products.data
+    return out
 
 
 def _dense_gram(rows: Rows, columns: Ints, weights: Floats | None) -> Floats:
@@ -121,13 +129,14 @@ def inner_grams(training: Training, weighted: bool) -> Floats:
     if weighted and training.weights is None:
         return inner_grams(training, False)
     columns = np.arange(training.layout.starts[-1])
-    weights = training.weights if weighted else None
-    return np.stack(
-        [
-            gram(training.part(fold), columns, None if weights is None else weights[fold])
-            for fold in training.inner_folds
-        ]
-    )
+    return grams_by_inner_fold(training, columns, training.weights if weighted else None)
+
+
+def grams_by_inner_fold(training: Training, columns: Ints, weights: Floats | None) -> Floats:
+    grams = np.empty((len(training.inner_folds), 1 + len(columns), 1 + len(columns)))
+    for fold, out in zip(training.inner_folds, grams, strict=True):
+        _fill_gram(training.part(fold), columns, None if weights is None else weights[fold], out)
+    return grams
 
 
 def is_narrow(training: Training) -> bool:

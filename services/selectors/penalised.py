@@ -10,10 +10,11 @@ from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.preparation.rows import Training
 from featpick.services.results import Notice
 from featpick.services.selectors.base import Ranking, Request, Selector
-from featpick.services.selectors.moments import by_candidate
 from featpick.services.selectors.ordering import first_twins, ranked_by
-from featpick.services.selectors.penalised_fits import MAX_ACTIVE, Fits, Problem
-from featpick.services.selectors.penalised_paths import Path, unpenalised_fit
+from featpick.services.selectors.penalised_fits import MAX_ACTIVE, Fits
+from featpick.services.selectors.penalised_paths import Path
+from featpick.services.selectors.penalised_problem import Problem
+from featpick.services.selectors.penalised_tuning import best_point, sparsest_good_path
 
 L1Ratio = Annotated[float, Field(ge=0.001, le=1)]
 
@@ -31,7 +32,7 @@ class Ridge(_Penalised):
     score_type = "size of the standardised coefficients"
 
     def rank(self, training: Training, request: Request) -> Ranking:
-        step, path = Path.ridge(self._problem(training, training.candidates)).tuned()
+        step, path = best_point(Path.ridge(self._problem(training, training.candidates)))
         return ranked_by(training, _importances(next(path.follow(start=step))))
 
 
@@ -47,10 +48,10 @@ class _Sparse(_Penalised):
             features = np.unique(features[first_twins(training)])
         path = Path.elastic_net(self._problem(training, features), np.array(l1_ratios))
         if self.rank_by == "coefficient":
-            ranking = _by_coefficient(*path.tuned(), depth)
+            ranking = _by_coefficient(*best_point(path), depth)
         else:
-            ranking = _by_entry(path.tuned()[1] if len(l1_ratios) > 1 else path, depth)
-        cut = f"A penalised path was ended once about {MAX_ACTIVE:,} columns were in the model."
+            ranking = _by_entry(sparsest_good_path(path), depth)
+        cut = f"A penalised path ended with about {MAX_ACTIVE:,} columns in or near the model."
         return replace(ranking, approximations=(cut,) if path.problem.cut_short else ())
 
 
@@ -89,16 +90,14 @@ def _entries(path: Path, start: int, depth: int) -> tuple[Floats, Floats]:
     """
     problem = path.problem
     l1s, importances = np.zeros((2, len(problem.training.candidates)))
-    gradient = unpenalised_fit(problem).gradient
-    for step, fits in enumerate(path.follow()):
-        gradient = fits.gradient
-        if step >= start:
-            current = _importances(fits)
-            entering = (importances == 0) & (current > 0)
-            l1s[entering], importances[entering] = path.l1s[step], current[entering]
-            if np.count_nonzero(importances) >= min(depth, len(problem.features)):
-                break
-    pulls = _by_candidate(problem, np.abs(gradient).max(axis=(0, 1)), np.maximum)
+    fits = None
+    for l1, fits in zip(path.l1s[start:], path.follow(start=start), strict=False):
+        current = _importances(fits)
+        entering = (importances == 0) & (current > 0)
+        l1s[entering], importances[entering] = l1, current[entering]
+        if np.count_nonzero(importances) >= min(depth, len(problem.features)):
+            break
+    pulls = problem.pulls(fits.gradient) if fits else path.first_pulls
     ceiling = l1s[importances > 0].min(initial=path.l1s[start]) * (1 - 1e-9)
     return np.where(importances > 0, l1s, np.minimum(pulls, ceiling)), importances
 
@@ -106,18 +105,12 @@ def _entries(path: Path, start: int, depth: int) -> tuple[Floats, Floats]:
 def _importances(fits: Fits) -> Floats:
     """The Frobenius norm of each candidate's coefficients, over the root of its columns."""
     training = fits.problem.training
-    squares = _by_candidate(fits.problem, np.square(fits.coefficients).sum(axis=(0, 1)), np.add)
+    squares = fits.problem.by_candidate(np.square(fits.coefficients).sum(axis=(0, 1)), np.add)
     importances = np.sqrt(squares / training.layout.widths[training.candidates])
     # At the minimum identical features have equal shares, but only their sum is found precisely.
     twins = fits.problem.twins
     shared: Floats = np.bincount(twins, importances)[twins] / np.bincount(twins)[twins]
     return shared
-
-
-def _by_candidate(problem: Problem, values: Floats, combine: np.ufunc) -> Floats:
-    by_column = np.zeros(problem.training.layout.starts[-1])
-    by_column[problem.columns] = values[1:]
-    return by_candidate(problem.training, by_column, combine)
 
 
 def _flag_padding(ranking: Ranking, chosen: int, depth: int) -> Ranking:

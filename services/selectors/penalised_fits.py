@@ -1,21 +1,14 @@
-"""Penalised linear fits of the class indicators, which follow a falling penalty.
-
-Each minimises `mean loss + l1 * sum(|b|) + l2 / 2 * sum(b ** 2)`. The loss is half the squared
-error, or the log loss. The intercept and the `always_include` columns are not penalised.
-"""
+"""Solvers of a penalised problem. Each keeps its coefficients as the start for a lower penalty."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy.special import expit
 
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.descent import descend, extrapolate
-from featpick.services.preparation.rows import Training
-from featpick.services.selectors.moments import class_indicators, gram, inner_grams, is_narrow
-from featpick.services.selectors.ordering import first_twins
+from featpick.services.selectors.moments import gram, is_narrow
+from featpick.services.selectors.penalised_problem import Problem
 
 MAX_ACTIVE = 1500
 """A path over more columns than a working set holds ends when this many are in the model."""
@@ -25,71 +18,6 @@ _MAX_STEPS = 200
 _MAX_HALVINGS = 20
 _OBJECTIVE_ROUNDING = 1e-6
 _GRADIENT_ROUNDING = 1e-5  # below this, a step that gains nothing has met float32's limit
-
-
-@dataclass(eq=False)
-class Problem:
-    """Coefficients are (targets, fits, 1 + columns): the intercept, then `columns`."""
-
-    training: Training
-    features: Ints  # the penalised ones
-    logistic: bool
-    cut_short: bool = False  # whether any path has ended at `MAX_ACTIVE`
-
-    @cached_property
-    def columns(self) -> Ints:
-        return self.training.layout.columns(np.union1d(self.features, self.training.fixed))
-
-    @cached_property
-    def penalised(self) -> Floats:
-        owners = self.training.layout.owners[self.columns]
-        return np.append(0.0, np.isin(owners, self.features))
-
-    @cached_property
-    def twins(self) -> Ints:
-        """For each candidate, a number that it shares with identical features in the problem."""
-        included = np.isin(self.training.candidates, self.features)
-        return np.where(included, first_twins(self.training), np.arange(len(included)))
-
-    @cached_property
-    def targets(self) -> Floats:
-        """(targets, rows): the second of two classes, or each of several."""
-        indicators = class_indicators(self.training)
-        return indicators[1:] if len(indicators) == 2 else indicators
-
-    @cached_property
-    def weights(self) -> Floats:
-        given = self.training.weights
-        return np.ones(len(self.training), np.float32) if given is None else given
-
-    @cached_property
-    def inner_sums(self) -> tuple[Floats, Floats]:
-        """For each inner fold, the Gram matrix and the targets' products with the columns."""
-        kept = np.append(0, 1 + self.columns)
-        grams = inner_grams(self.training, True)[:, kept[:, None], kept]
-        weighted = self.targets * self.weights
-        spread = np.zeros((len(grams), *weighted.shape), np.float32)
-        for number, fold in enumerate(self.training.inner_folds):
-            spread[number, :, fold] = weighted[:, fold]
-        return np.ascontiguousarray(grams), self.correlate(spread)
-
-    def predict(self, coefficients: Floats) -> Floats:
-        """From (..., 1 + columns) to (..., rows)."""
-        flat = coefficients.reshape(-1, coefficients.shape[-1])
-        spread = np.zeros((self.training.layout.starts[-1], len(flat)))
-        spread[self.columns] = flat[:, 1:].T
-        linear = np.add(self.training.dot(spread).T, flat[:, :1], dtype=np.float32, order="C")
-        return linear.reshape(*coefficients.shape[:-1], -1)
-
-    def correlate(self, values: Floats) -> Floats:
-        """From (..., rows) to (..., 1 + columns)."""
-        flat = values.reshape(-1, values.shape[-1])
-        if self.training.codes.shape[1]:  # sparse products add row by row, which drifts in float32
-            flat = flat.astype(np.float64, order="F")
-        products = np.empty((len(flat), 1 + len(self.columns)))
-        products[:, 0] = flat.sum(axis=1, dtype=np.float64)
-        products[:, 1:] = self.training.correlate(flat.T)[self.columns].T
-        return products.reshape(*values.shape[:-1], -1)
 
 
 class Fits(ABC):
@@ -112,7 +40,7 @@ class Fits(ABC):
 
 def fits_for(problem: Problem, held_out: int | None, count: int, sparse_solution: bool) -> Fits:
     narrow = is_narrow(problem.training)
-    if narrow and not problem.logistic:
+    if (narrow or problem.screened) and not problem.logistic:
         return GramFits(problem, held_out, count)
     if narrow or sparse_solution:
         return WorkingSetFits(problem, held_out, count)
@@ -126,10 +54,10 @@ class GramFits(Fits):
         super().__init__(problem, count)
         grams, products = problem.inner_sums
         kept = np.arange(len(grams)) != held_out
-        weight = grams[kept, 0, 0].sum()
-        self._hessian = grams[kept].sum(axis=0) / weight
-        self._products = products[kept].sum(axis=0)[:, None] / weight
-        self._held_out = grams[~kept].sum(axis=0), products[~kept].sum(axis=0)[:, None]
+        shares = kept / grams[kept, 0, 0].sum()
+        self._hessian = np.tensordot(shares, grams, 1)
+        self._products = np.tensordot(shares, products, 1)[:, None]
+        self._held_out = held_out
         self._previous = self.coefficients.copy()
         self._l1s: list[float] = []
 
@@ -139,18 +67,25 @@ class GramFits(Fits):
             share = (l1 - self._l1s[-1]) / (self._l1s[-1] - self._l1s[-2])
         self._l1s.append(l1)
         extrapolate(self.coefficients.ravel(), self._previous.ravel(), share)
-        self.gradient = self.coefficients @ self._hessian - self._products
+        self.gradient = self._times(self._hessian) - self._products
         for gradient, coefficients in zip(self.gradient, self.coefficients, strict=True):
             penalised = self.problem.penalised
             descend(self._hessian, gradient, coefficients, penalised, l1, l2s, tolerance)
         return True
 
     def held_out_loss(self) -> Floats:
-        squares, products = self._held_out
-        change = np.vecdot(self.coefficients @ squares - 2 * products, self.coefficients)
+        grams, by_fold = self.problem.inner_sums
+        squares, products = grams[self._held_out], by_fold[self._held_out, :, None]
+        change = np.vecdot(self._times(squares) - 2 * products, self.coefficients)
         # An indicator is its own square, so its product with the ones is its sum of squares.
         loss: Floats = (products[..., 0] + change).sum(axis=0) / (2 * squares[0, 0])
         return loss
+
+    def _times(self, matrix: Floats) -> Floats:
+        if not self.problem.screened:
+            return self.coefficients @ matrix
+        used = np.flatnonzero(self.coefficients.any(axis=(0, 1)))
+        return self.coefficients[..., used] @ matrix[used]
 
 
 class RowFits(Fits):
@@ -159,9 +94,7 @@ class RowFits(Fits):
     def __init__(self, problem: Problem, held_out: int | None, count: int) -> None:
         super().__init__(problem, count)
         self._held_out = slice(0) if held_out is None else problem.training.inner_folds[held_out]
-        self._weights = problem.weights.copy()
-        self._weights[self._held_out] = 0
-        self._weights /= self._weights.sum(dtype=np.float64)
+        self._weights = problem.shares_without(self._held_out)
         self._move_to(self.coefficients)
 
     @abstractmethod

@@ -12,8 +12,13 @@ from sklearn.linear_model import (
 from sklearn.metrics import log_loss
 
 from featpick.services.selectors import penalised_fits
-from featpick.services.selectors.penalised_fits import Problem
 from featpick.services.selectors.penalised_paths import Path
+from featpick.services.selectors.penalised_problem import Problem
+from featpick.services.selectors.penalised_tuning import (
+    best_point,
+    held_out_losses,
+    sparsest_good_path,
+)
 from tests.folds import cohort_of, training_of
 from tests.selectors.ranking import coded, correlated, matrix_of, rank, scores_by_feature
 
@@ -49,12 +54,39 @@ def test_elastic_net_by_coefficient_is_scikit_learns_tuned_fit(seed):
 def test_the_held_out_losses_are_scikit_learns(wide):
     training = training_of(narrow_or_wide(wide))
     path = Path.elastic_net(Problem(training, training.candidates, False), np.array([0.5]))
-    losses = path.held_out_losses()[:, 0]
+    losses = held_out_losses(path)[:, 0]
     alphas = path.l1s[: len(losses)] / 0.5
     peer = ElasticNetCV(l1_ratio=0.5, alphas=alphas, cv=inner_splits(training), tol=1e-8)
     peer.fit(matrix_of(training), training.y)
     np.testing.assert_allclose(2 * losses, peer.mse_path_.mean(axis=1), rtol=1e-4)
     assert losses.argmin() > 10
+
+
+def test_screening_finds_a_feature_that_matters_only_beside_another():
+    rng = np.random.default_rng(0)
+    x = rng.standard_normal((500, 700))
+    y = x[:, 0] > 0
+    x[:, 1] -= np.polyval(np.polyfit(y, x[:, 1], 1), y)
+    x[:, 0] += 1.5 * x[:, 1]
+    training = training_of(cohort_of(x, y))
+    path = Path.elastic_net(Problem(training, training.candidates, False), np.array([1.0]))
+    losses = held_out_losses(path)[:, 0]
+    peer = ElasticNetCV(l1_ratio=1, alphas=path.l1s[: len(losses)], cv=inner_splits(training))
+    peer.fit(matrix_of(training), training.y)
+    assert peer.coef_[1] < -0.1
+    np.testing.assert_allclose(2 * losses, peer.mse_path_.mean(axis=1), rtol=2e-3)
+
+
+def test_the_ratio_is_the_sparsest_unless_another_is_clearly_better():
+    def ratio_for(x, y, seed):
+        training = training_of(cohort_of(x, y), seed=seed)
+        problem = Problem(training, training.candidates, False)
+        path = sparsest_good_path(Path.elastic_net(problem, np.array([0.5, 0.99, 0.1])))
+        return round(path.l1s[0] / (path.l1s[0] + path.l2s[0, 0]), 2)
+
+    assert {ratio_for(*correlated(seed), seed) for seed in range(6)} == {0.99}
+    x = np.random.default_rng(0).standard_normal((500, 300))
+    assert ratio_for(x, x.sum(axis=1) > 0, 0) == 0.1
 
 
 def test_lasso_ranks_in_the_order_of_least_angle_regression():
@@ -139,7 +171,7 @@ def test_ridge_is_scikit_learns_fit_at_the_penalty_with_the_least_held_out_error
 def test_logistic_ridge_is_scikit_learns_fit_at_its_tuned_penalty(wide):
     cohort = narrow_or_wide(wide)
     training = training_of(cohort)
-    step, path = Path.ridge(Problem(training, training.candidates, True)).tuned()
+    step, path = best_point(Path.ridge(Problem(training, training.candidates, True)))
     peer = LogisticRegression(C=1 / (path.l2s[step, 0] * len(training)), tol=1e-10, max_iter=999)
     expected = np.abs(peer.fit(matrix_of(training), training.y).coef_[0])
     scores = scores_by_feature(rank("ridge", cohort, training, loss="logistic"))
@@ -151,7 +183,7 @@ def test_a_category_is_as_important_as_the_root_mean_square_of_its_coefficients(
     x[:, 0] = np.digitize(x[:, 0], [-1, 0, 1])
     cohort = cohort_of(x, y, categorical=[0])
     training = training_of(cohort)
-    step, path = Path.ridge(Problem(training, training.candidates, False)).tuned()
+    step, path = best_point(Path.ridge(Problem(training, training.candidates, False)))
     peer = Ridge(path.l2s[step, 0] * len(x)).fit(matrix_of(training), training.y)
     scores = scores_by_feature(rank("ridge", cohort, training))
     assert scores[0] == pytest.approx(np.linalg.norm(peer.coef_[:4]) / 2, rel=1e-4)
@@ -200,7 +232,8 @@ def test_a_path_that_outgrows_its_limit_ends_and_says_so(monkeypatch):
 def test_separable_classes_finish_under_the_logistic_loss(name):
     x, _ = correlated(rows=120, columns=6)
     cohort = cohort_of(x, x[:, 3] > 0)
-    ranking = rank(name, cohort, training_of(cohort), loss="logistic")
+    options = {"l1_ratios": [0.9, 1]} if name == "elastic_net" else {}
+    ranking = rank(name, cohort, training_of(cohort), loss="logistic", **options)
     assert ranking.order[0] == 3
     assert np.isfinite(ranking.scores).all()
 

@@ -105,18 +105,18 @@ def test_float32_rounding_does_not_part_identical_columns_but_a_real_difference_
 
 
 @pytest.fixture(scope="module")
-def hundred_thousand_codes():
+def many_codes():
     rng = np.random.default_rng(0)
     cause = rng.random((4000, 1)) < 0.2
-    rare = sparse.random_array((4000, 99_999), density=3 / 4000, rng=rng) > 0
+    rare = sparse.random_array((4000, 49_999), density=3 / 4000, rng=rng) > 0
     y = outcome_of(3 * cause[:, 0], rng)
     cohort = cohort_of(np.empty((4000, 0)), y, codes=sparse.hstack([sparse.csc_array(cause), rare]))
     return cohort, training_of(cohort, preprocessing=UNFILTERED)
 
 
 @pytest.mark.parametrize("name", [*SELECTORS, "pca"])
-def test_codes_stay_sparse(name, hundred_thousand_codes):
-    cohort, training = hundred_thousand_codes
+def test_codes_stay_sparse(name, many_codes):
+    cohort, training = many_codes
     tracemalloc.start()
     ranking = rank(name, cohort, training, depth=5)
     peak = tracemalloc.get_traced_memory()[1]

@@ -1,0 +1,335 @@
+"""The filter, penalised and component selectors, beside scikit-learn and the specialists."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache, partial
+from importlib.util import find_spec
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from mlxtend.frequent_patterns import apriori
+from scipy import sparse
+from sklearn.decomposition import PCA
+from sklearn.feature_selection import (
+    VarianceThreshold,
+    f_classif,
+    mutual_info_classif,
+    r_regression,
+)
+from sklearn.linear_model import Ridge, RidgeCV, enet_path
+from sklearn.preprocessing import KBinsDiscretizer
+
+from benchmarks.stages.case import Case, Peer, Race, Workload
+from featpick.services.cohort.measurements import Measurements
+from featpick.services.numerics.arrays import Floats, Ints
+from featpick.services.preparation.rows import Kind, Training
+from featpick.services.selectors.base import Ranking, Request
+from featpick.services.selectors.penalised import ElasticNet
+from featpick.services.selectors.penalised_paths import Path
+from featpick.services.selectors.penalised_problem import Problem
+from featpick.services.selectors.penalised_tuning import held_out_losses
+from featpick.services.selectors.registry import selector_for
+from featpick.services.spec import Method, Spec
+
+TOP = 9
+SLOW_PEER_CELLS = 1_000_000  # what a peer that works column by column is given
+
+warnings.filterwarnings("ignore", "Bins whose width are too small")
+warnings.filterwarnings("ignore", "Objective did not converge")  # the agreement shows how near
+
+
+def _all_candidates(workload: Workload) -> Training:
+    """The fold with `always_include` features as candidates, since few peers can exempt them."""
+    training = workload.training
+    features = np.flatnonzero(training.layout.widths)
+    return replace(training, candidates=features, fixed=features[:0])
+
+
+def _ours(name: str, workload: Workload, **options: Any) -> Callable[[], Ranking]:
+    """Dense tables are ranked to the last feature, and codes to the claims study's nine."""
+    selector = selector_for(Method(name=name, **options))
+    request = Request(
+        depth=TOP if workload.sparse else len(workload.cohort.names),
+        references={},
+        measurements=Measurements.of(workload.cohort, Spec(target=workload.target)),
+        device="cpu",
+        rank=lambda method: selector_for(method).rank(workload.training, request),
+    )
+    return lambda: selector.rank(_all_candidates(workload), request)
+
+
+def _matrix(training: Training) -> Any:
+    """Float64; with codes, a CSC matrix in which they are scaled but not centred."""
+    dense = training.dense.astype(np.float64, order="F")
+    if not training.codes.shape[1]:
+        return dense
+    codes = training.codes @ sparse.diags_array(1 / training.layout.scale[training.n_dense :])
+    return sparse.csc_matrix(sparse.hstack([sparse.csr_matrix(dense), codes]).tocsr())
+
+
+def _targets(training: Training) -> Floats:
+    return Problem(training, training.candidates, logistic=False).targets.astype(np.float64)
+
+
+def _scores_agree(training: Training, columns: Ints) -> Callable[[Ranking, Floats], str]:
+    """Compare with a peer's scores of `columns`, on the features that have just one column."""
+    features = training.layout.owners[columns]
+    single = training.layout.widths[features] == 1
+
+    def agreement(ours: Ranking, theirs: Floats) -> str:
+        by_feature = dict(zip(ours.order.tolist(), ours.scores, strict=True))
+        scores = np.array([by_feature[feature] for feature in features[single]])
+        top = min(TOP, len(scores))
+        shared = np.intersect1d(np.argsort(-scores)[:top], np.argsort(-theirs[single])[:top])
+        r = np.corrcoef(scores, theirs[single])[0, 1]
+        return f"scores r = {r:.4f}; {len(shared)} of the top {top} shared"
+
+    return agreement
+
+
+def _every_column(training: Training) -> Ints:
+    return np.arange(training.layout.starts[-1])
+
+
+def _univariate(name: str, score: Callable[[Any, Training], Floats], workload: Workload) -> Race:
+    training = workload.training
+    run = partial(score, _matrix(training), training)
+    peer = Peer(run, _scores_agree(training, _every_column(training)))
+    return Race(_ours(name, workload), {"scikit-learn": peer})
+
+
+def _variances(x: Any, training: Training) -> Floats:
+    return VarianceThreshold().fit(x).variances_ * training.layout.scale**2
+
+
+def _f_statistics(x: Any, training: Training) -> Floats:
+    return f_classif(x, training.y)[0]
+
+
+def _correlations(x: Any, training: Training) -> Floats:
+    return sum(target.mean() * np.abs(r_regression(x, target)) for target in _targets(training))
+
+
+def _deciles(x: Floats, numeric: Any) -> Ints:
+    bins = (x > 0).astype(np.int32)
+    if numeric.any():
+        binning = KBinsDiscretizer(10, encode="ordinal", quantile_method="linear")
+        bins[:, numeric] = binning.fit_transform(x[:, numeric])
+    return bins
+
+
+def _information(name: str, workload: Workload) -> Race:
+    """The peers score evenly spaced columns, which are handed to them dense."""
+    training, every = workload.training, _every_column(workload.training)
+    columns = every[:: max(1, len(every) // max(20, SLOW_PEER_CELLS // len(training)))]
+    x, y = training.take(columns).astype(np.float64), training.y
+    numeric = training.layout.kinds[training.layout.owners[columns]] == Kind.NUMERIC
+    flagged = np.where(numeric, x, x > 0)
+
+    def scikit_learn() -> Floats:
+        if name == "information_gain":
+            return mutual_info_classif(_deciles(x, numeric), y, discrete_features=True)
+        return mutual_info_classif(flagged, y, discrete_features=~numeric, random_state=0)
+
+    runs = {"scikit-learn": scikit_learn}
+    if find_spec("fast_select"):
+        from fast_select.mutual_information import calculate_mi_single_pair as pair
+
+        runs["fast-select (binned)"] = lambda: np.array(
+            [pair(bins, y, backend="cpu") for bins in _deciles(x, numeric).T]
+        )
+        runs["fast-select (binned)"]()  # compiles
+    agreement, scale = _scores_agree(training, columns), len(every) / len(columns)
+    peers = {peer: Peer(run, agreement, scale) for peer, run in runs.items()}
+    return Race(_ours(name, workload), peers)
+
+
+def _cfs(workload: Workload) -> Race | None:
+    """fast-select is given at most the 200 best features, as it holds every pair's correlation."""
+    if not find_spec("fast_select"):
+        return None
+    from fast_select import CFS
+
+    training = workload.training
+    pool = _ours("information_gain", workload)().order[:200]
+    pool = pool[training.layout.widths[pool] == 1]
+    rows = min(len(training), 200_000)
+    x = training.take(training.layout.starts[pool])[:rows]
+    if workload.sparse:
+        x = (x > 0).astype(np.int8)
+    peer = CFS(strategy="quantile", backend="cpu", n_jobs=1)
+    peer.fit(x[:500, :5], training.y[:500])  # compiles
+
+    def agreement(ours: Ranking, theirs: Ints) -> str:
+        count = min(len(theirs), np.count_nonzero(np.isfinite(ours.scores)))
+        shared = np.intersect1d(ours.order[:count], pool[theirs])
+        return f"{len(shared)} of our first {count} are in its set"
+
+    run = lambda: peer.fit(x, training.y[:rows]).selected_indices_  # noqa: E731
+    return Race(_ours("cfs", workload), {"fast-select": Peer(run, agreement, len(training) / rows)})
+
+
+def _apriori(workload: Workload) -> Race | None:
+    if not workload.sparse:
+        return None
+    training = workload.training
+    names = np.array(training.layout.names)[training.layout.owners[training.n_dense :]]
+
+    def run() -> pd.DataFrame:
+        items = pd.DataFrame.sparse.from_spmatrix(training.codes.astype(bool), columns=names)
+        items = items.astype(pd.SparseDtype(bool, False))
+        return apriori(items, 0.03, use_colnames=True, max_len=3)
+
+    def agreement(ours: Ranking, theirs: pd.DataFrame) -> str:
+        found = {frozenset(itemset.items) for itemset in ours.itemsets}
+        return f"{len(found & set(theirs['itemsets']))} of its {len(theirs)} itemsets found"
+
+    return Race(_ours("apriori", workload), {"mlxtend": Peer(run, agreement)})
+
+
+def _pca(name: str, workload: Workload) -> Race:
+    training, x = workload.training, _matrix(workload.training)
+    count = min(10, len(_all_candidates(workload).candidates) // 2)
+    if name == "pca":
+        count = TOP if workload.sparse else min(x.shape)
+    peer = PCA(count, svd_solver="arpack" if workload.sparse else "auto", random_state=0)
+
+    def agreement(ours: Ranking, fitted: PCA) -> str:
+        if name == "pca_loadings":
+            scores = fitted.explained_variance_ @ fitted.components_**2
+            return _scores_agree(training, _every_column(training))(ours, scores)
+        gaps = ours.scores[:TOP] / fitted.explained_variance_ratio_[:TOP] - 1
+        return f"leading shares of variance within {np.abs(gaps).max():.0e}"
+
+    return Race(_ours(name, workload), {"scikit-learn": Peer(lambda: peer.fit(x), agreement)})
+
+
+def _ridge(workload: Workload) -> Race:
+    """Dense, the peer tunes by its leave-one-out shortcut; sparse, one of its fits is scaled."""
+    training = _all_candidates(workload)
+    x, y = _matrix(training), _targets(training).T
+    path = Path.ridge(Problem(training, training.candidates, logistic=False))
+    losses = held_out_losses(path)
+    alphas = path.l2s[: len(losses), 0] * len(training)
+    peer, scale = RidgeCV(alphas), 1
+    if workload.sparse:
+        peer, scale = Ridge(alphas[losses.argmin()]), len(alphas) * len(training.inner_folds)
+
+    def run() -> Floats:
+        return np.linalg.norm(np.atleast_2d(peer.fit(x, y).coef_), axis=0)
+
+    agreement = _scores_agree(training, _every_column(training))
+    return Race(_ours("ridge", workload), {"scikit-learn": Peer(run, agreement, scale)})
+
+
+# Each follows one path for each ratio, and gives the coefficients at the end of the last.
+
+
+def _scikit_learn_path(x: Any, y: Floats, l1s: Floats, ratios: list[float]) -> Floats:
+    centre = np.asarray(x.mean(axis=0)).ravel()
+    if sparse.issparse(x):
+        settings = {"X_offset": centre, "X_scale": np.ones_like(centre)}
+    else:
+        x = x - centre
+        settings = {"precompute": x.T @ x, "Xy": x.T @ y}
+    for ratio in ratios:
+        path = enet_path(x, y - y.mean(), l1_ratio=ratio, alphas=l1s / ratio, **settings)[1]
+    return path[:, -1]
+
+
+def _glum_path(x: Any, y: Floats, l1s: Floats, ratios: list[float]) -> Floats:
+    from glum import GeneralizedLinearRegressor
+
+    for ratio in ratios:
+        model = GeneralizedLinearRegressor(
+            alpha=list(l1s / ratio), l1_ratio=ratio, alpha_search=True
+        )
+        model.fit(x, y)
+    return model.coef_path_[-1]
+
+
+def _skglm_path(x: Any, y: Floats, l1s: Floats, ratios: list[float]) -> Floats:
+    from skglm import ElasticNet
+
+    for ratio in ratios:
+        path = ElasticNet(l1_ratio=ratio, tol=1e-4 * l1s[0]).path(x, y, l1s / ratio)[1]
+    return path[:-1, -1]
+
+
+def _adelie_path(x: Any, y: Floats, l1s: Floats, ratios: list[float]) -> Floats:
+    """Its covariance solver on a dense table, and its general one on codes."""
+    import adelie
+
+    if sparse.issparse(x):
+        solve = partial(adelie.grpnet, adelie.matrix.sparse(x), adelie.glm.gaussian(y))
+    else:
+        x = x - x.mean(axis=0)
+        covariance = adelie.matrix.dense(np.asfortranarray(x.T @ x) / len(y), method="cov")
+        solve = partial(adelie.gaussian_cov, covariance, x.T @ y / len(y))
+    for ratio in ratios:
+        state = solve(alpha=ratio, lmda_path=l1s / ratio, early_exit=False, progress_bar=False)
+    return state.betas[-1].toarray().ravel()
+
+
+_PATH_SOLVERS = {
+    "scikit-learn": ("sklearn", _scikit_learn_path),
+    "adelie": ("adelie", _adelie_path),
+    "glum": ("glum", _glum_path),
+    "skglm": ("skglm", _skglm_path),
+}
+_SHARE_A_GRAM = ("scikit-learn", "adelie")
+
+
+def _tuned_path(name: str, ratios: list[float], workload: Workload) -> Race:
+    """A peer's share is one inner fold and one class, over only the penalties that we visit.
+
+    The final fit counts as one more path. The peer is not charged for splitting the rows, nor for
+    scoring those held out.
+    """
+    training = _all_candidates(workload)
+    path = Path.elastic_net(Problem(training, training.candidates, False), np.array(ratios))
+    l1s, targets = path.l1s[: len(held_out_losses(path))], _targets(training)
+    rows = slice(training.inner_bounds[1], None)
+    x, y = _matrix(training)[rows], targets[0, rows]
+    x = x if workload.sparse else np.asfortranarray(x)
+
+    def objective(beta: Floats) -> float:
+        ridge = (1 / ratios[-1] - 1) / 2 * beta @ beta
+        return np.var(y - x @ beta) / 2 + l1s[-1] * (np.abs(beta).sum() + ridge)
+
+    @cache
+    def our_objective() -> float:
+        return objective(next(islice(path.follow(0), len(l1s) - 1, None)).coefficients[0, -1, 1:])
+
+    def agreement(ours: Ranking, theirs: Floats) -> str:
+        return f"our objective is {our_objective() / objective(theirs) - 1:+.0e} of theirs"
+
+    peers = {}
+    for peer, (module, solve) in _PATH_SOLVERS.items():
+        if find_spec(module):
+            solve(
+                x[:1000].copy() if workload.sparse else x[:1000].copy("F"), y[:1000], l1s[:2], [1]
+            )
+            share = ratios if peer in _SHARE_A_GRAM and not workload.sparse else ratios[-1:]
+            scale = (len(training.inner_folds) * len(ratios) + 1) * len(targets) / len(share)
+            peers[peer] = Peer(partial(solve, x, y, l1s, share), agreement, scale)
+    return Race(_ours(name, workload, rank_by="coefficient"), peers)
+
+
+CASES = [
+    Case("variance", partial(_univariate, "variance", _variances)),
+    Case("anova", partial(_univariate, "anova", _f_statistics)),
+    Case("correlation", partial(_univariate, "correlation", _correlations)),
+    Case("mutual_information", partial(_information, "mutual_information")),
+    Case("information_gain", partial(_information, "information_gain")),
+    Case("cfs", _cfs),
+    Case("apriori", _apriori),
+    Case("lasso", partial(_tuned_path, "lasso", [1.0])),
+    Case("elastic_net", partial(_tuned_path, "elastic_net", ElasticNet().l1_ratios)),
+    Case("ridge", _ridge),
+    Case("pca", partial(_pca, "pca")),
+    Case("pca_loadings", partial(_pca, "pca_loadings")),
+]
