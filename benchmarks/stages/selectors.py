@@ -1,4 +1,8 @@
-"""The filter, penalised and component selectors, beside scikit-learn and the specialists."""
+"""The filter, penalised and component selectors, beside scikit-learn and the specialists.
+
+The `bench` extra installs the specialists but adelie, which declares that it needs NumPy 1 though
+it runs on 2. Add that one with `pip install --no-deps adelie` and `pip install ipython`.
+"""
 
 import warnings
 from collections.abc import Callable

@@ -76,7 +76,7 @@ def _newton_step(
     for a, j in enumerate(active):
         descent += direction[a] * downhill[a]
         if l1 * penalised[j] > 0 and beta[j] * (beta[j] + length * direction[a]) < 0:
-            length, blocking = -beta[j] / direction[a], j
+            length, blocking = -beta[j] / direction[a], int(j)
     if descent > 0:  # rounding can leave the Hessian slightly indefinite
         for a, j in enumerate(active):
             step = -beta[j] if j == blocking else length * direction[a]

@@ -43,7 +43,7 @@ def _joint_entropies(counts: Floats, sizes: Floats, starts: Ints) -> Floats:
     return entropies
 
 
-def _entropy(sizes: Floats) -> float:
+def _entropy(sizes: Floats | Ints) -> float:
     shares = sizes / sizes.sum()
     return float(-xlogy(shares, shares).sum())
 
@@ -73,7 +73,7 @@ def neighbour_information(
         for by_class in np.split(points, bounds[1:-1], axis=1):
             by_class.sort()
         totals[start : start + len(chosen)] = _log_purities(points, bounds, neighbours, digammas)
-    information = digammas[-1] + (totals - sizes @ digammas[sizes]) / len(rows)
+    information: Floats = digammas[-1] + (totals - sizes @ digammas[sizes]) / len(rows)
     return np.clip(information.round(_DECIMALS), 0, _entropy(sizes))
 
 

@@ -14,7 +14,8 @@ def log_chi2_tail(statistic: Floats, freedom: Floats) -> Floats:
     tail = special.gammaincc(a, z)
     with np.errstate(divide="ignore", invalid="ignore"):
         far = a * np.log(z) - z - special.gammaln(a) - np.log(z + 1 - a)
-        return np.where(tail > _UNDERFLOWING, np.log(tail), far)
+        log_tail: Floats = np.where(tail > _UNDERFLOWING, np.log(tail), far)
+    return log_tail
 
 
 def log_f_tail(statistic: Floats, between: float, within: float) -> Floats:
@@ -24,7 +25,8 @@ def log_f_tail(statistic: Floats, between: float, within: float) -> Floats:
     with np.errstate(divide="ignore", invalid="ignore"):
         far = a * np.log(x) + b * np.log1p(-x) - special.betaln(a, b)
         far -= np.log(a * (1 - x * (a + b) / (a + 1)))
-        return np.where(tail > _UNDERFLOWING, np.log(tail), far)
+        log_tail: Floats = np.where(tail > _UNDERFLOWING, np.log(tail), far)
+    return log_tail
 
 
 def f_with_log_tail(log_tail: Floats, between: float, within: float) -> Floats:

@@ -87,7 +87,8 @@ def _leading_eigenpairs(training: Training, columns: Ints, count: int) -> tuple[
         coefficients = np.zeros((training.layout.starts[-1], 1))
         coefficients[columns, 0] = vector
         projected = training.dot(coefficients)
-        return training.correlate(projected - projected.mean())[columns, 0] / len(training)
+        products: Floats = training.correlate(projected - projected.mean())[columns, 0]
+        return products / len(training)
 
     size = len(columns)
     covariance = LinearOperator((size, size), times_covariance, dtype=np.float64)

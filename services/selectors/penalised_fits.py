@@ -23,6 +23,7 @@ _GRADIENT_ROUNDING = 1e-5  # below this, a step that gains nothing has met float
 class Fits(ABC):
     """Several fits that differ in `l2`, on all the training rows or all but one inner fold."""
 
+    coefficients: Floats
     gradient: Floats  # of the mean loss, at `coefficients`
 
     def __init__(self, problem: Problem, count: int) -> None:

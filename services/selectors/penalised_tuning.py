@@ -77,10 +77,11 @@ def _screened_losses(path: Path) -> Floats:
     widths = problem.training.layout.widths[candidates]
     included = np.flatnonzero(np.isin(candidates, problem.features))
     pulls, size = path.first_pulls, _FIRST_SCREEN
-    confirmed = np.empty((0, path.l2s.shape[1]))
+    confirmed: Floats = np.empty((0, path.l2s.shape[1]))
     while True:
         strongest = included[np.argsort(-pulls[included], kind="stable")]
-        inside, outside = np.split(strongest, [max(1, np.sum(widths[strongest].cumsum() <= size))])
+        fitting = int(np.searchsorted(widths[strongest].cumsum(), size, "right"))
+        inside, outside = np.split(strongest, [max(fitting, 1)])
         screened = Problem(problem.training, candidates[inside], False, screened=True)
         reach = np.count_nonzero(path.l1s[:TUNED_STEPS] >= pulls[outside].max(initial=0))
         walk = _walk(replace(path, problem=screened), max(int(reach), 1))

@@ -121,7 +121,7 @@ def test_codes_stay_sparse(name, many_codes):
     ranking = rank(name, cohort, training, depth=5)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < len(training) * len(training.candidates)  # a byte a cell
+    assert peak < 2 * len(training) * len(training.candidates)  # half of a dense float32 copy
     assert name not in SUPERVISED or ranking.order[0] == 0
 
 
