@@ -111,6 +111,7 @@ def test_from_sign_in_to_a_published_ranking_by_keyboard(page, client, tmp_path)
 
     press(page, "New experiment")
     type_into(page, "Outcome", "die\n")
+    type_into(page, "The event (optional)", "no")
     type_into(page, "The clinicians' list (optional)", "pul\ncmd\n")
     type_into(page, "Name (optional)", HOSTILE)
     tab_to(page, page.get_by_text("More options"))
@@ -145,6 +146,7 @@ def test_from_sign_in_to_a_published_ranking_by_keyboard(page, client, tmp_path)
 
     ranking = client.ranking("ward")
     assert ranking["features"][0]["feature"] == ranking["provenance"]["reason"] == HOSTILE
+    assert ranking["positive"] == "no"
     assert ranking["provenance"]["spec"]["reference_sets"] == {"clinicians": ["pulse", FORMULA]}
     assert page.locator("main script, main img, main b").count() == 0
     assert (page.context.cookies(), page.evaluate("localStorage.length")) == ([], 0)

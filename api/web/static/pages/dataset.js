@@ -52,7 +52,11 @@ function columnBrowser(profile) {
     more.hidden = shown.length === found.length;
   }
   show(COLUMNS_AT_A_TIME);
-  return [field("Find a column", input), results, h("div", { class: "actions" }, more, tally)];
+  const footer = [
+    h("div", { class: "actions" }, more, tally),
+    h("p", { class: "hint" }, "A count is withheld where it would single out fewer than 11 patients."),
+  ];
+  return [field("Find a column", input), results, footer];
 }
 
 function profileColumns(rows) {
@@ -66,7 +70,7 @@ function profileColumns(rows) {
 }
 
 function missingShare(missing, rows) {
-  if (missing === null) return h("span", { title: "It would reveal a count under 11." }, "withheld");
+  if (missing === null) return "withheld";
   if (missing === 0) return "none";
   return missing / rows < 0.01 ? "<1%" : percent(missing / rows);
 }

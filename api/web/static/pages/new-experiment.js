@@ -1,8 +1,8 @@
 import { get, path, post } from "../api.js";
-import { h, replace } from "../dom.js";
+import { h, replace, uniqueId } from "../dom.js";
 import { actionForm } from "../parts/actions.js";
 import { oneColumn, someColumns } from "../parts/column-fields.js";
-import { field, offer } from "../parts/fields.js";
+import { field } from "../parts/fields.js";
 import { card, heading } from "../parts/layout.js";
 
 const SPEC_EXAMPLE = '{"selectors": ["forward", "elastic_net"], "validation": {"folds": 5}}';
@@ -38,7 +38,7 @@ function specForm(columns, earlier) {
     "Columns that every model gets, such as age.", columns, always_include);
   const title = h("input", { maxlength: 200, value: name });
   const json = h("textarea", { rows: target ? 14 : 5, spellcheck: "false", placeholder: SPEC_EXAMPLE },
-    target && fieldPerLine(further));
+    target && abridged(further));
 
   const fields = [
     outcome.fields,
@@ -66,14 +66,15 @@ function specForm(columns, earlier) {
 }
 
 function outcomeFields(columns, earlierTarget, earlierPositive) {
-  const positive = h("select");
-  const positiveField = field("The event", positive, "Which value the models should detect.");
+  const levels = h("datalist", { id: uniqueId() });
+  const positive = h("input", { list: levels.id, autocomplete: "off" });
+  const positiveField = field("The event (optional)", positive,
+    "The outcome's value that the models should detect. By default, the rarer one.",
+    [positive, levels]);
   const target = oneColumn("Outcome", "The column to predict.", columns, earlierTarget, (column) => {
-    const levels = column?.distinct === 2 ? column.levels.map(({ name }) => name) : [];
-    const earlier = column?.name === earlierTarget ? String(earlierPositive ?? "") : "";
-    const values = [...new Set(["", ...levels, earlier])];
-    offer(replace(positive), values, earlier, (value) => value || "The rarer value");
-    positiveField.hidden = values.length === 1;
+    replace(levels, column?.levels.map(({ name }) => h("option", { value: name })));
+    positive.value = column?.name === earlierTarget ? (earlierPositive ?? "") : "";
+    positiveField.hidden = column?.distinct !== 2 && !positive.value;
   });
   return {
     fields: [target.element, positiveField],
@@ -82,11 +83,10 @@ function outcomeFields(columns, earlierTarget, earlierPositive) {
 }
 
 /** JSON without the fields that are empty, which is their default. */
-function fieldPerLine(spec) {
-  const lines = Object.entries(spec)
-    .map(([name, value]) => `  "${name}": ${JSON.stringify(value)}`)
-    .filter((line) => !/": (null|\[]|{})$/.test(line));
-  return `{\n${lines.join(",\n")}\n}`;
+function abridged(spec) {
+  const isEmpty = (value) => typeof value === "object" && !Object.keys(value ?? {}).length;
+  const filled = Object.entries(spec).filter(([, value]) => !isEmpty(value));
+  return JSON.stringify(Object.fromEntries(filled), null, 2);
 }
 
 function parsed(text) {

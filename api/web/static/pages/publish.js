@@ -2,7 +2,7 @@ import { get, path, post } from "../api.js";
 import { h, replace } from "../dom.js";
 import { estimate, experimentTitle, method, plural } from "../format.js";
 import { actionForm } from "../parts/actions.js";
-import { field, offer } from "../parts/fields.js";
+import { field } from "../parts/fields.js";
 import { card, facts, heading, names } from "../parts/layout.js";
 
 export async function publishPage(_, id) {
@@ -61,6 +61,13 @@ function setChooser(results, onChange) {
       return reference ? { reference, classifier } : { selector, classifier, k };
     },
   };
+}
+
+/** Offer `values`, keeping the present choice if it is among them and else taking `preferred`. */
+function offer(select, values, preferred) {
+  const texts = values.map(String);
+  const wanted = [select.value, String(preferred)].find((text) => texts.includes(text));
+  replace(select, texts.map((value) => h("option", { value, selected: value === wanted }, value)));
 }
 
 function publishableSets({ evaluations, references, selectors }) {
