@@ -1,6 +1,7 @@
 """The answer in plain words: the report's first screen, and the end of `featpick run`."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from featpick.services.report import arms
 from featpick.services.report.cautions import Leak, doubts, leaks, reading_note
@@ -18,14 +19,14 @@ from featpick.services.report.wording import (
 from featpick.services.results import Contrast, Recommendation, Reference, Results
 from featpick.services.spec import ALL_FEATURES
 
-_MOST_LISTED = 40
+_MOST_LISTED = 30
 
 
 @dataclass(frozen=True)
 class Verdict:
     """How the recommendation stands against one reference."""
 
-    confirmed: bool
+    outcome: Literal["confirmed", "open", "below"]
     claim: str
     evidence: str
 
@@ -55,7 +56,7 @@ def answer_of(results: Results) -> Answer:
         further_features=len(features[_MOST_LISTED:]),
         needs=_needs(results, chosen) if chosen else "",
         verdicts=_verdicts(results, chosen) if chosen else [],
-        reason=_reason(chosen) if chosen else "",
+        reason=_reason(results, chosen) if chosen else "",
         doubts=doubts(results),
         reading_note=reading_note(results),
     )
@@ -80,7 +81,7 @@ def answer_text(results: Results) -> str:
 
 def _leak_lines(leak: Leak) -> list[str]:
     return [
-        f"{leak.finding}: {leak.detail}",
+        f"{leak.finding}. {leak.detail}",
         leak.spec_line and f"  {leak.advice} {leak.spec_line}",
     ]
 
@@ -109,10 +110,20 @@ def _summary(results: Results) -> str:
     return f"The best result, from {arms.size_in_words(results, lead)}, is {performance}"
 
 
-def _reason(chosen: Recommendation) -> str:
+def _reason(results: Results, chosen: Recommendation) -> str:
     """The rest of the recommendation's own reason would repeat the verdicts and the doubts."""
     rule = sentence(chosen.reason.partition(". ")[0])
+    if results.validation.scheme != "time" and _is_refitted(results, chosen):
+        rule += " It was then refitted alone, which gave the AUC reported here."
     return f"Chosen by {chosen.selector}, with the {chosen.classifier} classifier. {rule}"
+
+
+def _is_refitted(results: Results, chosen: Recommendation) -> bool:
+    return any(
+        score(arms.metric(arm.metrics).mean) != score(arms.metric(chosen.metrics).mean)
+        for arm in results.evaluations
+        if (arm.selector, arm.classifier, arm.k) == (chosen.selector, chosen.classifier, chosen.k)
+    )
 
 
 def _needs(results: Results, chosen: Recommendation) -> str:
@@ -143,11 +154,15 @@ def _verdict(results: Results, reference: Reference, contrast: Contrast) -> Verd
     else:
         rival = f"the {reference.name} list"
         claim = f"Beats {rival}" if contrast.confirmed else f"Not shown to beat {rival}"
-    highest = contrast.difference.high
-    if not contrast.confirmed and highest is not None and highest < 0:
-        claim = f"Scores below {rival}"
     evidence = (
         f"a difference of {with_interval(contrast.difference, '+')} from its "
         f"{score(arms.metric(reference.metrics).mean)}."
     )
-    return Verdict(contrast.confirmed, claim, evidence)
+    if contrast.confirmed:
+        return Verdict("confirmed", claim, evidence)
+    if contrast.difference.high is not None and contrast.difference.high < 0:
+        return Verdict("below", f"Scores below {rival}", evidence)
+    needed = -results.spec.recommend.margin if reference.name == ALL_FEATURES else 0
+    if contrast.difference.low is not None and contrast.difference.low > needed:
+        evidence += " That is not enough once the many lists tried are allowed for."
+    return Verdict("open", claim, evidence)

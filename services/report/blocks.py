@@ -109,7 +109,7 @@ class Series:
     points: Sequence[Point]
     role: Literal["line", "beads", "steps", "guide", "baseline", "spot", "mark"] = "line"
     look: int = 0  # which colour, or which dashes of a guide
-    band: Sequence[Point] = ()  # low and high at each point
+    band: Sequence[Point] = ()  # low and high at each point; drawn for the first look only
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ _READING_NOTES = frozenset({"bounds", "sentinel", "text_in_numbers", "wild_value
 _NOTES = _READING_NOTES | {
     "fewer_folds",
     "k_capped",
+    "padded_ranking",
     "prevalence_ranking",
     "rare_codes",
     "repeated_patients",
@@ -51,7 +52,7 @@ def leaks(results: Results) -> list[Leak]:
         found.append(Leak("Also set aside", _further(len(further), "leak")))
     if kept:
         others = f" {_further(len(kept) - 1, 'suspect')}" if len(kept) > 1 else ""
-        found.append(Leak("Possible leak, kept in", sentence(kept[0].message) + others))
+        found.append(Leak("Possible leak", sentence(kept[0].message) + others))
     return found
 
 

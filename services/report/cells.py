@@ -60,7 +60,7 @@ def estimate(given: Estimate) -> Cell:
 
 def ranges(estimates: Sequence[Estimate]) -> list[Cell]:
     """Estimates drawn as dots and whiskers on one scale, the same down a column."""
-    cells = [estimate(given) for given in estimates]
+    cells = [replace(estimate(given), style="range") for given in estimates]
     ends = [end for cell in cells for end in cell.bounds or ()]
     if not ends:
         return cells
@@ -70,5 +70,5 @@ def ranges(estimates: Sequence[Estimate]) -> list[Cell]:
         if cell.bounds and given.mean is not None:
             low, high = ((end - start) / width for end in cell.bounds)
             span = (low, (given.mean - start) / width, high)
-            cells[index] = replace(cell, style="range", span=span)
+            cells[index] = replace(cell, span=span)
     return cells

@@ -115,10 +115,10 @@ def _plot(axes: Axes, series: Series) -> Artist:
             "markersize": 3.5,
             "drawstyle": "steps-post" if series.role == "steps" else "default",
         }
-    if series.band:
+    if series.band and not series.look:  # several bands would blend into one
         low, high = np.transpose(series.band)
         outline = np.append(x, x[::-1]), np.append(low, high[::-1])
-        axes.fill(*outline, color=colour, alpha=0.05 if series.look else 0.15, linewidth=0)
+        axes.fill(*outline, color=colour, alpha=0.14, linewidth=0)
     return axes.plot(x, y, **style)[0]
 
 

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from featpick.client import Client
-    from featpick.services.errors import FeatpickError, InputError
     from featpick.findings import Findings, run
+    from featpick.services.errors import FeatpickError, InputError
     from featpick.transformer import FeatureSelector
 
 __version__ = "0.1.0"
-__all__ = ["Client", "FeatpickError", "FeatureSelector", "InputError", "Findings", "run"]
+__all__ = ["Client", "FeatpickError", "FeatureSelector", "Findings", "InputError", "run"]
 
 # Imported on first use, so that the command line starts at once.
 _MODULES = {

@@ -30,6 +30,14 @@ def test_the_answer_names_the_features_the_auc_and_the_verdicts():
     assert "max-T" not in text
 
 
+def test_an_interval_that_would_pass_alone_says_why_it_does_not_count():
+    results = studies.full().results
+    everything = next(c for c in results.recommendation.contrasts if c.reference == "all_features")
+    assert everything.difference.low > -0.01
+    assert not everything.confirmed
+    assert "once the many lists tried are allowed for" in answer_text(results)
+
+
 def test_a_list_that_is_worse_or_no_better_is_not_said_to_win():
     lists = {"expert": studies.CAUSES, "same": ["lactate"]}
     study = featpick.run(studies.ward(), "died", k=[1], reference_sets=lists, **studies.QUICK)
@@ -52,7 +60,7 @@ def test_notes_on_odd_values_are_counted_and_not_spelled_out():
 def test_a_suspected_leak_that_was_kept_leads_the_answer():
     tumours = load_breast_cancer(as_frame=True).frame
     findings = featpick.run(tumours, "target", k=[1], **studies.QUICK)
-    assert repr(findings).startswith(f"Possible leak, kept in: '{findings.features[0]}'")
+    assert repr(findings).startswith(f"Possible leak. '{findings.features[0]}'")
 
 
 def test_a_budget_that_nothing_meets_is_named_as_the_cause():

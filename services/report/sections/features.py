@@ -44,8 +44,7 @@ def _availability(chosen: Recommendation, has_codes: bool) -> Table:
             Cell(detail.feature, detail.feature, "strong"),
             cells.meter(detail.recorded),
             *([cells.meter(detail.selection_frequency)] if in_folds else []),
-            ", ".join(f"{s.feature} ({s.correlation:.2f})" for s in detail.substitutes)
-            or "none close",
+            _substitutes(detail),
         ]
         for rank, detail in enumerate(chosen.details, 1)
     ]
@@ -59,9 +58,14 @@ def _availability(chosen: Recommendation, has_codes: bool) -> Table:
         rows,
         f"Recorded is the share of rows with a value{absent_codes}. "
         + (chosen_note if in_folds else "")
-        + "Substitutes are the features most like it, with their correlation.",
+        + "Substitutes are the most alike features outside the list, with their correlation.",
         limit=60,
     )
+
+
+def _substitutes(detail: RecommendedFeature) -> str:
+    named = (f"{each.feature} ({each.correlation:.2f})" for each in detail.substitutes)
+    return ", ".join(named) or "none close"
 
 
 def _strip(detail: RecommendedFeature) -> Strip:

@@ -9,8 +9,6 @@ from featpick.services.report.cells import Cell
 from featpick.services.report.wording import reference_title
 from featpick.services.results import Comparison, Evaluation, Results
 
-_MOST_BANDS = 7
-
 
 def blocks(results: Results) -> Iterator[Block]:
     sizes = arms.sizes(results)
@@ -18,7 +16,7 @@ def blocks(results: Results) -> Iterator[Block]:
         yield Text(
             "Each selector puts the features in order. A line shows how well its first few "
             "predict, on patients that it had not seen; where the line flattens, more features "
-            "add little. Shading is the 95% interval."
+            "add little. Shading is the heavy line's 95% interval."
         )
         yield Charts(_curves(results))
     else:
@@ -45,7 +43,7 @@ def _curves(results: Results) -> list[LineChart]:
     panels = {
         classifier: [
             *(
-                _sweep(label, sweeps[classifier, selector], look, len(labels) <= _MOST_BANDS)
+                _sweep(label, sweeps[classifier, selector], look)
                 for look, (selector, label) in enumerate(labels.items())
             ),
             *_guides(results, classifier),
@@ -53,21 +51,22 @@ def _curves(results: Results) -> list[LineChart]:
         for classifier in arms.classifiers(results)
     }
     heights = [y for panel in panels.values() for series in panel for _, y in series.points]
-    y = Axis("AUC", (min(heights) - 0.02, min(max(heights) + 0.03, 1.003)))
+    heights += [high for panel in panels.values() for _, high in panel[0].band]
+    y = Axis("AUC", (min(heights) - 0.02, max(heights) + 0.005))
     return [
         LineChart(f"AUC with the {classifier} classifier", "", size_axis(results), y, series)
         for classifier, series in panels.items()
     ]
 
 
-def _sweep(label: str, sweep: list[Evaluation], look: int, banded: bool) -> Series:
+def _sweep(label: str, sweep: list[Evaluation], look: int) -> Series:
     points, band = [], []
     for arm in sweep:
         auc = arms.metric(arm.metrics)
         if auc.mean is not None:
             points.append((arm.k, auc.mean))
             band.append((auc.low or auc.mean, auc.high or auc.mean))
-    return Series(label, points, look=look, band=band if banded or not look else ())
+    return Series(label, points, look=look, band=band)
 
 
 def _guides(results: Results, classifier: str) -> Iterator[Series]:
@@ -85,11 +84,8 @@ def _auc_grid(results: Results) -> Table:
     aucs = {(arm.selector, arm.classifier): arms.metric(arm.metrics) for arm in results.evaluations}
     classifiers = arms.classifiers(results)
     rows: list[list[Cell | str]] = [
-        [
-            selector_label(results, selector),
-            *(cells.estimate(aucs[selector, c]) for c in classifiers),
-        ]
-        for selector in arms.selectors(results)
+        [selector_label(results, name), *(cells.estimate(aucs[name, c]) for c in classifiers)]
+        for name in arms.selectors(results)
     ]
     return Table("AUC of each selector and classifier", ["Selector", *classifiers], rows)
 

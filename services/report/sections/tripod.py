@@ -25,10 +25,7 @@ def blocks(results: Results) -> Iterator[Block]:
 
 def _items(results: Results) -> list[tuple[str, str, str | None]]:
     dataset = results.dataset
-    candidates = (
-        f"{counted(dataset.features, 'candidate')}; {len(results.excluded):,} columns or codes "
-        "were left out, as listed above."
-    )
+    candidates = f"{counted(dataset.features, 'candidate')}; what was left out is listed above."
     return [
         ("3, 4", "Purpose and intended use", None),
         ("5, 6", "Data source, dates and eligibility", None),
