@@ -16,7 +16,7 @@ selectors:
   - {name: elastic_net, rank_by: coefficient}
   - pca
 classifiers: [mlp]
-# The study's own network, hours slower and no better:
+# The study's own network, which is far slower:
 # classifiers:
 #   - {name: mlp, hidden: [198, 112], optimizer: sgd, learning_rate: 0.03104, momentum: 0.4204,
 #      epochs: 127, batch_size: null, clip: null, nested: false}

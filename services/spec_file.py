@@ -1,6 +1,7 @@
 """Reading a spec from a JSON or YAML file."""
 
 import re
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -36,9 +37,9 @@ def _fields(path: Path) -> dict[str, Any]:
         mark = getattr(error, "problem_mark", None)
         place = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
         raise InputError(f"the spec is not valid YAML or JSON{place}.") from None
-    if not isinstance(fields, dict):
+    if not isinstance(fields, dict | None):
         raise InputError("the spec must be a mapping of fields, such as `target: died`.")
-    return fields
+    return fields or {}
 
 
 def _check_shape(content: bytes) -> None:
@@ -63,6 +64,14 @@ class _Loader(yaml.CSafeLoader):
     """Keeps `NO`, `01214`, `250.00` and dates as typed, where YAML 1.1 would convert them."""
 
     yaml_implicit_resolvers = {}  # noqa: RUF012
+
+    def flatten_mapping(self, node: yaml.MappingNode) -> None:
+        """Also refuse a repeated key, whose first value would silently be lost."""
+        keys = Counter(key.value for key, _ in node.value if isinstance(key, yaml.ScalarNode))
+        for key, count in keys.items():
+            if count > 1:
+                raise InputError(f"the spec gives {key!r} twice.")
+        super().flatten_mapping(node)
 
 
 for _tag, _pattern in {

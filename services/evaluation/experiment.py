@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Self
 
 from featpick.services.cohort.building import load_cohort
+from featpick.services.cohort.fields import match_features
 from featpick.services.cohort.model import Cohort
 from featpick.services.cohort.reading import read_table
 from featpick.services.errors import InputError
@@ -27,7 +28,7 @@ _REFIT_STEPS = 4  # a refit is quick, so a step does several
 class Experiment:
     def __init__(self, spec: Spec, cohort: Cohort) -> None:
         """`spec` comes from `resolve`."""
-        self.study = Study.of(spec, cohort)
+        self.study = Study.of(match_features(spec, cohort.names), cohort)
         planned: list[tuple[int, bool, Fitting | Refitting]] = [
             *(work for split in self.study.scheme.splits for work in _fittings(self.study, split)),
             *_refittings(self.study),

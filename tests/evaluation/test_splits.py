@@ -1,0 +1,72 @@
+import numpy as np
+import pytest
+
+from featpick.services.cohort.model import Grouping
+from featpick.services.errors import InputError
+from featpick.services.evaluation.splits import bootstrap_weights, make_scheme
+from tests.folds import cohort_of, spec_of
+
+ROWS = np.arange(1000)
+EVENTS = ROWS % 7 == 0
+PATIENTS = Grouping("patient", np.random.default_rng(0).integers(400, size=1000))
+
+
+def scheme_of(validation, y=EVENTS, **fields):
+    return make_scheme(cohort_of(ROWS[:, None], y, **fields), spec_of(validation=validation))
+
+
+def shares_a_unit(split, grouping):
+    return bool(set(grouping.codes[split.train]) & set(grouping.codes[split.test]))
+
+
+def test_each_repeat_tests_every_row_once_in_stratified_folds():
+    tests = np.array([split.test for split in scheme_of({"repeats": 2}).choosing])
+    assert (tests.reshape(2, 10, -1).sum(axis=1) == 1).all()
+    assert set((tests & EVENTS).sum(axis=1)) == {14, 15}
+    assert len({test.tobytes() for test in tests}) == 20
+
+
+@pytest.mark.parametrize("validation", [{}, {"holdout": 0.3}])
+def test_a_patient_is_never_on_both_sides(validation):
+    splits = scheme_of(validation, patients=PATIENTS).choosing
+    assert not any(shares_a_unit(split, PATIENTS) for split in splits)
+    assert all((split.train | split.test).all() for split in splits)
+
+
+def test_sites_are_held_out_whole_and_their_patients_leave_training():
+    sites = Grouping("site", ROWS // 50)
+    for split in scheme_of({"group": "site"}, groups=sites, patients=PATIENTS).choosing:
+        assert not shares_a_unit(split, sites)
+        assert not shares_a_unit(split, PATIENTS)
+
+
+def test_few_groups_give_fewer_folds_and_say_so():
+    scheme = scheme_of({"group": "site"}, groups=Grouping("site", ROWS // 170))
+    assert (scheme.folds, scheme.warnings[0].code) == (6, "fewer_folds")
+
+
+def test_events_in_too_few_groups_are_refused():
+    with pytest.raises(InputError, match=r"5 folds .* 'site' kept together"):
+        scheme_of({"group": "site"}, y=ROWS < 150, groups=Grouping("site", ROWS // 50))
+
+
+def test_a_temporal_split_leaves_the_gap_and_returning_patients_out():
+    time = {"column": "day", "cutoff": 0, "gap": 30}
+    scheme = scheme_of({"time": time}, times=ROWS - 500.0, patients=PATIENTS)
+    np.testing.assert_array_equal(scheme.final.train, ROWS < 470)
+    assert ROWS[scheme.final.test].min() >= 500
+    assert not shares_a_unit(scheme.final, PATIENTS)
+    assert all(ROWS[split.train | split.test].max() < 470 for split in scheme.choosing)
+
+
+def test_a_cutoff_after_every_row_is_refused():
+    with pytest.raises(InputError, match="fewer than 5 test rows"):
+        scheme_of({"time": {"column": "day", "cutoff": 0}}, times=ROWS - 2000.0)
+
+
+def test_the_bootstrap_resamples_whole_patients():
+    weights = bootstrap_weights(cohort_of(ROWS[:, None], EVENTS, patients=PATIENTS), ROWS, seed=0)
+    _, first, patient = np.unique(PATIENTS.codes, return_index=True, return_inverse=True)
+    np.testing.assert_array_equal(weights, weights[first][patient])
+    assert (weights[first].sum(axis=0) == len(first)).all()
+    assert weights[:, 1:].std() > 0.9
