@@ -47,7 +47,7 @@ class _Input:
 class Boosting(Classifier):
     sees_missingness: ClassVar[bool] = True
 
-    learning_rate: Annotated[float, Field(gt=0, le=1)] = 0.1
+    learning_rate: Annotated[float, Field(gt=0, le=1)] = 0.15
     max_trees: Annotated[int, Field(ge=1, le=10_000)] = 300
     max_leaves: Annotated[int, Field(ge=2, le=1024)] = 8
     min_leaf: Annotated[int, Field(ge=1, le=10**9)] = 20

@@ -16,7 +16,7 @@ class MlpOptions(Configured):
     learning_rate: Annotated[float, Field(gt=0, le=1)] = 0.01
     momentum: Annotated[float, Field(ge=0, lt=1)] = 0.9
     weight_decay: Annotated[float, Field(ge=0, le=1)] = 0.1
-    sparsity: Annotated[float, Field(ge=0, le=100)] = 0.03
+    sparsity: Annotated[float, Field(ge=0, le=100)] = 0.02
     positive_weight: Annotated[float, Field(ge=1e-3, le=1e3)] = 1.0
     batch_size: Annotated[int, Field(ge=8, le=10**9)] | None = 512  # None: every row
     epochs: Annotated[int, Field(ge=1, le=100_000)] | None = None  # None: stop early

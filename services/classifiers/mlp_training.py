@@ -17,6 +17,7 @@ from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.layers import tensor
 from featpick.services.preparation.rows import Training
 
+_MIN_STEPS = 100  # the group lasso needs these to undo the first fit to noise
 _MAX_STEPS = 1500  # or one epoch, if that is more
 _MIN_EPOCHS = 6  # the loss rests on a plateau once the linear effects are learned
 _CHECK_GROWTH = 1.15
@@ -65,11 +66,11 @@ def train_and_judge(options: MlpOptions, examples: Examples, kept: Ints, held: I
 
     epoch = _steps_an_epoch(options, kept)
     last = max(_MAX_STEPS, epoch)
-    best, next_check = None, 1
+    best, next_check = None, _MIN_STEPS
     for step, network in enumerate(islice(_descend(options, examples, kept), last), start=1):
         if step < min(next_check, last):
             continue
-        next_check = int(step * _CHECK_GROWTH) + max(epoch // 4, 2)
+        next_check = int(step * _CHECK_GROWTH) + 10
         loss = _loss(network, examples, judged)
         if best is None or loss < best.loss - 1e-4:
             best = Trained(network.copy(), step, loss)
@@ -103,10 +104,9 @@ def _descend(options: MlpOptions, examples: Examples, rows: Ints) -> Iterator[Ne
     # Minibatches favour rare classes. Shifting the scores to match leaves the network calibrated.
     boosts = totals**-0.5 if options.batch_size else np.ones(len(totals))
     shift = tensor(as_outputs(np.log(boosts)), device)
-    # The group lasso drops inputs that are noise, the harder the fewer events there are to tell.
-    pulls = options.sparsity * (network.visible.mean(dim=0) / examples.events).sqrt()[:, None]
+    pulls = _pulls(options, examples, network)
 
-    optimizer, shown = _optimizer(options, network), network.copy()
+    optimizer, shown = _optimizer(options, network, examples.events), network.copy()
     for step, batch in enumerate(_batches(examples, rows, options.batch_size, boosts, rng)):
         optimizer.zero_grad()
         first = network.weights[0].detach()
@@ -121,10 +121,20 @@ def _descend(options: MlpOptions, examples: Examples, rows: Ints) -> Iterator[Ne
         yield shown
 
 
-def _optimizer(options: MlpOptions, network: Network) -> torch.optim.Optimizer:
-    rate, momentum = options.learning_rate, options.momentum
+def _pulls(options: MlpOptions, examples: Examples, network: Network) -> Tensor:
+    """The group lasso's strength on each input: more, the fewer events there are for each."""
+    crowding = min(1 + 25 * examples.stops[-1] / examples.events, 20)
+    seen = network.visible.mean(dim=0)[:, None]
+    return (seen / examples.events).sqrt() * float(options.sparsity * crowding)
+
+
+def _optimizer(options: MlpOptions, network: Network, events: int) -> torch.optim.Optimizer:
+    rate, momentum, decay = options.learning_rate, options.momentum, options.weight_decay
+    if options.optimizer == "adamw":
+        # A prior counts for more against fewer events; no step may take over a tenth of a weight.
+        decay = min(decay * (1 + 2000 / events), 0.1 / rate)
     groups = [
-        {"params": network.weights, "weight_decay": options.weight_decay},
+        {"params": network.weights, "weight_decay": decay},
         {"params": network.parameters[len(network.weights) :], "weight_decay": 0.0},
     ]
     if options.optimizer == "sgd":

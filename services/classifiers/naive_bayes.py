@@ -15,7 +15,7 @@ from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.preparation.rows import Kind, Rows, Training
 
 _LEAST_VARIANCE = 1e-3  # of the column's own, for a class in which the column is constant
-_COLUMNS_AT_ONCE = 16
+_CACHED_VALUES = 2**16
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,10 @@ class NaiveBayes(Classifier):
         return Models(score=partial(_score, _fit_terms(training, columns), columns, stops))
 
 
-def _runs(positions: Ints) -> list[Ints]:
-    return [positions[i : i + _COLUMNS_AT_ONCE] for i in range(0, len(positions), _COLUMNS_AT_ONCE)]
+def _runs(positions: Ints, n_rows: int) -> list[Ints]:
+    """As many columns at a time as stay in a core's cache."""
+    width = max(_CACHED_VALUES // max(n_rows, 1), 1)
+    return [positions[start : start + width] for start in range(0, len(positions), width)]
 
 
 def _class_moments(training: Training, columns: Ints) -> tuple[Floats, Floats, Floats]:
@@ -48,7 +50,7 @@ def _class_moments(training: Training, columns: Ints) -> tuple[Floats, Floats, F
     sums, squares = np.zeros((2, training.n_classes, len(columns)))
     coded = columns >= training.n_dense
     sums[:, coded] = members @ training.codes[:, columns[coded] - training.n_dense]
-    for run in _runs(np.flatnonzero(~coded)):
+    for run in _runs(np.flatnonzero(~coded), len(training)):
         values = with_plain_indicators(training, columns[run]).T.astype(float)
         sums[:, run] = members @ values.T
         squares[:, run] = members @ np.square(values, out=values).T
@@ -86,9 +88,9 @@ def _score(terms: _Terms, columns: Ints, stops: Ints, rows: Rows) -> Floats:
         if coded.any():
             codes = rows.codes[:, columns[added[coded]] - rows.n_dense]
             total += terms.linear[:, added[coded]] @ codes.T
-        for run in _runs(added[~coded]):
+        for run in _runs(added[~coded], len(rows)):
             values = with_plain_indicators(rows, columns[run]).T.astype(float)
-            total += terms.linear[:, run] @ values
-            total += terms.square[:, run] @ np.square(values, out=values)
+            total += terms.linear[:, run].dot(values)
+            total += terms.square[:, run].dot(np.square(values, out=values))
         scores[model] = total
     return scores

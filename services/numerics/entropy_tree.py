@@ -57,7 +57,7 @@ def grow(
 
 @kernel
 def node_risks(nodes: Nodes, shrinkage: float) -> Floats:
-    """Hierarchical shrinkage (Agarwal et al., 2022): a small node's split moves the risk less."""
+    """Hierarchical shrinkage: a small node's split moves the risk less."""
     risks = np.empty_like(nodes.totals)
     masses = nodes.totals.sum(axis=1)
     for label in range(risks.shape[1]):
