@@ -2,6 +2,7 @@ import re
 from pathlib import Path
 
 import httpx
+import pandas as pd
 import pytest
 
 import featpick
@@ -14,6 +15,8 @@ from featpick.client import (
     NotFoundError,
     ServiceError,
 )
+from featpick.services.cohort.frames import table_from_frame
+from featpick.services.cohort.profile import profile_table
 from tests.clients.ward import QUICK, SLOW, ward
 from tests.servers import ADMIN_KEY
 
@@ -39,6 +42,17 @@ def test_a_frame_gives_the_numbers_of_a_local_run(client, finished):
     assert remote.results.evaluations == local.results.evaluations
     assert [row["feature"] for row in client.features(finished)] == local.features
     assert [row["feature"] for row in client.features(finished, "anova", 2)] == ["lactate", "age"]
+
+
+def test_a_frame_is_read_as_a_local_run_reads_it(client):
+    frame = ward().rename_axis("patient_id")
+    frame["floor"] = (frame.index % 3).astype("category")
+    frame[2026] = [1.5, "2.5", None, 4] * 100
+    frame["admitted"] = pd.date_range("2026-01-01", periods=400)
+
+    uploaded = client.dataset(client.upload(frame))["profile"]
+
+    assert uploaded == profile_table(table_from_frame(frame)).model_dump(mode="json")
 
 
 def test_a_path_is_uploaded_under_its_file_name(client, tmp_path):
