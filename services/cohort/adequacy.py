@@ -16,8 +16,9 @@ def sample_size_notices(cohort: Cohort, preprocessing: Preprocessing) -> list[No
         return []
     message = (
         f"The rarest class has {count_in_words(events)} patients, for {parameters:,} candidate "
-        f"parameters. With fewer than {_ADVISED_EVENTS} patients, or {_ADVISED_EVENTS_PER_PARAMETER}"
-        " for each parameter, another sample could well rank the features differently."
+        f"parameters. With fewer than {_ADVISED_EVENTS} patients, or "
+        f"{_ADVISED_EVENTS_PER_PARAMETER} for each parameter, another sample could well rank the "
+        "features differently."
     )
     return [Notice(code="few_events", message=message)]
 

@@ -4,6 +4,7 @@ Arrow's own converters import pandas, which takes longer than reading most table
 """
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -33,12 +34,18 @@ def from_texts(texts: Sequence[str]) -> Cells:
 
 def to_numpy(cells: Cells, null: np.generic) -> NDArray[Any]:
     """A writable copy, with the type of `null` and that value in the empty cells."""
-    stand_in = from_numpy(np.array([null]))[0]
-    cells = cells.cast(stand_in.type, safe=False)
+    stand_in = _scalar(null.dtype.char, null.tobytes())
+    if cells.type != stand_in.type:
+        cells = cells.cast(stand_in.type, safe=False)
     if cells.null_count:
         cells = pc.coalesce(cells, stand_in)
     chunks = cells.chunks if isinstance(cells, pa.ChunkedArray) else [cells]
     return np.concatenate([np.empty(0, null.dtype), *map(np.from_dlpack, chunks)])
+
+
+@cache
+def _scalar(kind: str, content: bytes) -> Any:
+    return from_numpy(np.frombuffer(content, kind))[0]
 
 
 def to_floats(cells: Cells) -> Floats:
@@ -51,6 +58,21 @@ def to_flags(cells: Cells) -> Bools:
 
 def matching(texts: Cells, pattern: str) -> Bools:
     return to_flags(pc.match_substring_regex(texts, pattern))
+
+
+def any_zero_padded(texts: Cells) -> bool:
+    """Whether some text starts with 0 and another digit. A pattern takes ten times as long."""
+    for chunk in texts.chunks:
+        _, offsets, characters = chunk.buffers()
+        if characters is not None and characters.size:
+            width = np.int64 if pa.types.is_large_string(chunk.type) else np.int32
+            bounds = np.frombuffer(offsets, width, chunk.offset + len(chunk) + 1)[chunk.offset :]
+            text = np.frombuffer(characters, np.uint8)
+            starts = bounds[:-1][bounds[1:] - bounds[:-1] > 1]
+            second = text[starts[text[starts] == ord("0")] + 1]
+            if np.any((second >= ord("0")) & (second <= ord("9"))):
+                return True
+    return False
 
 
 def is_text(kind: Any) -> bool:

@@ -7,16 +7,15 @@ from typing import Literal
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from featpick.services.cohort import dates, naming
-from featpick.services.cohort.arrow import Cells, is_text, matching, to_floats
+from featpick.services.cohort.arrow import any_zero_padded, is_text, matching, to_floats
 from featpick.services.cohort.labels import Labels, key_of
 from featpick.services.cohort.numbers import parse_number, spell_number
 from featpick.services.cohort.sentinels import may_be_a_code, sentinels
 from featpick.services.cohort.spelling import MISSING, fold
 from featpick.services.cohort.table import Table
-from featpick.services.cohort.texts import LEADING_ZERO, Numbers, Texts
+from featpick.services.cohort.texts import Numbers, Texts
 from featpick.services.errors import InputError
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.results import Notice, count_in_words
@@ -86,7 +85,7 @@ class Columns:
         values = self._bare(name)
         if values is None:
             return self._from_text(name)
-        if _has_leading_zeros(cells):
+        if is_text(cells.type) and any_zero_padded(cells):
             return self.labels(name, codes=True)
         return self._judged(name, self._cleaned(name, values, []))
 
@@ -144,7 +143,8 @@ class Columns:
             return to_floats(cells)
         if is_text(kind) and self.table.decimal == ".":
             with suppress(pa.ArrowInvalid):
-                cells[:64].cast(pa.float64())  # failing on a whole column of words is slow
+                if len(cells) > 1000:  # failing on a whole column of words is slow
+                    cells[:64].cast(pa.float64())
                 return to_floats(cells)
         return None
 
@@ -251,12 +251,6 @@ def _all_whole(values: Floats | None) -> bool:
 def _few(values: Floats) -> bool:
     distinct = np.unique(values)
     return bool(20 * len(distinct) <= max(len(values), min(1000, 5 * len(values))))
-
-
-def _has_leading_zeros(cells: Cells) -> bool:
-    if not is_text(cells.type):
-        return False
-    return bool(matching(cells.filter(pc.starts_with(cells, "0")).unique(), LEADING_ZERO).any())
 
 
 def _flags(numbers: Numbers) -> Floats | None:

@@ -30,7 +30,7 @@ _LINE = re.compile(rb"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 def read_delimited(content: bytes) -> Table:
     import clevercsv
 
-    content = _as_utf8(content)
+    content = _as_utf8(content).replace(b"\0", b"")
     if not content or content.isspace():
         raise InputError("The file is empty.")
     sample = content[:_SAMPLE_BYTES].decode(errors="ignore")

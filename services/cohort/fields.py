@@ -68,7 +68,7 @@ def required_features(spec: Spec) -> list[tuple[str, str]]:
 
 
 def check_features(spec: Spec, columns: list[str], codes: Iterable[str]) -> Spec:
-    """Like `match_features`, but an unknown name is an error. It suggests no code: those are cells."""
+    """As `match_features`, but refuses an unknown name. It suggests no code: codes are cells."""
     known = Names([*columns, *codes])
     only_columns = Names(columns, "there is no column or code")
     return _with_features(spec, lambda name, at: known.find(name) or only_columns.require(name, at))

@@ -42,6 +42,6 @@ def _digest(table: Table) -> str:
     for name, cells in table.columns.items():
         digest.update(name.encode(errors="replace") + b"\0")
         values = cells.to_pandas()
-        values = values.astype("str") if values.dtype == object else values
+        values = values.map(repr) if values.dtype == object else values
         digest.update(pd.util.hash_pandas_object(values, index=False).to_numpy())
     return digest.hexdigest()

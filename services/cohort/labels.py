@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 
+from featpick.services.cohort.arrow import matching, to_numpy
 from featpick.services.cohort.numbers import spell_number
 from featpick.services.cohort.spelling import fold, tidy
 from featpick.services.cohort.texts import Texts
@@ -22,6 +23,7 @@ _SYNONYMS = (
     {"f", "female"},
 )
 _NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]*)([.,][0-9]+)?(e[-+]?[0-9]{1,2})?")
+_WHOLE = r"^(0|[1-9][0-9]{0,17})$"
 _WHOLE_WITH_POINT = re.compile(r"[0-9]+[.,]0")
 
 
@@ -36,6 +38,11 @@ class Labels:
         """As `codes`, 250.00 and 250.0 are two levels; otherwise both are the level 250."""
         used = np.flatnonzero(texts.counts)
         written = texts.spellings.to_pylist()
+        if matching(texts.spellings, _WHOLE).all():  # identifiers: many, and each spelled one way
+            used = used[np.array([written[spelling] not in missing for spelling in used], bool)]
+            used = used[np.argsort(to_numpy(texts.spellings, np.int64(0))[used])]
+            levels = tuple(written[spelling] for spelling in used.tolist())
+            return cls(levels, levels, _levels_by_row(texts, used, np.arange(len(used))))
         spellings = [written[spelling] for spelling in used.tolist()]
         folded = [fold(spelling) for spelling in spellings]
         respell = not codes or all(
@@ -50,10 +57,9 @@ class Labels:
                 commonest[key] = min(entry, commonest.get(key, entry))
         ordered = sorted(commonest, key=_by_size)
         level = {key: number for number, key in enumerate(ordered)}
-        by_spelling = np.full(len(written) + 1, -1, np.int32)
-        by_spelling[used] = [level.get(key, -1) for key in keys]
         shown = tuple(tidy(commonest[key][1]) for key in ordered)
-        return cls(shown, tuple(ordered), by_spelling[texts.rows])
+        numbers = np.array([level.get(key, -1) for key in keys], np.int32)
+        return cls(shown, tuple(ordered), _levels_by_row(texts, used, numbers))
 
     @cached_property
     def counts(self) -> Ints:
@@ -100,6 +106,12 @@ class Labels:
 
 def key_of(cell: Cell) -> str:
     return spell_number(cell) if isinstance(cell, float) else fold(str(cell))
+
+
+def _levels_by_row(texts: Texts, spellings: Ints, levels: Ints) -> Ints:
+    by_spelling = np.full(len(texts.counts) + 1, -1, np.int32)
+    by_spelling[spellings] = levels
+    return by_spelling[texts.rows]
 
 
 def _respelled(text: str) -> str:

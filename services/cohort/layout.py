@@ -101,10 +101,10 @@ def _is_word(cell: str) -> bool:
 
 def _labels_numbers(row: Row, body: list[Row]) -> bool:
     """Whether the row has words, and no number, where the rows under it have numbers."""
-    if any(cell[:1].isdigit() and re.fullmatch(r"[\d.,]+", cell) for cell in row):
+    if any(re.fullmatch(r"[-+]?[.,]?\d[\d.,]*", cell) for cell in row):
         return False
     above = [row[position] for position in _numeric_columns(body) if position < len(row)]
-    return 3 * sum(map(_is_word, above)) >= len(above) > 0
+    return any(map(_is_word, above))
 
 
 def _only_groups(row: Row, following: Row, body: list[Row]) -> bool:
@@ -114,6 +114,8 @@ def _only_groups(row: Row, following: Row, body: list[Row]) -> bool:
 
 def _is_data(row: Row, body: list[Row]) -> bool:
     """Numbers can be names too (0, 1, 2 or codes), but those do not blend in with the values."""
+    if all(_is_word(cell) for cell in row[:_COLUMNS_JUDGED]):
+        return False
     above = {j: (row[j], numbers) for j, numbers in _numeric_columns(body).items() if j < len(row)}
     if not above or any(_is_word(cell) for cell, _ in above.values()):
         return False

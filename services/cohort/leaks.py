@@ -100,7 +100,7 @@ def _spells(values: Floats | Bools, outcome: Ints) -> bool:
     seen = sizes >= SMALLEST_REPORTED_COUNT
     if seen.sum() < 2 or len(distinct) > min(2 * len(sizes) + 6, len(values) // 10):
         return False
-    table = np.zeros((len(distinct), len(sizes)))
-    np.add.at(table, (level, outcome), 1)
+    cells = np.bincount(level * len(sizes) + outcome, minlength=len(distinct) * len(sizes))
+    table = cells.reshape(len(distinct), len(sizes))
     right = np.bincount(outcome, (table / np.maximum(1, sizes)).argmax(axis=1)[level] == outcome)
     return bool(np.mean(right[seen] / sizes[seen]) >= _COPY_PURITY)

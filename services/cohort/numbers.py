@@ -31,7 +31,8 @@ PROVES_DECIMAL = {
 _WRITTEN = {
     mark: re.compile(
         r"(?P<bound>[<>≤≥]=?)? ?(?P<sign>[-+(]?) ?[$€£]?"
-        rf"(?P<digits>(?:[1-9][0-9]{{0,2}}(?:[ '{_OTHER[mark]}][0-9]{{2,3}})*[ '{_OTHER[mark]}][0-9]{{3}}"
+        rf"(?P<digits>(?:[1-9][0-9]{{0,2}}(?:[ '{_OTHER[mark]}][0-9]{{2,3}})*"
+        rf"[ '{_OTHER[mark]}][0-9]{{3}}"
         rf"|[0-9]+)(?:[{mark}][0-9]*)?|[{mark}][0-9]+)"
         r"(?P<exponent>e[-+]?[0-9]+)?(?P<after>[-+)]?)"
         r"(?P<unit> ?[%°€].*| [^\W\d_].*|[^\W\d_]{2,}(?:/\w+)?|[^\W\d_]/\w+| ?[hl*]| ?\([hl]\))?"

@@ -97,8 +97,8 @@ def _check_classes(classes: Labels, labels: Labels, spec: Spec) -> None:
                 "predicts classes. Add a column that cuts it into classes."
             )
         raise InputError(
-            f"The outcome {target!r} has {count:,} distinct values, too many for classes (the limit "
-            f"is {limits.MAX_CLASSES}). Choose another column, or merge them with `classes`."
+            f"The outcome {target!r} has {count:,} distinct values, too many for classes (the "
+            f"limit is {limits.MAX_CLASSES}). Choose another column, or merge them with `classes`."
         )
     if not rare.any():
         return

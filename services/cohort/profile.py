@@ -3,6 +3,7 @@
 from typing import Literal
 
 import numpy as np
+from pydantic import Field
 
 from featpick.services.cohort.columns import Columns, Quantity, Unusable
 from featpick.services.cohort.features import constant
@@ -35,16 +36,16 @@ class ColumnProfile(Record):
     type: ColumnType
     missing: int | None  # rows; null where it would give a small count away
     distinct: int | None = None  # values; not counted for dates
-    levels: list[LevelProfile] = []  # the commonest, without the rare ones
+    levels: list[LevelProfile] = Field([])  # the commonest, without the rare ones
     set_aside: str | None = None  # why it will not be a feature
     identifier: Identifier | None = None
-    notes: list[str] = []
+    notes: list[str] = Field([])
 
 
 class Profile(Record):
     rows: int
     columns: list[ColumnProfile]
-    warnings: list[Notice] = []
+    warnings: list[Notice] = Field([])
 
 
 def profile_table(table: Table) -> Profile:

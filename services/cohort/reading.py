@@ -6,50 +6,30 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
-
-import pyarrow as pa
-from pyarrow import parquet
 
 from featpick.services import limits
 from featpick.services.cohort.delimited import read_delimited
+from featpick.services.cohort.guard import guarded, unreadable
+from featpick.services.cohort.parquet import read_parquet
 from featpick.services.cohort.statistical import read_statistical
-from featpick.services.cohort.table import Table, check_size, table_of
-from featpick.services.cohort.unpacking import check_growth, unpacked
+from featpick.services.cohort.table import Table
+from featpick.services.cohort.unpacking import unpacked
 from featpick.services.cohort.workbooks import read_workbook
-from featpick.services.errors import FeatpickError, InputError, LimitError
-
-T = TypeVar("T")
+from featpick.services.errors import InputError, LimitError
 
 
 def read_table(path: Path) -> Table:
-    content = _guarded(partial(_contents, path), f"The file {path.name!r} cannot be opened.")
+    content = guarded(partial(_contents, path), f"The file {path.name!r} cannot be opened.")
     sha256 = hashlib.sha256(content).hexdigest()
-    content = _guarded(
+    content = guarded(
         partial(unpacked, content), "The compressed file is damaged or was cut short."
     )
     name, read = next(
         ((name, read) for signature, name, read in _FORMATS if re.match(signature, content, re.S)),
         ("text", read_delimited),
     )
-    table = _guarded(
-        partial(read, content),
-        f"The {name} file cannot be read: it is damaged, cut short or protected by a password.",
-    )
+    table = guarded(partial(read, content), unreadable(name))
     return replace(table, sha256=sha256)
-
-
-def _guarded(read: Callable[[], T], fault: str) -> T:
-    """A library's error may quote a cell, so ours keeps no link to it."""
-    try:
-        return read()
-    except FeatpickError:
-        raise
-    except MemoryError:
-        error: InputError = LimitError("The table is over the limit of this machine's memory.")
-    except Exception:
-        error = InputError(fault)
-    raise error
 
 
 def _contents(path: Path) -> bytes:
@@ -63,23 +43,8 @@ def _contents(path: Path) -> bytes:
     return path.read_bytes()
 
 
-def _read_parquet(content: bytes) -> Table:
-    about = parquet.read_metadata(pa.BufferReader(content))
-    check_size(about.num_rows, about.num_columns)
-    stored = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
-    cells = about.num_rows * about.num_columns
-    check_growth(max(stored, 8 * cells), max(stored, cells) / len(content))
-    texts = [column.path for column in about.schema if column.physical_type == "BYTE_ARRAY"]
-    file = parquet.ParquetFile(
-        pa.BufferReader(content), metadata=about, read_dictionary=texts, pre_buffer=False
-    )
-    arrow = file.read(use_threads=False)
-    arrow.validate(full=True)
-    return table_of(arrow.column_names, arrow.columns)
-
-
 _FORMATS: list[tuple[bytes, str, Callable[[bytes], Table]]] = [
-    (rb"PAR1[\0-\x1f]|PARE[^ -~]", "Parquet", _read_parquet),
+    (rb"PAR1[\0-\x1f]|PARE[^ -~]", "Parquet", read_parquet),
     (rb"PK\x03\x04|\xd0\xcf\x11\xe0", "Excel", read_workbook),
     (rb"\0{12}\xc2\xea\x81\x60", "SAS", partial(read_statistical, "sas7bdat")),
     (rb"HEADER RECORD\*{7}", "SAS transport", partial(read_statistical, "xport")),

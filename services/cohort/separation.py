@@ -20,9 +20,7 @@ _BLOCK = 128
 @dataclass(frozen=True)
 class Separation:
     auc: Floats  # (features, classes), each class against the rest
-    purity: (
-        Floats  # (features,), the share of recorded values whose bin's commonest class is theirs
-    )
+    purity: Floats  # (features,), balanced accuracy on the recorded values, as fitted
     chance: Floats  # (classes,), an AUC that none of so many useless features would reach
 
 
@@ -115,4 +113,6 @@ def _auc(tables: Floats) -> Floats:
 
 
 def _purity(tables: Floats) -> Floats:
-    return np.asarray(tables.max(axis=2).sum(axis=1) / np.maximum(1, tables.sum(axis=(1, 2))))
+    sizes = tables.sum(axis=1, keepdims=True)
+    right = (tables / np.maximum(1, sizes)).max(axis=2).sum(axis=1)
+    return np.asarray(right / np.maximum(2, np.count_nonzero(sizes[:, 0], axis=1)))

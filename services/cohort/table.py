@@ -1,6 +1,6 @@
 """A table as its file holds it: named Arrow columns whose meaning is not yet decided."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -16,12 +16,16 @@ DecimalMark = Literal[".", ","]
 
 @dataclass(frozen=True)
 class Table:
-    columns: dict[str, Cells]
+    columns: Mapping[str, Cells]
     n_rows: int
     decimal: DecimalMark = "."  # how to read 1.234 and 1,234 where a column does not settle it
     categorical: frozenset[str] = frozenset()  # columns that the source itself declares so
     notices: tuple[Notice, ...] = ()
     sha256: str = ""
+
+    def __post_init__(self) -> None:
+        if not self.n_rows:
+            raise InputError("The table has no rows of data.")
 
     @property
     def names(self) -> list[str]:
@@ -29,20 +33,28 @@ class Table:
 
 
 def table_of(names: Sequence[str], columns: Iterable[Cells]) -> Table:
-    """Names lose the spaces around them; a column with neither name nor values is left out."""
-    named: dict[str, Cells] = {}
-    for position, (given, cells) in enumerate(zip(names, columns, strict=True)):
-        name = given.replace("\0", "").strip()
-        if not name and cells.null_count == len(cells):
-            continue
-        name = name or f"Unnamed: {position}"
-        if name in named:
+    """A column with neither a name nor values is left out."""
+    chunked = [
+        cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([cells])
+        for cells in columns
+    ]
+    positions = positions_by_name(
+        (position, name)
+        for position, (name, cells) in enumerate(zip(names, chunked, strict=True))
+        if name.strip() or cells.null_count < len(cells)
+    )
+    named = {name: chunked[position] for name, position in positions.items()}
+    return Table(named, max(map(len, named.values()), default=0))
+
+
+def positions_by_name(header: Iterable[tuple[int, str]]) -> dict[str, int]:
+    """A name is kept as it is written, but for the spaces around it."""
+    positions: dict[str, int] = {}
+    for position, given in header:
+        name = given.replace("\0", "").strip() or f"Unnamed: {position}"
+        if positions.setdefault(name, position) != position:
             raise InputError(f"Two columns are named {name!r}. Rename or remove one.")
-        named[name] = cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([cells])
-    n_rows = max(map(len, named.values()), default=0)
-    if not n_rows:
-        raise InputError("The table has no rows of data.")
-    return Table(named, n_rows)
+    return positions
 
 
 def check_size(rows: int, columns: int) -> None:

@@ -31,7 +31,7 @@ from featpick.services.cohort.spelling import fold
 from featpick.services.cohort.table import DecimalMark
 from featpick.services.numerics.arrays import Bools, Floats, Ints
 
-LEADING_ZERO = r"^ *0[0-9]+(\.[0-9]*)? *$"
+_LEADING_ZERO = r"^ *0[0-9]+(\.[0-9]*)? *$"
 _CODE = re.compile(r"[a-z]{1,2}\d{2}[\da-z]*(\.\w*)?|\d{4}[a-z]")
 _FEW_NUMBERS = 10
 
@@ -44,6 +44,8 @@ class Texts:
 
     @classmethod
     def of(cls, cells: Cells) -> Self:
+        if isinstance(cells.type, pa.BaseExtensionType):
+            cells = cells.cast(cells.type.storage_type)
         if not pa.types.is_dictionary(cells.type):
             cells = cells.dictionary_encode()
         coded = cells.unify_dictionaries().combine_chunks()
@@ -106,7 +108,7 @@ class Numbers:
     def are_codes(self) -> bool:
         """Whether some have leading zeros, or those that are not numbers look like V58.61."""
         coded = [spelling for spelling, word in self.words.items() if _CODE.fullmatch(word)]
-        padded: Bools = matching(self.texts.spellings, LEADING_ZERO) & (self.texts.counts > 0)
+        padded: Bools = matching(self.texts.spellings, _LEADING_ZERO) & (self.texts.counts > 0)
         return bool(padded.any()) or 2 * self.cells_of(coded) > self.cells_of(self.words)
 
     def are_quantities(self) -> bool:
@@ -123,14 +125,15 @@ class Numbers:
 
 def _as_text(distinct: Cells) -> Cells:
     kind = distinct.type
-    if is_text(kind):
+    if is_text(kind) and not distinct.null_count:
         return distinct
     if pa.types.is_integer(kind) or pa.types.is_boolean(kind) or pa.types.is_temporal(kind):
         return distinct.cast(pa.string())
     if pa.types.is_floating(kind) or pa.types.is_decimal(kind):
         values = to_floats(distinct.cast(pa.string())).tolist()
         return from_texts([spell_number(value) for value in values])
-    return from_texts([value.decode("latin-1") for value in distinct.to_pylist()])
+    cells = distinct.to_pylist()
+    return from_texts([c.decode("latin-1") if isinstance(c, bytes) else c or "" for c in cells])
 
 
 def _decimal_mark(spellings: Cells, default: DecimalMark) -> DecimalMark:

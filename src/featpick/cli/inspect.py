@@ -92,7 +92,7 @@ def _remark(column: "ColumnProfile") -> str:
         return f"Set aside. {column.set_aside}"
     shown = [level.name for level in column.levels[:_LEVELS_SHOWN]]
     more = shown and len(shown) < (column.distinct or 0)
-    return ", ".join([*shown, "..."] if more else shown)
+    return "; ".join([*shown, "..."] if more else shown)
 
 
 def _outcome_lines(table: "Table", target: str) -> list[str]:

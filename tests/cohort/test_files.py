@@ -1,0 +1,250 @@
+"""One table, saved in every ordinary way, is the same cohort; a broken file names its fault."""
+
+import bz2
+import csv
+import gzip
+import io
+import lzma
+import re
+import traceback
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyreadstat
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from featpick.services.cohort.profile import profile_table
+from featpick.services.cohort.reading import read_table
+from featpick.services.errors import InputError
+from tests.cohort.tables import (
+    ROWS,
+    assert_same,
+    cycled,
+    levels_of,
+    load,
+    saved,
+    set_aside,
+    stays,
+    warned,
+)
+
+FRAME = stays()
+CSV = FRAME.to_csv(index=False)
+HEADER, BODY = CSV.split("\n", 1)
+LINES = BODY.splitlines(keepends=True)
+PLANTED = "Zebedee-4711"
+
+
+def zipped(**files):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, text in files.items():
+            archive.writestr(name, text)
+    return content.getvalue()
+
+
+def grouped(separator, thousands, decimal):
+    marks = str.maketrans(",.", thousands + decimal)
+    spell = {
+        name: FRAME[name].map(lambda x: f"{x:,}".translate(marks), na_action="ignore")
+        for name in ("lactate", "base_excess", "urine")
+    }
+    return FRAME.assign(**spell).to_csv(index=False, sep=separator)
+
+
+def as_r_writes(separator):
+    text = FRAME.to_csv(sep=separator, na_rep="NA", index_label=False)
+    return text.replace("\n0" + separator, f'\n"{ROWS}"' + separator)
+
+
+TEXTS = {
+    "semicolons": FRAME.to_csv(index=False, sep=";"),
+    "tabs": FRAME.to_csv(index=False, sep="\t"),
+    "bars": FRAME.to_csv(index=False, sep="|"),
+    "decimal commas": FRAME.to_csv(index=False, sep=";", decimal=","),
+    "quoted decimal commas": FRAME.to_csv(index=False, decimal=","),
+    "thousands commas": grouped(",", ",", "."),
+    "thousands points": grouped(";", ".", ","),
+    "thousands spaces": grouped(";", "\N{NO-BREAK SPACE}", ","),
+    "every field quoted": FRAME.to_csv(index=False, quoting=csv.QUOTE_ALL),
+    "windows line ends": CSV.replace("\n", "\r\n"),
+    "mac line ends": CSV.replace("\n", "\r"),
+    "byte-order mark": CSV.encode("utf-8-sig"),
+    "utf-16": FRAME.to_csv(index=False, sep="\t").encode("utf-16"),
+    "utf-16 unmarked": CSV.encode("utf-16-le"),
+    "windows-1252": CSV.encode("cp1252"),
+    "decomposed accents": CSV.replace("é", "e\N{COMBINING ACUTE ACCENT}"),
+    "upper case": CSV.upper(),
+    "typographic minus": CSV.replace(",-", ",\N{MINUS SIGN}"),
+    "nul padding": CSV.replace("ICU", "ICU\0", 1),
+    "title": "ICU stays, 2024\n\n" + CSV,
+    "padded title": "ICU stays,,,,,,\nExported,2024-01-31,,,,,\n,,,,,,\n" + CSV,
+    "separator line": "sep=;\n" + FRAME.to_csv(index=False, sep=";"),
+    "group names": "Patient,Labs,Labs,Labs,Stay,Stay,Stay\n" + CSV,
+    "units": f"{HEADER}\n,mmol/L,,mL,,,\n{BODY}",
+    "empty rows": f"{HEADER}\n\n{LINES[0]},,,,,,\n   \n{''.join(LINES[1:])},,,,,,\n\n",
+    "empty columns": re.sub(r"(?m)^(.+)$", r",\1,", CSV),
+    "spare separator": HEADER + "\n" + BODY.replace("\n", ",\n"),
+    "totals": CSV + "Total,512.3,4,600000,,,\n",
+    "row count": CSV + f"\n({ROWS} rows affected)\n",
+    "files joined": "".join([HEADER, "\n", *LINES[:100], HEADER, "\n", *LINES[100:]]),
+    "space after separator": re.sub(r",(?! )", ", ", CSV),
+    "padded numbers": FRAME.assign(age=FRAME.age.map("{:6d} ".format)).to_csv(index=False),
+    "pandas index": FRAME.to_csv(),
+    "r row names": as_r_writes(","),
+    "r write.table": as_r_writes(" "),
+    "gzip": gzip.compress(CSV.encode()),
+    "bzip2": bz2.compress(CSV.encode()),
+    "xz": lzma.compress(CSV.encode()),
+    "zstd": pa.compress(CSV.encode(), "zstd", asbytes=True),
+    "zip": zipped(**{"stays.csv": CSV, "__MACOSX/._stays.csv": "x"}),
+    **{
+        f"missing as {word}": FRAME.to_csv(index=False, na_rep=word)
+        for word in ("NA", "N/A", "NULL", "?", ".", " ", "nan", "#N/A", "\\N")
+    },
+}
+WRITERS = {
+    "parquet": lambda frame, path: frame.to_parquet(path),
+    "xlsx": lambda frame, path: frame.to_excel(path, index=False, startrow=2, startcol=1),
+    "sav": pyreadstat.write_sav,
+    "dta": pyreadstat.write_dta,
+    "xpt": pyreadstat.write_xport,
+}
+
+
+@pytest.fixture(scope="module")
+def clean():
+    return load(FRAME)
+
+
+def test_the_clean_file_is_read_as_written(tmp_path):
+    cohort = load(saved(tmp_path, CSV))
+    assert cohort.names == ("age", "base_excess", "diagnosis", "lactate", "urine", "ward")
+    assert levels_of(cohort, "diagnosis") == ("250.00", "01214", "V58.61")
+    np.testing.assert_array_equal(cohort.values[:, 3], FRAME.lactate)
+    np.testing.assert_array_equal(cohort.outcome, FRAME.died == "yes")
+
+
+@pytest.mark.parametrize("way", TEXTS)
+def test_a_text_file_is_the_same_cohort_however_it_was_saved(way, clean, tmp_path):
+    path = saved(tmp_path, TEXTS[way])
+    assert_same(load(path), clean)
+    assert profile_table(read_table(path)).rows == ROWS
+
+
+@pytest.mark.parametrize("extension", WRITERS)
+def test_every_format_is_the_same_cohort(extension, clean, tmp_path):
+    path = tmp_path / f"stays.{extension}"
+    WRITERS[extension](FRAME, path)
+    assert_same(load(saved(tmp_path, path.read_bytes())), clean)
+
+
+@settings(max_examples=25, derandomize=True, deadline=None, database=None)
+@given(
+    seed=st.integers(0, 99),
+    order=st.permutations(list(FRAME)),
+    separator=st.sampled_from(",;\t|"),
+    decimal=st.sampled_from(".,"),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+    title=st.sampled_from(["", "St Mary's; stays, 2024\n\n"]),
+    missing=st.sampled_from(["", "NA", "?"]),
+    respell=st.sampled_from([str.upper, str.lower, " {} ".format]),
+)
+def test_spellings_and_column_order_combine_freely(
+    tmp_path_factory, seed, order, separator, decimal, encoding, title, missing, respell
+):
+    frame = stays(seed=seed)
+    messy = frame[order].copy()
+    messy.loc[::3, ["ward", "died"]] = messy.loc[::3, ["ward", "died"]].map(respell)
+    text = title + messy.to_csv(index=False, sep=separator, decimal=decimal, na_rep=missing)
+    assert_same(load(saved(tmp_path_factory.mktemp("t"), text.encode(encoding))), load(frame))
+
+
+def test_the_largest_sheet_is_read_and_named(clean, tmp_path):
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        pd.DataFrame({"column": ["age"], "unit": ["years"]}).to_excel(book, sheet_name="Key")
+        FRAME.to_excel(book, sheet_name="Stays", index=False)
+    cohort = load(tmp_path / "book.xlsx")
+    assert_same(cohort, clean)
+    assert "'Stays'" in warned(cohort, "layout")[None]
+
+
+def test_value_labels_make_a_category_only_when_they_cover_every_value(tmp_path):
+    labels = {"sex": {1: "Male", 2: "Female"}, "age": {89: "89 or more"}}
+    pyreadstat.write_sav(stays(sex=cycled(1, 2)), tmp_path / "s.sav", variable_value_labels=labels)
+    cohort = load(tmp_path / "s.sav")
+    assert (levels_of(cohort, "sex"), levels_of(cohort, "age")) == (("Female", "Male"), None)
+
+
+def test_a_pandas_category_stays_one_through_parquet(tmp_path):
+    frame = stays(unit=pd.Categorical(cycled(1, 2, 3)))
+    frame.to_parquet(tmp_path / "s.parquet")
+    assert levels_of(load(frame), "unit") == ("1", "2", "3")
+    assert_same(load(tmp_path / "s.parquet"), load(frame))
+
+
+def test_columns_of_unusual_types_do_not_stop_the_rest(tmp_path):
+    frame = stays(
+        drugs=cycled([1], [2, 3]),
+        waited=pd.to_timedelta(cycled(12, 36), unit="h"),
+        seen=pd.date_range("2024-01-01", periods=ROWS, tz="Europe/Paris"),
+        blob=cycled(b"\xff", b"\x00a"),
+        nothing=None,
+    )
+    frame.to_parquet(tmp_path / "s.parquet")
+    for cohort in (load(frame), load(tmp_path / "s.parquet")):
+        assert set_aside(cohort) == {"drugs": "text", "seen": "timestamp", "nothing": "constant"}
+        assert set(cohort.column(cohort.names.index("waited"))) == {0.5, 1.5}
+
+
+def test_rows_that_end_early_are_padded_and_reported(tmp_path):
+    frame = stays(score=cycled("3", "4", None))
+    cohort = load(saved(tmp_path, frame.to_csv(index=False).replace(",\n", "\n")))
+    assert_same(cohort, load(frame))
+    assert "line 4" in warned(cohort, "layout")[None]
+
+
+@pytest.mark.parametrize(
+    "name", ["a,b", 'say "ah"', "two\nlines", "<script>x</script>", "=cmd|'/c calc'", "Na [mmol/L]"]
+)
+def test_a_column_name_is_kept_exactly(name, tmp_path):
+    assert (
+        name in load(saved(tmp_path, FRAME.rename(columns={"age": name}).to_csv(index=False))).names
+    )
+
+
+def test_numbers_can_be_column_names(tmp_path):
+    frame = pd.DataFrame(np.random.default_rng(0).integers(0, 5, (ROWS, 3))).assign(died=FRAME.died)
+    assert load(saved(tmp_path, frame.to_csv(index=False))).names == ("0", "1", "2")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "empty"),
+        (HEADER + "\n", "no rows"),
+        (np.random.default_rng(0).bytes(5000), "binary"),
+        (f"{PLANTED}\n" * 30, "one column"),
+        (CSV.replace("urine", "age", 1), "Two columns are named 'age'"),
+        (f"55,2.1,1.5,2000.5,{PLANTED},01214,no\n" + BODY, "Add a header row"),
+        (CSV + f"1,2,3,4,{PLANTED},x,y,no\n", f"Line {ROWS + 2} has more cells"),
+        (f'a,b\n1,2\n3,"{PLANTED}\n' + "4,5\n" * 30, "line 3 is never closed"),
+        (gzip.compress((CSV + PLANTED).encode())[:-40], "cut short"),
+        (b"PAR1\x15" + PLANTED.encode() * 9, "Parquet file cannot be read"),
+        (b"$FL2" + PLANTED.encode() * 99, "SPSS file cannot be read"),
+        (b"\0" * 12 + b"\xc2\xea\x81\x60" + PLANTED.encode() * 99, "SAS file cannot be read"),
+        (zipped(**{"[Content_Types].xml": PLANTED}), "Excel file cannot be read"),
+        (zipped(a=CSV, b=CSV), "holds 2 files"),
+    ],
+    ids=lambda given: given[:20] if isinstance(given, str) else "bytes",
+)
+def test_a_broken_file_gets_one_line_with_the_cause_and_no_cell(content, cause, tmp_path):
+    with pytest.raises(InputError, match=cause) as caught:
+        read_table(saved(tmp_path, content))
+    assert "\n" not in str(caught.value)
+    assert caught.value.__context__ is None
+    assert PLANTED not in "".join(traceback.format_exception(caught.value))

@@ -1,0 +1,90 @@
+"""What the screen sets aside, and what it leaves alone."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import load_breast_cancer
+from sklearn.metrics import roc_auc_score
+
+from featpick.services.cohort.separation import separation
+from featpick.services.errors import InputError
+from tests.cohort.tables import ROWS, load, set_aside, stays, warned
+
+DIED = (stays().died == "yes").to_numpy()
+NOISE = np.random.default_rng(3).normal(size=ROWS)
+
+
+@pytest.mark.parametrize(
+    ("cells", "kind"),
+    [
+        (DIED.astype(int), "outcome_copy"),
+        (np.where(DIED, "Expired", np.where(NOISE > 0, "Home", "Rehab")), "outcome_copy"),
+        (np.where(NOISE > 0, ~DIED, np.nan), "outcome_copy"),
+        (np.where(DIED, NOISE, np.nan), "outcome_copy"),
+        (np.where(DIED ^ (np.arange(ROWS) < 4), NOISE, np.nan), "leak"),
+        (NOISE + 6 * DIED, "leak"),
+        (np.where(DIED, NOISE + 8 * np.sign(NOISE), NOISE), "leak"),
+    ],
+    ids=["copy", "text", "half recorded", "missing", "mostly missing", "shifted", "u-shaped"],
+)
+def test_a_leak_is_set_aside_until_it_is_trusted(cells, kind):
+    cohort = load(stays(x17=cells))
+    assert set_aside(cohort) == {"x17": kind}
+    assert cohort.excluded[0].restore == "trusted: [x17]"
+    assert cohort.warnings[0].code == "suspected_leak"
+    trusting = load(stays(x17=cells), trusted=["x17"])
+    assert "x17" in trusting.names
+    assert not warned(trusting, "suspected_leak")
+
+
+def test_a_name_that_follows_the_stay_is_a_leak_unless_the_outcome_follows_it_too():
+    late = ("LOS", "icu_length_of_stay", "DischargeLocation")
+    frame = stays(**dict.fromkeys([*late, "prior_los", "blood_loss", "nipple_discharge"], NOISE))
+    assert set_aside(load(frame)) == dict.fromkeys(late, "leak")
+    assert not load(frame.rename(columns={"died": "readmitted"}), target="readmitted").excluded
+
+
+def test_a_leak_in_a_reference_set_is_refused_with_the_line_to_add():
+    with pytest.raises(InputError, match=r"reference_sets\.bedside.*trusted: \[x\]"):
+        load(stays(x=NOISE + 6 * DIED), reference_sets={"bedside": ["x"]})
+
+
+def test_codes_are_screened():
+    long = pd.DataFrame(
+        {"k": [*np.flatnonzero(DIED), *range(50)], "c": ["R99"] * DIED.sum() + ["I10"] * 50}
+    )
+    cohort = load(
+        stays(k=range(ROWS)), {"long": long}, codes={"dataset": "long", "key": "k", "code": "c"}
+    )
+    assert set_aside(cohort)["R99"] == "outcome_copy"
+    assert (cohort.names[-1], cohort.codes.sum()) == ("I10", 50)
+
+
+def test_rows_after_the_cutoff_have_no_say():
+    frame = stays(t=np.arange(ROWS), x=NOISE + 6 * DIED * (np.arange(ROWS) < 200))
+    assert "x" not in set_aside(load(frame))
+    assert (
+        set_aside(load(frame, validation={"time": {"column": "t", "cutoff": 200}}))["x"] == "leak"
+    )
+
+
+@pytest.mark.parametrize("rows", [40, 300])
+def test_wide_noise_is_not_thinned(rows):
+    frame = pd.DataFrame(np.random.default_rng(rows).normal(size=(rows, 2000)))
+    cohort = load(frame.assign(died=np.arange(rows) < 20))
+    assert len(cohort.names) == 2000
+    assert not warned(cohort, "suspected_leak")
+
+
+def test_an_easy_problem_loses_no_measurement():
+    cohort = load(load_breast_cancer(as_frame=True).frame, target="target")
+    assert (len(cohort.names), cohort.excluded) == (30, [])
+    assert "was kept" in warned(cohort, "suspected_leak")["worst perimeter"]
+
+
+def test_the_screen_agrees_with_the_plain_auc_of_a_monotone_feature():
+    frame = stays(rows=2000).dropna()
+    frame["x"] = np.random.default_rng(4).normal(size=len(frame)) + 1.5 * (frame.died == "yes")
+    cohort = load(frame)
+    found = separation(cohort, np.arange(cohort.n_rows)).auc[cohort.names.index("x"), 0]
+    assert found == pytest.approx(roc_auc_score(cohort.outcome, frame.x), abs=0.01)
