@@ -90,7 +90,8 @@ class Whitening:
 
     def covariance(self) -> Floats:
         """The inverse of a whole Hessian, (outputs, columns, columns)."""
-        return self._inverse.mT @ self._inverse
+        covariance: Floats = self._inverse.mT @ self._inverse
+        return covariance
 
     def variances(self) -> Floats:
         """The diagonal of the inverse Hessian, (outputs, columns); approximate when wide."""
