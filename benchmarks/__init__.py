@@ -1,1 +1,1 @@
-"""Benchmarks; `python -m benchmarks --help` lists them."""
+"""Benchmarks. `python -m benchmarks` runs them all; docs/performance.md lists each."""
