@@ -1,7 +1,7 @@
 """What is checked before an experiment is accepted, so that it is a 422 and not a failed job."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from anyio import to_thread
 
@@ -21,13 +21,12 @@ class AtHand(NamedTuple):
 async def admit(service: Service, spec: Spec) -> Spec:
     """The spec with its defaults filled in. Raises InputError."""
     columns, files = await to_thread.run_sync(_at_hand, service, spec)
-    resolved: Spec
     try:
         resolved = await service.sandbox.call("check", spec, columns, files)
     except CrashError:
         # A worker may have more memory; if not, the job fails and says why.
         resolved = await service.sandbox.call("check", spec, columns, None)
-    return resolved
+    return cast(Spec, resolved)
 
 
 def _at_hand(service: Service, spec: Spec) -> AtHand:

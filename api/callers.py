@@ -53,7 +53,9 @@ class Callers:
 
 def _key_holder(session: Session, digest: str) -> Caller | None:
     key = keys.find(session, digest)
-    return key and Caller(key.id, key.name, _granted(key.scopes), key.revoked_at is not None)
+    if key is None:
+        return None
+    return Caller(key.id, key.name, _granted(key.scopes), key.revoked_at is not None)
 
 
 def _token_subject(issuer: Issuer, token: str) -> Caller | None:

@@ -68,7 +68,7 @@ def _fingerprint(spec: Spec) -> str:
 def _replay(visit: Visit, idempotency: Idempotency) -> Experiment | None:
     with visit.service.database.read() as session:
         original = experiments.replay(session, visit.actor.id, idempotency)
-        return original and Experiment.of(original)
+        return Experiment.of(original) if original else None
 
 
 async def _submit(visit: Visit, spec: Spec, idempotency: Idempotency | None) -> Experiment:

@@ -1,0 +1,133 @@
+"""The real application on a loopback port, in this process and with no workers."""
+
+import secrets
+import threading
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+
+import httpx
+import numpy as np
+import pandas as pd
+
+from featpick.api.server import Server, listen
+from featpick.api.service import Service
+from featpick.api.settings import ApiSettings
+from featpick.services.store import experiments, results, schema
+from featpick.services.store.database import Database
+from tests.servers import ADMIN_KEY, wait_for
+
+HOSTILE_NAME = "=cmd|<script>"
+SPEC = {
+    "target": "died",
+    "selectors": ["anova", "variance", "pca"],
+    "classifiers": ["logistic"],
+    "k": [1, 2, 3],
+    "always_include": ["age"],
+    "reference_sets": {"bedside": ["pulse", "age", "sodium"]},
+    "validation": {"folds": 5},
+}
+
+
+def cohort(rows=400):
+    """`score` predicts well enough to be suspected, but not to be set aside."""
+    random = np.random.default_rng(0)
+    died = random.random(rows) < 0.3
+    shifts = {"score": 2.15, "urea": 1.3, "pulse": 0.6, "sodium": 0, "age": 0.3, HOSTILE_NAME: 0}
+    table = {name: random.normal(size=rows) + shift * died for name, shift in shifts.items()}
+    table["sodium"] *= 9
+    table[HOSTILE_NAME] *= 5
+    table["pulse"] *= 3
+    return pd.DataFrame(table).round(3).assign(died=died.astype(int))
+
+
+def csv(frame):
+    return frame.to_csv(index=False).encode()
+
+
+def bearer(secret):
+    return {"Authorization": f"Bearer {secret}"}
+
+
+def unique_name():
+    return f"r{secrets.token_hex(4)}"
+
+
+def problem(response, status):
+    """The detail of a reply that must be a problem document with this status."""
+    assert response.status_code == status, response.text
+    assert response.headers["content-type"] == "application/problem+json"
+    document = response.json()
+    assert document["status"] == status
+    assert document["request_id"] == response.headers["x-request-id"]
+    return document["detail"]
+
+
+def ok(response, status=200):
+    assert response.status_code == status, response.text
+    return response.json()
+
+
+@dataclass
+class Api:
+    service: Service
+    url: str
+    admin: httpx.Client
+    anonymous: httpx.Client
+
+    def new_key(self, *scopes):
+        return ok(self.admin.post("/keys", json={"name": "test", "scopes": scopes}), 201)
+
+    def headers(self, *scopes):
+        return bearer(self.new_key(*scopes)["key"])
+
+    def upload(self, frame=None):
+        content = csv(cohort() if frame is None else frame)
+        return ok(self.admin.post("/datasets", content=content), 201)["id"]
+
+    def submit(self, dataset, **fields):
+        body = SPEC | {"dataset": dataset} | fields
+        return ok(self.admin.post("/experiments", json=body), 202)["id"]
+
+    def finish(self, experiment_id, found):
+        """End the experiment with these results, as its last task would."""
+        with self.service.database.write() as session:
+            experiment = experiments.get(session, experiment_id, lock=True)
+            spec = type(found.spec).model_validate(experiment.spec)
+            rows = results.ResultRows.of(found.model_copy(update={"spec": spec}))
+            results.save(session, experiment_id, rows)
+            experiments.end(session, experiment, "succeeded")
+        return experiment_id
+
+    def publish(self, name, experiment, **fields):
+        body = {"experiment": experiment, "reason": "approved", "acknowledge": True} | fields
+        return self.admin.post(f"/rankings/{name}/versions", json=body)
+
+    def every_item(self, path, **params):
+        items, cursor = [], ""
+        while cursor is not None:
+            page = ok(self.admin.get(path, params=params | {"cursor": cursor}))
+            items, cursor = items + page["items"], page["next_cursor"]
+        return items
+
+
+@contextmanager
+def running_api(home, **settings):
+    settings = ApiSettings(home=home, admin_key=ADMIN_KEY, **settings)
+    with closing(Database(settings)) as database, listen("127.0.0.1", 0) as listener:
+        schema.prepare(database)
+        service = Service(settings, database, notify_workers=lambda: None)
+        server = Server(service)
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        options = {"base_url": url, "timeout": 120, "trust_env": False}
+        try:
+            wait_for(lambda: server.started)
+            with (
+                httpx.Client(headers=bearer(ADMIN_KEY), **options) as admin,
+                httpx.Client(**options) as anonymous,
+            ):
+                yield Api(service, url, admin, anonymous)
+        finally:
+            server.should_exit = True
+            thread.join()

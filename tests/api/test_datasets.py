@@ -1,0 +1,168 @@
+import errno
+import gzip
+import hashlib
+import os
+import socket
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+import pytest
+
+from featpick.api import gate
+from featpick.api.rules import Rule
+from featpick.services.limits import MAX_UPLOAD_BYTES
+from featpick.services.store.scopes import Scope
+from tests.api.harness import cohort, csv, ok, problem
+from tests.servers import ADMIN_KEY, wait_for
+
+
+def stored_files(api):
+    return {path for path in api.service.blobs.folder.rglob("*") if path.is_file()}
+
+
+@pytest.fixture
+def nothing_kept(sqlite_api):
+    before = stored_files(sqlite_api), sqlite_api.every_item("/datasets")
+    yield
+    wait_for(lambda: stored_files(sqlite_api) == before[0], seconds=30)
+    assert sqlite_api.every_item("/datasets") == before[1]
+
+
+def begin_upload(api, length):
+    client = socket.create_connection(("127.0.0.1", api.admin.base_url.port), 60)
+    headers = f"Host: x\r\nAuthorization: Bearer {ADMIN_KEY}\r\nContent-Length: {length}"
+    client.sendall(f"POST /datasets HTTP/1.1\r\n{headers}\r\n\r\n".encode())
+    return client
+
+
+@pytest.mark.usefixtures("nothing_kept")
+class TestRefusedUploads:
+    @pytest.mark.parametrize(
+        ("content", "cause"),
+        [
+            (b"", "empty"),
+            (b"a,b,a\n1,2,3\n4,5,6\n", "'a'"),
+            (b"PAR1" + bytes(50) + b"PAR1", "Parquet"),
+            (gzip.compress(csv(cohort()))[:-200], ""),
+        ],
+        ids=["empty", "repeated column", "damaged Parquet", "cut gzip"],
+    )
+    def test_an_unreadable_file_says_why(self, sqlite_api, content, cause):
+        detail = problem(sqlite_api.admin.post("/datasets", content=content), 422)
+        assert cause in detail
+        assert "could not be read: " not in detail
+
+    def test_a_form_is_told_how_to_send_the_file(self, sqlite_api):
+        response = sqlite_api.admin.post("/datasets", files={"file": csv(cohort())})
+        assert "--data-binary" in problem(response, 422)
+
+    def test_a_declared_size_past_the_limit_is_refused_unread(self, sqlite_api):
+        with begin_upload(sqlite_api, MAX_UPLOAD_BYTES + 1) as client:
+            assert client.recv(12) == b"HTTP/1.1 413"
+
+    def test_a_stream_is_stopped_at_the_limit(self, sqlite_api, monkeypatch):
+        with monkeypatch.context() as patch:
+            small = Rule("POST", "/datasets", (Scope.ADMIN,), max_body=3_000_000)
+            patch.setattr(gate, "rule_for", lambda *_: small)
+            response = sqlite_api.admin.post("/datasets", content=iter([b"1,2\n" * 10**5] * 9))
+        assert "3,000,000 bytes" in problem(response, 413)
+
+    def test_a_broken_connection_leaves_nothing(self, sqlite_api):
+        with begin_upload(sqlite_api, 10**6) as client:
+            client.sendall(csv(cohort()))
+            wait_for(lambda: any(sqlite_api.service.blobs.scratch_dir.iterdir()))
+
+    def test_a_full_disk_is_named(self, sqlite_api, monkeypatch):
+        def no_space(_):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+        monkeypatch.setattr(os, "fsync", no_space)
+        response = sqlite_api.admin.post("/datasets", content=csv(cohort()))
+        assert "disk space" in problem(response, 507)
+
+
+def test_a_file_that_kills_its_reader_fails_alone_and_stalls_nobody(sqlite_api):
+    sandbox = sqlite_api.service.sandbox
+    sqlite_api.upload()
+    reader = psutil.Process(sandbox._idle[-1].process.pid)
+    reader.suspend()
+    with ThreadPoolExecutor() as pool:
+        stuck = pool.submit(sqlite_api.admin.post, "/datasets", content=csv(cohort()))
+        try:
+            wait_for(lambda: sandbox._busy)
+            sqlite_api.upload()
+        finally:
+            reader.kill()
+    assert "process died" in problem(stuck.result(), 422)
+    sqlite_api.upload()
+
+
+def test_a_file_that_takes_too_long_is_given_up(sqlite_api, monkeypatch):
+    sandbox = sqlite_api.service.sandbox
+    sqlite_api.upload()
+    reader = sandbox._idle[-1].process
+    psutil.Process(reader.pid).suspend()
+    monkeypatch.setattr(sandbox, "_timeout", 0.1)
+    response = sqlite_api.admin.post("/datasets", content=csv(cohort()))
+    assert "limit of 0.1 seconds" in problem(response, 422)
+    wait_for(lambda: not reader.is_alive())
+
+
+def test_an_upload_is_hashed_profiled_and_kept_byte_for_byte(api):
+    content = csv(cohort(60_000))
+    assert len(content) > 2 * 2**20
+    response = api.admin.post("/datasets", params={"name": "Zürich <b>"}, content=iter([content]))
+    dataset = ok(response, 201)
+    assert dataset["name"] == "Zürich <b>"
+    assert (dataset["size"], dataset["rows"], dataset["columns"]) == (len(content), 60_000, 7)
+    assert dataset["sha256"] == hashlib.sha256(content).hexdigest()
+    assert [column["name"] for column in dataset["profile"]["columns"]] == list(cohort())
+    assert ok(api.admin.get(response.headers["location"])) == dataset
+    assert api.service.blobs.local_path(dataset["id"]).read_bytes() == content
+
+
+def test_deleting_a_dataset_removes_its_bytes_once_no_job_needs_them(api):
+    dataset = api.upload()
+    path, experiment = api.service.blobs.local_path(dataset), api.submit(dataset)
+    assert experiment in problem(api.admin.delete(f"/datasets/{dataset}"), 409)
+    api.admin.post(f"/experiments/{experiment}/cancel")
+    assert api.admin.delete(f"/datasets/{dataset}").status_code == 204
+    assert not path.exists()
+    problem(api.admin.get(f"/datasets/{dataset}"), 404)
+    problem(api.admin.delete(f"/datasets/{dataset}"), 404)
+
+
+@pytest.mark.parametrize(
+    ("dictionary", "cause"),
+    [
+        ({"Urea": {"unit": "mg/dL"}}, "Did you mean 'urea'"),
+        ({"urea": {"units": "mg/dL"}}, "Did you mean 'unit'"),
+        ({"urea": {"codings": [{"code": "3094-0"}]}}, "urea.codings.0.system"),
+        ({"urea": {"label": "a\0b"}}, "NUL"),
+    ],
+)
+def test_a_faulty_dictionary_says_why(sqlite_api, dictionary, cause):
+    path = f"/datasets/{sqlite_api.upload()}/dictionary"
+    assert cause in problem(sqlite_api.admin.put(path, json=dictionary), 422)
+
+
+def test_a_dictionary_replaces_the_one_before(api):
+    dataset = api.upload()
+    ok(api.admin.put(f"/datasets/{dataset}/dictionary", json={"urea": {"unit": "mg/dL"}}))
+    ok(api.admin.put(f"/datasets/{dataset}/dictionary", json={"age": {"unit": "a"}}))
+    dictionary = ok(api.admin.get(f"/datasets/{dataset}"))["dictionary"]
+    assert {name: entry["unit"] for name, entry in dictionary.items()} == {"age": "a"}
+
+
+@pytest.mark.parametrize("cursor", ["x", "é", "MQ==", "WyJ4IiwieCJd"])
+def test_a_foreign_cursor_is_refused(sqlite_api, cursor):
+    assert "cursor" in problem(sqlite_api.admin.get("/datasets", params={"cursor": cursor}), 422)
+
+
+def test_pages_stay_in_step_while_rows_come_and_go(api):
+    made = [api.upload() for _ in range(4)]
+    first = ok(api.admin.get("/datasets", params={"limit": 2}))
+    api.upload()
+    api.admin.delete(f"/datasets/{made[2]}")
+    second = ok(api.admin.get("/datasets", params={"limit": 2, "cursor": first["next_cursor"]}))
+    assert [item["id"] for item in first["items"] + second["items"]] == made[::-1]

@@ -1,0 +1,83 @@
+import pytest
+import schemathesis
+from hypothesis import HealthCheck, Phase, given, seed, settings
+from hypothesis import strategies as st
+from schemathesis import GenerationMode
+from schemathesis.checks import not_a_server_error
+from schemathesis.specs.openapi import checks
+
+from featpick.api.rules import RULES
+from tests.api.harness import bearer, ok, unique_name
+from tests.servers import ADMIN_KEY
+
+CHECKS = [
+    not_a_server_error,
+    checks.status_code_conformance,
+    checks.content_type_conformance,
+    checks.response_headers_conformance,
+    checks.response_schema_conformance,
+]
+
+
+@pytest.fixture(scope="module")
+def document(postgres_api):
+    """On Postgres, which is the stricter about what a value may hold."""
+    schema = schemathesis.openapi.from_dict(ok(postgres_api.anonymous.get("/openapi.json")))
+    schema.validate()
+    return schema
+
+
+@pytest.fixture(scope="module")
+def existing(postgres_api, found):
+    """Real ids, so that generated requests get past the 404."""
+    dataset, name = postgres_api.upload(), unique_name()
+    experiment = postgres_api.finish(postgres_api.submit(dataset), found)
+    ok(postgres_api.publish(name, experiment), 201)
+    return {"datasets": dataset, "experiments": experiment, "rankings": name}
+
+
+def aim_at(existing, case):
+    if case.method != "DELETE":
+        for parameter in case.path_parameters.keys() & {"id", "name"}:
+            case.path_parameters[parameter] = existing[case.path.split("/")[1]]
+    if isinstance(case.body, dict) and "experiment" in case.body:
+        case.body["experiment"] = existing["experiments"]
+    if isinstance(case.body, dict) and "dataset" in case.body:
+        case.body["dataset"] = existing["datasets"]
+
+
+@pytest.mark.parametrize(
+    "rule", [rule for rule in RULES if not rule.is_public], ids=lambda rule: rule.action
+)
+def test_generated_requests_get_no_server_error_and_no_undocumented_reply(
+    postgres_api, document, existing, rule
+):
+    operation = document[rule.path][rule.method]
+    cases = st.one_of(operation.as_strategy(generation_mode=mode) for mode in GenerationMode)
+
+    @seed(0)
+    @settings(
+        max_examples=4 if rule.path.endswith("/report") else 12,
+        deadline=None,
+        database=None,
+        phases=[Phase.generate],
+        suppress_health_check=list(HealthCheck),
+    )
+    @given(cases, st.booleans())
+    def check(case, at_existing):
+        if at_existing:
+            aim_at(existing, case)
+        response = case.call(base_url=postgres_api.url, headers=bearer(ADMIN_KEY), timeout=120)
+        case.validate_response(response, checks=CHECKS)
+
+    check()
+
+
+def test_the_document_states_each_routes_key_scope_and_problems(sqlite_api):
+    paths = ok(sqlite_api.anonymous.get("/openapi.json"))["paths"]
+    rollback = paths["/rankings/{name}"]["put"]
+    assert rollback["security"] == [{"bearer": []}]
+    assert rollback["description"].endswith("Scope: `rankings:publish`.")
+    for status in ("401", "403", "404", "412", "422", "428", "429"):
+        assert list(rollback["responses"][status]["content"]) == ["application/problem+json"]
+    assert "security" not in paths["/health"]["get"]
