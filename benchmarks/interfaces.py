@@ -33,15 +33,15 @@ VARIATIONS = {
 
 
 def uploaded(client, data):
-    spec = data.spec(dataset=client.upload(data.table)["id"])
+    spec = data.spec(dataset=client.upload(data.table))
     if data.codes:
-        spec["codes"]["dataset"] = client.upload(data.codes)["id"]
+        spec["codes"]["dataset"] = client.upload(data.codes)
     return spec
 
 
 def through_http(client, spec):
     started = time.perf_counter()
-    experiment = client.submit(spec)["id"]
+    experiment = client.submit(spec)
     client.wait(experiment, progress=False)
     results = client.results(experiment)
     client.report(experiment)

@@ -68,7 +68,7 @@ BOMB = "a0: &a0 [x, x, x, x, x, x, x, x]\n" + "".join(
         ("target: y\nvalidaton: {}", "Did you mean 'validation'?"),
         ("target: y\nvalidation: {folds: 3}", "spec.validation.folds"),
         ("target: y\nk: [0]", "spec.k"),
-        ("target: Y", "'y'"),
+        ("target: lab00", "Did you mean 'lab0'?"),
         ("target: [y", "not valid YAML"),
         ("- y", "mapping"),
         ("target: y\nk: [1]\nk: [2]", "'k' twice"),
