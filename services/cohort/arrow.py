@@ -65,7 +65,7 @@ def any_zero_padded(texts: Cells) -> bool:
     for chunk in texts.chunks:
         _, offsets, characters = chunk.buffers()
         if characters is not None and characters.size:
-            width = np.int64 if pa.types.is_large_string(chunk.type) else np.int32
+            width = "int64" if pa.types.is_large_string(chunk.type) else "int32"
             bounds = np.frombuffer(offsets, width, chunk.offset + len(chunk) + 1)[chunk.offset :]
             text = np.frombuffer(characters, np.uint8)
             starts = bounds[:-1][bounds[1:] - bounds[:-1] > 1]

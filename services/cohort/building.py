@@ -11,7 +11,7 @@ from scipy import sparse
 from featpick.services.cohort import groupings
 from featpick.services.cohort.adequacy import sample_size_notices
 from featpick.services.cohort.codes import CodeTable
-from featpick.services.cohort.columns import Columns
+from featpick.services.cohort.columns import Columns, Settled
 from featpick.services.cohort.eligibility import Eligible, times_from_cutoff
 from featpick.services.cohort.external import external_cohort
 from featpick.services.cohort.features import Features, constant, refusal, requested
@@ -42,14 +42,14 @@ def load_cohort(spec: Spec, read: Callable[[str], Table]) -> Cohort:
         codes = CodeTable.of(Columns(long, spec), spec.codes, table.names)
         spec = check_features(spec, table.names, codes.names)
         del long
-    cohort, sentinels = _gathered(table, spec, codes)
+    cohort, settled = _gathered(table, spec, codes)
     del table
     pa.default_memory_pool().release_unused()
     cohort = _screened(_without_idle_codes(cohort, spec), spec)
     if not spec.validation.external:
         return cohort
     with _about("validation.external"):
-        external = external_cohort(read(spec.validation.external), cohort, spec, sentinels, codes)
+        external = external_cohort(read(spec.validation.external), cohort, spec, settled, codes)
     return replace(cohort, external=external, warnings=[*cohort.warnings, *external.warnings])
 
 
@@ -65,7 +65,7 @@ def _about(field: str) -> Iterator[None]:
 
 def _gathered(
     table: Table, spec: Spec, codes: CodeTable | None
-) -> tuple[Cohort, dict[str, tuple[float, ...]]]:
+) -> tuple[Cohort, dict[str, Settled]]:
     columns = Columns(table, spec)
     eligible = Eligible(columns)
     eligible.apply(spec.rows)
@@ -74,6 +74,8 @@ def _gathered(
         times = times_from_cutoff(columns, split)
         eligible.keep(~np.isnan(times), f"{split.column!r} is not recorded")
     outcome = read_outcome(columns.labels(spec.target), spec, eligible)
+    if times is not None and not np.any(times[eligible.rows] < 0):
+        raise InputError("spec.validation.time.cutoff: no row comes before it.")
     rows, n_rows = eligible.rows, len(outcome.rows)
     features = Features(columns, spec, rows, n_rows)
     held = sparse.csc_array((n_rows, 0), dtype=np.float32)
@@ -98,7 +100,7 @@ def _gathered(
         removed=eligible.removed,
         sha256=table.sha256,
     )
-    return cohort, features.sentinels
+    return cohort, features.settled
 
 
 def _without_idle_codes(cohort: Cohort, spec: Spec) -> Cohort:

@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 
 from featpick.services.cohort import dates, naming
-from featpick.services.cohort.arrow import any_zero_padded, is_text, matching, to_floats
+from featpick.services.cohort.arrow import any_zero_padded, is_text, to_floats
 from featpick.services.cohort.labels import Labels, key_of
 from featpick.services.cohort.numbers import parse_number, spell_number
-from featpick.services.cohort.sentinels import may_be_a_code, sentinels
+from featpick.services.cohort.sentinels import JUST_BELOW_ZERO, may_be_a_code, sentinels
 from featpick.services.cohort.spelling import MISSING, fold
 from featpick.services.cohort.table import Table
 from featpick.services.cohort.texts import Numbers, Texts
@@ -54,6 +54,20 @@ class Unusable:
     missing: int
 
 
+@dataclass(frozen=True)
+class Settled:
+    """What another table's column has already shown about the customary codes."""
+
+    missing: tuple[float, ...] = ()
+    real: tuple[float, ...] = ()
+
+    @classmethod
+    def by(cls, column: Quantity) -> "Settled":
+        return cls(column.sentinels, JUST_BELOW_ZERO if column.low < 0 else ())
+
+
+_NOTHING_SETTLED = Settled()
+
 Column = Quantity | Labels | Unusable
 
 
@@ -79,7 +93,7 @@ class Columns:
         if name in self._numeric:
             return self.quantity(name)
         if name in self._categorical or name in self.table.categorical:
-            return self.labels(name, codes=not _all_whole(self._bare(name)))
+            return self.labels(name, codes=not _all_whole(self._as_numbers(name)))
         if _is_moment(cells.type):
             return Unusable("dates", cells.null_count)
         values = self._bare(name)
@@ -92,7 +106,7 @@ class Columns:
     def labels(self, name: str, codes: bool = False) -> Labels:
         return Labels.of(self._texts(name), self.missing, codes or naming.holds_codes(name))
 
-    def quantity(self, name: str, also_missing: tuple[float, ...] = ()) -> Quantity:
+    def quantity(self, name: str, settled: Settled = _NOTHING_SETTLED) -> Quantity:
         """The column as numbers, whatever else it might be."""
         if _is_moment(self.table.columns[name].type):
             return self._cleaned(name, self.days(name), [])
@@ -102,7 +116,7 @@ class Columns:
             values = _flags(numbers)
             if values is None:
                 values, notices = numbers.texts.by_row(numbers.values), _strays(name, numbers)
-        return self._cleaned(name, values, notices, also_missing)
+        return self._cleaned(name, values, notices, settled)
 
     def days(self, name: str) -> Floats:
         """The column as days since 1970."""
@@ -148,6 +162,14 @@ class Columns:
                 return to_floats(cells)
         return None
 
+    def _as_numbers(self, name: str) -> Floats:
+        """The numbers among the cells, before any is taken for a code."""
+        values = self._bare(name)
+        if values is None:
+            texts = self._texts(name)
+            return texts.by_row(Numbers.of(texts, self.table.decimal, self.missing).values)
+        return values
+
     def _from_text(self, name: str) -> Column:
         texts = self._texts(name)
         sample = self._sample(texts)
@@ -165,9 +187,9 @@ class Columns:
         return self._judged(name, quantity)
 
     def _cleaned(
-        self, name: str, values: Floats, notices: list[Notice], also_missing: tuple[float, ...] = ()
+        self, name: str, values: Floats, notices: list[Notice], settled: Settled = _NOTHING_SETTLED
     ) -> Quantity:
-        if absent := [*self._missing_numbers, *also_missing]:
+        if absent := [*self._missing_numbers, *settled.missing]:
             values[np.isin(values, absent)] = np.nan
         low, high = _range(values)
         if max(-low, high) > _LARGEST_MEASUREMENT:
@@ -182,7 +204,8 @@ class Columns:
         found = sentinels(values, low, high)
         if not found and may_be_a_code(values, low, high) and self._minus_one_is_customary:
             found = [-1.0]
-        if found := [code for code in found if code not in self._spared_numbers]:
+        real = {*self._spared_numbers, *settled.real}
+        if found := [code for code in found if code not in real]:
             coded = np.isin(values, found)
             values[coded] = np.nan
             low, high = _range(values)
@@ -214,13 +237,9 @@ class Columns:
         """Whether -1 plainly means "not recorded" in several of the table's columns."""
         plain = 0
         for name, cells in self.table.columns.items():
-            values = self._bare(name)
-            if values is None and not pa.types.is_nested(cells.type):
-                texts = self._texts(name)
-                if not matching(texts.spellings, r"^ *-1([.,]0*)? *$").any():
-                    continue
-                values = texts.by_row(Numbers.of(texts, self.table.decimal, self.missing).values)
-            plain += values is not None and -1 in sentinels(values, *_range(values))
+            if not pa.types.is_nested(cells.type):
+                values = self._as_numbers(name)
+                plain += -1 in sentinels(values, *_range(values))
             if plain == 3:
                 return True
         return False
@@ -244,8 +263,8 @@ def _is_moment(kind: pa.DataType) -> bool:
     return bool(pa.types.is_temporal(kind) and not pa.types.is_duration(kind))
 
 
-def _all_whole(values: Floats | None) -> bool:
-    return values is not None and not np.any(values % 1 > 0)
+def _all_whole(values: Floats) -> bool:
+    return not np.any(np.floor(values) < values)
 
 
 def _few(values: Floats) -> bool:

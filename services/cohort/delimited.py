@@ -24,6 +24,7 @@ _ENCODINGS = (
 _SEPARATORS = (",", ";", "\t", "|", " ")
 _SAMPLE_BYTES = 8192
 _HEAD_ROWS = 100
+_MARKUP = re.compile(rb'\s*(\[\s*)?\{\s*"|\s*<(\?xml|!doctype|html|table)', re.I)
 _LINE = re.compile(rb"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 
 
@@ -33,6 +34,8 @@ def read_delimited(content: bytes) -> Table:
     content = _as_utf8(content).replace(b"\0", b"")
     if not content or content.isspace():
         raise InputError("The file is empty.")
+    if _MARKUP.match(content):
+        raise InputError("The file is JSON, XML or a web page. Save the table as CSV or Excel.")
     sample = content[:_SAMPLE_BYTES].decode(errors="ignore")
     dialect = clevercsv.Detector().detect(sample, delimiters=_SEPARATORS)
     return read_separated(content, (dialect and dialect.delimiter) or ",")

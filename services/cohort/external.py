@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from featpick.services.cohort.codes import CodeTable
-from featpick.services.cohort.columns import Columns, Unusable
+from featpick.services.cohort.columns import Columns, Settled, Unusable
 from featpick.services.cohort.eligibility import Eligible
 from featpick.services.cohort.fields import Names
 from featpick.services.cohort.labels import Labels, key_of
@@ -26,10 +26,10 @@ def external_cohort(
     table: Table,
     main: Cohort,
     spec: Spec,
-    sentinels: dict[str, tuple[float, ...]],
+    settled: dict[str, Settled],
     codes: CodeTable | None,
 ) -> Cohort:
-    """`sentinels` are the codes for "not recorded" that were found in the main table."""
+    """Nothing read here changes the main cohort."""
     names = main.names[: main.values.shape[1]]
     needed = [spec.target, *(rule.column for rule in spec.rows), *names]
     columns = Columns(_renamed(table, [*needed, spec.codes.key] if spec.codes else needed), spec)
@@ -43,7 +43,7 @@ def external_cohort(
         if feature in main.levels:
             values[:, feature] = _as_levels(columns.labels(name, True), main.levels[feature])[rows]
         else:
-            quantity = columns.quantity(name, sentinels[name])
+            quantity = columns.quantity(name, settled[name])
             values[:, feature] = quantity.values[rows]
         if not np.any(values[:, feature] >= (0 if feature in main.levels else -np.inf)):
             message = f"In the external table, {name!r} has no value like those in the main table."

@@ -3,7 +3,7 @@
 import numpy as np
 
 from featpick.services import limits
-from featpick.services.cohort.columns import Column, Columns, Quantity, Unusable
+from featpick.services.cohort.columns import Column, Columns, Quantity, Settled, Unusable
 from featpick.services.cohort.fields import name_order, required_features
 from featpick.services.cohort.labels import Labels
 from featpick.services.cohort.model import Grouping
@@ -22,7 +22,7 @@ class Features:
     def __init__(self, columns: Columns, spec: Spec, rows: Ints | slice, n_rows: int) -> None:
         self.names: list[str] = []
         self.levels: dict[int, tuple[str, ...]] = {}
-        self.sentinels: dict[str, tuple[float, ...]] = {}
+        self.settled: dict[str, Settled] = {}
         self.identified: list[Grouping] = []
         self.excluded: list[Exclusion] = []
         self.notices: list[Notice] = []
@@ -97,7 +97,7 @@ class Features:
         if isinstance(column, Labels):
             self.levels[feature] = column.levels
         else:
-            self.sentinels[name] = column.sentinels
+            self.settled[name] = Settled.by(column)
             self.notices += wild_value_notices(name, values, column.low, column.high)
 
 

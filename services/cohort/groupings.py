@@ -34,6 +34,7 @@ def subgroups(columns: Columns, name: str, rows: Ints | slice) -> Grouping:
         return _pooled(name, labels.rows, list(labels.levels))
     values = column.values[rows]
     cuts = np.unique(values[~np.isnan(values)])
+    levels: Ints
     if len(cuts) <= _MOST_UNBANDED:
         levels, titles = cuts.searchsorted(values), [spell_number(cut) for cut in cuts.tolist()]
     else:

@@ -7,8 +7,9 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+import pyarrow.compute as pc
 
-from featpick.services.cohort.arrow import matching, to_numpy
+from featpick.services.cohort.arrow import Cells, matching, to_numpy
 from featpick.services.cohort.numbers import spell_number
 from featpick.services.cohort.spelling import fold, tidy
 from featpick.services.cohort.texts import Texts
@@ -24,6 +25,7 @@ _SYNONYMS = (
 )
 _NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]*)([.,][0-9]+)?(e[-+]?[0-9]{1,2})?")
 _WHOLE = r"^(0|[1-9][0-9]{0,17})$"
+_TOKEN = r"^[0-9a-z_-]{2,}$"
 _WHOLE_WITH_POINT = re.compile(r"[0-9]+[.,]0")
 
 
@@ -38,11 +40,11 @@ class Labels:
         """As `codes`, 250.00 and 250.0 are two levels; otherwise both are the level 250."""
         used = np.flatnonzero(texts.counts)
         written = texts.spellings.to_pylist()
-        if matching(texts.spellings, _WHOLE).all():  # identifiers: many, and each spelled one way
-            used = used[np.array([written[spelling] not in missing for spelling in used], bool)]
-            used = used[np.argsort(to_numpy(texts.spellings, np.int64(0))[used])]
-            levels = tuple(written[spelling] for spelling in used.tolist())
-            return cls(levels, levels, _levels_by_row(texts, used, np.arange(len(used))))
+        if (order := _order_if_tidy(texts.spellings)) is not None:
+            lower = pc.ascii_lower(texts.spellings).to_pylist()
+            kept = [s for s in order[texts.counts[order] > 0].tolist() if lower[s] not in missing]
+            rows = _levels_by_row(texts, np.array(kept, np.intp), np.arange(len(kept)))
+            return cls(tuple(written[s] for s in kept), tuple(lower[s] for s in kept), rows)
         spellings = [written[spelling] for spelling in used.tolist()]
         folded = [fold(spelling) for spelling in spellings]
         respell = not codes or all(
@@ -106,6 +108,17 @@ class Labels:
 
 def key_of(cell: Cell) -> str:
     return spell_number(cell) if isinstance(cell, float) else fold(str(cell))
+
+
+def _order_if_tidy(spellings: Cells) -> Ints | None:
+    """Identifiers and codes are many, but each is spelled one way, so they need only sorting."""
+    if matching(spellings, _WHOLE).all():
+        return np.argsort(to_numpy(spellings, np.int64(0)))
+    lower = pc.ascii_lower(spellings)
+    tokens = matching(lower, _TOKEN).all() and not matching(lower, f"^{_NUMBER.pattern}$").any()
+    if tokens and len(lower.unique()) == len(lower):
+        return to_numpy(pc.array_sort_indices(lower), np.int64(0))
+    return None
 
 
 def _levels_by_row(texts: Texts, spellings: Ints, levels: Ints) -> Ints:

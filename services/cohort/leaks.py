@@ -39,7 +39,7 @@ def screen(cohort: Cohort, spec: Spec) -> Screen:
     suspect = (scores >= _SUSPECT) & (found.auc > found.chance).any(axis=1) & doubted
     clear = suspect & (scores >= max(_CLEAR, _cliff(scores[doubted & ~copies & ~late])))
     result = Screen([], [])
-    for feature in np.flatnonzero(copies | late | suspect):
+    for feature in np.flatnonzero(copies | late | suspect).tolist():
         name, alone = cohort.names[feature], f"Alone it has an AUC of {scores[feature]:.2f}"
         if copies[feature]:
             _set_aside(result, name, "It is a copy or a recoding of the outcome.", is_copy=True)
@@ -73,7 +73,7 @@ def _set_aside(result: Screen, name: str, reason: str, is_copy: bool = False) ->
 def _scores(found: Separation) -> Floats:
     """The mean over classes, unless the feature all but names one of them."""
     best = np.where(found.auc > found.chance, found.auc, 0).max(axis=1, initial=0)
-    return np.where(best >= _NAMES_ONE_CLASS, best, found.auc.mean(axis=1))
+    return np.asarray(np.where(best >= _NAMES_ONE_CLASS, best, found.auc.mean(axis=1)))
 
 
 def _cliff(scores: Floats) -> float:

@@ -5,7 +5,7 @@ import numpy as np
 from featpick.services.numerics.arrays import Floats
 from featpick.services.results import SMALLEST_REPORTED_COUNT, Notice, count_in_words
 
-_NEGATIVE = (-1.0, -7.0, -8.0, -9.0)
+JUST_BELOW_ZERO = (-1.0, -7.0, -8.0, -9.0)
 _FAR_BELOW = (-77.0, -88.0, -99.0, -99.9, -777.0, -888.0, -999.0, -999.9, -9999.0, -99999.0)
 _FAR_ABOVE = (999.0, 999.9, 9999.0, 99999.0, 999999.0)
 _SAMPLE = 2000
@@ -21,7 +21,7 @@ def sentinels(values: Floats, low: float, high: float) -> list[float]:
             break
         found.append(low)
         low = above
-    if low in _NEGATIVE and low < high:
+    if low in JUST_BELOW_ZERO and low < high:
         found += _negative_spikes(values[values >= low])
     if high in _FAR_ABOVE and np.count_nonzero(values == high) > 2:
         below = values[values < high]
@@ -64,7 +64,7 @@ def _count_wild(values: Floats, low: float, high: float) -> int:
 def _negative_spikes(values: Floats) -> list[float]:
     negative, rest = values[values < 0], values[values >= 0]
     codes = np.unique(negative).tolist()
-    if not rest.size or not set(codes) <= set(_NEGATIVE):
+    if not rest.size or not set(codes) <= set(JUST_BELOW_ZERO):
         return []
     if codes != [-1] or np.any(rest % 1):
         return list(codes)

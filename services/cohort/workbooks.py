@@ -17,7 +17,7 @@ def read_workbook(content: bytes) -> Table:
 
     if content.startswith(ZIP):
         check_workbook(content)
-    book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
+    book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=False)
     sheets = [
         book.get_sheet_by_name(about.name)
         for about in book.sheets_metadata

@@ -59,6 +59,7 @@ def test_a_rare_class_is_refused_with_a_line_that_works_and_does_not_name_it(rar
         ({"rows": [{"column": "died", "in": ["no"]}]}, "only one class"),
         ({"rows": [{"column": "age", "at_least": 200}]}, "No row is left"),
         ({"rows": [{"column": "ward", "at_least": 2}]}, "holds no numbers"),
+        ({"validation": {"time": {"column": "age", "cutoff": 5}}}, "no row comes before"),
         ({"positive": "maybe"}, "'no' and 'yes'"),
         ({"reference_sets": {"a": ["lactat"]}}, "Did you mean 'lactate'"),
         ({"always_include": ["died"]}, "is the outcome"),
@@ -151,6 +152,14 @@ def test_an_external_table_is_read_by_the_main_ones_decisions():
     assert (external.n_rows, values_of(external, "A10")[:3].tolist()) == (225, [1, 0, 0])
     with pytest.raises(InputError, match=r"spec\.validation\.external: .*'urine'"):
         load(main, {"other": other.drop(columns="urine")}, validation={"external": "other"})
+
+
+def test_the_main_table_settles_whether_minus_one_is_real_in_the_external_one():
+    main = stays(real=cycled(-3, -1, 4, 5), coded=cycled(-1, 0, 1, 7))
+    other = stays(seed=1, real=cycled(-1, 4, 5), coded=cycled(-1, 0, 1))
+    external = load(main, {"other": other}, validation={"external": "other"}).external
+    assert values_of(external, "real")[0] == -1
+    assert np.isnan(values_of(external, "coded")[0])
 
 
 def test_few_events_are_warned_of_with_the_counts():

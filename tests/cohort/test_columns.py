@@ -23,6 +23,8 @@ def starting_with(*cells, rest=PH):
         (cycled("None", "Norm", ">200"), (">200", "None", "Norm")),
         (cycled("Yes", "Yes", "yes", "YES ", "Y", "No"), ("No", "Yes")),
         (cycled("1", "2", "3a", "3b"), ("1", "2", "3a", "3b")),
+        (cycled("micu", "CCU", "NULL"), ("CCU", "micu")),
+        (cycled("micu", "MICU", "MICU", "CCU"), ("CCU", "MICU")),
         (cycled("neg", "1+", "2+"), ("1+", "2+", "neg")),
         (cycled("01214", "99213"), ("99213", "01214")),
         (["V58.61", *cycled("250.00", "250.0", rows=ROWS - 1)], ("250.0", "250.00", "V58.61")),
@@ -79,7 +81,9 @@ def test_a_real_minus_one_is_kept(values):
 
 
 def test_the_spec_adds_missing_values_spares_others_and_forces_types():
-    frame = stays(sodium=cycled(0, 140, 135), region=cycled("NA", "EU", "unk"), unit=cycled(1, 2))
+    frame = stays(
+        sodium=cycled(0, 140, 135), region=cycled("NA", "EU", "unk"), unit=cycled("1", "2,0", "1.0")
+    )
     cohort = load(
         frame.assign(dose=cycled("010", "020")),
         missing_values=[0, "UNK"],

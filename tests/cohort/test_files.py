@@ -238,6 +238,7 @@ def test_numbers_can_be_column_names(tmp_path):
         (b"$FL2" + PLANTED.encode() * 99, "SPSS file cannot be read"),
         (b"\0" * 12 + b"\xc2\xea\x81\x60" + PLANTED.encode() * 99, "SAS file cannot be read"),
         (zipped(**{"[Content_Types].xml": PLANTED}), "Excel file cannot be read"),
+        (FRAME.assign(ward=PLANTED).to_json(orient="records"), "JSON"),
         (zipped(a=CSV, b=CSV), "holds 2 files"),
     ],
     ids=lambda given: given[:20] if isinstance(given, str) else "bytes",
