@@ -17,9 +17,9 @@ def read_workbook(content: bytes) -> Table:
 
     if content.startswith(ZIP):
         check_workbook(content)
-    book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=False)
+    book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
     sheets = [
-        book.get_sheet_by_name(about.name)
+        book.get_sheet_by_name(about.name, load_merged_cells=False)
         for about in book.sheets_metadata
         if about.visible == calamine.SheetVisibleEnum.Visible
         and about.typ == calamine.SheetTypeEnum.WorkSheet
