@@ -41,9 +41,9 @@ def uploaded(client, data):
 
 def through_http(client, spec):
     started = time.perf_counter()
-    experiment = client.submit(spec)
+    experiment = client.submit(**spec)
     client.wait(experiment, progress=False)
-    results = client.results(experiment)
+    results = client.results(experiment).results.model_dump(mode="json")
     client.report(experiment)
     return time.perf_counter() - started, results
 

@@ -1,0 +1,77 @@
+"""The manual's samples, run as written. `.ci/run` runs the README's two installing commands."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests.folds import cohort_of, request_for, training_of
+from tests.servers import environment, free_port, program
+
+ROOT = Path(__file__).parents[2]
+
+
+def samples(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+def shell(script, folder):
+    env = environment(home=folder / "home", task_niceness=0)
+    env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}"
+    stop_the_server = "trap 'kill $(jobs -p) 2>/dev/null || true; wait' EXIT\n"
+    command = ["bash", "-eo", "pipefail", "-c", stop_the_server + script]
+    done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def results_in(folder):
+    return json.loads((folder / "results.json").read_text())
+
+
+def test_the_readme_goes_from_the_demo_s_table_to_features_over_http(tmp_path):
+    program("curl"), program("jq")
+    _, _, local, service = samples("README.md", "sh")
+    shell("featpick demo\n" + local, tmp_path)
+    printed = shell(service.replace("8000", str(free_port())), tmp_path)
+    features = json.loads(printed.partition('"succeeded"')[2].rpartition("]")[0] + "]")
+    recommended = results_in(tmp_path / "answer")["recommendation"]["features"]
+    assert [feature["feature"] for feature in features] == recommended
+
+
+def test_the_walk_through_beats_the_bedside_list(shared_data, tmp_path, monkeypatch):
+    (tmp_path / "physionet2012.csv.gz").symlink_to(shared_data / "physionet2012.csv.gz")
+    shell("".join(samples("docs/walkthrough.md", "sh")), tmp_path)
+    assert "GCS_min" in (tmp_path / "starter.yaml").read_text()
+    assert results_in(tmp_path / "icu")["recommendation"]["contrasts"][0]["confirmed"]
+    added = results_in(tmp_path / "add")
+    first = {ranked["feature"] for ranked in added["rankings"]["forward"][:5]}
+    assert first == set(added["spec"]["reference_sets"]["bedside"])
+
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec(*samples("docs/walkthrough.md", "python"), names)
+    assert names["found"].results.recommendation.external["roc_auc"].mean > 0.77
+
+
+def test_the_architecture_page_s_selector_ranks():
+    names = {}
+    exec(*samples("docs/architecture.md", "python"), names)
+    x = np.random.default_rng(0).normal(size=(100, 3))
+    x[:30, 0] = x[:10, 2] = np.nan
+    cohort = cohort_of(x, np.arange(100) % 2)
+    ranking = names["Completeness"]().rank(training_of(cohort), request_for(cohort))
+    assert ranking.order.tolist() == [1, 2, 0]
+
+
+@pytest.mark.parametrize(
+    "page", sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]), ids=lambda p: p.name
+)
+def test_every_link_leads_to_a_file(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
