@@ -1,6 +1,7 @@
 """`featpick serve`."""
 
 import argparse
+import gc
 import signal
 import sys
 
@@ -39,4 +40,5 @@ def _serve(args: argparse.Namespace) -> None:
             key = "FEATPICK_ADMIN_KEY" if settings.admin_key else admin_key_path(settings)
             print(f"featpick is serving on http://{host}:{listener.getsockname()[1]}")
             print(f"The administrator's key is in {key}", flush=True)
+            gc.freeze()  # or each full collection holds up requests to walk every import
             server.run([listener])
