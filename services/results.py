@@ -262,7 +262,9 @@ class Results(Record):
     evaluations: list[Evaluation]
     references: list[Reference]
     comparisons: list[Comparison]
-    recommendation: Recommendation | None  # null only when every selector ranks components
+    recommendation: (
+        Recommendation | None
+    )  # null if only components are ranked, or none is affordable
     frontier: list[FrontierPoint]
     curves: list[Curves]
     subgroups: list[Subgroup]

@@ -9,6 +9,7 @@ from pydantic import (
     ConfigDict,
     Field,
     ValidationError,
+    field_validator,
     model_validator,
 )
 
@@ -193,11 +194,23 @@ class Spec(Section):
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
     device: Literal["auto", "cpu", "cuda"] = "auto"
 
+    @field_validator("k", mode="before")
+    @classmethod
+    def _allow_a_single_k(cls, given: Any) -> Any:
+        return [given] if type(given) is int else given
+
     @model_validator(mode="after")
     def _reserve_all_features(self) -> Self:
         if ALL_FEATURES in self.reference_sets:
             raise ValueError(f"the reference {ALL_FEATURES!r} is built in; rename yours")
         return self
+
+    def starting_features(self) -> list[str]:
+        """The features of the reference sets that a selector starts from."""
+        lists = [getattr(method, "start_from", None) for method in self.selectors]
+        return [
+            name for key, names in self.reference_sets.items() if key in lists for name in names
+        ]
 
     def datasets(self) -> list[str]:
         """Every dataset that the spec names."""

@@ -33,6 +33,7 @@ from featpick.services.results import (
     SelectorSummary,
     Subgroup,
     ValidationSummary,
+    is_small,
     suppressed,
 )
 from featpick.services.spec import Spec
@@ -88,12 +89,15 @@ def _dataset(cohort: Cohort) -> DatasetSummary:
     shown = [suppressed(count) for count in counts]
     if shown.count(None) == 1:  # the total would give it away
         shown[shown.index(min(count for count in shown if count))] = None
+    patients = len(np.unique(cohort.patients.codes)) if cohort.patients else None
+    if patients and (is_small(patients) or is_small(cohort.n_rows - patients)):
+        patients = None
     return DatasetSummary(
         rows=cohort.n_rows,
         features=len(cohort.names),
         classes=dict(zip(cohort.classes, shown, strict=True)),
         positive=cohort.classes[1] if len(cohort.classes) == 2 else None,
-        patients=suppressed(len(np.unique(cohort.patients.codes))) if cohort.patients else None,
+        patients=patients,
         removed=cohort.removed,
         sha256=cohort.sha256,
     )

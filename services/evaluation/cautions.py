@@ -6,7 +6,8 @@ import numpy as np
 
 from featpick.services.evaluation.arms import Arms
 from featpick.services.evaluation.eligibility import Ineligible
-from featpick.services.results import Comparison, Notice, Recommendation
+from featpick.services.evaluation.sweep import has_small_class
+from featpick.services.results import SMALLEST_REPORTED_COUNT, Comparison, Notice, Recommendation
 
 _UNSTABLE = 0.4
 _FEW_EVENTS = 200
@@ -28,6 +29,14 @@ def cautions(
             f"{spec.preprocessing.min_count or 1} rows have them. They are ranked last."
         )
         yield Notice(code="rare_codes", message=message)
+    if spec.preprocessing.impute == "iterative":
+        message = (
+            "Chained equations fill each gap from every feature, the references' included, so a "
+            "point on a curve, a smallest k or a reference can score higher than its own features "
+            "would. Only the recommendation is refitted on its own features alone."
+        )
+        yield Notice(code="imputed_from_all_features", message=message)
+    yield from _small_tests(arms)
     yield from _contained_references(arms, comparisons)
     if recommendation:
         yield from _of_recommendation(arms, recommendation)
@@ -37,6 +46,21 @@ def cautions(
     else:
         message = "Components need every feature measured, so none can be recommended."
         yield Notice(code="nothing_to_recommend", message=message)
+
+
+def _small_tests(arms: Arms) -> Iterator[Notice]:
+    cohort, outcomes = arms.study.cohort, {}
+    if arms.reported.folds is None:
+        outcomes["test"] = cohort.outcome[arms.reported.splits[0].test]
+    if cohort.external:
+        outcomes["external"] = cohort.external.outcome
+    for name, y in outcomes.items():
+        if has_small_class(y):
+            message = (
+                f"A class has fewer than {SMALLEST_REPORTED_COUNT} {name} rows, so their intervals "
+                "are unreliable. Sensitivity and the like are withheld, as they would count them."
+            )
+            yield Notice(code="small_test_class", message=message)
 
 
 def _contained_references(arms: Arms, comparisons: list[Comparison]) -> Iterator[Notice]:

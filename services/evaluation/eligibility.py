@@ -3,6 +3,7 @@
 import numpy as np
 
 from featpick.services.evaluation.study import Study
+from featpick.services.numerics.arrays import Ints
 from featpick.services.preparation.recipe import Recipe, rankable
 from featpick.services.results import Exclusion, Record
 
@@ -12,9 +13,9 @@ class Ineligible(Record):
     codes: int  # counted and not listed: there may be thousands
 
 
-def ineligible(study: Study, recipe: Recipe) -> Ineligible:
+def ineligible(study: Study, recipe: Recipe, candidates: Ints) -> Ineligible:
     features = rankable(study.cohort, study.spec)
-    failed = ~recipe.encoding.filters.eligible[features] | np.isin(features, list(recipe.twins))
+    failed = ~np.isin(features, candidates)
     listed = (features < study.cohort.values.shape[1]) | np.isin(features, list(recipe.twins))
     return Ineligible(
         columns=[_exclusion(study, recipe, int(j)) for j in features[failed & listed]],

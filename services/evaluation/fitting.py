@@ -51,9 +51,10 @@ class Fitting:
                 remarks.itemsets.extend(ranking.itemsets)
                 remarks.warnings.extend(_signed(ranking, study.spec.selectors[s].title))
         if made and self.split is study.scheme.final:
-            left_out = ineligible(study, fold.recipe)
+            left_out = ineligible(study, fold.recipe, fold.training.candidates)
             arrays |= {
                 "final/candidates": fold.training.candidates,
+                "final/scarce": fold.recipe.encoding.scarce,
                 "final/left": as_array(left_out),
             }
         if self.classifiers:

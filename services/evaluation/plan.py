@@ -21,6 +21,12 @@ def resolve(spec: Spec) -> Spec:
     classifiers = [_spelled_out(m, classifier_for(m), spec) for m in spec.classifiers]
     for member in (member for m in spec.selectors for member in selector_for(m).members()):
         selector_for(member).check(spec)
+    for name in spec.starting_features():
+        if name in spec.exclude:
+            raise InputError(
+                f"spec.selectors: `start_from` puts {name!r} first, but `exclude` keeps it out of "
+                "every ranking; remove it from one of them."
+            )
     for field, methods in (("selectors", selectors), ("classifiers", classifiers)):
         seen: set[str] = set()
         for method in methods:

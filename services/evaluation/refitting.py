@@ -41,7 +41,9 @@ def _refit(arms: Arms, picked: Option, split: Split, device: str) -> Arrays:
     names = [study.cohort.names[feature] for feature in selected]
     cohort = study.cohort.restricted(arms.with_fixed(selected))
     unfiltered = study.spec.preprocessing.model_copy(update={"max_correlation": None})
-    spec = study.spec.model_copy(update={"reference_sets": {}, "preprocessing": unfiltered})
+    spec = study.spec.model_copy(
+        update={"reference_sets": {"own": names}, "preprocessing": unfiltered}
+    )
     is_final = split is study.scheme.final
     fold = Fold.prepare(cohort, spec, split).with_tests(cohort, split, is_final)
     model = fold.fit(classifier, cohort.features(names), device)

@@ -5,7 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from featpick.services.cohort.model import Cohort
+from featpick.services.cohort.model import Cohort, Grouping
+from featpick.services.cohort.naming import identified
 from featpick.services.errors import InputError
 from featpick.services.numerics.arrays import Bools, Floats, Ints
 from featpick.services.preparation.splitting import has_every_class, partition
@@ -15,6 +16,7 @@ from featpick.services.spec import Spec
 MIN_FOLDS = 5
 BOOTSTRAP_SAMPLES = 400
 _MIN_CLASS_ROWS = 5  # on either side of a single split
+_MIN_RESAMPLED_GROUPS = 10  # fewer are too few to resample, and are hardly patients
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +59,12 @@ def make_scheme(cohort: Cohort, spec: Spec) -> Scheme:
     # knowledge from after the cutoff.
     unseen = _without_patients_of(cohort, after, before)
     final = Split("final", before, unseen)
+    if after.any() and not unseen.any():
+        columns = " or ".join(dict.fromkeys(repr(each.column) for each in _patients(cohort)))
+        raise InputError(
+            f"spec.validation.time leaves no test row: each shares its {columns} with a row before "
+            "the cutoff, and a patient is never on both sides."
+        )
     _check_sides(cohort, final, "validation.time")
     n_folds, folds, warnings = _folds(cohort, spec, before)
     if unused := int(np.count_nonzero(~before & ~unseen)):
@@ -70,8 +78,7 @@ def make_scheme(cohort: Cohort, spec: Spec) -> Scheme:
 
 def bootstrap_weights(cohort: Cohort, rows: Ints, seed: int) -> Floats:
     """(rows, 1 + samples): ones, then how often each resample of patients drew each row."""
-    units = _patients(cohort)
-    members = np.unique(rows if units is None else units[rows], return_inverse=True)[1]
+    members = _resampled_units(cohort, rows)
     n_units, y = int(members.max()) + 1, cohort.outcome[rows]
     present = np.bincount(y) > 0
     rng = np.random.default_rng(seed)
@@ -88,14 +95,26 @@ def _units(cohort: Cohort) -> Ints | None:
     return grouping.codes if grouping else None
 
 
-def _patients(cohort: Cohort) -> Ints | None:
-    grouping = cohort.patients or cohort.groups
-    return grouping.codes if grouping else None
+def _patients(cohort: Cohort) -> list[Grouping]:
+    """The groupings that may say who the patient is: `group` does, unless it is named as a site."""
+    is_site = cohort.groups and identified(cohort.groups.column) == "site"
+    return [each for each in (cohort.patients, None if is_site else cohort.groups) if each]
+
+
+def _resampled_units(cohort: Cohort, rows: Ints) -> Ints:
+    """Each row's patient, numbered from 0, by the coarsest grouping that could be of patients."""
+    choices = [np.arange(len(rows))]
+    for grouping in _patients(cohort):
+        units, members = np.unique(grouping.codes[rows], return_inverse=True)
+        if grouping is cohort.patients or len(units) >= _MIN_RESAMPLED_GROUPS:
+            choices.append(members)
+    return min(choices, key=np.max)
 
 
 def _without_patients_of(cohort: Cohort, rows: Bools, others: Bools) -> Bools:
-    patients = _patients(cohort)
-    return rows if patients is None else rows & ~np.isin(patients, patients[others])
+    for patients in _patients(cohort):
+        rows = rows & ~np.isin(patients.codes, patients.codes[others])
+    return rows
 
 
 def _folds(cohort: Cohort, spec: Spec, within: Bools) -> tuple[int, list[Split], list[Notice]]:

@@ -37,6 +37,11 @@ class Study:
             raise InputError(
                 "no column is left to rank: each is the outcome, set aside or in `always_include`."
             )
+        if len(cohort.classes) > 2 and (spec.threshold.risk or spec.threshold.sensitivity):
+            raise InputError(
+                "spec.threshold needs an outcome with two classes; with more, the most probable is "
+                "called. Remove it, or merge classes with `classes`."
+            )
         grid = k_grid(spec, n_rankable)
         check_size(spec, len(grid))
         return cls(

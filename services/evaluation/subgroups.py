@@ -20,14 +20,14 @@ def subgroups_of(grouping: Grouping, histograms: Floats) -> list[Subgroup]:
     sides = histograms.sum(axis=-1).astype(np.int64)
     rarest = sides[:, :, 1].sum(axis=0).argmin()
     rows, events = sides[:, 0].sum(axis=1), sides[:, rarest, 1]
-    hide_rows = _hidden(rows, [is_small(count) for count in rows])
-    hide_events = _hidden(events, [any(map(is_small, side)) for side in sides[:, rarest]])
+    hide_rows = _hidden(rows[:, None], set())
+    hide_events = _hidden(sides[:, rarest], hide_rows)
     return [
         Subgroup(
             column=grouping.column,
             level=label,
             rows=None if level in hide_rows else rows[level],
-            events=None if level in hide_events | hide_rows else events[level],
+            events=None if level in hide_events else events[level],
             roc_auc=_auc(histograms[level].astype(np.float64))
             if sides[level].min() >= SMALLEST_REPORTED_COUNT
             else None,
@@ -37,12 +37,15 @@ def subgroups_of(grouping: Grouping, histograms: Floats) -> list[Subgroup]:
     ]
 
 
-def _hidden(counts: Ints, small: list[bool]) -> set[int]:
-    """The small counts, and the next smallest when the total would give a lone one away."""
-    hidden = set(np.flatnonzero(small).tolist())
-    if len(hidden) == 1:
-        others = [level for level in np.argsort(counts).tolist() if level not in hidden]
-        hidden |= set([level for level in others if counts[level]][:1])
+def _hidden(counts: Ints, already: set[int]) -> set[int]:
+    """Of (levels, counts): those with a small count, and more until their sum is not one either.
+
+    The total gives that sum away.
+    """
+    hidden = already | {level for level, own in enumerate(counts) if any(map(is_small, own))}
+    for level in np.argsort(counts.sum(axis=1), kind="stable").tolist():
+        if any(map(is_small, counts[list(hidden)].sum(axis=0))):
+            hidden.add(level)
     return hidden
 
 

@@ -15,10 +15,15 @@ from featpick.services.evaluation.splits import Split, bootstrap_weights
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.preparation.recipe import Recipe, prepare
 from featpick.services.preparation.rows import Rows, Training
+from featpick.services.results import METRICS, is_small
 from featpick.services.spec import Spec, Threshold
 
 TEST, EXTERNAL = "test", "external"
 R = TypeVar("R", bound=Rows)
+_SHARES_OF_A_CLASS = [
+    METRICS.index(name)
+    for name in ("balanced_accuracy", "precision", "npv", "sensitivity", "specificity", "f1")
+]
 
 
 @dataclass(frozen=True)
@@ -37,8 +42,11 @@ class Sweep:
     approximations: tuple[str, ...]
 
     def measure(self, scores: Floats, test: Test) -> Floats:
-        """(k, metrics, weightings)."""
-        return measure(scores, test.rows.y, self.points, test.weights)[self.model_of_k]
+        """(k, metrics, weightings). A lone test's rates are withheld if they count a few rows."""
+        values = measure(scores, test.rows.y, self.points, test.weights)[self.model_of_k]
+        if test.weights.shape[1] > 1 and has_small_class(test.rows.y):
+            values[:, _SHARES_OF_A_CLASS] = np.nan
+        return values
 
 
 @dataclass(frozen=True)
@@ -109,6 +117,10 @@ class Fold:
     def fit(self, classifier: Classifier, features: Ints, device: str) -> Sweep:
         """One model, on all of `features`."""
         return self.sweep(classifier, features, np.array([len(features)]), device)
+
+
+def has_small_class(y: Ints) -> bool:
+    return any(map(is_small, np.bincount(y)))
 
 
 def _prior(training: Training) -> Models:

@@ -10,6 +10,7 @@ from featpick.services.numerics.arrays import Bools, Ints
 from featpick.services.preparation.categorical import LevelRule
 from featpick.services.preparation.numeric import NumericRules
 from featpick.services.preparation.rows import Kind, Layout, Rows
+from featpick.services.results import SMALLEST_REPORTED_COUNT
 from featpick.services.spec import Preprocessing
 
 
@@ -33,6 +34,7 @@ class Encoding:
     numeric: NumericRules
     categorical: dict[int, LevelRule]
     codes: Ints  # the columns of the cohort's code matrix that are encoded
+    scarce: Ints  # the two-valued features with a small count on one side
 
     @classmethod
     def fit(cls, cohort: Cohort, rows: Ints, settings: Preprocessing, protected: Ints) -> Self:
@@ -43,7 +45,7 @@ class Encoding:
         widths = np.ones(n_features, np.intp)
         recorded = np.full(n_features, float(len(rows)))
         constant, rare = np.zeros((2, n_features), bool)
-        centre, scale = np.zeros((2, n_features))
+        centre, scale, minority = np.zeros((3, n_features))
 
         features = np.setdiff1d(np.arange(n_table), list(cohort.levels)).astype(np.intp)
         numeric = NumericRules.fit(
@@ -51,12 +53,13 @@ class Encoding:
         )
         kinds[features[numeric.minority == 0]] = Kind.NUMERIC
         recorded[features], constant[features] = numeric.recorded, numeric.scale == 0
+        minority[features] = numeric.minority
         rare[features] = (numeric.minority > 0) & (numeric.minority < min_count)
         centre[features], scale[features] = numeric.centre, numeric.scale
 
         present = cohort.codes.T @ np.bincount(rows, minlength=cohort.n_rows)
-        minority = np.minimum(present, len(rows) - present)
-        constant[n_table:], rare[n_table:] = present == len(rows), minority < min_count
+        minority[n_table:] = np.minimum(present, len(rows) - present)
+        constant[n_table:], rare[n_table:] = present == len(rows), minority[n_table:] < min_count
         centre[n_table:] = present / len(rows)
         scale[n_table:] = np.sqrt(centre[n_table:] * (1 - centre[n_table:]))
         widths[scale == 0] = 0
@@ -70,6 +73,8 @@ class Encoding:
                 rule = LevelRule.fit(column, len(levels), 1, settings.max_levels)
             widths[feature], recorded[feature] = len(rule.encoded), rule.recorded
             kinds[feature] = Kind.CATEGORICAL if widths[feature] > 1 else Kind.BINARY
+            if widths[feature] == 1:
+                minority[feature] = round(rule.shares.min() * len(rows))
             categorical[feature] = rule
 
         missing_share = (len(rows) - recorded) / len(rows)
@@ -84,7 +89,8 @@ class Encoding:
             columns = slice(starts[feature], starts[feature + 1])
             centre[columns], scale[columns] = rule.centre, rule.scale
         layout = Layout(cohort.names, kinds, starts, centre, scale)
-        return cls(layout, filters, numeric, categorical, np.flatnonzero(widths[n_table:]))
+        scarce = np.flatnonzero((minority > 0) & (minority < SMALLEST_REPORTED_COUNT))
+        return cls(layout, filters, numeric, categorical, np.flatnonzero(widths[n_table:]), scarce)
 
     def apply(self, cohort: Cohort, rows: Ints) -> Rows:
         starts, n_table = self.layout.starts, cohort.values.shape[1]

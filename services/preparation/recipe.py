@@ -86,10 +86,13 @@ def prepare(cohort: Cohort, train_rows: Ints, spec: Spec) -> tuple[Recipe, Train
     rows = encoding.apply(cohort, ordered)
 
     candidates = rankable(cohort, spec)
-    candidates = candidates[encoding.filters.eligible[candidates]]
+    starting = cohort.features(spec.starting_features())
+    starting = starting[rows.layout.widths[starting] > 0]
+    candidates = candidates[encoding.filters.eligible[candidates] | np.isin(candidates, starting)]
     twins = {}
     if settings.max_correlation:
         twins = redundant(rows, candidates, settings.max_correlation)
+        twins = {dropped: kept for dropped, kept in twins.items() if dropped not in starting}
         candidates = candidates[~np.isin(candidates, list(twins))]
 
     refill = None

@@ -202,3 +202,44 @@ def test_a_spec_that_cannot_run_is_refused_before_any_fit(fields, message):
 def test_too_many_fits_are_refused():
     with pytest.raises(LimitError, match="model fits"):
         experiment_on(lab_table(100, 300), k="all", validation={"folds": 100, "repeats": 100})
+
+
+@pytest.mark.parametrize("selector", ["forward", "consensus"])
+def test_a_list_to_start_from_comes_first_whatever_the_filters_say(table, selector):
+    listed = ["seldom", "lab0", "twin"]
+    found = run_on(
+        table[:1000],
+        selectors=[{"name": selector, "start_from": "bedside"}],
+        reference_sets={"bedside": listed},
+        preprocessing={"max_correlation": 0.6},
+        validation={"folds": 5},
+        k=[3],
+    )
+    assert set(found.recommendation.features) == set(listed)
+    assert not set(listed) & {exclusion.feature for exclusion in found.excluded}
+    reference = found.references[0].metrics["roc_auc"].mean
+    assert auc_at(found, selector, "logistic", 3) == pytest.approx(reference, abs=1e-4)
+    own, listed_curves = found.curves[:2]
+    np.testing.assert_allclose(own.calibration, listed_curves.calibration, atol=0.01)
+
+
+def test_a_list_to_start_from_cannot_be_excluded():
+    selectors = [{"name": "forward", "start_from": "b"}]
+    with pytest.raises(InputError, match="puts 'lab0' first"):
+        experiment_on(
+            lab_table(), selectors=selectors, reference_sets={"b": ["lab0"]}, exclude=["lab0"]
+        )
+
+
+def test_a_threshold_is_refused_with_three_classes():
+    with pytest.raises(InputError, match="threshold needs an outcome with two classes"):
+        experiment_on(lab_table(classes=3), threshold={"sensitivity": 0.9})
+
+
+def test_chained_imputation_warns_that_curves_draw_on_every_feature():
+    found = run_on(lab_table(), k=[1], preprocessing={"impute": "iterative"})
+    assert "imputed_from_all_features" in codes_of(found.warnings)
+
+
+def test_a_single_k_needs_no_brackets():
+    assert experiment_on(lab_table(), k=3).study.grid.tolist() == [3]

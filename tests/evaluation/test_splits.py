@@ -70,3 +70,31 @@ def test_the_bootstrap_resamples_whole_patients():
     np.testing.assert_array_equal(weights, weights[first][patient])
     assert (weights[first].sum(axis=0) == len(first)).all()
     assert weights[:, 1:].std() > 0.9
+
+
+@pytest.mark.parametrize(("column", "n_groups"), [("hospital", 1), ("hospital", 30), ("ward", 2)])
+def test_the_bootstrap_resamples_the_patients_of_held_out_sites(column, n_groups):
+    cohort = cohort_of(ROWS[:, None], EVENTS, groups=Grouping(column, ROWS % n_groups))
+    weights = bootstrap_weights(cohort, ROWS, seed=0)
+    assert weights[:, 1:].mean(axis=0).tolist() == [1] * (weights.shape[1] - 1)
+    assert weights[::n_groups, 1:].std(axis=0).mean() > 0.9
+
+
+def test_a_declared_group_counts_as_the_patient_beside_duplicated_rows():
+    time = {"column": "day", "cutoff": 0}
+    fields = {"patients": Grouping("duplicate rows", np.maximum(ROWS, 1)), "groups": PATIENTS}
+    scheme = scheme_of({"time": time, "group": "patient"}, times=ROWS - 500.0, **fields)
+    assert not shares_a_unit(scheme.final, PATIENTS)
+    weights = bootstrap_weights(cohort_of(ROWS[:, None], EVENTS, **fields), ROWS, seed=0)
+    _, first, patient = np.unique(PATIENTS.codes, return_index=True, return_inverse=True)
+    np.testing.assert_array_equal(weights, weights[first][patient])
+
+
+def test_hospitals_may_span_the_cutoff_but_patients_may_not():
+    def scheme_by(column):
+        validation = {"time": {"column": "day", "cutoff": 0}, "group": column}
+        return scheme_of(validation, times=ROWS - 500.0, groups=Grouping(column, ROWS % 10))
+
+    np.testing.assert_array_equal(scheme_by("hospital").final.test, ROWS >= 500)
+    with pytest.raises(InputError, match="shares its 'subject' with a row before"):
+        scheme_by("subject")

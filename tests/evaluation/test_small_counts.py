@@ -1,0 +1,59 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from featpick.services.report.answer import answer_text
+from featpick.services.report.html import render_report
+from tests.experiments import codes_of, lab_table, run_on
+
+ROWS = np.arange(600)
+
+
+def test_hidden_subgroups_never_add_up_to_a_small_count():
+    ward = np.repeat(np.array(["rare", None, "a", "b"]), [3, 4, 200, 393])
+    table = lab_table().assign(ward=ward)
+    found = run_on(table, k=[3], subgroups=["ward"]).subgroups
+    shown = [(group.level, group.rows, group.events) for group in found if group.rows]
+    assert shown == [("b", 393, table.y[207:].sum())]
+    assert sum(group.events is not None for group in found) == 1
+
+
+@pytest.mark.parametrize(("repeats", "patients"), [(3, None), (11, 589)])
+def test_the_number_of_patients_does_not_count_a_few_repeated_rows(repeats, patients):
+    table = lab_table().assign(patient_id=[f"P{max(row, repeats)}" for row in ROWS])
+    assert run_on(table, k=[1]).dataset.patients == patients
+
+
+@pytest.mark.parametrize(("events", "withheld"), [(3, True), (11, False)])
+def test_the_rates_of_a_few_external_events_are_withheld(events, withheld):
+    other = lab_table(seed=1).assign(y=(events > ROWS).astype(int))
+    found = run_on(lab_table(), {"other": other}, k=[3], validation={"external": "other"})
+    for arm in (found.recommendation, *found.evaluations, *found.references):
+        assert (arm.external["sensitivity"].mean is None) == withheld
+        assert (arm.external["precision"].mean is None) == withheld
+        assert None not in (arm.external["roc_auc"].mean, arm.metrics["sensitivity"].mean)
+    assert ("small_test_class" in codes_of(found.warnings)) == withheld
+
+
+def test_a_holdout_with_a_few_events_withholds_their_rates_and_is_reported():
+    table = lab_table().assign(y=(ROWS < 25).astype(int))
+    found = run_on(table, k=[3], validation={"holdout": 0.3})
+    assert found.recommendation.metrics["sensitivity"].mean is None
+    assert "fewer than 11 test rows" in render_report(found)
+    assert found.recommendation.features[0] in answer_text(found)
+
+
+def test_the_variance_of_a_flag_does_not_count_its_few_rows():
+    table = lab_table().assign(
+        patient_id=ROWS, few=(ROWS < 3) * 1, word=np.where(ROWS % 99, "no", "yes"), many=ROWS % 2
+    )
+    found = run_on(
+        table,
+        {"codes": pd.DataFrame({"patient_id": [5, 6], "code": "A1"})},
+        codes={"dataset": "codes", "key": "patient_id", "code": "code"},
+        selectors=["variance"],
+        k=[1],
+        preprocessing={"min_count": None},
+    )
+    scores = {ranked.feature: ranked.score for ranked in found.rankings["variance"]}
+    assert [scores[name] for name in ("few", "word", "A1", "many")] == [None, None, None, 0.25]
