@@ -46,7 +46,8 @@ class Replicated:
         if self.folds is None:
             return np.sqrt(_mean_and_variance(self.values[..., 1:])[1])
         variance = _mean_and_variance(self.values)[1]
-        return np.sqrt(variance * (1 / self.folds + 1 / (self.folds - 1)), dtype=np.float64)
+        error: Floats = np.sqrt(variance * (1 / self.folds + 1 / (self.folds - 1)))
+        return error
 
     @property
     def critical_value(self) -> float:

@@ -36,7 +36,7 @@ class LevelRule:
         slots = np.full(n_levels + 1, len(kept) if len(sizes) > len(kept) else usual)
         slots[np.sort(kept)] = np.arange(len(kept))
         sizes[usual] += len(column) - recorded
-        return cls(slots, usual, sizes / len(column), recorded, np.count_nonzero(counts) > 1)
+        return cls(slots, usual, sizes / len(column), recorded, int(np.count_nonzero(counts)) > 1)
 
     @property
     def encoded(self) -> Ints:

@@ -45,7 +45,8 @@ class Layout:
         """The features' columns, feature by feature in the order given."""
         widths = self.widths[features]
         shifts = self.starts[features] - (np.cumsum(widths) - widths)
-        return np.repeat(shifts, widths) + np.arange(widths.sum())
+        columns: Ints = np.repeat(shifts, widths) + np.arange(widths.sum())
+        return columns
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -136,7 +137,6 @@ class Training(Rows):
 
     @property
     def inner_folds(self) -> list[slice]:
-
         return [slice(start, stop) for start, stop in pairwise(self.inner_bounds.tolist())]
 
     def without_inner_fold(self, held_out: int) -> Self:
