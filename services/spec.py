@@ -68,7 +68,7 @@ class RowRule(Section):
 class Codes(Section):
     """A long table with one row per patient and code."""
 
-    dataset: str
+    dataset: Annotated[str, Field(min_length=1)]
     key: str
     code: str
 

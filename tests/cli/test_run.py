@@ -89,6 +89,18 @@ def test_an_unwritable_folder_is_refused_before_the_work(folder, capsys):
     assert "cannot write to" in capsys.readouterr().err
 
 
+def test_an_unexpected_failure_shows_its_place_but_not_its_message(folder, capsys, monkeypatch):
+    def fail(*_, **__):
+        raise ValueError("could not convert 'Mrs Planted'")
+
+    monkeypatch.setattr("featpick.services.evaluation.local.run_experiment", fail)
+    assert run(folder, "target: y", folder / "labs.csv") == 1
+    message = capsys.readouterr().err
+    assert "ValueError" in message
+    assert "cli/run.py" in message
+    assert "Planted" not in message
+
+
 def modules_loaded_by(*arguments):
     script = (
         "import atexit, sys; atexit.register(lambda: print(*sys.modules, file=sys.stderr))\n"

@@ -31,4 +31,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 2
     except KeyboardInterrupt:
         return 130
+    except Exception as error:  # a traceback would show its message, which may quote a cell
+        from featpick.services.logs import places
+
+        cause = "ran out of memory" if isinstance(error, MemoryError) else type(error).__name__
+        print(f"featpick: failed unexpectedly ({cause}) at", *places(error), file=sys.stderr)
+        return 1
     return 0

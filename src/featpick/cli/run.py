@@ -11,7 +11,7 @@ from featpick.services.errors import InputError
 if TYPE_CHECKING:
     from featpick.services.spec import Spec
 
-# Chosen for the demo as what a person can judge by eye; no clinician's recommendation.
+# The reference is an arbitrary list for the demo, and no clinician's.
 _DEMO_SPEC = {
     "name": "Breast cancer demo",
     "target": "diagnosis",
@@ -62,7 +62,9 @@ def _demo(args: argparse.Namespace) -> None:
     _make_folder(args.out)
     data, table = load_breast_cancer(as_frame=True), args.out.absolute() / "breast_cancer.csv"
     data.data.assign(diagnosis=data.target_names[data.target]).to_csv(table, index=False)
-    _answer(Spec.model_validate(_DEMO_SPEC | {"dataset": str(table)}), args.out)
+    # Every measurement is taken from the biopsy's image, before the diagnosis.
+    fields = {"dataset": str(table), "trusted": list(data.data.columns)}
+    _answer(Spec.model_validate(_DEMO_SPEC | fields), args.out)
 
 
 def _make_folder(folder: Path) -> None:
