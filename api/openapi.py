@@ -4,7 +4,6 @@ from typing import Any
 
 from featpick.api.problems import Problem, documented
 from featpick.api.rules import RULES, Rule
-from featpick.services.store.scopes import Scope
 
 _BEARER = {
     "type": "http",
@@ -30,8 +29,7 @@ def _guard(operation: dict[str, Any], rule: Rule) -> None:
     operation["security"] = [{"bearer": []}]
     operation["x-scopes"] = list(rule.scopes)
     statuses = [401, 403, 429, 503]
-    if set(rule.scopes) != set(Scope):
-        operation["description"] += f"\n\nScope: `{'` or `'.join(rule.scopes)}`."
+    operation["description"] += f"\n\nScope: `{'` or `'.join(rule.scopes)}`."
     if "{" in rule.path:
         statuses += [404]
     if "requestBody" in operation:

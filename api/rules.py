@@ -35,7 +35,7 @@ class Rule:
 
 
 _PUBLIC = ()
-_ANY_KEY = tuple(Scope)
+_BEYOND_READING_RANKINGS = tuple(scope for scope in Scope if scope != Scope.RANKINGS_READ)
 _ADMIN = (Scope.ADMIN,)
 _WRITE_DATASETS = (Scope.DATASETS_WRITE,)
 _SEE_DATASETS = (Scope.DATASETS_WRITE, Scope.EXPERIMENTS_RUN)
@@ -70,7 +70,7 @@ RULES = (
     Rule("POST", "/keys", _ADMIN),
     Rule("GET", "/keys", _ADMIN),
     Rule("DELETE", "/keys/{id}", _ADMIN),
-    Rule("GET", "/me", _ANY_KEY),
+    Rule("GET", "/me", _BEYOND_READING_RANKINGS),
     Rule("GET", "/audit", (Scope.AUDIT_READ,)),
     Rule("GET", "/metrics", (Scope.METRICS_READ, Scope.AUDIT_READ)),
     Rule("GET", "/health", _PUBLIC),

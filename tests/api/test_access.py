@@ -63,7 +63,8 @@ def test_a_scope_opens_its_own_routes_and_no_others(sqlite_api, scope):
     headers = sqlite_api.headers(scope)
     for method, path in guarded_routes(sqlite_api):
         response = call(sqlite_api, method, path, headers)
-        if path == "/me" or re.fullmatch(ALLOWED[scope], f"{method} {path}"):
+        may_ask_who = path == "/me" and scope != "rankings:read"
+        if may_ask_who or re.fullmatch(ALLOWED[scope], f"{method} {path}"):
             assert response.status_code in (200, 404, 422), (method, path)
         else:
             assert "needs the scope" in problem(response, 403), (method, path)

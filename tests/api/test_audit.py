@@ -60,7 +60,9 @@ def test_concurrent_requests_are_each_recorded_once(api):
     key = api.new_key("rankings:read")
     with ThreadPoolExecutor(10) as pool:
         replies = list(
-            pool.map(lambda h: api.anonymous.get("/me", headers=h), [bearer(key["key"])] * 100)
+            pool.map(
+                lambda h: api.anonymous.get("/rankings", headers=h), [bearer(key["key"])] * 100
+            )
         )
     recorded = [
         event["request_id"] for event in api.every_item("/audit", actor=key["id"], limit=30)
@@ -76,8 +78,8 @@ def test_nothing_is_served_unrecorded_while_the_trail_cannot_be_written(sqlite_a
     with monkeypatch.context() as patch:
         patch.setattr(audit, "append", full_disk)
         patch.setattr(audit_writer, "_MAX_BACKLOG", 3)
-        served = [sqlite_api.anonymous.get("/me", headers=headers) for _ in range(3)]
-        assert "audit trail" in problem(sqlite_api.anonymous.get("/me", headers=headers), 503)
+        served = [sqlite_api.anonymous.get("/rankings", headers=headers) for _ in range(3)]
+        assert "audit trail" in problem(sqlite_api.anonymous.get("/rankings", headers=headers), 503)
         problem(sqlite_api.anonymous.get("/ready"), 503)
     wait_for(lambda: not sqlite_api.service.audit.backlog)
     assert [event_of(sqlite_api, reply)["status"] for reply in served] == [200] * 3

@@ -73,9 +73,10 @@ def test_a_token_is_refused_where_no_issuer_is_configured(sqlite_api, issuer):
 
 
 def test_a_token_has_only_the_scopes_that_it_names(api, issuer):
-    headers = bearer(token(issuer, preferred_username="ana\0lyst\ud800"))
+    scopes = ["audit:read", "rankings:read"]
+    headers = bearer(token(issuer, preferred_username="ana\0lyst\ud800", scope=" ".join(scopes)))
     identity = ok(api.anonymous.get("/me", headers=headers))
-    assert identity == {"id": "oidc:42", "name": "analyst", "scopes": ["rankings:read"]}
+    assert identity == {"id": "oidc:42", "name": "analyst", "scopes": scopes}
     ok(api.anonymous.get("/rankings", headers=headers))
     problem(api.anonymous.get("/datasets", headers=headers), 403)
     assert api.every_item("/audit", actor="oidc:42")[0]["outcome"] == "denied"

@@ -149,7 +149,7 @@ def test_a_port_in_use_is_a_one_line_error(tmp_path):
 def test_the_service_outlasts_its_database_being_down_or_upgraded(tmp_path):
     with Postgres() as server, running_api(tmp_path, database_url=server.new_database()) as api:
         headers = api.headers("rankings:read")
-        ok(api.anonymous.get("/me", headers=headers))
+        ok(api.anonymous.get("/rankings", headers=headers))
         server.stop()
         ok(api.anonymous.get("/health"))
         assert "127.0.0.1" not in problem(api.anonymous.get("/ready"), 503)

@@ -271,6 +271,7 @@ def test_a_key_sees_what_its_scopes_allow_and_nothing_once_signed_out(page, key_
 
     sign_in(page, key=key_with("rankings:read"))
     opened(page, "Rankings")
+    assert "403" in faults.pop()  # such a key may not even ask what its scopes are
     expect(page.get_by_role("navigation").get_by_role("link")).to_have_text(["Rankings", "API"])
 
     press(page, "Sign out")

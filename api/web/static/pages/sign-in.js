@@ -5,13 +5,23 @@ import { field } from "../parts/fields.js";
 import { card, heading } from "../parts/layout.js";
 import { signIn } from "../session.js";
 
+/** A key that can only read rankings is refused everything else, even its own description. */
+async function scopesOf(key) {
+  try {
+    return (await get("me", { key })).scopes;
+  } catch (error) {
+    if (error.status !== 403) throw error;
+    await get("rankings?limit=1", { key });
+    return ["rankings:read"];
+  }
+}
+
 export function signInPage() {
   const input = h("input", { type: "password", required: true, "data-focus": true, autocomplete: "off" });
   const submit = async () => {
     const key = input.value.trim();
     if (/[^!-~]/.test(key)) throw new Error("That is not a key. Copy it again, whole and alone.");
-    const { scopes } = await get("me", { key });
-    signIn(key, scopes);
+    signIn(key, await scopesOf(key));
   };
   const hint = "It is kept in this tab until you sign out or close it.";
   return h("div", { class: "narrow" },
