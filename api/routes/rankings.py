@@ -95,7 +95,8 @@ def publish_version(
             found = results.load(session, publication.experiment)
         except NotFoundError as error:
             raise InputError(f"body.experiment: {error}") from None
-        ranking = draft(name, publication, found, meanings(session, found.spec), visit.actor)
+        meaning_of = meanings(session, publication.experiment, found.spec)
+        ranking = draft(name, publication, found, meaning_of, visit.actor)
     with changes.everywhere(visit.service.database) as session:
         published = rankings.publish(session, ranking)
     response = _served(visit, published, 201)

@@ -126,6 +126,12 @@ def _create_results() -> None:
         _required("document"),
     )
     _table_of_experiment(
+        "result_dictionaries",
+        ["dataset_id"],
+        _required("dataset_id"),
+        _required("entries", sa.JSON),
+    )
+    _table_of_experiment(
         "result_features",
         ["selector", "rank"],
         _required("selector"),

@@ -12,6 +12,7 @@ from featpick.services.errors import ConflictError, NotFoundError
 from featpick.services.spec import Spec
 from featpick.services.store.blobs import BlobStore
 from featpick.services.store.database import now
+from featpick.services.store.dictionary import leave_with_results
 from featpick.services.store.paging import Position, beyond, newest_first
 from featpick.services.store.tables.base import new_id
 from featpick.services.store.tables.datasets import Dataset
@@ -90,6 +91,7 @@ def delete(session: Session, blobs: BlobStore, dataset_id: str) -> None:
             raise ConflictError(
                 f"experiment {experiment.id} is using this dataset; cancel it or let it finish"
             )
+    leave_with_results(session, dataset)
     session.delete(dataset)
     session.flush()
     blobs.delete(dataset_id)  # before the commit, so that bytes never outlive their row

@@ -1,13 +1,17 @@
 """What a dataset's columns and codes mean, in the terms that other systems use."""
 
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field
+from sqlalchemy import or_, select
 from sqlalchemy.orm import Session
 
+from featpick.services.errors import ConflictError
 from featpick.services.spec import Section, Spec
 from featpick.services.store.tables.datasets import Dataset
+from featpick.services.store.tables.jobs import Experiment
+from featpick.services.store.tables.results import ResultDictionary
 
 Text = Annotated[str, Field(min_length=1, max_length=2000)]
 
@@ -42,22 +46,45 @@ class Entry(Meaning):
         return meaning
 
 
-def meanings(session: Session, spec: Spec) -> Callable[[str], Meaning]:
-    """Looks up an experiment's features in the dictionaries that its datasets have now."""
-    table = session.get(Dataset, spec.dataset)
-    long = session.get(Dataset, spec.codes.dataset) if spec.codes else None
-    columns = {column["name"] for column in table.profile["columns"]} if table else set()
-    codes = _entry(long, spec.codes.code) if spec.codes else Entry()
+def meanings(session: Session, experiment_id: str, spec: Spec) -> Callable[[str], Meaning]:
+    """Looks up an experiment's features in the latest dictionaries of its datasets."""
+    columns = _latest(session, experiment_id, str(spec.dataset))
+    codes = Entry()
+    if spec.codes:
+        long = _latest(session, experiment_id, spec.codes.dataset)
+        codes = Entry.model_validate(long.get(spec.codes.code, {}))
 
     def meaning_of(feature: str) -> Meaning:
-        if table is None or feature in columns:  # without the table, a code cannot be told
-            entry = _entry(table, feature)
+        if feature in columns:
+            entry = Entry.model_validate(columns[feature])
             return Meaning(**{field: getattr(entry, field) for field in Meaning.model_fields})
         return codes.of_code(feature)
 
     return meaning_of
 
 
-def _entry(dataset: Dataset | None, column: str) -> Entry:
-    dictionary = dataset.dictionary if dataset else None
-    return Entry.model_validate((dictionary or {}).get(column, {}))
+def leave_with_results(session: Session, dataset: Dataset) -> None:
+    """Before a dataset goes, give its dictionary to each experiment that can be published."""
+    named = Experiment.spec["dataset"], Experiment.spec["codes", "dataset"]
+    heirs = select(Experiment.id).filter_by(status="succeeded")
+    heirs = heirs.where(or_(*(name.as_string() == dataset.id for name in named)))
+    entries = _entries(dataset)
+    session.add_all(
+        ResultDictionary(experiment_id=heir, dataset_id=dataset.id, entries=entries)
+        for heir in session.scalars(heirs.with_for_update(read=True)).all()
+    )
+
+
+def _latest(session: Session, experiment_id: str, dataset_id: str) -> dict[str, Any]:
+    if dataset := session.get(Dataset, dataset_id):
+        return _entries(dataset)
+    left = session.get(ResultDictionary, (experiment_id, dataset_id))
+    if left is None:
+        raise ConflictError("the experiment has just been deleted")
+    return left.entries
+
+
+def _entries(dataset: Dataset) -> dict[str, Any]:
+    described = dataset.dictionary or {}
+    names = (column["name"] for column in dataset.profile["columns"])
+    return {name: described.get(name, {}) for name in names}

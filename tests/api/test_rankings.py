@@ -11,7 +11,7 @@ from featpick.services.spec import Spec
 from featpick.services.store import changes, rankings
 from featpick.services.store.dictionary import meanings
 from featpick.services.store.publication import Actor
-from tests.api.harness import HOSTILE_NAME, bearer, ok, problem, unique_name
+from tests.api.harness import HOSTILE_NAME, bearer, cohort, ok, problem, unique_name
 
 LOINC = [{"system": "http://loinc.org", "code": "3094-0"}]
 
@@ -146,6 +146,24 @@ def test_a_version_keeps_its_units_and_codes_whatever_happens_to_its_sources(api
         assert api.admin.get(path).content == published.content
 
 
+def test_a_version_published_after_its_datasets_were_deleted_has_their_meanings(api, found):
+    table = api.upload(cohort().assign(patient=range(400)))
+    long = api.upload(pd.DataFrame({"patient": range(0, 400, 3), "icd": "V58.61"}))
+    ok(api.admin.put(f"/datasets/{table}/dictionary", json={"urea": {"codings": LOINC}}))
+    ok(api.admin.put(f"/datasets/{long}/dictionary", json={"icd": {"system": "icd-9-cm"}}))
+    codes = {"dataset": long, "key": "patient", "code": "icd"}
+    experiment = api.finish(api.submit(table, codes=codes), found)
+    for dataset in (table, long):
+        assert api.admin.delete(f"/datasets/{dataset}").status_code == 204
+
+    score, urea = ok(api.publish(unique_name(), experiment, k=2), 201)["features"]
+    assert (score["codings"], urea["codings"]) == ([], LOINC)
+    with api.service.database.read() as session:
+        meaning_of = meanings(session, experiment, Spec(dataset=table, target="died", codes=codes))
+    assert meaning_of("V58.61").codings[0].system == "icd-9-cm"
+    assert api.admin.delete(f"/experiments/{experiment}").status_code == 204
+
+
 def test_codes_take_their_meaning_from_the_code_tables_dictionary(sqlite_api):
     table = sqlite_api.upload()
     long = sqlite_api.upload(pd.DataFrame({"patient": [1, 2], "icd": ["250.00", "V58.61"]}))
@@ -153,7 +171,7 @@ def test_codes_take_their_meaning_from_the_code_tables_dictionary(sqlite_api):
     ok(sqlite_api.admin.put(f"/datasets/{long}/dictionary", json=dictionary))
     codes = {"dataset": long, "key": "patient", "code": "icd"}
     with sqlite_api.service.database.read() as session:
-        meaning_of = meanings(session, Spec(dataset=table, target="died", codes=codes))
+        meaning_of = meanings(session, "any", Spec(dataset=table, target="died", codes=codes))
     assert meaning_of("250.00").label == "Diabetes"
     assert meaning_of("V58.61").model_dump()["codings"] == [
         {"system": "icd-9-cm", "code": "V58.61"}

@@ -1,5 +1,7 @@
 """Results: the document whole, and its rankings and metrics as the rows behind the SQL views."""
 
+from typing import Any
+
 from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
 
@@ -49,3 +51,12 @@ class ResultMetric(OfExperiment, Base):
     mean: Mapped[float | None]
     low: Mapped[float | None]
     high: Mapped[float | None]
+
+
+class ResultDictionary(OfExperiment, Base):
+    """The dictionary of a deleted dataset, which publishing from these results still needs."""
+
+    __tablename__ = "result_dictionaries"
+
+    dataset_id: Mapped[str] = mapped_column(primary_key=True)
+    entries: Mapped[dict[str, Any]]  # one for every column, described or not
