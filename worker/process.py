@@ -30,7 +30,9 @@ class ComputeProcess:
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,  # libraries' warnings quote data
             env=os.environ | _ONE_THREAD,
-            start_new_session=True,  # Ctrl-C is for the supervisor to act on
+            # Ctrl-C is for the supervisor to act on. Not a new session: Linux may share the CPU
+            # equally between sessions, whatever their niceness.
+            process_group=0,
         )
         self._courier = ThreadPoolExecutor(1, "compute")
         self._courier.submit(self._send, settings)

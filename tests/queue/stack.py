@@ -22,6 +22,7 @@ SMALL = {
     "k": [1, 3],
     "validation": {"folds": 5},
 }
+MLP = SMALL | {"classifiers": ["naive_bayes", {"name": "mlp", "epochs": 2, "hidden": [4]}]}
 LONGER = SMALL | {"validation": {"folds": 10, "repeats": 3}}
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from tests.queue.stack import LONGER, SMALL, Jobs, Stack, numbers
+from tests.queue.stack import LONGER, MLP, SMALL, Jobs, Stack, numbers
 from tests.servers import ADMIN_KEY, Postgres, Redis, Serve, Worker, environment, program
 
 ROOT = Path(__file__).parents[2]
@@ -96,6 +96,9 @@ def test_the_compose_files_commands_and_settings_run_a_job(tmp_path, cohort_file
         jobs = Jobs(api.client)
         assert numbers(jobs.results(jobs.submit(jobs.upload(cohort_file), LONGER))) == undisturbed
         assert cpu.events("task ended")
+        # The API accepts an MLP only if it finds PyTorch, so it needs the workers' image.
+        assert services["api"]["build"] == services["worker"]["build"]
+        assert jobs.results(jobs.submit(jobs.upload(cohort_file), MLP))["evaluations"]
         assert [name for name in services.keys() - {"migrate"} if not is_healthy(name)] == []
 
 

@@ -3,10 +3,9 @@
 import pytest
 
 from featpick.cli import main
-from tests.queue.stack import SMALL, Stack, compute_processes, numbers, paused
+from tests.queue.stack import MLP, SMALL, Stack, compute_processes, numbers, paused
 from tests.servers import Worker, free_port, wait_for
 
-MLP = SMALL | {"classifiers": ["naive_bayes", {"name": "mlp", "epochs": 2, "hidden": [4]}]}
 AUTOENCODER = SMALL | {"selectors": ["anova", {"name": "autoencoder", "steps": 10, "seeds": 1}]}
 
 

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import signal
 from contextlib import closing, contextmanager
 
@@ -77,6 +78,13 @@ def test_a_reference_becomes_a_dataset_and_a_bad_one_leaves_nothing(service_with
         assert stored == {dataset.id for dataset in service.read(datasets.page, 9)}
 
 
+def test_tasks_stay_in_the_session_where_niceness_counts_but_out_of_reach_of_ctrl_c(service_with):
+    with service_with() as service:
+        computer = service.computer().pid
+        assert os.getsid(computer) == os.getsid(0)
+        assert os.getpgid(computer) != os.getpgid(0)
+
+
 def test_a_small_job_overtakes_a_large_one(service_with):
     with service_with() as service:
         large = service.submit(SMALL | {"validation": {"folds": 50, "repeats": 100}})
@@ -110,10 +118,10 @@ def test_a_task_that_runs_out_of_time_is_killed_and_says_so(service_with):
 def test_a_task_that_runs_out_of_memory_fails_alone(service_with, cohort_file):
     with (cohort_file.parent / "large.csv").open("w") as large:
         large.write(",".join(["died", *(f"lab_{n}" for n in range(99))]) + "\n")
-        large.write(("1," * 99 + "0\n" + "0," * 99 + "1\n") * 400_000)
-    with service_with(task_memory_mb=500) as service:
+        large.write(("1," * 99 + "0\n" + "0," * 99 + "1\n") * 600_000)
+    with service_with(task_memory_mb=640) as service:
         greedy, modest = service.submit(SMALL, "file:exports/large.csv"), service.submit(SMALL)
-        assert "over 500 MiB (FEATPICK_TASK_MEMORY_MB)" in service.ended(greedy).error_message
+        assert "over 640 MiB (FEATPICK_TASK_MEMORY_MB)" in service.ended(greedy).error_message
         assert service.ended(modest).status == "succeeded"
         wait_for(lambda: not any(service.blobs.scratch_dir.iterdir()))
 
