@@ -90,7 +90,7 @@ class _ShrinkingModel:
         worst = np.argsort(importances / self._handicaps[self.alive], kind="stable")[:count]
         yield self.alive[worst], importances[worst]
         self._keep(np.delete(self.alive, worst))
-        self._refit()
+        self._refit(fresh=len(self.alive) <= _SINGLY_BELOW)  # only runs need a current Hessian
 
     def drop_run(self) -> Iterator[tuple[Ints, Floats]]:
         """Drop one feature at a time, for as long as exact fits bear out a guess at the order."""
@@ -149,10 +149,10 @@ class _ShrinkingModel:
         self._anchor = self._anchor.of(self._positions(alive, self.alive))
         self.alive = alive
 
-    def _refit(self) -> None:
+    def _refit(self, fresh: bool = True) -> None:
         if len(self.alive):
             problem = logistic_problem(self._training, self._columns(self.alive), self._device)
-            self._anchor = fit_anchor(problem, Anchor(self._anchor.coefficients))
+            self._anchor = fit_anchor(problem, Anchor(self._anchor.coefficients), fresh)
             self._drift = 0.0
 
     def _columns(self, features: Ints) -> Ints:

@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
+from scipy import sparse
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.frozen import FrozenEstimator
+from sklearn.metrics import roc_auc_score
 from sklearn.svm import LinearSVC
 
 from featpick.services.classifiers.calibration import Sigmoid
-from tests.folds import fold_of
+from tests.folds import cohort_of, fold_of
 from tests.linear import cases
 from tests.linear.cases import fit, matrix, risks
 
@@ -47,3 +49,16 @@ def test_a_weight_counts_as_repeated_rows():
     repeated = Sigmoid.fit(margins.repeat(counts, axis=2), y.repeat(counts))
     assert weighted.scores(margins) == pytest.approx(repeated.scores(margins), abs=1e-3)
     assert weighted.slopes[0, 0, 0] == pytest.approx(2, abs=0.5)
+
+
+def test_a_class_that_rare_codes_separate_is_fitted_to_convergence():
+    rng = np.random.default_rng(0)
+    codes = sparse.csc_array(rng.random((8000, 2000)) < 0.003, dtype=np.float32)
+    y = rng.choice(3, 8000, p=[0.55, 0.4, 0.05])
+    training, _ = fold_of(cohort_of(rng.normal(size=(8000, 3)), y, codes=codes))
+    order = training.candidates
+    assert len(order) > 1500
+    models = fit("svm_linear", training, order, [len(order)])
+    rare = models.score(training)[0, 2]
+    assert not models.approximations
+    assert roc_auc_score(training.y == 2, rare) > 0.999

@@ -12,7 +12,7 @@ from featpick.services.numerics.linear.grams import gram, gram_diagonal, gram_ro
 from featpick.services.numerics.linear.losses import Loss
 
 _MAX_FACTORED = 1500
-_WIDE_HEAD = 32
+_WIDE_HEAD = 8
 _ROUNDING = 1e-5  # of the diagonal: covers float32's error where columns are collinear
 _LEAST_WEIGHT = 1e-6
 
@@ -37,6 +37,9 @@ class Curvature:
         if width <= min(_MAX_FACTORED, design.n_rows):
             whole = gram(design, weights)
             return cls(whole, whole.diagonal(axis1=1, axis2=2))
+        # A rare column whose rows are all fitted well has almost no curvature, until a step goes
+        # too far. Without the floor such columns keep every step short.
+        weights += loss.curvature_floor()[:, None]
         head = gram_rows(design, weights, np.arange(min(width, _WIDE_HEAD)))
         return cls(head.mT, gram_diagonal(design, weights))
 

@@ -12,6 +12,7 @@ from featpick.services.numerics.devices import Device, Tensor
 
 _CACHED_ROWS = 2000  # a block and its scores stay in a core's cache
 _GPU_ROWS = 64_000
+_ROWS_PER_SPARSE_COLUMN = 8  # every block visits every sparse column, however few its entries
 _BATCH_OUTPUTS = 32  # enough for a product at full speed, few enough to skip most zeros
 
 
@@ -19,7 +20,7 @@ _BATCH_OUTPUTS = 32  # enough for a product at full speed, few enough to skip mo
 class Block:
     rows: slice
     dense: Tensor  # (dense columns, rows)
-    sparse: Sparse | None  # (rows, sparse columns), CSR; always on the CPU
+    sparse: Sparse | None  # (rows, sparse columns), CSC; always on the CPU
 
 
 @dataclass(frozen=True)
@@ -56,8 +57,8 @@ class Design:
         place = Device(device)
         dense_at = np.flatnonzero(np.append(True, ~is_sparse))
         n_rows = sparse.shape[0]
-        by_row = sparse.tocsr() if is_sparse.any() else None
         height = _CACHED_ROWS * max(1, 128 // len(dense_at)) if device == "cpu" else _GPU_ROWS
+        height = max(height, _ROWS_PER_SPARSE_COLUMN * sparse.shape[1])
         # One allocation is given huge pages, and so far fewer page faults than one a block.
         storage = np.empty((n_rows, len(dense_at)), np.float32)
         blocks = []
@@ -66,7 +67,7 @@ class Design:
             dense = storage[rows].reshape(len(dense_at), -1)
             dense[0] = 1
             fill(rows, dense[1:])
-            blocks.append(Block(rows, place.put(dense), None if by_row is None else by_row[rows]))
+            blocks.append(Block(rows, place.put(dense), sparse[rows] if is_sparse.any() else None))
         return cls(blocks, dense_at, np.flatnonzero(is_sparse) + 1, place)
 
     @property

@@ -19,7 +19,7 @@ def _gram(design: Design, roots: Floats) -> Floats:
         scaled = block.dense * device.put(roots[block.rows])
         of_dense += scaled @ scaled.T
         if block.sparse is not None:
-            coded = block.sparse.multiply(roots[block.rows, None]).tocsr()
+            coded = block.sparse.multiply(roots[block.rows, None]).tocsc()
             across += coded.T @ device.get(scaled).T
             of_sparse += (coded.T @ coded).toarray()
     if not sparse:

@@ -36,6 +36,10 @@ class Loss(ABC):
             curvatures *= self.weights
         return self.device.get(curvatures)
 
+    def curvature_floor(self) -> Floats:
+        """A small share of the curvature that a misfitted row has, for each output."""
+        return 0.02 * self.shares * (1 - self.shares)
+
     @abstractmethod
     def intercepts(self) -> Floats:
         """The best model without columns."""
@@ -102,7 +106,10 @@ class Multinomial(Loss):
 
 
 class SquaredHinge(Loss):
-    """Each class against the rest."""
+    """For two classes."""
+
+    def curvature_floor(self) -> Floats:
+        return np.array([0.2])
 
     def intercepts(self) -> Floats:
         return 2 * self.shares - 1

@@ -26,7 +26,7 @@ _ANCHOR_PASSES = 8
 _MAX_ROUNDS = 14
 _BAND_PASSES = 20
 _WORTH_A_PASS = 8  # models whose better starts repay one more pass
-_WIDE_SLACK = 0.01  # without the whole Hessian, the decrement understates the error
+_WIDE_SLACK = 1e-3  # without the whole Hessian, the decrement understates the error
 _LEAST_SIGNAL = 0.01  # keeps the tolerance of a model that explains nothing above rounding
 _BAND_VALUES = 2**19  # coefficients solved at once; bounds the solver's memory
 
