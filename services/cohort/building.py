@@ -21,6 +21,7 @@ from featpick.services.cohort.model import Cohort
 from featpick.services.cohort.outcome import read_outcome
 from featpick.services.cohort.patients import patients_of
 from featpick.services.cohort.table import Table
+from featpick.services.cohort.twins import twins
 from featpick.services.errors import InputError
 from featpick.services.results import Exclusion
 from featpick.services.spec import Spec
@@ -126,6 +127,8 @@ def _screened(cohort: Cohort, spec: Spec) -> Cohort:
         if name in leaks:
             raise refusal(field, leaks[name])
     cohort = _without(cohort, set(leaks), found.excluded)
+    repeats = list(twins(cohort, spec))
+    cohort = _without(cohort, {each.feature for each in repeats}, repeats)
     if not cohort.names:
         reasons = " ".join(f"{each.feature!r}: {each.reason}" for each in cohort.excluded[-3:])
         raise InputError(f"No column is left to be a feature. {reasons}".strip())

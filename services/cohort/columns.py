@@ -13,7 +13,7 @@ from featpick.services.cohort.arrow import any_zero_padded, is_text, to_floats
 from featpick.services.cohort.labels import Labels, key_of
 from featpick.services.cohort.numbers import parse_number, spell_number
 from featpick.services.cohort.sentinels import JUST_BELOW_ZERO, may_be_a_code, sentinels
-from featpick.services.cohort.spelling import MISSING, fold
+from featpick.services.cohort.spelling import MISSING, NO, YES, fold
 from featpick.services.cohort.table import Table
 from featpick.services.cohort.texts import Numbers, Texts
 from featpick.services.errors import InputError
@@ -21,12 +21,7 @@ from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.results import Notice, count_in_words
 from featpick.services.spec import Spec
 
-_TRUTHS = (
-    {"false": 0.0, "true": 1.0},
-    {"f": 0.0, "t": 1.0},
-    {"falsch": 0.0, "wahr": 1.0},
-    {"faux": 0.0, "vrai": 1.0},
-)
+_TRUTHS = ({"false", "true"}, {"f", "t"}, {"falsch", "wahr"}, {"faux", "vrai"})
 _TICKS = {"x", "y", "yes", "true", "checked"}
 _LARGEST_MEASUREMENT = 1e30
 _LARGEST_EXACT = 2.0**53
@@ -205,6 +200,8 @@ class Columns:
         if not found and may_be_a_code(values, low, high) and self._minus_one_is_customary:
             found = [-1.0]
         real = {*self._spared_numbers, *settled.real}
+        if found and naming.may_be_negative(name) and _all_whole(values):
+            real.add(-1.0)
         if found := [code for code in found if code not in real]:
             coded = np.isin(values, found)
             values[coded] = np.nan
@@ -281,10 +278,10 @@ def _flags(numbers: Numbers) -> Floats | None:
     if len(words) == 1 and words <= _TICKS and np.isnan(values).all():
         values[list(numbers.words)] = 1
         return np.nan_to_num(numbers.texts.by_row(values))
-    for truth in _TRUTHS:
-        if words <= truth.keys():
-            values[list(numbers.words)] = [truth[word] for word in numbers.words.values()]
-            return numbers.texts.by_row(values)
+    among_digits = words <= {*YES, *NO} and not np.isnan(values).all()
+    if among_digits or any(words <= truth for truth in _TRUTHS):
+        values[list(numbers.words)] = [word in YES for word in numbers.words.values()]
+        return numbers.texts.by_row(values)
     return None
 
 

@@ -28,6 +28,8 @@ _SERIALS_SINCE_1990 = (32874, 73050)
 
 def are_dates(sample: list[str]) -> bool:
     """Whether nearly all of the folded spellings are dates or times of day."""
+    if all(re.fullmatch(r"1:\d+", text) for text in sample):  # titres
+        return False
     dated = sum(1 for text in sample if _STAMP.fullmatch(text) or re.fullmatch(_TIME, text))
     return dated > 0.8 * len(sample) or (dated > 1 and dated >= len(sample) - 1)
 

@@ -11,7 +11,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.csv
 
-from featpick.services.cohort.layout import Layout, find_layout, without_margins
+from featpick.services.cohort.layout import Layout, find_layout, regular_rows, without_margins
 from featpick.services.cohort.numbers import decimal_mark
 from featpick.services.cohort.table import Table, check_size, table_of
 from featpick.services.errors import InputError
@@ -19,7 +19,8 @@ from featpick.services.results import Notice
 
 _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "cp1250", "cp1251", "cp932", "cp949"),
+    *("cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256"),
+    *("cp932", "cp949", "gb18030", "big5"),
 )
 _SEPARATORS = (",", ";", "\t", "|", " ")
 _SAMPLE_BYTES = 8192
@@ -29,16 +30,12 @@ _LINE = re.compile(rb"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 
 
 def read_delimited(content: bytes) -> Table:
-    import clevercsv
-
     content = _as_utf8(content).replace(b"\0", b"")
     if not content or content.isspace():
         raise InputError("The file is empty.")
     if _MARKUP.match(content):
         raise InputError("The file is JSON, XML or a web page. Save the table as CSV or Excel.")
-    sample = content[:_SAMPLE_BYTES].decode(errors="ignore")
-    dialect = clevercsv.Detector().detect(sample, delimiters=_SEPARATORS)
-    return read_separated(content, (dialect and dialect.delimiter) or ",")
+    return read_separated(content, _separator(content[:_SAMPLE_BYTES]))
 
 
 def read_separated(content: bytes, separator: str) -> Table:
@@ -74,6 +71,20 @@ def _as_utf8(content: bytes) -> bytes:
             "or Stata."
         )
     return content if encoding in ("ascii", "utf-8") else content.decode(encoding).encode()
+
+
+def _separator(sample: bytes) -> str:
+    """A mark inside every row's cells passes for the separator, but the header is without it."""
+    import clevercsv
+
+    dialect = clevercsv.Detector().detect(sample.decode(errors="ignore"), delimiters=_SEPARATORS)
+    detected: str = (dialect and dialect.delimiter) or ","
+    widths = {mark: [len(row) for row in _head(sample, mark)[0] if row] for mark in _SEPARATORS}
+    reach = {detected: regular_rows([min(width, 2) for width in widths[detected]])}
+    rivals = {
+        mark: regular_rows(widths[mark]) for mark in _SEPARATORS if mark not in (detected, " ")
+    }
+    return max((reach | rivals).items(), key=lambda entry: entry[1])[0]
 
 
 def _rows(content: bytes, separator: str, start: int = 0) -> Iterator[tuple[list[str], int]]:

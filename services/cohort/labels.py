@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -11,17 +12,15 @@ import pyarrow.compute as pc
 
 from featpick.services.cohort.arrow import Cells, matching, to_numpy
 from featpick.services.cohort.numbers import spell_number
-from featpick.services.cohort.spelling import fold, tidy
+from featpick.services.cohort.spelling import NO, UNKNOWN, YES, fold, tidy
 from featpick.services.cohort.texts import Texts
 from featpick.services.numerics.arrays import Bools, Ints
 from featpick.services.spec import Cell
 
-_ABBREVIATIONS = ({"y": "yes", "n": "no"}, {"m": "male", "f": "female"})
-_SYNONYMS = (
-    {"true", "t", "yes", "y", "1"},
-    {"false", "f", "no", "n", "0"},
-    {"m", "male"},
-    {"f", "female"},
+_OPPOSITES = (
+    (YES, NO),
+    (("male", "männlich", "m"), ("female", "weiblich", "f", "w")),
+    (("positive", "pos", "+"), ("negative", "neg", "-")),
 )
 _NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]*)([.,][0-9]+)?(e[-+]?[0-9]{1,2})?")
 _WHOLE = r"^(0|[1-9][0-9]{0,17})$"
@@ -47,10 +46,12 @@ class Labels:
             return cls(tuple(written[s] for s in kept), tuple(lower[s] for s in kept), rows)
         spellings = [written[spelling] for spelling in used.tolist()]
         folded = [fold(spelling) for spelling in spellings]
+        if "+" in folded:  # beside a plus, a dash is a negative result
+            missing = set(missing) - {"-"}
         respell = not codes or all(
             _WHOLE_WITH_POINT.fullmatch(text) or text in missing for text in folded
         )
-        keys = _unabbreviated([_respelled(text) for text in folded] if respell else folded, missing)
+        keys = _unified([_respelled(text) for text in folded] if respell else folded, missing)
         commonest: dict[str, tuple[int, str]] = {}
         counts = texts.counts[used].tolist()
         for key, text, spelling, count in zip(keys, folded, spellings, counts, strict=True):
@@ -87,7 +88,7 @@ class Labels:
         if key in self._level:
             return [self._level[key]]
         same = self._levels_by_number.get(_respelled(key))
-        synonyms = (word for words in _SYNONYMS if key in words for word in sorted(words))
+        synonyms = (word for words in chain(*_OPPOSITES) if key in words for word in words)
         return same or [self._level[word] for word in synonyms if word in self._level]
 
     def among(self, cells: Iterable[Cell]) -> Bools:
@@ -136,12 +137,14 @@ def _respelled(text: str) -> str:
     return whole
 
 
-def _unabbreviated(keys: list[str], missing: Collection[str]) -> list[str]:
-    """Where Y and Yes both occur, they are one level."""
+def _unified(keys: list[str], missing: Collection[str]) -> list[str]:
+    """In a column of two opposites, Y, Yes and 1 are one level."""
     present = {key for key in keys if key not in missing} if len(keys) < 50 else set()
-    for words in _ABBREVIATIONS:
-        if present and present <= {*words, *words.values(), "unknown", "other"}:
-            return [words[key] if words.get(key) in present else key for key in keys]
+    for opposites in _OPPOSITES:
+        sides = [[word for word in words if word in present] for words in opposites]
+        if all(sides) and present <= {*chain(*sides), *UNKNOWN, "other"}:
+            fullest = {word: side[0] for side in sides for word in side}
+            return [fullest.get(key, key) for key in keys]
     return keys
 
 

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import groupby, zip_longest
 
 import numpy as np
 import pyarrow.compute as pc
@@ -50,6 +50,11 @@ def find_layout(head: list[Row]) -> Layout:
         message = "The row under the header holds units or labels, and was not read as data."
         return Layout(names, rows[1][0] + 1, (Notice(code="layout", message=message),))
     return Layout(names, number + 1)
+
+
+def regular_rows(widths: list[int]) -> int:
+    """The most rows in succession that have the same number of cells, and more than one."""
+    return max((len(list(run)) for width, run in groupby(widths) if width > 1), default=0)
 
 
 def without_margins(names: list[str], columns: list[Cells]) -> tuple[list[Cells], list[Notice]]:

@@ -17,6 +17,8 @@ _CLEAR = 0.95
 _CLIFF = 0.10
 _NAMES_ONE_CLASS = 0.995
 _COPY_PURITY = 0.995
+_REVEALS = 0.25
+_MOST_REVEALING = 5  # with more, the problem is simply easy
 
 
 @dataclass(frozen=True)
@@ -38,8 +40,10 @@ def screen(cohort: Cohort, spec: Spec) -> Screen:
         late[feature] = doubted[feature] and naming.known_only_afterwards(name, spec.target)
     suspect = (scores >= _SUSPECT) & (found.auc > found.chance).any(axis=1) & doubted
     clear = suspect & (scores >= max(_CLEAR, _cliff(scores[doubted & ~copies & ~late])))
+    revealing = (found.revealed >= _REVEALS) & doubted & ~(copies | late | clear)
+    revealing &= revealing.sum() <= _MOST_REVEALING
     result = Screen([], [])
-    for feature in np.flatnonzero(copies | late | suspect).tolist():
+    for feature in np.flatnonzero(copies | late | suspect | revealing).tolist():
         name, alone = cohort.names[feature], f"Alone it has an AUC of {scores[feature]:.2f}"
         if copies[feature]:
             _set_aside(result, name, "It is a copy or a recoding of the outcome.", is_copy=True)
@@ -47,6 +51,9 @@ def screen(cohort: Cohort, spec: Spec) -> Screen:
             _set_aside(result, name, "Its name says that it is known only once the stay is over.")
         elif clear[feature]:
             _set_aside(result, name, f"{alone}, far above the other features.")
+        elif revealing[feature]:
+            reason = "One of its values, or whether it is recorded, all but guarantees the outcome."
+            _set_aside(result, name, reason)
         else:
             message = (
                 f"{name!r} was kept, but check that it is known before the outcome. {alone}. If it "

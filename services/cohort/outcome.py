@@ -9,6 +9,7 @@ from featpick.services import limits
 from featpick.services.cohort.eligibility import Eligible
 from featpick.services.cohort.labels import Labels, key_of
 from featpick.services.cohort.numbers import parse_number
+from featpick.services.cohort.spelling import UNKNOWN
 from featpick.services.errors import InputError
 from featpick.services.numerics.arrays import Ints
 from featpick.services.results import Notice, count_in_words
@@ -16,6 +17,7 @@ from featpick.services.spec import Cell, Spec
 
 MIN_CLASS_ROWS = 20
 _THE_REST = "*"
+_NO_OUTCOME = UNKNOWN | {"-9", "-99", "-999", "-9999", "999", "9999"}
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,9 @@ def read_outcome_as(
 def _classified(labels: Labels, spec: Spec, eligible: Eligible) -> Labels:
     """With `classes`, the kept rows' classes; without, the labels as they are."""
     if not spec.classes:
-        eligible.keep(labels.rows >= 0, f"{spec.target!r} is not recorded")
+        classes = [level for level, key in enumerate(labels.keys) if key not in _NO_OUTCOME]
+        recorded = np.isin(labels.rows, classes) if len(classes) > 1 else labels.rows >= 0
+        eligible.keep(recorded, f"{spec.target!r} is not recorded")
         return labels
     names = tuple(sorted(spec.classes))
     rows = _merged(labels, {name: spec.classes[name] for name in names}, eligible, spec.target)
@@ -88,7 +92,10 @@ def _merged(
 def _check_classes(classes: Labels, labels: Labels, spec: Spec) -> None:
     target, count = spec.target, len(classes.levels)
     if count < 2:
-        raise InputError(f"The outcome {target!r} has only one class; at least two are needed.")
+        raise InputError(
+            f"The outcome {target!r} has only one class; at least two are needed. Rows where it is "
+            "empty are left out, so if empty means no, fill them in."
+        )
     rare = classes.counts < MIN_CLASS_ROWS
     if count > limits.MAX_CLASSES or (count > 20 and rare.mean() > 0.5):
         if all(parse_number(level, ".") for level in labels.levels[:: count // 100 + 1]):

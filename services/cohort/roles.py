@@ -13,7 +13,7 @@ from featpick.services.cohort.labels import Labels
 from featpick.services.numerics.arrays import Floats
 from featpick.services.results import Exclusion
 
-Role = Literal["patient", "record", "site", "row", "other", "text", "dates", "lists"]
+Role = Literal["patient", "record", "site", "row", "other", "text", "pairs", "dates", "lists"]
 
 _REASONS: dict[Role, tuple[Literal["identifier", "text", "timestamp"], str]] = {
     "patient": ("identifier", "It identifies the patient."),
@@ -22,6 +22,7 @@ _REASONS: dict[Role, tuple[Literal["identifier", "text", "timestamp"], str]] = {
     "row": ("identifier", "It is a row index."),
     "other": ("identifier", "It is an identifier: few rows share a value."),
     "text": ("text", "It is free text."),
+    "pairs": ("text", "Its cells hold two numbers, as a blood pressure does. Give each a column."),
     "dates": ("timestamp", "It holds dates or times. An age or an interval would be usable."),
     "lists": ("text", "It holds lists or records, not single values."),
 }
@@ -38,11 +39,13 @@ def role_of(name: str, column: Column) -> Role | None:
     """None for a column that can be a feature."""
     if isinstance(column, Unusable):
         return column.holds
-    if (subject := naming.identified(name)) and (role := _as_named(name, subject, column)):
-        return role
+    subject = naming.identified(name)
+    named = subject and _as_named(name, subject, column)
+    if named and named != "other":
+        return named
     if isinstance(column, Quantity):
-        return _as_serial_number(column)
-    return _as_text(name, column)
+        return _as_issued_number(column) or named or _as_serial_number(column)
+    return _as_issued_label(name, column) or named or _as_text(name, column)
 
 
 def set_aside(name: str, role: Role, column: Column) -> Exclusion:
@@ -89,6 +92,32 @@ def _as_named(name: str, subject: naming.Subject, column: Quantity | Labels) -> 
     return subject if many and rows_each < 20 and not counts_visits else None
 
 
+def _as_issued_number(column: Quantity) -> Role | None:
+    """Long, unrounded numbers of one length, which repeat or crowd as no measurement's would."""
+    if not column.low >= 1e5 or len(f"{column.low:.0f}") != len(f"{column.high:.0f}"):
+        return None
+    values, spread = column.values[~np.isnan(column.values)], spread_of(column)
+    if np.any(values % 1) or np.mean(values % 5 == 0) > 0.5 or not _few_rows_each(spread):
+        return None
+    span = column.high - column.low + 1
+    beyond_chance = spread.recorded - spread.distinct > 10 + 5 * spread.recorded**2 / span
+    return "record" if beyond_chance or span < column.low / 50 else None
+
+
+def _as_issued_label(name: str, column: Labels) -> Role | None:
+    """One prefix, and then a long number."""
+    if naming.holds_codes(name) or not _few_rows_each(spread_of(column)):
+        return None
+    found = [
+        re.fullmatch(r"(\D+)\d{4,}", key) for key in column.keys[:: len(column.keys) // 200 + 1]
+    ]
+    return "record" if all(found) and len({each[1] for each in found if each}) == 1 else None
+
+
+def _few_rows_each(spread: Spread) -> bool:
+    return spread.distinct > _FEW and spread.recorded < 10 * spread.distinct
+
+
 def _as_serial_number(column: Quantity) -> Role | None:
     """Whole numbers that never repeat, where chance would have made them."""
     values, head = column.values, column.values[:100]
@@ -112,6 +141,8 @@ def _as_text(name: str, column: Labels) -> Role | None:
     if spread.distinct <= _FEW or spread.recorded > 5 * spread.distinct:
         return None
     sample = column.levels[:: spread.distinct // 200 + 1]
+    if 2 * sum(1 for level in sample if re.fullmatch(r"\d{2,3} ?/ ?\d{2,3}", level)) > len(sample):
+        return "pairs"
     words = sum(level.count(" ") + 1 for level in sample) / len(sample)
     share = spread.distinct / spread.recorded
     if words >= 3 and (share > 0.5 or words >= 8):
@@ -121,6 +152,6 @@ def _as_text(name: str, column: Labels) -> Role | None:
     if naming.holds_codes(name):
         return None
     lengths = {len(level) for level in sample}
-    if len(lengths) == 1 and min(lengths) >= 8 and words == 1:
+    if len(lengths) == 1 and min(lengths) >= 8 and words == 1 and sample[0].isascii():
         return "record"
     return "other" if share > 0.5 else None

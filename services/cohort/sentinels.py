@@ -7,7 +7,7 @@ from featpick.services.results import SMALLEST_REPORTED_COUNT, Notice, count_in_
 
 JUST_BELOW_ZERO = (-1.0, -7.0, -8.0, -9.0)
 _FAR_BELOW = (-77.0, -88.0, -99.0, -99.9, -777.0, -888.0, -999.0, -999.9, -9999.0, -99999.0)
-_FAR_ABOVE = (999.0, 999.9, 9999.0, 99999.0, 999999.0)
+_FAR_ABOVE = (77, 88, 98, 99, 777, 888, 997, 998, 999, 999.9, 7777, 8888, 9998, 9999, 99999, 999999)
 _SAMPLE = 2000
 _WILD_SPREADS = 4
 
@@ -23,11 +23,7 @@ def sentinels(values: Floats, low: float, high: float) -> list[float]:
         low = above
     if low in JUST_BELOW_ZERO and low < high:
         found += _negative_spikes(values[values >= low])
-    if high in _FAR_ABOVE and np.count_nonzero(values == high) > 2:
-        below = values[values < high]
-        if below.size and below.min() < below.max() < high / 3:
-            found.append(high)
-    return found
+    return found + _high_spikes(values, high)
 
 
 def may_be_a_code(values: Floats, low: float, high: float) -> bool:
@@ -59,6 +55,18 @@ def _count_wild(values: Floats, low: float, high: float) -> int:
     if not reach or (first - reach <= low and high <= last + reach):
         return 0
     return int(np.count_nonzero((values < first - reach) | (values > last + reach)))
+
+
+def _high_spikes(values: Floats, high: float) -> list[float]:
+    """Registries keep several codes side by side, as 888 for "refused" and 999 for "unknown"."""
+    codes: list[float] = []
+    found: list[float] = []
+    while high in _FAR_ABOVE and (below := values[values < high]).size:
+        codes.append(high)
+        if below.min() < below.max() < high / 3 and np.count_nonzero(values >= high) > 2:
+            found = codes[::-1]
+        high = float(below.max())
+    return found
 
 
 def _negative_spikes(values: Floats) -> list[float]:

@@ -15,12 +15,14 @@ _ROWS_PER_CLASS = 1500
 _MOST_EDGES = 16
 _MOST_LEVELS = 250
 _BLOCK = 128
+_FEWEST_REVEALED = 20
 
 
 @dataclass(frozen=True)
 class Separation:
     auc: Floats  # (features, classes), each class against the rest
     purity: Floats  # (features,), balanced accuracy on the recorded values, as fitted
+    revealed: Floats  # (features,), the share of the rarer of two classes that it gives away
     chance: Floats  # (classes,), an AUC that none of so many useless features would reach
 
 
@@ -29,22 +31,26 @@ def separation(cohort: Cohort, rows: Ints) -> Separation:
     outcome, n_classes = cohort.outcome[rows], len(cohort.classes)
     n_table = cohort.values.shape[1]
     auc, purity = np.empty((len(cohort.names), n_classes)), np.empty(len(cohort.names))
+    revealed, rarer = np.zeros_like(purity), int(np.bincount(cohort.outcome)[::-1].argmin())
 
-    def score(features: Ints | slice, tables: Floats) -> None:
+    def score(features: Ints | slice, tables: Floats, states: Floats | None = None) -> None:
+        if n_classes == 2:
+            revealed[features] = _revealed(tables if states is None else states, 1 - rarer)
         auc[features], purity[features] = _auc(tables), _purity(tables[:, 1:])
 
     numeric = np.setdiff1d(np.arange(n_table), list(cohort.levels))
     for start in range(0, len(numeric), _BLOCK):
         features = numeric[start : start + _BLOCK]
         bins = _numeric_bins(cohort.values.T[np.ix_(features, rows)])
-        score(features, _tables(bins, outcome, n_classes))
+        tables = _tables(bins, outcome, n_classes)
+        score(features, tables, _states(tables))
     for feature in cohort.levels:
         bins = _level_bins(cohort.values[rows, feature])
         score(np.array([feature]), _tables(bins[None], outcome, n_classes))
     score(slice(n_table, None), _code_tables(cohort, rows))
     sizes = np.bincount(outcome, minlength=n_classes)
     error = np.sqrt((len(rows) + 1) / np.maximum(1, 12.0 * sizes * (len(rows) - sizes)))
-    return Separation(auc, purity, 0.5 + error * np.sqrt(2 * np.log(100 * auc.size + 1)))
+    return Separation(auc, purity, revealed, 0.5 + error * np.sqrt(2 * np.log(100 * auc.size + 1)))
 
 
 def _sample(cohort: Cohort, rows: Ints) -> Ints:
@@ -94,6 +100,21 @@ def _code_tables(cohort: Cohort, rows: Ints) -> Floats:
     members[rows, cohort.outcome[rows]] = 1
     present = (cohort.codes.T @ members).astype(float)
     return np.stack([np.zeros_like(present), members.sum(axis=0) - present, present], axis=1)
+
+
+def _states(tables: Floats) -> Floats:
+    """A flag keeps its bins; a measurement, whose extremes may be fatal, is recorded or not."""
+    merged = np.zeros_like(tables)
+    merged[:, 0], merged[:, 1] = tables[:, 0], tables[:, 1:].sum(axis=1)
+    is_flag = np.count_nonzero(tables[:, 1:].sum(axis=2), axis=1) <= 2
+    return np.where(is_flag[:, None, None], tables, merged)
+
+
+def _revealed(tables: Floats, label: int) -> Floats:
+    """The share of the class that lies in bins which the other class all but never enters."""
+    events, others = tables[:, :, label], tables[:, :, 1 - label]
+    alone = (events >= _FEWEST_REVEALED) & (others <= events / 100)
+    return np.asarray((events * alone).sum(axis=1) / np.maximum(1, events.sum(axis=1)))
 
 
 def _auc(tables: Floats) -> Floats:

@@ -11,6 +11,10 @@ MISSING = frozenset(
 )
 """Folded spellings. `None` is not one: in a clinical table it often means "not tested"."""
 
+YES = ("yes", "true", "ja", "oui", "sí", "si", "sim", "wahr", "vrai", "y", "j", "t", "1")
+NO = ("no", "false", "nein", "nee", "nej", "non", "não", "falsch", "faux", "n", "f", "0")
+UNKNOWN = frozenset({"unknown", "unk", "missing", "not known", "not recorded", "not available"})
+
 _INVISIBLE = dict.fromkeys(map(ord, "\0\x1a\u200b\ufeff"))
 
 

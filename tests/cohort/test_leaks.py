@@ -22,10 +22,16 @@ NOISE = np.random.default_rng(3).normal(size=ROWS)
         (np.where(NOISE > 0, ~DIED, np.nan), "outcome_copy"),
         (np.where(DIED, NOISE, np.nan), "outcome_copy"),
         (np.where(DIED ^ (np.arange(ROWS) < 4), NOISE, np.nan), "leak"),
+        (DIED & (NOISE > 0), "leak"),
+        (np.where(DIED & (NOISE > 0), NOISE, np.nan), "leak"),
+        (np.where(NOISE > 0, np.where(DIED, "Morgue", "Home"), "Other"), "leak"),
         (NOISE + 6 * DIED, "leak"),
         (np.where(DIED, NOISE + 8 * np.sign(NOISE), NOISE), "leak"),
     ],
-    ids=["copy", "text", "half recorded", "missing", "mostly missing", "shifted", "u-shaped"],
+    ids=[
+        *("copy", "text", "half recorded", "missing", "mostly missing", "some deaths flagged"),
+        *("some deaths recorded", "a level of some deaths", "shifted", "u-shaped"),
+    ],
 )
 def test_a_leak_is_set_aside_until_it_is_trusted(cells, kind):
     cohort = load(stays(x17=cells))
@@ -39,7 +45,9 @@ def test_a_leak_is_set_aside_until_it_is_trusted(cells, kind):
 
 def test_a_name_that_follows_the_stay_is_a_leak_unless_the_outcome_follows_it_too():
     late = ("LOS", "icu_length_of_stay", "DischargeLocation")
-    frame = stays(**dict.fromkeys([*late, "prior_los", "blood_loss", "nipple_discharge"], NOISE))
+    late += ("DISCHDEST", "losicu", "Verweildauer", "durée_de_séjour")
+    honest = ("prior_los", "blood_loss", "nipple_discharge", "foul_discharge", "los_last_admission")
+    frame = stays(**{name: np.roll(NOISE, shift) for shift, name in enumerate(late + honest)})
     assert set_aside(load(frame)) == dict.fromkeys(late, "leak")
     assert not load(frame.rename(columns={"died": "readmitted"}), target="readmitted").excluded
 

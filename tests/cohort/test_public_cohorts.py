@@ -30,6 +30,7 @@ def test_eicu(shared_data):
     assert coded == {"hospitaladmitoffset"}  # minutes, which really are negative
     assert (levels_of(cohort, "age"), np.nanmax(values_of(cohort, "age"))) == (None, 89)
     assert cohort.patients.column == "uniquepid"
+    assert ("motor" in cohort.names, set_aside(cohort)["day1motor"]) == (True, "correlated")
     assert set_aside(cohort)["hospitalid"] == "identifier"
     assert (cohort.classes, cohort.removed[0].rows) == (("Alive", "Expired"), 28)
 

@@ -110,7 +110,13 @@ def _outcome_lines(table: "Table", target: str) -> list[str]:
     return [
         "",
         f"The classes of {target} are {', '.join(classes)}{positive}.",
+        *(f"Left out: {removal.reason}." for removal in cohort.removed),
         f"There are {len(cohort.names):,} candidate features.",
+        *(
+            f"{each.feature!r} was set aside. {each.reason}"
+            for each in cohort.excluded
+            if each.kind == "correlated"
+        ),
         *(
             notice.message
             for notice in cohort.warnings
