@@ -20,6 +20,8 @@ from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.rbf import Expansion, fit_exact, fit_nystrom
 from featpick.services.preparation.rows import Rows, Training
 
+_STOPPED_SHORT = "svm_rbf stopped before it had converged. A lower c converges sooner."
+
 
 @dataclass(frozen=True)
 class _Fit:
@@ -33,9 +35,8 @@ class SvmRbf(Classifier):
     c: Annotated[float, Field(ge=1e-4, le=1e4)] = 1.0
     gamma: Annotated[float, Field(ge=1e-9, le=1e3)] | None = None  # None: 1 / the total variance
     exact_up_to: Annotated[int, Field(ge=0, le=10_000)] = 3000  # distinct rows
-    landmarks: Annotated[int, Field(ge=8, le=1400)] | None = (
-        None  # None: more for more numeric columns
-    )
+    # None: more for more numeric columns
+    landmarks: Annotated[int, Field(ge=8, le=1400)] | None = None
 
     def fit(self, training: Training, order: Ints, sizes: Ints, device: str) -> Models:
         screening = screening_note("svm_rbf", training, order, sizes)
@@ -56,10 +57,11 @@ class SvmRbf(Classifier):
             f"approximation of its kernel on a sample of them."
         )
         notes = () if all(fit.exact for fit in fits) else (nystrom,)
+        stopped = () if all(fit.machine.converged for fit in fits) else (_STOPPED_SHORT,)
         return Models(
             score=score,
             held_out=HeldOut(held, sigmoid.scores(unseen)),
-            approximations=notes + screening,
+            approximations=notes + stopped + screening,
         )
 
     def _fit_one(

@@ -3,22 +3,20 @@
 Plain hinge loss ranks patients badly when events are rare: its best margin is nearly constant.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.svm import SVC
 
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.linear.design import Design
 from featpick.services.numerics.linear.losses import SquaredHinge
 from featpick.services.numerics.linear.prefixes import Anchor, Problem, fit_anchor
+from featpick.services.numerics.smo import solve_dual
 
-_BLOCK_ROWS = 1024
+_CACHED_VALUES = 2**17
 _LEAST_EXPONENT = -40.0  # keeps kernel values out of the subnormal range, where arithmetic is slow
 _LEAST_EIGENVALUE = 1e-6  # of the largest: below it, float32 rounding decides the direction
-_HARD = 1e12
-_MAX_ITERATIONS = 1_000_000
+_MAX_STEPS = 5_000_000
 
 
 @dataclass(frozen=True)
@@ -29,11 +27,15 @@ class Expansion:
     gamma: float
     coefficients: Floats  # (outputs, centres)
     intercepts: Floats  # (outputs, 1)
+    converged: bool = True
 
     def margins(self, x: Floats) -> Floats:
         """(outputs, rows)."""
         coefficients = self.coefficients.astype(np.float32)
-        blocks = [coefficients @ block for block in _kernel_blocks(self.centres, x, self.gamma)]
+        blocks = [
+            coefficients @ _kernel(x[rows], self.centres, self.gamma).T
+            for rows in _blocks(len(x), len(self.centres))
+        ]
         margins: Floats = np.hstack(blocks) + self.intercepts
         return margins
 
@@ -45,25 +47,21 @@ def fit_exact(
 
     Squared hinge loss is a hard margin on the kernel with 1 / (2 * cost) added to its diagonal.
     """
-    kernel = np.hstack(list(_kernel_blocks(x, x, gamma)))
+    kernel = _kernel(x, x, gamma)
     labels = range(n_classes) if n_classes > 2 else [1]
     machines = []
     for cost in costs:
-        rows = np.flatnonzero(cost)
-        among = kernel[np.ix_(rows, rows)].astype(float)
-        among[np.diag_indices(len(rows))] += 0.5 / cost[rows]
+        ridges = np.divide(0.5, cost, out=np.zeros(len(x), np.float32), where=cost > 0)
         coefficients, intercepts = np.zeros((len(labels), len(x))), np.full((len(labels), 1), -1.0)
+        converged = True
         for output, label in enumerate(labels):
-            members = y[rows] == label
-            if members.any() and not members.all():
-                solver = SVC(
-                    C=_HARD, kernel="precomputed", max_iter=_MAX_ITERATIONS, random_state=0
-                )
-                solver.fit(among, members)
-                coefficients[output, rows[solver.support_]] = solver.dual_coef_[0]
-                intercepts[output] = solver.intercept_
-        support = coefficients.any(axis=0)
-        machines.append(Expansion(x[support], gamma, coefficients[:, support], intercepts))
+            signs = (np.where(y == label, 1, -1) * (cost > 0)).astype(np.float32)
+            if signs.min() < 0 < signs.max():
+                fit = solve_dual(kernel, signs, ridges, _MAX_STEPS)
+                coefficients[output], intercepts[output], done = fit
+                converged &= done
+        used = coefficients.any(axis=0)
+        machines.append(Expansion(x[used], gamma, coefficients[:, used], intercepts, converged))
     return machines
 
 
@@ -77,13 +75,13 @@ def fit_nystrom(
     device: str,
 ) -> list[Expansion]:
     """Likewise, within the span of the kernel around the landmarks."""
-    among = np.hstack(list(_kernel_blocks(landmarks, landmarks, gamma)))
+    among = _kernel(landmarks, landmarks, gamma)
     eigenvalues, axes = np.linalg.eigh(among.astype(float))
     kept = eigenvalues > _LEAST_EIGENVALUE * eigenvalues[-1]
     whitening = (axes[:, kept] / np.sqrt(eigenvalues[kept])).T.astype(np.float32)
 
     def fill(rows: slice, out: Floats) -> None:
-        np.matmul(whitening, np.hstack(list(_kernel_blocks(landmarks, x[rows], gamma))), out=out)
+        np.matmul(whitening, _kernel(x[rows], landmarks, gamma).T, out=out)
 
     no_sparse = np.empty((len(x), 0))
     design = Design.build(np.zeros(len(whitening), bool), fill, no_sparse, device)
@@ -98,13 +96,20 @@ def fit_nystrom(
     return machines
 
 
-def _kernel_blocks(centres: Floats, x: Floats, gamma: float) -> Iterator[Floats]:
-    """exp(-gamma * squared distance), as (centres, rows) for one block of rows after another."""
-    scaled = centres * np.float32(2 * gamma)
-    own = np.vecdot(centres, centres)[:, None] * np.float32(gamma)
-    for start in range(0, max(len(x), 1), _BLOCK_ROWS):
-        block = x[start : start + _BLOCK_ROWS]
-        exponents = scaled @ block.T
+def _kernel(x: Floats, centres: Floats, gamma: float) -> Floats:
+    """exp(-gamma * squared distance), as float32 (rows, centres)."""
+    scaled = centres.T * np.float32(2 * gamma)
+    own = np.vecdot(centres, centres) * np.float32(gamma)
+    kernel = np.empty((len(x), len(centres)), np.float32)
+    for rows in _blocks(*kernel.shape):
+        exponents = np.matmul(x[rows], scaled, out=kernel[rows])
         exponents -= own
-        exponents -= np.vecdot(block, block) * np.float32(gamma)
-        yield np.exp(exponents.clip(_LEAST_EXPONENT, 0, out=exponents), out=exponents)
+        exponents -= np.vecdot(x[rows], x[rows])[:, None] * np.float32(gamma)
+        np.exp(exponents.clip(_LEAST_EXPONENT, 0, out=exponents), out=exponents)
+    return kernel
+
+
+def _blocks(n_rows: int, n_centres: int) -> list[slice]:
+    """As many rows at a time as keep their kernel values in a core's cache."""
+    height = max(_CACHED_VALUES // max(n_centres, 1), 1)
+    return [slice(start, start + height) for start in range(0, max(n_rows, 1), height)]

@@ -3,10 +3,12 @@
 import numpy as np
 import pytest
 from sklearn.kernel_approximation import Nystroem
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.naive_bayes import BernoulliNB, CategoricalNB, GaussianNB
 from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
+from featpick.services.numerics import rbf
 from featpick.services.numerics.rbf import fit_exact, fit_nystrom
 from tests.folds import UNFILTERED, cohort_of, fold_of
 from tests.models.cohorts import auc, fit, mixed_cohort, numeric_cohort, risks
@@ -76,6 +78,26 @@ def test_kernel_machines_match_a_linear_one_on_the_kernels_features(classes, lan
     reference.fit(features.transform(x), y, costs)
     expected = np.atleast_2d(reference.decision_function(features.transform(test.dense)).T)
     np.testing.assert_allclose(ours.margins(test.dense), expected, atol=0.01)
+
+
+@pytest.mark.parametrize("cost", [0.01, 1, 1000])
+@pytest.mark.parametrize("decimals", [0, 3])
+def test_the_exact_machine_is_libsvms_hard_margin_on_the_loaded_kernel(cost, decimals):
+    training, _ = fold_of(numeric_cohort(400, p=2, shift=2))
+    x, y = np.ascontiguousarray(training.dense.round(decimals)), training.y
+    (ours,) = fit_exact(x, y, 2, [np.full(len(y), cost)], 0.5)
+
+    loaded = rbf_kernel(x.astype(float), gamma=0.5) + np.eye(len(y)) / (2 * cost)
+    reference = SVC(C=1e12, kernel="precomputed").fit(loaded, y)
+    expected = reference.decision_function(rbf_kernel(x, gamma=0.5))
+    assert ours.converged
+    np.testing.assert_allclose(ours.margins(x)[0], expected, atol=0.02)
+
+
+def test_svm_rbf_says_when_it_stops_short(monkeypatch):
+    monkeypatch.setattr(rbf, "_MAX_STEPS", 10)
+    training, _ = fold_of(numeric_cohort(300))
+    assert "before it had converged" in fit("svm_rbf", training).approximations[0]
 
 
 def test_svm_rbf_is_as_accurate_as_svc_on_a_ring_exact_or_not():
