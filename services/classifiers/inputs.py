@@ -40,6 +40,12 @@ def screened_columns(training: Training, features: Ints) -> Ints:
     return columns[~np.isin(columns, weakest)]
 
 
+def column_counts(training: Training, order: Ints, sizes: Ints) -> Ints:
+    """How many columns each prefix holds."""
+    counts: Ints = np.cumsum(training.layout.widths[order])
+    return counts[sizes - 1]
+
+
 def code_counts(training: Training, order: Ints, sizes: Ints) -> Ints:
     """How many codes each prefix holds."""
     counts: Ints = np.cumsum(training.layout.starts[order] >= training.n_dense, dtype=np.intp)

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from featpick.services.classifiers.base import HeldOut
 from featpick.services.classifiers.held_out import REFIT_BELOW, first_split
-from featpick.services.classifiers.inputs import bounded, screened_columns
+from featpick.services.classifiers.inputs import bounded, column_counts, screened_columns
 from featpick.services.classifiers.mlp_network import Network
 from featpick.services.classifiers.mlp_options import MlpOptions
 from featpick.services.classifiers.mlp_training import Examples, train, train_and_judge
@@ -51,7 +51,7 @@ def fit_network(
         raise InputError("spec.classifiers.mlp: positive_weight needs an outcome with two classes.")
     one_torch_thread()
     columns = screened_columns(training, order)
-    stops = np.append(np.cumsum(training.layout.widths[order])[sizes[:-1] - 1], len(columns))
+    stops = np.append(column_counts(training, order, sizes[:-1]), len(columns))
     # Principal components arrive unscaled, and clipping would flatten the largest.
     spreads = np.array([bounded(training, column).std() for column in columns[:, None]])
     inputs = _Inputs(columns, 1 / spreads.clip(1), options.clip or np.inf, device)

@@ -1,27 +1,32 @@
-"""SELU layers that can be shown any of several prefixes of their inputs."""
+"""SELU layers that can be shown any of several prefixes of their inputs.
+
+Gradients are written out: on layers this small, recording a graph costs more than the arithmetic.
+"""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
+from math import prod
 from typing import Self
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import embedding, selu
+from torch.nn.functional import selu
 
 from featpick.services.numerics.arrays import Floats, Ints
-from featpick.services.numerics.layers import parameter, tensor
+from featpick.services.numerics.layers import tensor
 
 _CACHED_ROWS = 2048
 _GPU_ROWS = 65_536
+_SELU = 1.6732632423543772, 1.0507009873554805  # its alpha and scale
 
 
 @dataclass(frozen=True)
 class Network:
     stops: list[int]  # the number of inputs in each prefix
-    weights: list[Tensor]  # each (inputs, outputs)
-    biases: list[Tensor]
-    cues: Tensor  # (prefixes - 1, first layer): summed, they tell the network which prefix it sees
+    shapes: list[tuple[int, int]]  # each layer's inputs and outputs
+    parameters: Tensor  # flat; `weights`, `biases` and `cues` are views of it
     visible: Tensor  # (prefixes, inputs), zeros and ones
     cued: Tensor  # (prefixes, prefixes - 1), the share of each cue in each prefix
 
@@ -30,36 +35,58 @@ class Network:
         """`widths` are the hidden layers' and the output's. The start is `torch.nn.Linear`'s."""
         shapes = list(pairwise([int(stops[-1]), *widths]))
         count = len(stops)
+        weights = [rng.uniform(-1, 1, n * m) / n**0.5 for n, m in shapes]
+        biases = [rng.uniform(-1, 1, m) / n**0.5 for n, m in shapes]
+        cues = np.zeros((count - 1) * widths[0])
         return cls(
             stops=stops.tolist(),
-            weights=[parameter(rng.uniform(-1, 1, (n, m)) / n**0.5, device) for n, m in shapes],
-            biases=[parameter(rng.uniform(-1, 1, m) / n**0.5, device) for n, m in shapes],
-            cues=parameter(np.zeros((count - 1, widths[0])), device),
+            shapes=shapes,
+            parameters=tensor(np.concatenate([*weights, *biases, cues]), device),
             visible=tensor(np.arange(stops[-1]) < stops[:, None], device),
             cued=tensor(np.tri(count, count - 1, -1) / count**0.5, device),
         )
 
+    @cached_property
+    def weights(self) -> list[Tensor]:
+        return self._views[: len(self.shapes)]
+
+    @cached_property
+    def biases(self) -> list[Tensor]:
+        return self._views[len(self.shapes) : -1]
+
     @property
-    def parameters(self) -> list[Tensor]:
-        return [*self.weights, *self.biases, *([self.cues] if len(self.cues) else [])]
+    def cues(self) -> Tensor:
+        """(prefixes - 1, first layer): summed, they tell the network which prefix it sees."""
+        return self._views[-1]
+
+    @cached_property
+    def all_weights(self) -> Tensor:
+        """A flat view of every layer's weights."""
+        return self.parameters[: sum(map(prod, self.shapes))]
 
     def copy(self) -> Self:
-        """A copy that takes no gradients."""
-        return replace(
-            self,
-            weights=[weights.detach().clone() for weights in self.weights],
-            biases=[bias.detach().clone() for bias in self.biases],
-            cues=self.cues.detach().clone(),
-        )
+        return replace(self, parameters=self.parameters.clone())
 
-    def __call__(self, x: Tensor, prefixes: Tensor) -> Tensor:
-        """(rows, outputs), each row seeing only its own prefix of `x`."""
-        if len(self.stops) == 1:
-            return self._head(torch.addmm(self.biases[0], x, self.weights[0]))
-        shown = x * self.visible.index_select(0, prefixes)
-        return self._head(
-            torch.addmm(embedding(prefixes, self._first_biases()), shown, self.weights[0])
-        )
+    def layers(self, x: Tensor, prefixes: Tensor) -> list[Tensor]:
+        """Every layer from the inputs to the scores, each row seeing only its own prefix of `x`."""
+        biases = self.biases[0]
+        if len(self.stops) > 1:
+            x = x * self.visible.index_select(0, prefixes)
+            biases = self._first_biases().index_select(0, prefixes)
+        return [x, *self._head(torch.addmm(biases, x, self.weights[0]))]
+
+    def add_gradient(
+        self, layers: list[Tensor], prefixes: Tensor, slopes: Tensor, total: Self
+    ) -> None:
+        """Add to `total` the gradient of a loss that has these `slopes` in the scores."""
+        for depth in reversed(range(len(self.shapes))):
+            total.weights[depth].addmm_(layers[depth].T, slopes)
+            total.biases[depth].add_(slopes.sum(dim=0))
+            if depth:
+                slopes = slopes @ self.weights[depth].T
+                slopes = torch.ops.aten.elu_backward(slopes, *_SELU, 1, True, layers[depth])
+        if len(self.stops) > 1:
+            total.cues.addmm_(self.cued.index_select(0, prefixes).T, slopes)
 
     def sweep(self, x: Tensor) -> Floats:
         """(prefixes, outputs, rows). The first layer is a running sum over the prefixes."""
@@ -71,14 +98,24 @@ class Network:
             running = block.new_zeros((len(block), biases.shape[1]))
             for prefix, (start, stop) in enumerate(pairwise([0, *self.stops])):
                 running.addmm_(block[:, start:stop], self.weights[0][start:stop])
-                scores[prefix, :, first : first + height] = self._head(running + biases[prefix]).T
+                *_, last = self._head(running + biases[prefix])
+                scores[prefix, :, first : first + height] = last.T
         return scores.cpu().numpy()
+
+    @cached_property
+    def _views(self) -> list[Tensor]:
+        cues = len(self.stops) - 1, self.shapes[0][1]
+        shapes = [*self.shapes, *((outputs,) for _, outputs in self.shapes), cues]
+        parts = self.parameters.split_with_sizes([prod(shape) for shape in shapes])
+        return [part.view(shape) for part, shape in zip(parts, shapes, strict=True)]
 
     def _first_biases(self) -> Tensor:
         """(prefixes, first layer)."""
         return torch.addmm(self.biases[0], self.cued, self.cues)
 
-    def _head(self, layer: Tensor) -> Tensor:
+    def _head(self, first: Tensor) -> list[Tensor]:
+        """The hidden layers and the scores, from the first layer before its activation."""
+        layers = [first]
         for weights, bias in zip(self.weights[1:], self.biases[1:], strict=True):
-            layer = torch.addmm(bias, selu(layer, inplace=True), weights)
-        return layer
+            layers.append(torch.addmm(bias, selu(layers[-1], inplace=True), weights))
+        return layers

@@ -6,15 +6,15 @@ from functools import cached_property
 from itertools import islice
 
 import numpy as np
-import torch
 from torch import Tensor
+from torch.linalg import vector_norm
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
 from featpick.services.classifiers.mlp_network import Network
 from featpick.services.classifiers.mlp_options import MlpOptions
 from featpick.services.classifiers.outputs import as_outputs, row_weights
 from featpick.services.numerics.arrays import Floats, Ints
-from featpick.services.numerics.layers import tensor
+from featpick.services.numerics.layers import Adam, Nesterov, tensor
 from featpick.services.preparation.rows import Training
 
 _MIN_STEPS = 100  # the group lasso needs these to undo the first fit to noise
@@ -37,6 +37,13 @@ class Examples:
         return row_weights(self.training)
 
     @cached_property
+    def targets(self) -> Tensor:
+        """(rows, outputs): 1 for the second of two classes, or for each row's own of several."""
+        classes = self.training.n_classes
+        labels = np.arange(classes) if classes > 2 else 1
+        return tensor(self.training.y[:, None] == labels, self.x.device)
+
+    @cached_property
     def events(self) -> int:
         """The real rows of the rarest class."""
         y, synthetic = self.training.y, self.training.synthetic
@@ -55,6 +62,16 @@ class _Batch:
     rows: Ints
     shares: Floats  # of the loss
     prefixes: Ints  # which one each row sees
+
+    def parts(self, examples: Examples) -> Iterator[tuple[Tensor, Tensor, Tensor, Tensor]]:
+        """Inputs, targets, shares and prefixes, in parts that need little memory."""
+        for start in range(0, len(self.rows), _CHUNK_ROWS):
+            rows, shares, prefixes = (
+                tensor(values[start : start + _CHUNK_ROWS], examples.x.device)
+                for values in (self.rows, self.shares[:, None], self.prefixes)
+            )
+            x, targets = examples.x.index_select(0, rows), examples.targets.index_select(0, rows)
+            yield x, targets, shares, prefixes
 
 
 def train_and_judge(options: MlpOptions, examples: Examples, kept: Ints, held: Ints) -> Trained:
@@ -100,23 +117,26 @@ def _descend(options: MlpOptions, examples: Examples, rows: Ints) -> Iterator[Ne
     network = Network.drawn(examples.stops, [*options.hidden, len(prior)], rng, device)
     averaged = options.optimizer == "adamw"
     if averaged:
-        network.biases[-1].data.copy_(tensor(prior, device))
+        network.biases[-1].copy_(tensor(prior, device))
     # Minibatches favour rare classes. Shifting the scores to match leaves the network calibrated.
     boosts = totals**-0.5 if options.batch_size else np.ones(len(totals))
     shift = tensor(as_outputs(np.log(boosts)), device)
-    pulls = _pulls(options, examples, network)
+    pulls, decay = _pulls(options, examples, network), _decay(options, examples.events)
+    optimizer = (Adam if averaged else Nesterov)(network.parameters, options.momentum)
 
-    optimizer, shown = _optimizer(options, network, examples.events), network.copy()
+    gradient, shown, first = network.copy(), network.copy(), network.weights[0]
     for step, batch in enumerate(_batches(examples, rows, options.batch_size, boosts, rng)):
-        optimizer.zero_grad()
-        first = network.weights[0].detach()
-        network.weights[0].grad = first * (pulls / (first.norm(dim=1, keepdim=True) + 1e-4))
-        for loss in _losses(network, examples, batch, shift, options.positive_weight):
-            torch.autograd.backward(loss)
-        optimizer.step()
+        gradient.parameters.zero_()
+        norms = vector_norm(first, dim=1, keepdim=True).add_(1e-4)
+        gradient.weights[0].addcmul_(first, pulls / norms)
+        _add_gradient(network, examples, batch, shift, options.positive_weight, gradient)
+        if averaged:
+            network.all_weights.mul_(1 - options.learning_rate * decay)
+        else:
+            gradient.all_weights.add_(network.all_weights, alpha=decay)
+        optimizer.step(gradient.parameters, options.learning_rate)
         newest = 1 / (1 + _AVERAGED * step) if averaged else 1.0
-        for mean, current in zip(shown.parameters, network.parameters, strict=True):
-            mean.lerp_(current.detach(), newest)
+        shown.parameters.lerp_(network.parameters, newest)
         shown.biases[-1].sub_(newest * np.log(options.positive_weight))
         yield shown
 
@@ -128,18 +148,11 @@ def _pulls(options: MlpOptions, examples: Examples, network: Network) -> Tensor:
     return (seen / examples.events).sqrt() * float(options.sparsity * crowding)
 
 
-def _optimizer(options: MlpOptions, network: Network, events: int) -> torch.optim.Optimizer:
-    rate, momentum, decay = options.learning_rate, options.momentum, options.weight_decay
-    if options.optimizer == "adamw":
-        # A prior counts for more against fewer events; no step may take over a tenth of a weight.
-        decay = min(decay * (1 + 2000 / events), 0.1 / rate)
-    groups = [
-        {"params": network.weights, "weight_decay": decay},
-        {"params": network.parameters[len(network.weights) :], "weight_decay": 0.0},
-    ]
+def _decay(options: MlpOptions, events: int) -> float:
     if options.optimizer == "sgd":
-        return torch.optim.SGD(groups, rate, momentum, nesterov=momentum > 0)
-    return torch.optim.AdamW(groups, rate, betas=(momentum, 0.999), fused=True)
+        return options.weight_decay
+    # A prior counts for more against fewer events; no step may take over a tenth of a weight.
+    return min(options.weight_decay * (1 + 2000 / events), 0.1 / options.learning_rate)
 
 
 def _whole(examples: Examples, rows: Ints, rng: np.random.Generator) -> _Batch:
@@ -155,35 +168,35 @@ def _batches(
         yield _whole(examples, rows, rng)
     size = min(size, len(rows))
     odds = np.cumsum(examples.weights[rows] * boosts[examples.training.y[rows]])
+    shares = np.full(size, 1 / size)
     while True:
-        drawn = rows[np.searchsorted(odds, odds[-1] * rng.random(size))]
-        yield _Batch(drawn, np.full(size, 1 / size), rng.integers(len(examples.stops), size=size))
+        # Sorted draws are found several times faster.
+        drawn = rows[np.searchsorted(odds, odds[-1] * np.sort(rng.random(size)))]
+        yield _Batch(drawn, shares, rng.integers(len(examples.stops), size=size))
 
 
 def _loss(network: Network, examples: Examples, batch: _Batch) -> float:
-    """Infinite where training has diverged."""
-    total = sum(map(float, _losses(network, examples, batch)))
+    """The log loss; infinite where training has diverged."""
+    total = 0.0
+    for x, targets, shares, prefixes in batch.parts(examples):
+        scores = network.layers(x, prefixes)[-1]
+        loss = binary_cross_entropy_with_logits if scores.shape[1] == 1 else cross_entropy
+        total += float(loss(scores, targets, reduction="none").flatten() @ shares.flatten())
     return total if np.isfinite(total) else np.inf
 
 
-def _losses(
+def _add_gradient(
     network: Network,
     examples: Examples,
     batch: _Batch,
-    shift: Tensor | float = 0.0,
-    positive_weight: float = 1.0,
-) -> Iterator[Tensor]:
-    """The batch's log loss in parts, so that a full batch needs little memory."""
-    device = examples.x.device
-    for start in range(0, len(batch.rows), _CHUNK_ROWS):
-        part = slice(start, start + _CHUNK_ROWS)
-        x = examples.x.index_select(0, tensor(batch.rows[part], device))
-        scores = network(x, tensor(batch.prefixes[part], device)) + shift
-        y = examples.training.y[batch.rows[part]]
-        if scores.shape[1] == 1:
-            shares = tensor(batch.shares[part] * np.where(y, positive_weight, 1), device)
-            targets = tensor(y == 1, device)
-            yield binary_cross_entropy_with_logits(scores[:, 0], targets, shares, reduction="sum")
-        else:
-            each = cross_entropy(scores, tensor(y, device), reduction="none")
-            yield each @ tensor(batch.shares[part], device)
+    shift: Tensor,
+    positive_weight: float,
+    total: Network,
+) -> None:
+    """Of the log loss, with `shift` added to the scores."""
+    for x, targets, shares, prefixes in batch.parts(examples):
+        layers = network.layers(x, prefixes)
+        scores = layers[-1].add_(shift)
+        risks = scores.sigmoid_() if scores.shape[1] == 1 else scores.softmax(dim=1)
+        weighted = shares.addcmul(shares, targets, value=positive_weight - 1)
+        network.add_gradient(layers, prefixes, risks.sub_(targets).mul_(weighted), total)

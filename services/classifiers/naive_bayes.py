@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from featpick.services.classifiers.base import Classifier, Models
-from featpick.services.classifiers.inputs import with_plain_indicators
+from featpick.services.classifiers.inputs import column_counts, with_plain_indicators
 from featpick.services.classifiers.outputs import as_outputs, row_weights
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.preparation.rows import Kind, Rows, Training
@@ -34,7 +34,7 @@ class _Terms:
 class NaiveBayes(Classifier):
     def fit(self, training: Training, order: Ints, sizes: Ints, device: str) -> Models:
         columns = training.layout.columns(order)
-        stops = np.cumsum(training.layout.widths[order])[sizes - 1]
+        stops = column_counts(training, order, sizes)
         return Models(score=partial(_score, _fit_terms(training, columns), columns, stops))
 
 

@@ -10,6 +10,7 @@ from pydantic import Field
 from featpick.services.classifiers.base import Classifier, HeldOut, Models
 from featpick.services.classifiers.binning import MAX_BINS, Bins, bins_for
 from featpick.services.classifiers.held_out import Split, enough_splits, held_rows
+from featpick.services.classifiers.inputs import column_counts
 from featpick.services.classifiers.outputs import as_outputs, row_weights, stacked
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.entropy_tree import Binned, Nodes, grow, leaves, node_risks
@@ -37,7 +38,7 @@ class Tree(Classifier):
 
     def fit(self, training: Training, order: Ints, sizes: Ints, device: str) -> Models:
         columns = training.layout.columns(order)
-        stops = np.cumsum(training.layout.widths[order])[sizes - 1]
+        stops = column_counts(training, order, sizes)
         binning = [bins_for(training, c) for c in columns[columns < training.n_dense].tolist()]
         n_bins = np.array([len(bins.edges) + 1 for bins in binning], np.int64)
         splits = enough_splits(training)

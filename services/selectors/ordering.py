@@ -24,7 +24,7 @@ def ranked_by(training: Training, scores: Floats | Ints, then: Floats | None = N
 @once_per_fold
 def precedence(training: Training) -> Ints:
     """Each candidate's place under the tie rule alone, from 0."""
-    order = np.lexsort([_name_ranks(training), -_rounded(anova_scores(training))])
+    order = np.lexsort([name_ranks(training), -_rounded(anova_scores(training))])
     return np.argsort(order)
 
 
@@ -56,7 +56,7 @@ def first_twins(training: Training) -> Ints:
     order = np.argsort(roots)
     close = np.diff(roots[order]) <= _FLOAT32_VALUES * (1 + roots[order[1:]])
     suspects = order[np.append(close, False) | np.append(False, close)]
-    suspects = suspects[np.argsort(_name_ranks(training)[suspects])]
+    suspects = suspects[np.argsort(name_ranks(training)[suspects])]
 
     twins, features = np.arange(len(roots)), training.candidates
     patterns = _patterns(training, training.layout.starts[features[suspects]])
@@ -94,7 +94,8 @@ def _same_sizes(training: Training, first: int, second: int) -> bool:
 
 
 @once_per_fold
-def _name_ranks(training: Training) -> Ints:
+def name_ranks(training: Training) -> Ints:
+    """Each candidate's place in order of name, from 0."""
     names = [training.layout.names[feature] for feature in training.candidates.tolist()]
     return np.argsort(sorted(range(len(names)), key=names.__getitem__))
 

@@ -1,7 +1,6 @@
 from dataclasses import replace
 
 import numpy as np
-import pytest
 import torch
 from scipy import sparse
 
@@ -50,19 +49,17 @@ def test_dropped_features_are_ranked_all_the_same_and_reported():
     assert [notice.code for notice in ranking.warnings] == ["padded_ranking"]
 
 
-def test_the_sparse_loss_is_the_squared_error_of_the_reconstruction():
+def test_the_sparse_gradient_is_that_of_the_penalised_reconstruction_error():
     training = training_of(mixed_cohort(400))
     columns, rows = training.layout.columns(training.candidates), np.arange(50, 150)
-    encoder, decoder = np.random.default_rng(0).normal(0, 0.3, (2, len(columns), 2, 3))
-    loss = network._loss(
-        network._Inputs.of(training, columns, len(training), "cpu"),
-        rows,
-        *(torch.tensor(weights).float() for weights in (encoder, decoder)),
-        torch.tensor(training.layout.widths[training.candidates]),
-        penalty=0,
-    )
+    widths = training.layout.widths[training.candidates].tolist()
+    weights = torch.tensor(np.random.default_rng(0).normal(0, 0.3, (len(columns), 2, 2, 3))).float()
+    batch = network._Inputs.of(training, columns, len(training), "cpu").batch(rows)
+    gradient = network._gradient(batch, weights, torch.tensor(widths), penalty=0.4)
 
-    x = training.take(columns)[rows]
-    errors = [np.tanh(x @ encoder[:, i]) @ decoder[:, i].T - x for i in range(2)]
-    expected = sum((error**2 - x**2).sum() / len(rows) for error in errors)
-    assert float(loss) == pytest.approx(expected + 0.5 * (decoder**2).sum(), rel=1e-4)
+    x = torch.tensor(training.take(columns)[rows])
+    for encoder, decoder in weights.requires_grad_().permute(2, 1, 0, 3).unbind():
+        error = ((x @ encoder).tanh() @ decoder.T - x).square().sum() / len(rows)
+        lasso = sum(block.norm() * len(block) ** 0.5 for block in encoder.split(widths))
+        (error + 0.4 * lasso + 0.5 * decoder.square().sum()).backward(retain_graph=True)
+    np.testing.assert_allclose(gradient, weights.grad, atol=1e-4)

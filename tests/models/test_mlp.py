@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -6,6 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from featpick.services.classifiers.mlp_network import Network
 from featpick.services.classifiers.registry import classifier_for
 from featpick.services.errors import InputError
+from featpick.services.numerics.layers import Adam, tensor
 from featpick.services.spec import Method
 from tests.folds import cohort_of, fold_of
 from tests.models.cohorts import auc, fit, numeric_cohort
@@ -42,6 +45,30 @@ def test_the_full_batch_recipe_is_what_plain_pytorch_computes():
     expected = plain(torch.tensor(test.dense))[:, 0].detach().numpy() - np.log(14.8)
     np.testing.assert_allclose(models.score(test)[1, 0], expected, atol=0.01)
     assert not models.approximations
+
+
+def test_a_nested_networks_gradient_is_the_one_that_autograd_finds():
+    rng = np.random.default_rng(0)
+    network = Network.drawn(np.array([1, 3, 5]), [7, 4, 3], rng, "cpu")
+    x, slopes = (tensor(rng.normal(size=(40, width)), "cpu") for width in (5, 3))
+    prefixes = tensor(rng.integers(3, size=40), "cpu")
+    total = replace(network, parameters=torch.zeros_like(network.parameters))
+    network.add_gradient(network.layers(x, prefixes), prefixes, slopes, total)
+
+    traced = replace(network, parameters=network.parameters.clone().requires_grad_())
+    traced.layers(x, prefixes)[-1].backward(slopes)
+    assert total.cues.abs().min() > 0
+    np.testing.assert_allclose(total.parameters, traced.parameters.grad, atol=1e-5)
+
+
+def test_adam_takes_the_steps_of_pytorchs():
+    ours, theirs = torch.ones(6), torch.ones(6)
+    adam, reference = Adam(ours, 0.8), torch.optim.Adam([theirs], 0.05, betas=(0.8, 0.999))
+    for gradient in tensor(np.random.default_rng(0).normal(size=(30, 6)), "cpu"):
+        adam.step(gradient, 0.05)
+        theirs.grad = gradient
+        reference.step()
+    np.testing.assert_allclose(ours, theirs, atol=1e-5)
 
 
 def test_one_nested_network_stands_in_for_a_network_at_each_k():
