@@ -40,66 +40,55 @@ def oversample(training: Training) -> tuple[Training, list[Notice]]:
     Numbers are interpolated. Levels, codes and gaps are those of the nearer parent.
     """
     rng = np.random.default_rng(training.seed)
-    folds = [_balance(training, fold, rng) for fold in training.inner_folds]
-    sizes = [sum(len(part.near) for part in parts) for parts in folds]
-    bounds = np.append(0, np.cumsum(sizes))
-    shuffled = np.concatenate([bounds[i] + rng.permutation(size) for i, size in enumerate(sizes)])
-    parts = [part for parts in folds for part in parts]
-    rows = _Blends(
-        near=np.concatenate([part.near for part in parts])[shuffled],
-        far=np.concatenate([part.far for part in parts])[shuffled],
-        share=np.concatenate([part.share for part in parts], dtype=np.float32)[shuffled],
+    folds = np.repeat(np.arange(len(training.inner_folds)), np.diff(training.inner_bounds))
+    groups = folds * training.n_classes + training.y
+    counts = np.bincount(groups, minlength=len(training.inner_folds) * training.n_classes)
+    counts = counts.reshape(-1, training.n_classes)
+    largest = counts.max(axis=1, keepdims=True)
+    made = _synthesise(training, groups, ((largest - counts) * (counts > 0)).ravel(), rng)
+
+    real = np.arange(len(training))
+    near = np.append(real, made.near)
+    order = np.concatenate(
+        [rng.permutation(np.flatnonzero(folds[near] == fold)) for fold in range(len(counts))]
     )
-    synthetic = np.concatenate(
-        [
-            np.arange(size) >= real
-            for size, real in zip(sizes, np.diff(training.inner_bounds), strict=True)
-        ]
-    )
+    shares = np.concatenate([np.zeros(len(real)), made.share], dtype=np.float32)
+    rows = _Blends(near[order], np.append(real, made.far)[order], shares[order])
     balanced = replace(
         training,
         dense=_interpolate(training, rows),
         codes=training.codes.tocsr()[rows.near].tocsc(),
         missing=training.missing.T.take(rows.near, axis=1).T,
         y=training.y[rows.near],
-        inner_bounds=bounds,
+        inner_bounds=np.append(0, np.bincount(folds[near], minlength=len(counts)).cumsum()),
         weights=None,
-        synthetic=synthetic[shuffled],
+        synthetic=order >= len(real),
     )
-    return balanced, [_FEW_NEIGHBOURS] if _lacks_neighbours(training) else []
+    few = ((counts <= NEIGHBOURS) & (counts < largest)).any()
+    return balanced, [_FEW_NEIGHBOURS] if few else []
 
 
-def _lacks_neighbours(training: Training) -> bool:
-    tallies = (
-        np.bincount(training.y[f], minlength=training.n_classes) for f in training.inner_folds
+def _synthesise(
+    training: Training, groups: Ints, wanted: Ints, rng: np.random.Generator
+) -> _Blends:
+    """`wanted[g]` rows for each group g, a class within an inner fold.
+
+    SMOTE runs on the members' indicator vectors, so that each new row names its two parents.
+    """
+    members = np.flatnonzero(wanted[groups])
+    if not len(members):
+        return _Blends(members, members, np.zeros(0))
+    totals = wanted + np.bincount(groups, minlength=len(wanted))
+    sampler = SMOTE(
+        sampling_strategy={group: totals[group] for group in np.flatnonzero(wanted)},
+        k_neighbors=_NeighboursByIndicator(_points(training, members), NEIGHBOURS + 1),
+        random_state=np.random.RandomState(rng.integers(2**31)),
     )
-    return any(counts.min() <= NEIGHBOURS and counts.min() < counts.max() for counts in tallies)
-
-
-def _balance(training: Training, fold: slice, rng: np.random.Generator) -> list[_Blends]:
-    """An inner fold's real rows, then the synthetic rows of each class that is short."""
-    rows = np.arange(fold.start, fold.stop)
-    counts = np.bincount(training.y[fold], minlength=training.n_classes)
-    parts = [_Blends(rows, rows, np.zeros(len(rows)))]
-    for label in np.flatnonzero((counts > 0) & (counts < counts.max())):
-        members = rows[training.y[fold] == label]
-        wanted = int(counts.max() - counts[label])
-        parts.append(_synthesise(training, members, wanted, int(rng.integers(2**31))))
-    return parts
-
-
-def _synthesise(training: Training, members: Ints, wanted: int, seed: int) -> _Blends:
-    """Run SMOTE on the members' indicator vectors, so that each new row names its two parents."""
-    size = len(members)
-    if size == 1:
-        copies = np.repeat(members, wanted)
-        return _Blends(copies, copies, np.zeros(wanted))
-    search = _NeighboursByIndicator(_points(training, members), min(NEIGHBOURS + 1, size))
-    sampler = SMOTE(sampling_strategy={1: size + wanted}, k_neighbors=search, random_state=seed)
     # SMOTE insists on a second class: an empty last row plays it.
-    indicators = sparse.eye_array(size + 1, size, format="csr")
-    resampled, _ = sampler.fit_resample(indicators, np.append(np.ones(size, int), 0))
-    mixing = resampled[size + 1 :]
+    indicators = sparse.eye_array(len(members) + 1, len(members), format="csr")
+    with one_openmp_thread():
+        resampled, _ = sampler.fit_resample(indicators, np.append(groups[members], len(wanted)))
+    mixing = resampled[len(members) + 1 :]
     first, last = mixing.indptr[:-1], mixing.indptr[1:] - 1
     first_is_nearer = mixing.data[first] >= mixing.data[last]
     near, far = np.where(first_is_nearer, (first, last), (last, first))
@@ -109,26 +98,30 @@ def _synthesise(training: Training, members: Ints, wanted: int, seed: int) -> _B
 
 
 class _NeighboursByIndicator(BaseEstimator):  # type: ignore[misc]
-    """A neighbour search whose inputs are indicator vectors that stand for rows of `points`."""
+    """A neighbour search among rows of `points`, which its inputs name by indicator vectors.
+
+    SMOTE asks for the neighbours of the very rows that it fitted, and drops the first of each.
+    """
 
     def __init__(self, points: Floats | Sparse, n_neighbors: int) -> None:
         self.points = points
         self.n_neighbors = n_neighbors
 
     def fit(self, indicators: Sparse) -> Self:
-        search = NearestNeighbors(n_neighbors=self.n_neighbors, algorithm="brute")
-        self.search_ = search.fit(indicators @ self.points)
+        count = min(self.n_neighbors, indicators.shape[0])
+        search = NearestNeighbors(n_neighbors=count, algorithm="brute")
+        self.search_ = search.fit(self.points[indicators.indices])
         return self
 
     def kneighbors(self, indicators: Sparse, return_distance: bool) -> Any:
-        with one_openmp_thread():
-            return self.search_.kneighbors(
-                indicators @ self.points, return_distance=return_distance
-            )
+        if indicators.shape[0] == 1:  # a lone row is its own neighbour, and so is copied
+            return np.zeros((1, 2), np.intp)
+        points = self.points[indicators.indices]
+        return self.search_.kneighbors(points, return_distance=return_distance)
 
     def kneighbors_graph(self, indicators: Sparse) -> Sparse:
         """Part of the interface that SMOTE demands of a neighbour search."""
-        return self.search_.kneighbors_graph(indicators @ self.points)
+        return self.search_.kneighbors_graph(self.points[indicators.indices])
 
 
 def _dense_kinds(training: Training) -> Ints:

@@ -49,6 +49,14 @@ def test_each_inner_fold_is_balanced_from_its_own_rows(classes, inputs):
         assert synthetic[: len(synthetic) // 4].any()
 
 
+def test_balanced_classes_gain_no_rows():
+    x = np.random.default_rng(0).normal(size=(200, 3))
+    balanced, warnings = oversample(training_of(cohort_of(x, np.arange(200) % 2)))
+    assert len(balanced) == 200
+    assert not balanced.synthetic.any()
+    assert not warnings
+
+
 def test_a_synthetic_number_never_draws_on_another_inner_fold():
     training = training_of(numeric_cohort(400, shift=2))
     changed = training.dense.copy(order="F")
