@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 
 import numpy as np
-from scipy.special import expit
 
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.descent import descend, extrapolate
@@ -14,6 +13,7 @@ MAX_ACTIVE = 1500
 """A path over more columns than a working set holds ends when this many are in the model."""
 
 _WORKING_SET = (100, 2000)  # the fewest and the most columns
+_OWN_HESSIANS = 256  # columns; over more, a Hessian for each fit takes too much memory
 _MAX_STEPS = 200
 _MAX_HALVINGS = 20
 _OBJECTIVE_ROUNDING = 1e-6
@@ -29,6 +29,8 @@ class Fits(ABC):
     def __init__(self, problem: Problem, count: int) -> None:
         self.problem = problem
         self.coefficients = np.zeros((len(problem.targets), count, 1 + len(problem.columns)))
+        self._previous = self.coefficients.copy()
+        self._l1s: list[float] = []
 
     @abstractmethod
     def solve(self, l1: float, l2s: Floats, tolerance: float) -> bool:
@@ -37,6 +39,14 @@ class Fits(ABC):
     @abstractmethod
     def held_out_loss(self) -> Floats:
         """(fits,): the mean loss on the held-out fold, summed over the targets."""
+
+    def _extrapolate(self, l1: float) -> None:
+        """Continue the coefficients to `l1`: between entries, a LASSO path is linear in it."""
+        share = 0.0
+        if len(self._l1s) > 1 and l1 > 0:
+            share = (l1 - self._l1s[-1]) / (self._l1s[-1] - self._l1s[-2])
+        self._l1s.append(l1)
+        extrapolate(self.coefficients.ravel(), self._previous.ravel(), share)
 
 
 def fits_for(problem: Problem, held_out: int | None, count: int, sparse_solution: bool) -> Fits:
@@ -59,15 +69,9 @@ class GramFits(Fits):
         self._hessian = np.tensordot(shares, grams, 1)
         self._products = np.tensordot(shares, products, 1)[:, None]
         self._held_out = held_out
-        self._previous = self.coefficients.copy()
-        self._l1s: list[float] = []
 
     def solve(self, l1: float, l2s: Floats, tolerance: float) -> bool:
-        share = 0.0
-        if len(self._l1s) > 1 and l1 > 0:  # between entries, a LASSO path is linear in l1
-            share = (l1 - self._l1s[-1]) / (self._l1s[-1] - self._l1s[-2])
-        self._l1s.append(l1)
-        extrapolate(self.coefficients.ravel(), self._previous.ravel(), share)
+        self._extrapolate(l1)
         self.gradient = self._times(self._hessian) - self._products
         for gradient, coefficients in zip(self.gradient, self.coefficients, strict=True):
             penalised = self.problem.penalised
@@ -103,6 +107,9 @@ class RowFits(Fits):
         """The next coefficients. `slow` says that the last step gained little."""
 
     def solve(self, l1: float, l2s: Floats, tolerance: float) -> bool:
+        if l1 > 0 and self.problem.logistic:  # squared loss needs one step from any start
+            self._extrapolate(l1)
+            self._move_to(self.coefficients)
         before = np.inf
         for _ in range(_MAX_STEPS):
             violation = self._violations(l1, l2s).max()
@@ -125,7 +132,7 @@ class RowFits(Fits):
         if self.problem.logistic:
             self._losses = np.log1p(np.exp(-np.abs(linear))) + np.maximum(linear, 0)
             self._losses -= targets * linear
-            self._residuals = expit(linear) - targets
+            self._residuals = np.tanh(linear / 2) / 2 - (targets - 0.5)  # the sigmoid, vectorised
         else:
             self._residuals = linear - targets
             self._losses = np.square(self._residuals) / 2
@@ -174,31 +181,39 @@ class WorkingSetFits(RowFits):
     """Steps from the Hessian of just the columns that are in the model, or close to entering."""
 
     _working: Ints = np.empty(0, np.intp)
-    _hessians: list[Floats]
+    _hessians: dict[tuple[int, int], Floats]  # by target and fit
 
     def _step(self, l1: float, l2s: Floats, tolerance: float, slow: bool) -> Floats | None:
         pulls = np.abs(self.gradient).max(axis=(0, 1))
         kept = self.coefficients.any(axis=(0, 1)) | (self.problem.penalised == 0)
         wanted = np.flatnonzero(kept | (pulls > l1 + tolerance))
-        outgrown = not np.isin(wanted, self._working).all()
+        outgrown = not np.isin(wanted, self._working, kind="table").all()
         if outgrown:
             if len(pulls) > _WORKING_SET[1] and kept.sum() >= MAX_ACTIVE:
                 return None
             size = np.clip(2 * len(wanted), *_WORKING_SET)
             self._working = np.sort(np.lexsort([-pulls, ~kept])[:size])
         if outgrown or (slow and self.problem.logistic):
-            training, columns = self.problem.training, self.problem.columns[self._working[1:] - 1]
-            # The fits share a Hessian; the largest of their curvatures keeps every step short.
-            self._hessians = [gram(training, columns, c.max(axis=0)) for c in self._curvatures()]
+            self._refresh_hessians()
 
         proposed, penalised = self.coefficients.copy(), self.problem.penalised[self._working]
-        for target, coefficients in enumerate(proposed):
-            hessian = self._hessians[target if self.problem.logistic else 0]
-            gradient = self.gradient[target].take(self._working, axis=1)
-            working = coefficients.take(self._working, axis=1)
-            descend(hessian, gradient, working, penalised, l1, l2s, tolerance)
-            coefficients[:, self._working] = working
+        gradients, working = (full.take(self._working, 2) for full in (self.gradient, proposed))
+        for (target, fit), hessian in self._hessians.items():
+            at = target, slice(fit, fit + 1)
+            descend(hessian, gradients[at], working[at], penalised, l1, l2s[at[1]], tolerance)
+        proposed[..., self._working] = working
         return proposed
+
+    def _refresh_hessians(self) -> None:
+        training, columns = self.problem.training, self.problem.columns[self._working[1:] - 1]
+        curvatures = self._curvatures()
+        if len(columns) > _OWN_HESSIANS:  # the largest curvature keeps every fit's step short
+            curvatures = curvatures.max(axis=1, keepdims=True)
+        grams = [[gram(training, columns, weights) for weights in fits] for fits in curvatures]
+        self._hessians = {
+            (target, fit): grams[target % len(grams)][fit % len(grams[0])]
+            for target, fit in np.ndindex(self.coefficients.shape[:2])
+        }
 
 
 class ConjugateGradientFits(RowFits):
