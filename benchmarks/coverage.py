@@ -5,8 +5,8 @@ AUC is known exactly. Every run is a whole experiment, with selection inside the
 cross-validated AUC estimates is the mean true AUC of the models that the procedure fits to the
 folds; each interval is held to that run's own value, and to its mean over the runs.
 
-The reference is the true causes. With "ties" they are so strong that the selectors find them too,
-and with "weak" the selection varies; in neither can any selected set truly beat them.
+The reference is the true causes, of graded or equal strength. A selected set can tie with it but
+never truly beat it.
 """
 
 import argparse
@@ -27,9 +27,9 @@ from tests.folds import cohort_of, request_for, spec_of
 
 FEATURES, PREVALENCE, K = 30, 0.14, 5
 SCENARIOS = {
-    "weak, 300 rows": (300, [0.6, 0.5, 0.4, 0.3, 0.2]),
-    "weak, 4,000 rows": (4000, [0.6, 0.4, 0.2, 0.1, 0.05]),
-    "ties, 1,000 rows": (1000, [0.5] * 5),
+    "graded, 300 rows": (300, [0.6, 0.5, 0.4, 0.3, 0.2]),
+    "graded, 4,000 rows": (4000, [0.6, 0.4, 0.2, 0.1, 0.05]),
+    "equal, 1,000 rows": (1000, [0.5] * 5),
 }
 SPEC = {
     "selectors": ["anova", "lasso"],

@@ -33,7 +33,9 @@ class Projection:
     def apply(self, rows: R) -> R:
         count, fixed = self.loadings.shape[1], self.source.fixed
         dense = np.empty((len(rows), self._layout.starts[-1]), np.float32, order="F")
-        dense[:, :count] = rows.dot(self.loadings)
+        # A float32 product rounds by row position, which would break ties among test patients.
+        exact = rows if rows is self.source else replace(rows, dense=rows.dense.astype(np.float64))
+        dense[:, :count] = exact.dot(self.loadings)
         dense[:, count:] = rows.take(rows.layout.columns(fixed))
         missing = np.zeros((len(rows), count + len(fixed)), bool, order="F")
         in_table = np.flatnonzero(fixed < rows.missing.shape[1])

@@ -86,7 +86,7 @@ class Rows:
     def dot(self, coefficients: Floats) -> Floats:
         """The matrix times (columns, m) coefficients: (rows, m), float32."""
         split = self.n_dense
-        product: Floats = self.dense @ coefficients[:split].astype(np.float32)
+        product: Floats = (coefficients[:split].astype(np.float32).T @ self.dense.T).T
         if self.codes.shape[1]:
             unscaled = (coefficients[split:] / self.layout.scale[split:, None]).astype(np.float32)
             used = np.flatnonzero(unscaled.any(axis=1))

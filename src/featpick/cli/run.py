@@ -81,9 +81,11 @@ def _answer(spec: "Spec", folder: Path) -> None:
     from rich.progress import Progress
 
     from featpick.services.evaluation.local import run_experiment
+    from featpick.services.numerics.allocator import reuse_freed_memory
     from featpick.services.report.answer import answer_text
     from featpick.services.report.files import write_outputs
 
+    reuse_freed_memory()
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not sys.stderr.isatty()) as progress:
         bar = progress.add_task("Selecting and validating", total=None)
