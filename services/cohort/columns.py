@@ -92,10 +92,8 @@ class Columns:
         if _is_moment(cells.type):
             return Unusable("dates", cells.null_count)
         values = self._bare(name)
-        if values is None:
+        if values is None or (is_text(cells.type) and any_zero_padded(cells)):
             return self._from_text(name)
-        if is_text(cells.type) and any_zero_padded(cells):
-            return self.labels(name, codes=True)
         return self._judged(name, self._cleaned(name, values, []))
 
     def labels(self, name: str, codes: bool = False) -> Labels:

@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from featpick.services.cohort.layout import Layout, find_layout, regular_rows, without_margins
@@ -30,12 +31,14 @@ _LINE = re.compile(rb"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 
 
 def read_delimited(content: bytes) -> Table:
-    content = _as_utf8(content).replace(b"\0", b"")
+    content, notices = _as_utf8(content)
+    content = content.replace(b"\0", b"")
     if not content or content.isspace():
         raise InputError("The file is empty.")
     if _MARKUP.match(content):
         raise InputError("The file is JSON, XML or a web page. Save the table as CSV or Excel.")
-    return read_separated(content, _separator(content[:_SAMPLE_BYTES]))
+    table = read_separated(content, _separator(content[:_SAMPLE_BYTES]))
+    return replace(table, notices=(*notices, *table.notices))
 
 
 def read_separated(content: bytes, separator: str) -> Table:
@@ -45,6 +48,8 @@ def read_separated(content: bytes, separator: str) -> Table:
     check_size(content.count(b"\n"), len(layout.names))
     start = ends[layout.start - 1]
     columns, notices = _columns(content, start, separator, layout)
+    if any(cell.startswith('="') for row in head for cell in row):  # keeps Excel off leading zeros
+        columns = [pc.replace_substring_regex(cells, r'^="(.*)"$', r"\1") for cells in columns]
     columns, margins = without_margins(layout.names, columns)
     cells = [cell for row in head[layout.start :] for cell in row[:200]]
     return replace(
@@ -60,7 +65,7 @@ def as_csv(rows: Iterable[Iterable[Any]]) -> bytes:
     return text.getvalue().encode()
 
 
-def _as_utf8(content: bytes) -> bytes:
+def _as_utf8(content: bytes) -> tuple[bytes, list[Notice]]:
     import chardet
 
     telling = _SAMPLE_BYTES if content.isascii() else len(content)
@@ -70,7 +75,15 @@ def _as_utf8(content: bytes) -> bytes:
             "The file is binary, and not a table in a known format: CSV, Excel, Parquet, SAS, SPSS "
             "or Stata."
         )
-    return content if encoding in ("ascii", "utf-8") else content.decode(encoding).encode()
+    if encoding in ("ascii", "utf-8"):
+        return content, []
+    message = (
+        f"The file does not state its encoding, and was read as {encoding}. If any letters look "
+        "wrong, save it as UTF-8."
+    )
+    is_usual = encoding.casefold().startswith(("utf", "windows-1252"))
+    notices = [] if is_usual else [Notice(code="layout", message=message)]
+    return content.decode(encoding).encode(), notices
 
 
 def _separator(sample: bytes) -> str:

@@ -52,15 +52,16 @@ class Labels:
             _WHOLE_WITH_POINT.fullmatch(text) or text in missing for text in folded
         )
         keys = _unified([_respelled(text) for text in folded] if respell else folded, missing)
-        commonest: dict[str, tuple[int, str]] = {}
+        commonest: dict[str, tuple[bool, int, str]] = {}
         counts = texts.counts[used].tolist()
         for key, text, spelling, count in zip(keys, folded, spellings, counts, strict=True):
             if key not in missing and text not in missing:
-                entry = (-count, key if key != text and not key.isalpha() else spelling)
+                abbreviates = key != text and key.isalpha()
+                entry = (abbreviates, -count, spelling if key == text else key)
                 commonest[key] = min(entry, commonest.get(key, entry))
         ordered = sorted(commonest, key=_by_size)
         level = {key: number for number, key in enumerate(ordered)}
-        shown = tuple(tidy(commonest[key][1]) for key in ordered)
+        shown = tuple(tidy(commonest[key][-1]) for key in ordered)
         numbers = np.array([level.get(key, -1) for key in keys], np.int32)
         return cls(shown, tuple(ordered), _levels_by_row(texts, used, numbers))
 

@@ -32,6 +32,7 @@ from featpick.services.cohort.table import DecimalMark
 from featpick.services.numerics.arrays import Bools, Floats, Ints
 
 _LEADING_ZERO = r"^ *0[0-9]+(\.[0-9]*)? *$"
+_FIXED_WIDTH = r"^ *[0-9]{2}[.,][0-9] *$"  # 09.5 beside 12.1 is a measurement
 _CODE = re.compile(r"[a-z]{1,2}\d{2}[\da-z]*(\.\w*)?|\d{4}[a-z]")
 _FEW_NUMBERS = 10
 
@@ -109,6 +110,7 @@ class Numbers:
         """Whether some have leading zeros, or those that are not numbers look like V58.61."""
         coded = [spelling for spelling, word in self.words.items() if _CODE.fullmatch(word)]
         padded: Bools = matching(self.texts.spellings, _LEADING_ZERO) & (self.texts.counts > 0)
+        padded &= not matching(self.texts.spellings, _FIXED_WIDTH)[~np.isnan(self.plain)].all()
         return bool(padded.any()) or 2 * self.cells_of(coded) > self.cells_of(self.words)
 
     def are_quantities(self) -> bool:

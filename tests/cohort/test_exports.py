@@ -13,6 +13,7 @@ from tests.cohort.tables import (
     set_aside,
     stays,
     values_of,
+    warned,
 )
 
 RANDOM = np.random.default_rng(7)
@@ -39,7 +40,9 @@ def test_marks_inside_every_row_are_not_the_separator(separator, tmp_path):
 )
 def test_other_code_pages_are_read(encoding, wards, tmp_path):
     content = stays(ward=cycled(*wards)).to_csv(index=False).encode(encoding)
-    assert set(levels_of(load(saved(tmp_path, content)), "ward")) == set(wards)
+    cohort = load(saved(tmp_path, content))
+    assert set(levels_of(cohort, "ward")) == set(wards)
+    assert "save it as UTF-8" in warned(cohort, "layout")[None]
 
 
 @pytest.mark.parametrize(
@@ -54,6 +57,7 @@ def test_other_code_pages_are_read(encoding, wards, tmp_path):
 def test_every_spelling_of_yes_and_no_gives_two_classes(yes, no):
     cohort = load(stays(died=np.where(DIED, cycled(*yes), cycled(*no))))
     np.testing.assert_array_equal(cohort.outcome, DIED)
+    assert cohort.classes in {("N", "yes"), ("FALSE", "TRUE"), ("nein", "ja"), ("-", "+")}
 
 
 @pytest.mark.parametrize("unknown", ["Unknown", "-999"])
@@ -74,6 +78,7 @@ def test_laboratory_grades_are_levels(levels):
     [
         ("x", ["yes", "no", *cycled("0", "1", rows=ROWS - 2)], [1, 0, 0, 1]),
         ("x", cycled("45y", "7y"), [45, 7]),
+        ("x", cycled("09.5", "12.1"), [9.5, 12.1]),
         ("x", cycled(0, 1, 99), [0, 1, np.nan]),
         ("x", cycled(22.5, 888, 31, 999), [22.5, np.nan, 31, np.nan]),
         ("x", cycled(40, 99, 88, 999), [40, 99, 88, np.nan]),

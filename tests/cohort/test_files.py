@@ -94,6 +94,7 @@ TEXTS = {
     "files joined": "".join([HEADER, "\n", *LINES[:100], HEADER, "\n", *LINES[100:]]),
     "space after separator": re.sub(r",(?! )", ", ", CSV),
     "padded numbers": FRAME.assign(age=FRAME.age.map("{:6d} ".format)).to_csv(index=False),
+    "codes as formulas": FRAME.assign(diagnosis='="' + FRAME.diagnosis + '"').to_csv(index=False),
     "pandas index": FRAME.to_csv(),
     "r row names": as_r_writes(","),
     "r write.table": as_r_writes(" "),
