@@ -178,7 +178,7 @@ def _chained(workload: Workload) -> Race | None:
 
     def ours() -> Floats:
         filled = guessed.copy(order="F")
-        ChainedImputer.fit(filled, gaps, training.seed)
+        ChainedImputer.fit(filled, gaps)
         return filled[:rows]
 
     def agreement(*filled: Floats) -> str:

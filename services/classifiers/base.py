@@ -34,6 +34,9 @@ class Models:
 class Classifier(Configured):
     sees_missingness: ClassVar[bool] = False  # whether it reads `Rows.missing`
 
+    def check_classes(self, n_classes: int) -> None:
+        """Raise InputError if the options do not suit an outcome with so many classes."""
+
     @abstractmethod
     def fit(self, training: Training, order: Ints, sizes: Ints, device: str) -> Models:
         """Fit a model on `order[:size]` for each of `sizes`, which rise strictly to `len(order)`.

@@ -7,6 +7,7 @@ import numpy as np
 from featpick.services.classifiers.base import Classifier, HeldOut, Models
 from featpick.services.classifiers.inputs import MAX_CODES, code_counts, screening_note
 from featpick.services.classifiers.mlp_options import MlpOptions
+from featpick.services.errors import InputError
 from featpick.services.numerics.arrays import Ints
 from featpick.services.preparation.rows import Training
 
@@ -18,6 +19,10 @@ _NESTING = (
 
 class Mlp(MlpOptions, Classifier):
     uses_torch: ClassVar[bool] = True
+
+    def check_classes(self, n_classes: int) -> None:
+        if self.positive_weight != 1 and n_classes > 2:
+            raise InputError("spec.classifiers.mlp: positive_weight needs two classes.")
 
     def fit(self, training: Training, order: Ints, sizes: Ints, device: str) -> Models:
         from featpick.services.classifiers.mlp_fitting import fit_network

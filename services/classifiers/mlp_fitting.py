@@ -47,8 +47,6 @@ def fit_network(
     options: MlpOptions, training: Training, order: Ints, sizes: Ints, device: str
 ) -> Fitted:
     """One network for all of `sizes`."""
-    if options.positive_weight != 1 and training.n_classes > 2:
-        raise InputError("spec.classifiers.mlp: positive_weight needs an outcome with two classes.")
     one_torch_thread()
     columns = screened_columns(training, order)
     stops = np.append(column_counts(training, order, sizes[:-1]), len(columns))

@@ -42,6 +42,9 @@ class Study:
                 "spec.threshold needs an outcome with two classes; with more, the most probable is "
                 "called. Remove it, or merge classes with `classes`."
             )
+        classifiers = [classifier_for(method) for method in spec.classifiers]
+        for classifier in classifiers:
+            classifier.check_classes(len(cohort.classes))
         grid = k_grid(spec, n_rankable)
         check_size(spec, len(grid))
         return cls(
@@ -50,7 +53,7 @@ class Study:
             scheme=make_scheme(cohort, spec),
             grid=grid,
             selectors=[selector_for(method) for method in spec.selectors],
-            classifiers=[classifier_for(method) for method in spec.classifiers],
+            classifiers=classifiers,
             lists={name: cohort.features(names) for name, names in spec.reference_sets.items()},
             measurements=Measurements.of(cohort, spec),
         )

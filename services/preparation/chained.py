@@ -48,11 +48,8 @@ class ChainedImputer:
     equations: tuple[_Equation, ...]
 
     @classmethod
-    def fit(cls, dense: Floats, gaps: Bools, seed: int) -> Self:
-        """Learn the equations from the training rows, and fill those rows in place.
-
-        Nothing is drawn at random, so the result is the same for every `seed`.
-        """
+    def fit(cls, dense: Floats, gaps: Bools) -> Self:
+        """Learn the equations from the training rows, and fill those rows in place."""
         groups = _missing_together(gaps)
         if not groups:
             return cls(())

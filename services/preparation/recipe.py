@@ -28,10 +28,10 @@ class _Refill:
     layout: Layout
 
     @classmethod
-    def fit(cls, rows: Rows, seed: int) -> tuple[Self, Rows]:
+    def fit(cls, rows: Rows) -> tuple[Self, Rows]:
         from featpick.services.preparation.chained import ChainedImputer
 
-        imputer = ChainedImputer.fit(rows.dense, _numeric_gaps(rows), seed)
+        imputer = ChainedImputer.fit(rows.dense, _numeric_gaps(rows))
         shift = rows.dense.mean(axis=0, dtype=np.float64)
         stretch = np.array([column.std(dtype=np.float64) for column in rows.dense.T])
         centre, scale = rows.layout.centre.copy(), rows.layout.scale.copy()
@@ -97,7 +97,7 @@ def prepare(cohort: Cohort, train_rows: Ints, spec: Spec) -> tuple[Recipe, Train
 
     refill = None
     if settings.impute == "iterative":
-        refill, rows = _Refill.fit(rows, spec.seed)
+        refill, rows = _Refill.fit(rows)
 
     training = Training(
         layout=rows.layout,

@@ -10,6 +10,7 @@ from featpick.services.classifiers.registry import classifier_for
 from featpick.services.errors import InputError
 from featpick.services.numerics.layers import Adam, tensor
 from featpick.services.spec import Method
+from tests.experiments import experiment_on, lab_table
 from tests.folds import cohort_of, fold_of
 from tests.models.cohorts import auc, fit, numeric_cohort
 
@@ -110,9 +111,8 @@ def test_divergence_is_an_error_that_names_the_cure():
 
 
 def test_a_positive_weight_needs_a_positive_class():
-    training, _ = fold_of(numeric_cohort(300, classes=3))
-    with pytest.raises(InputError, match="two classes"):
-        fit("mlp", training, positive_weight=2)
+    with pytest.raises(InputError, match="positive_weight needs two classes"):
+        experiment_on(lab_table(classes=3), classifiers=[{"name": "mlp", "positive_weight": 2}])
 
 
 def test_the_recipes_options_survive_being_written_out():
