@@ -11,9 +11,9 @@ from scipy import sparse
 from featpick.services.cohort import groupings
 from featpick.services.cohort.adequacy import sample_size_notices
 from featpick.services.cohort.codes import CodeTable
-from featpick.services.cohort.columns import Columns, Settled
+from featpick.services.cohort.columns import Columns
 from featpick.services.cohort.eligibility import Eligible, times_from_cutoff
-from featpick.services.cohort.external import external_cohort
+from featpick.services.cohort.external import Precedent, external_cohort
 from featpick.services.cohort.features import Features, constant, refusal, requested
 from featpick.services.cohort.fields import check_features, match_columns, required_features
 from featpick.services.cohort.leaks import screen
@@ -35,7 +35,7 @@ def check_columns(spec: Spec, names: Iterable[str]) -> None:
 def load_cohort(spec: Spec, read: Callable[[str], Table]) -> Cohort:
     """`read` gives the table for each dataset that the spec names."""
     table = read(spec.dataset or "")
-    spec = match_columns(spec, table.names)
+    spec = _matched(spec, table)
     codes = None
     if spec.codes:
         with _about("codes.dataset"):
@@ -43,15 +43,24 @@ def load_cohort(spec: Spec, read: Callable[[str], Table]) -> Cohort:
         codes = CodeTable.of(Columns(long, spec), spec.codes, table.names)
         spec = check_features(spec, table.names, codes.names)
         del long
-    cohort, settled = _gathered(table, spec, codes)
+    cohort, precedent = _gathered(table, spec, codes)
     del table
     pa.default_memory_pool().release_unused()
     cohort = _screened(_without_idle_codes(cohort, spec), spec)
     if not spec.validation.external:
         return cohort
     with _about("validation.external"):
-        external = external_cohort(read(spec.validation.external), cohort, spec, settled, codes)
+        external = external_cohort(read(spec.validation.external), cohort, spec, precedent, codes)
     return replace(cohort, external=external, warnings=[*cohort.warnings, *external.warnings])
+
+
+def _matched(spec: Spec, table: Table) -> Spec:
+    """A column may seem absent because of how the file was read, so the error says how."""
+    try:
+        return match_columns(spec, table.names)
+    except InputError as error:
+        error.args = (" ".join([str(error), *(notice.message for notice in table.notices)]),)
+        raise
 
 
 @contextmanager
@@ -64,9 +73,7 @@ def _about(field: str) -> Iterator[None]:
         raise
 
 
-def _gathered(
-    table: Table, spec: Spec, codes: CodeTable | None
-) -> tuple[Cohort, dict[str, Settled]]:
+def _gathered(table: Table, spec: Spec, codes: CodeTable | None) -> tuple[Cohort, Precedent]:
     columns = Columns(table, spec)
     eligible = Eligible(columns)
     eligible.apply(spec.rows)
@@ -101,7 +108,9 @@ def _gathered(
         removed=eligible.removed,
         sha256=table.sha256,
     )
-    return cohort, features.settled
+    names = features.identifiers if spec.validation.external else []
+    identifiers = {name: columns.labels(name).within(rows) for name in names}
+    return cohort, Precedent(features.settled, identifiers)
 
 
 def _without_idle_codes(cohort: Cohort, spec: Spec) -> Cohort:

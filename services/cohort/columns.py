@@ -1,5 +1,6 @@
 """Decide what each column of a table holds."""
 
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -35,12 +36,13 @@ class Quantity:
     high: float
     sentinels: tuple[float, ...] = ()
     notices: list[Notice] = field(default_factory=list)
+    checkbox: bool = False  # written as 1 or left empty
 
     def within(self, rows: Ints | slice) -> "Quantity":
         if isinstance(rows, slice):
             return self
         values = self.values[rows]
-        return Quantity(values, *_range(values), self.sentinels, self.notices)
+        return Quantity(values, *_range(values), self.sentinels, self.notices, self.checkbox)
 
 
 @dataclass(frozen=True)
@@ -51,14 +53,15 @@ class Unusable:
 
 @dataclass(frozen=True)
 class Settled:
-    """What another table's column has already shown about the customary codes."""
+    """What another table's column has already shown about the customary codes and blanks."""
 
     missing: tuple[float, ...] = ()
     real: tuple[float, ...] = ()
+    checkbox: bool | None = None
 
     @classmethod
     def by(cls, column: Quantity) -> "Settled":
-        return cls(column.sentinels, JUST_BELOW_ZERO if column.low < 0 else ())
+        return cls(column.sentinels, JUST_BELOW_ZERO if column.low < 0 else (), column.checkbox)
 
 
 _NOTHING_SETTLED = Settled()
@@ -182,9 +185,13 @@ class Columns:
     def _cleaned(
         self, name: str, values: Floats, notices: list[Notice], settled: Settled = _NOTHING_SETTLED
     ) -> Quantity:
+        low, high = _range(values)
+        if not notices and self._is_checkbox(values, low, high, settled):
+            values = np.nan_to_num(values)
+            return Quantity(values, *_range(values), checkbox=True)
         if absent := [*self._missing_numbers, *settled.missing]:
             values[np.isin(values, absent)] = np.nan
-        low, high = _range(values)
+            low, high = _range(values)
         if max(-low, high) > _LARGEST_MEASUREMENT:
             huge = np.abs(values) > _LARGEST_MEASUREMENT
             values[huge] = np.nan
@@ -210,6 +217,23 @@ class Columns:
                 _read_as_missing("sentinel", name, coded.sum(), f"the code {codes}", advice)
             )
         return Quantity(values, low, high, tuple(found), notices)
+
+    def _is_checkbox(self, values: Floats, low: float, high: float, settled: Settled) -> bool:
+        """A mostly filled column is a constant if its blanks are rows that others lack too."""
+        if settled.checkbox is not None:
+            return settled.checkbox and (low == high == 1 or bool(np.isnan(low)))
+        if not low == high == 1 or not (blanks := np.count_nonzero(np.isnan(values))):
+            return False
+        return bool(2 * blanks > len(values)) or self._gaps[_gaps_of(values)] < 2
+
+    @cached_property
+    def _gaps(self) -> Counter[bytes]:
+        """How many columns have each pattern of rows without a number."""
+        return Counter(
+            _gaps_of(self._as_numbers(name))
+            for name, cells in self.table.columns.items()
+            if not pa.types.is_nested(cells.type)
+        )
 
     def _judged(self, name: str, quantity: Quantity) -> Column:
         """Numbers that only label things, or that stand for dates, are not quantities."""
@@ -247,6 +271,10 @@ def _numbers(keys: set[str]) -> list[float]:
 
 def _range(values: Floats) -> tuple[float, float]:
     return float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+
+
+def _gaps_of(values: Floats) -> bytes:
+    return np.packbits(np.isnan(values)).tobytes()
 
 
 def _is_number(kind: pa.DataType) -> bool:

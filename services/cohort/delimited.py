@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import pairwise
+from statistics import median
 from typing import Any
 
 import pyarrow as pa
@@ -18,15 +20,15 @@ from featpick.services.cohort.table import Table, check_size, table_of
 from featpick.services.errors import InputError
 from featpick.services.results import Notice
 
-_ENCODINGS = (
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256"),
-    *("cp932", "cp949", "gb18030", "big5"),
-)
-_SEPARATORS = (",", ";", "\t", "|", " ")
+# One code page only: a Windows-1252 file with a few accents can pass for any other.
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_SEPARATORS = (",", ";", "\t", "|")
+_RARE_SEPARATORS = ("^", "~", ":")
 _SAMPLE_BYTES = 8192
 _HEAD_ROWS = 100
 _MARKUP = re.compile(rb'\s*(\[\s*)?\{\s*"|\s*<(\?xml|!doctype|html|table)', re.I)
+# The last comment line may be the header, so it is left for the layout to judge.
+_COMMENTS = re.compile(rb"(?:#+(?: [^\r\n]*)?[\r\n]+(?=#+ \D|#+[\r\n]))*+")
 _LINE = re.compile(rb"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 
 
@@ -37,14 +39,17 @@ def read_delimited(content: bytes) -> Table:
         raise InputError("The file is empty.")
     if _MARKUP.match(content):
         raise InputError("The file is JSON, XML or a web page. Save the table as CSV or Excel.")
-    table = read_separated(content, _separator(content[:_SAMPLE_BYTES]))
+    start = _past_comments(content)
+    sample = content[start : start + _SAMPLE_BYTES]
+    table = read_separated(content, _separator(sample))
     return replace(table, notices=(*notices, *table.notices))
 
 
 def read_separated(content: bytes, separator: str) -> Table:
     """Every cell stays text, so that a code such as 01214 is still whole when it is typed."""
     head, ends = _head(content, separator)
-    layout = find_layout(head)
+    lines = (content[begin:end] for begin, end in pairwise([_past_comments(content), *ends]))
+    layout = find_layout(head, [_is_prose(line, separator.encode()) for line in lines])
     check_size(content.count(b"\n"), len(layout.names))
     start = ends[layout.start - 1]
     columns, notices = _columns(content, start, separator, layout)
@@ -69,11 +74,13 @@ def _as_utf8(content: bytes) -> tuple[bytes, list[Notice]]:
     import chardet
 
     telling = _SAMPLE_BYTES if content.isascii() else len(content)
-    encoding = chardet.detect(content, max_bytes=telling, include_encodings=_ENCODINGS)["encoding"]
+    encoding = chardet.detect(
+        content, max_bytes=telling, include_encodings=_ENCODINGS, no_match_encoding=None
+    )["encoding"]
     if encoding is None:
         raise InputError(
-            "The file is binary, and not a table in a known format: CSV, Excel, Parquet, SAS, SPSS "
-            "or Stata."
+            "The file is binary, or text in an unknown encoding. Save it as CSV in UTF-8, or as "
+            "Excel, Parquet, SAS, SPSS or Stata."
         )
     if encoding in ("ascii", "utf-8"):
         return content, []
@@ -81,8 +88,8 @@ def _as_utf8(content: bytes) -> tuple[bytes, list[Notice]]:
         f"The file does not state its encoding, and was read as {encoding}. If any letters look "
         "wrong, save it as UTF-8."
     )
-    is_usual = encoding.casefold().startswith(("utf", "windows-1252"))
-    notices = [] if is_usual else [Notice(code="layout", message=message)]
+    is_unicode = encoding.casefold().startswith("utf")
+    notices = [] if is_unicode else [Notice(code="layout", message=message)]
     return content.decode(encoding).encode(), notices
 
 
@@ -90,14 +97,30 @@ def _separator(sample: bytes) -> str:
     """A mark inside every row's cells passes for the separator, but the header is without it."""
     import clevercsv
 
-    dialect = clevercsv.Detector().detect(sample.decode(errors="ignore"), delimiters=_SEPARATORS)
-    detected: str = (dialect and dialect.delimiter) or ","
-    widths = {mark: [len(row) for row in _head(sample, mark)[0] if row] for mark in _SEPARATORS}
-    reach = {detected: regular_rows([min(width, 2) for width in widths[detected]])}
-    rivals = {
-        mark: regular_rows(widths[mark]) for mark in _SEPARATORS if mark not in (detected, " ")
+    widths = {
+        mark: [len(row) for row in _head(sample, mark)[0] if row] or [0]
+        for mark in (*_SEPARATORS, " ", *_RARE_SEPARATORS)
     }
+    # Times and names hold the rare marks too, so one must make more columns than any usual mark.
+    usual = max(median(widths[mark]) for mark in _SEPARATORS)
+    marks = [
+        mark for mark in widths if mark not in _RARE_SEPARATORS or median(widths[mark]) > usual
+    ]
+    dialect = clevercsv.Detector().detect(sample.decode(errors="ignore"), delimiters=marks)
+    detected: str = (dialect and dialect.delimiter) or ","
+    reach = {detected: regular_rows([min(width, 2) for width in widths[detected]])}
+    rivals = {mark: regular_rows(widths[mark]) for mark in marks if mark not in (detected, " ")}
     return max((reach | rivals).items(), key=lambda entry: entry[1])[0]
+
+
+def _past_comments(content: bytes) -> int:
+    comments = _COMMENTS.match(content)
+    return comments.end() if comments else 0
+
+
+def _is_prose(line: bytes, separator: bytes) -> bool:
+    """Whether the line is a comment, or has a space after each separator as a sentence does."""
+    return line.startswith(b"#") or line.count(separator + b" ") == line.count(separator)
 
 
 def _rows(content: bytes, separator: str, start: int = 0) -> Iterator[tuple[list[str], int]]:
@@ -120,7 +143,7 @@ def _rows(content: bytes, separator: str, start: int = 0) -> Iterator[tuple[list
 def _head(content: bytes, separator: str) -> tuple[list[list[str]], list[int]]:
     rows: list[list[str]] = []
     ends: list[int] = []
-    for row, end in _rows(content, separator):
+    for row, end in _rows(content, separator, _past_comments(content)):
         rows.append([cell.strip() for cell in row])
         ends.append(end)
         if len(rows) == _HEAD_ROWS or (len(rows) >= 20 and end > 2**15):

@@ -1,6 +1,6 @@
 """Read an external table by the decisions already made on the main one."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -13,20 +13,28 @@ from featpick.services.cohort.labels import Labels, key_of
 from featpick.services.cohort.model import Cohort, Grouping
 from featpick.services.cohort.naming import identified
 from featpick.services.cohort.outcome import read_outcome_as
-from featpick.services.cohort.patients import by_identifier, patients_of
+from featpick.services.cohort.patients import by_identifier, copied_from, patients_of
 from featpick.services.cohort.roles import role_of
 from featpick.services.cohort.table import Table
 from featpick.services.errors import InputError
-from featpick.services.numerics.arrays import Floats, Ints
-from featpick.services.results import Notice
+from featpick.services.numerics.arrays import Bools, Floats, Ints
+from featpick.services.results import Notice, count_in_words
 from featpick.services.spec import Spec
+
+
+@dataclass(frozen=True)
+class Precedent:
+    """What the main table leaves behind, besides its cohort."""
+
+    settled: dict[str, Settled]
+    identifiers: dict[str, Labels]  # of the cohort's rows
 
 
 def external_cohort(
     table: Table,
     main: Cohort,
     spec: Spec,
-    settled: dict[str, Settled],
+    precedent: Precedent,
     codes: CodeTable | None,
 ) -> Cohort:
     """Nothing read here changes the main cohort."""
@@ -43,7 +51,7 @@ def external_cohort(
         if feature in main.levels:
             values[:, feature] = _as_levels(columns.labels(name, True), main.levels[feature])[rows]
         else:
-            quantity = columns.quantity(name, settled[name])
+            quantity = columns.quantity(name, precedent.settled[name])
             values[:, feature] = quantity.values[rows]
         if not np.any(values[:, feature] >= (0 if feature in main.levels else -np.inf)):
             message = f"In the external table, {name!r} has no value like those in the main table."
@@ -53,6 +61,14 @@ def external_cohort(
         number = {name: code for code, name in enumerate(codes.names)}
         held = codes.joined(columns.labels(spec.codes.key).within(rows), spec.codes.key)
         held = held[:, [number[name] for name in main.names[len(names) :]]]
+    copied = copied_from(main, values, held, _shared_identifiers(precedent, columns, rows))
+    if copied.any():
+        notices.append(_drop(copied, eligible))
+        values, held, outcome = np.asfortranarray(values[~copied]), held[~copied], outcome[~copied]
+        if len(np.unique(outcome)) < len(main.classes):
+            raise InputError(
+                f"Every row of some class of {spec.target!r} is in the main table too."
+            )
     return Cohort(
         names=main.names,
         values=values,
@@ -60,11 +76,31 @@ def external_cohort(
         codes=held,
         outcome=outcome,
         classes=main.classes,
-        patients=patients_of(_identified(columns, spec, rows), values, held)[0],
+        patients=patients_of(_identified(columns, spec, eligible.rows), values, held)[0],
         warnings=notices,
         removed=eligible.removed,
         sha256=table.sha256,
     )
+
+
+def _shared_identifiers(precedent: Precedent, columns: Columns, rows: Ints | slice) -> list[Floats]:
+    known = Names(columns.table.names)
+    return [
+        np.concatenate([ours.rows, _as_levels(columns.labels(theirs), ours.levels)[rows]])
+        for name, ours in precedent.identifiers.items()
+        if (theirs := known.find(name))
+    ]
+
+
+def _drop(copied: Bools, eligible: Eligible) -> Notice:
+    new = eligible.kept.copy()
+    new[eligible.rows] = ~copied
+    eligible.keep(new, "the row is also in the main table")
+    message = (
+        f"Some external rows ({count_in_words(int(copied.sum()))}) are also in the main table. "
+        "They were left out of the external test."
+    )
+    return Notice(code="external_overlap", message=message)
 
 
 def _renamed(table: Table, needed: list[str]) -> Table:

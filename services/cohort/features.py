@@ -23,6 +23,7 @@ class Features:
         self.names: list[str] = []
         self.levels: dict[int, tuple[str, ...]] = {}
         self.settled: dict[str, Settled] = {}
+        self.identifiers: list[str] = []
         self.identified: list[Grouping] = []
         self.excluded: list[Exclusion] = []
         self.notices: list[Notice] = []
@@ -42,6 +43,7 @@ class Features:
         column = self._columns.read(name)
         role = self._role(name, column)
         if role in ("patient", "record") and not isinstance(column, Unusable):
+            self.identifiers.append(name)
             self.identified += filter(None, [by_identifier(name, column, self._rows)])
         required = self._required.get(name)
         if required and role == "site":

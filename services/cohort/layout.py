@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from itertools import groupby, zip_longest
+from itertools import groupby, takewhile, zip_longest
 
 import numpy as np
 import pyarrow.compute as pc
@@ -30,14 +30,17 @@ class Layout:
     notices: tuple[Notice, ...] = ()
 
 
-def find_layout(head: list[Row]) -> Layout:
-    """Titles and export details fill fewer cells than the header does."""
-    fullest = max(map(_filled, head), default=0)
-    if fullest < 2:
+def find_layout(head: list[Row], prose: list[bool]) -> Layout:
+    """Titles and export details are written as prose, or fill fewer cells than the header does."""
+    rows = [(number, row) for number, row in enumerate(head) if _filled(row) > 1]
+    if not rows:
         raise InputError(
             "The file has only one column. Separate columns with commas, semicolons, tabs or bars."
         )
-    rows = [(number, row) for number, row in enumerate(head) if _filled(row) > 1]
+    apart = {number - 1 for number, row in enumerate(head) if not _filled(row)}
+    leading = takewhile(lambda entry: prose[entry[0]] or entry[0] in apart, rows)
+    del rows[: _titles([row for _, row in rows], len(list(leading)))]
+    fullest = max(_filled(row) for _, row in rows)
     while not _spans(rows[0][1], fullest):
         del rows[0]
     if len(rows) > 1 and _only_groups(rows[0][1], rows[1][1], [row for _, row in rows[2:]]):
@@ -47,7 +50,10 @@ def find_layout(head: list[Row]) -> Layout:
         raise InputError("The first row holds values. Add a header row that names the columns.")
     names = _aligned(header, body)
     if body and _labels_numbers(body[0], body[1:]):
-        message = "The row under the header holds units or labels, and was not read as data."
+        message = (
+            "The row under the header holds units or labels, and was not read as data. If that "
+            "row is the real header, delete the title above it."
+        )
         return Layout(names, rows[1][0] + 1, (Notice(code="layout", message=message),))
     return Layout(names, number + 1)
 
@@ -76,6 +82,20 @@ def without_margins(names: list[str], columns: list[Cells]) -> tuple[list[Cells]
 
 def _filled(row: Row) -> int:
     return len(row) - row.count("")
+
+
+def _titles(rows: list[Row], suspects: int) -> int:
+    """How many of the leading suspects are above the header, which may be the last of them."""
+    if suspects in (0, len(rows)):
+        return 0
+    last, following, *body = rows[suspects - 1 :]
+    if _labels_numbers(following, body):
+        is_header = len(last) == len(following) and _filled(following) < _filled(last)
+    else:
+        is_header = _is_data(following, body) or len(last) in map(len, rows[suspects:])
+    if not is_header:
+        return suspects
+    return suspects - 1 if _labels_numbers(last, rows[suspects:]) else 0
 
 
 def _spans(row: Row, fullest: int) -> bool:

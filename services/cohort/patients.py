@@ -1,10 +1,11 @@
 """Find the rows that must stay on one side of every split."""
 
 import numpy as np
+from scipy import sparse
 
 from featpick.services.cohort.columns import Quantity
 from featpick.services.cohort.labels import Labels
-from featpick.services.cohort.model import Grouping
+from featpick.services.cohort.model import Cohort, Grouping
 from featpick.services.numerics.arrays import Bools, Floats, Ints, Sparse
 from featpick.services.results import Notice, count_in_words
 
@@ -34,7 +35,7 @@ def patients_of(
         name = groupings[0].column
         message = f"Some rows share a value of {name!r}; those rows were kept in the same fold."
         notices.append(Notice(code="repeated_patients", message=message))
-    if duplicates := _duplicates(values, codes):
+    if duplicates := _duplicates(values, codes, *_identical_rows(values, codes)):
         repeats = len(values) - int(duplicates.codes.max()) - 1
         message = (
             f"Some rows ({count_in_words(repeats)}) repeat another in every feature, which chance "
@@ -43,6 +44,25 @@ def patients_of(
         notices.append(Notice(code="duplicate_rows", message=message))
         groupings.append(duplicates)
     return (_united(groupings) if groupings else None), notices
+
+
+def copied_from(main: Cohort, values: Floats, codes: Sparse, identifiers: list[Floats]) -> Bools:
+    """Which other rows are the cohort's own: identical, and under one identifier or beyond chance.
+
+    Each identifier covers the cohort's rows and then the others, and is negative or NaN if unknown.
+    """
+    values = np.concatenate([main.values.T, values.T], axis=1).T
+    codes = sparse.vstack([main.codes, codes], format="csc")
+    rows, digests = _identical_rows(values, codes)
+    copied = np.zeros(len(values), bool)
+    if duplicates := _duplicates(values, codes, rows, digests):
+        copied = np.isin(duplicates.codes, duplicates.codes[: main.n_rows])
+    twins = np.unique(digests, return_inverse=True)[1]
+    for identifier in identifiers:
+        known = identifier[rows] >= 0
+        pairs = twins[known] * len(values) + identifier[rows[known]].astype(np.int64)
+        copied[rows[known]] |= np.isin(pairs, pairs[rows[known] < main.n_rows])
+    return copied[main.n_rows :]
 
 
 def _united(groupings: list[Grouping]) -> Grouping:
@@ -58,8 +78,8 @@ def _united(groupings: list[Grouping]) -> Grouping:
     return Grouping(groupings[0].column, np.unique(labels, return_inverse=True)[1])
 
 
-def _duplicates(values: Floats, codes: Sparse) -> Grouping | None:
-    rows, digests = _identical_rows(values, codes)
+def _duplicates(values: Floats, codes: Sparse, rows: Ints, digests: Ints) -> Grouping | None:
+    """Of the identical rows, those that chance does not explain."""
     if not len(rows):
         return None
     _, first, group = np.unique(digests, return_index=True, return_inverse=True)
@@ -99,7 +119,7 @@ def _repeated(digests: Ints) -> Bools:
 
 def _surprise(values: Floats, codes: Sparse, rows: Ints) -> Floats:
     """Minus the log of the chance that another row has these recorded values and codes."""
-    prevalence = np.diff(codes.indptr) / len(values)
+    prevalence = np.maximum(np.diff(codes.indptr), 1) / len(values)
     surprise = np.asarray(codes @ -np.log(prevalence))[rows]
     for column in values.T:
         sample = np.sort(column[:: len(column) // _SAMPLE + 1])

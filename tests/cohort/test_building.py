@@ -162,6 +162,48 @@ def test_the_main_table_settles_whether_minus_one_is_real_in_the_external_one():
     assert np.isnan(values_of(external, "coded")[0])
 
 
+def test_ones_are_constant_where_their_blanks_are_a_form_that_was_not_filled_in():
+    frame = stays(
+        version=cycled(1, 1, 1, None),
+        pulse=cycled(70, 80, 90, None),
+        smoker=cycled(1, None, None),
+        packs=cycled(5, None, None, 20, None, None),
+        coded=cycled(1, 1, -999, 1, 1),
+    )
+    cohort = load(frame)
+    assert set_aside(cohort) == {"version": "constant", "coded": "constant"}
+    assert values_of(cohort, "smoker")[:3].tolist() == [1, 0, 0]
+
+
+def test_the_main_table_settles_whether_a_blank_is_unticked_in_the_external_one():
+    main = stays(box=cycled(1, None), rare=cycled(1, None, None), asked=cycled(1, 0, None))
+    other = stays(seed=1, box=cycled(1, None), rare=np.nan, asked=cycled(1, None, None))
+    external = load(main, {"other": other}, validation={"external": "other"}).external
+    read = [values_of(external, name)[:2] for name in ("box", "rare", "asked")]
+    np.testing.assert_array_equal(read, [[1, 0], [0, 0], [1, np.nan]])
+
+
+def test_external_rows_that_are_in_the_main_table_are_dropped_and_counted():
+    main, new = stays(), stays(seed=1)
+    other = pd.concat([new[:5].assign(died=None), main[:40], new])
+    cohort = load(main, {"other": other}, validation={"external": "other"})
+    np.testing.assert_array_equal(values_of(cohort.external, "urine"), new.urine)
+    np.testing.assert_array_equal(cohort.external.outcome, new.died == "yes")
+    assert (cohort.n_rows, cohort.external.removed[-1].rows) == (ROWS, 40)
+    assert "(40)" in warned(cohort, "external_overlap")[None]
+    with pytest.raises(InputError, match=r"external: No row is left .* also in the main table"):
+        load(main, {"other": main}, validation={"external": "other"})
+
+
+def test_common_values_are_a_copy_only_under_the_same_identifier():
+    main = stays(mrn=range(1000, 1000 + ROWS))[["mrn", "ward", "diagnosis", "died"]]
+    strangers = main.assign(mrn=main.mrn + ROWS)
+    namesakes = main[30:60].assign(ward="New")
+    other = pd.concat([main[:30], namesakes, strangers]).rename(columns=str.upper)
+    external = load(main, {"other": other}, validation={"external": "other"}).external
+    assert (external.n_rows, external.removed[-1].rows) == (ROWS + 30, 30)
+
+
 def test_few_events_are_warned_of_with_the_counts():
     message = warned(load(stays(died=cycled(1, 0, 0, 0, 0))), "few_events")[None]
     assert "60 patients, for 8 candidate" in message

@@ -57,6 +57,8 @@ def test_bounds_become_their_value_and_other_text_is_missing():
         (cycled("TRUE", "false"), [1, 0]),
         (cycled("t", "f"), [1, 0]),
         (cycled("X", None), [1, 0]),
+        (cycled(1, None), [1, 0]),
+        (cycled("1", "NA", "1"), [1, 0]),
         (cycled("45%", "7.5 %"), [45, 7.5]),
         (cycled("1,250", "980"), [1250, 980]),
         (cycled("(2.5)", "3-"), [-2.5, -3]),

@@ -65,6 +65,15 @@ TEXTS = {
     "semicolons": FRAME.to_csv(index=False, sep=";"),
     "tabs": FRAME.to_csv(index=False, sep="\t"),
     "bars": FRAME.to_csv(index=False, sep="|"),
+    "carets": FRAME.to_csv(index=False, sep="^"),
+    "tildes": FRAME.to_csv(index=False, sep="~", decimal=","),
+    "colons": FRAME.to_csv(index=False, sep=":"),
+    "wide comments": "# columns: a,b,c,d,e,f,g,h,i,j\n#units,1,2,3,4,5,6,7,8\n" + CSV,
+    "comment of the header's width": "#a,b,c,d,e,f,g\n" + CSV,
+    "long comments": '# drawn from a,b,c,d,e,f,g,h,i,"and so on, at some length\n' * 200
+    + "#\n"
+    + CSV,
+    "wide title": "Stays in A, B, C, D, E, F, G, H, I and J\n" + CSV,
     "decimal commas": FRAME.to_csv(index=False, sep=";", decimal=","),
     "quoted decimal commas": FRAME.to_csv(index=False, decimal=","),
     "thousands commas": grouped(",", ",", "."),
@@ -163,6 +172,43 @@ def test_spellings_and_column_order_combine_freely(
     messy.loc[::3, ["ward", "died"]] = messy.loc[::3, ["ward", "died"]].map(respell)
     text = title + messy.to_csv(index=False, sep=separator, decimal=decimal, na_rep=missing)
     assert_same(load(saved(tmp_path_factory.mktemp("t"), text.encode(encoding))), load(frame))
+
+
+@pytest.mark.parametrize("separator", ",;^")
+@pytest.mark.parametrize("title", ["ICU stays, 2024", "Stays, by ward, 2024", "Exported,today\n"])
+def test_a_comma_in_the_title_of_two_columns_makes_no_header(title, separator, tmp_path):
+    frame = FRAME[["urine", "died"]]
+    text = f"{title}\n{frame.to_csv(index=False, sep=separator)}"
+    assert_same(load(saved(tmp_path, text)), load(frame))
+
+
+def test_a_title_that_passes_for_the_header_is_named_as_the_cause(tmp_path):
+    text = "Exported,today\n" + FRAME[["urine", "died"]].to_csv(index=False)
+    with pytest.raises(InputError, match="delete the title above it"):
+        load(saved(tmp_path, text))
+
+
+@pytest.mark.parametrize(
+    ("top", "first"),
+    [
+        ("#,age,sex\n", "#"),
+        ("# a,b,c,d,e\n# id,age,sex\n", "# id"),
+        ("#,age,sex\n,years,M/F\n", "#"),
+        ("id, age, sex\n", "id"),
+        ("id,age,sex\n\n", "id"),
+    ],
+)
+@pytest.mark.parametrize("row", ["7,50,F\n", "#N/A,50,F\n", "7, 50, F\n", "7,50,F\n\n"])
+def test_a_header_or_row_that_looks_like_prose_is_kept(top, first, row, tmp_path):
+    table = read_table(saved(tmp_path, top + row + "8,61,M\n9,45,F\n" * 10))
+    assert (list(table.names), table.n_rows) == ([first, "age", "sex"], 21)
+
+
+def test_colons_in_times_are_not_the_separator(tmp_path):
+    text = "Report: stays\nseen (hh:mm),died\n" + "10:30,yes\n11:45,no\n" * 20
+    assert list(read_table(saved(tmp_path, text)).names) == ["seen (hh:mm)", "died"]
+    text = "from,to,died\n" + "10:30:00,11:30:00,yes\n11:45:00,12:00:00,no\n" * 20
+    assert list(read_table(saved(tmp_path, text)).names) == ["from", "to", "died"]
 
 
 def test_the_largest_sheet_is_read_and_named(clean, tmp_path):
