@@ -96,6 +96,9 @@ STUDIES = {
     "claims": Study("claims", CLAIMS, claims_peer),
     "icu-smote": Study("icu", ICU_SMOTE, partial(sweep_peer, folds=1, k_step=20)),
     "icu": Study("icu", ICU, partial(sweep_peer, folds=1, k_step=10)),
+    "physionet-shared": Study(
+        "physionet2012", SHARED_DEFAULTS, partial(sweep_peer, folds=3, k_step=1)
+    ),
     "physionet": Study(
         "physionet2012", {}, partial(sweep_peer, folds=3, k_step=1, peer_fields=SHARED_DEFAULTS)
     ),

@@ -1,6 +1,7 @@
 """`featpick run` and `featpick demo`: a whole experiment, with no server."""
 
 import argparse
+import gc
 import sys
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -77,6 +78,7 @@ def _make_folder(folder: Path) -> None:
 
 
 def _answer(spec: "Spec", folder: Path) -> None:
+    gc.disable()  # imports make many objects and no garbage
     from rich.console import Console
     from rich.progress import Progress
 
@@ -85,6 +87,8 @@ def _answer(spec: "Spec", folder: Path) -> None:
     from featpick.services.report.answer import answer_text
     from featpick.services.report.files import write_outputs
 
+    gc.freeze()
+    gc.enable()
     reuse_freed_memory()
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not sys.stderr.isatty()) as progress:
@@ -96,3 +100,4 @@ def _answer(spec: "Spec", folder: Path) -> None:
         write_outputs(results, folder)
     print(answer_text(results))
     print(f"\nReport: {folder / 'report.html'}")
+    gc.freeze()  # or the exit would first search all the results for garbage
