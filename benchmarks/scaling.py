@@ -42,9 +42,10 @@ def http_against_cli(path, spec, folder, runs):
         http, results = timed(whole_visit, runs)
     assert results == expected
     print(f"command line {cli:.2f} s, HTTP {http:.2f} s: {http / cli:.2f} times as long")
+    return expected
 
 
-def two_workers_against_one(path, spec, folder, runs):
+def two_workers_against_one(path, spec, folder, runs, expected):
     """Timed from the reply to the submission until the results are fetched."""
     medians, answers = [], []
     with Stack(folder / "distributed", distributed=True) as stack:
@@ -59,7 +60,7 @@ def two_workers_against_one(path, spec, folder, runs):
                 answers.append(numbers(stack.results(job)))
                 seconds.append(time.perf_counter() - started)
             medians.append(statistics.median(seconds[1:]))
-    assert all(answer == answers[0] for answer in answers)
+    assert all(answer == expected for answer in answers)
     one, two = medians
     print(f"one one-core worker {one:.2f} s, two {two:.2f} s: {one / two:.2f} times as fast")
 
@@ -73,8 +74,8 @@ def main():
     args = parser.parse_args()
     spec = (json.loads(args.spec.read_text()) if args.spec else {}) | {"target": args.target}
     with tempfile.TemporaryDirectory() as folder:
-        http_against_cli(args.file, spec, Path(folder), args.runs)
-        two_workers_against_one(args.file, spec, Path(folder), args.runs)
+        expected = http_against_cli(args.file, spec, Path(folder), args.runs)
+        two_workers_against_one(args.file, spec, Path(folder), args.runs, expected)
 
 
 if __name__ == "__main__":
