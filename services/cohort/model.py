@@ -41,6 +41,11 @@ class Cohort:
     def n_rows(self) -> int:
         return len(self.outcome)
 
+    @property
+    def kept_together(self) -> Grouping | None:
+        """The grouping that splits deal out whole."""
+        return self.groups or self.patients
+
     def features(self, names: list[str]) -> Ints:
         """The numbers of the named features, without repeats, in the order given."""
         number = {name: feature for feature, name in enumerate(self.names)} if names else {}

@@ -105,7 +105,7 @@ def _dataset(cohort: Cohort) -> DatasetSummary:
 
 def _validation(arms: Arms) -> ValidationSummary:
     scheme, cohort = arms.study.scheme, arms.study.cohort
-    grouping, test = cohort.groups or cohort.patients, scheme.reporting[0].test
+    grouping, test = cohort.kept_together, scheme.reporting[0].test
     single = arms.reported.folds is None
     return ValidationSummary(
         scheme=scheme.name,

@@ -46,23 +46,22 @@ def _refit(arms: Arms, picked: Option, split: Split, device: str) -> Arrays:
     )
     is_final = split is study.scheme.final
     fold = Fold.prepare(cohort, spec, split).with_tests(cohort, split, is_final)
-    model = fold.fit(classifier, cohort.features(names), device)
+    features = cohort.features(names)
+    model = fold.fit(classifier, features, device)
 
-    arrays: Arrays = {}
-    for name, test in fold.tests.items():
-        place, scores = f"{split.key}/{name}", model.score(test.rows)
-        arrays[f"{place}/refit"] = model.measure(scores, test)
-        if name != TEST or split.test is None:
-            continue
-        arrays[f"{place}/refit_risks"] = risk_histograms(scores, test.rows.y)
+    scores = {name: model.score(test.rows) for name, test in fold.tests.items()}
+    arrays: Arrays = {
+        f"{split.key}/{name}/refit": model.measure(scores[name], test)
+        for name, test in fold.tests.items()
+    }
+    if split.test is not None:
+        place, rows, y = f"{split.key}/{TEST}", np.flatnonzero(split.test), fold.tests[TEST].rows.y
+        arrays[f"{place}/refit_risks"] = risk_histograms(scores[TEST], y)
         for g, grouping in enumerate(cohort.subgroups):
-            rows = np.flatnonzero(split.test)
-            arrays[f"{place}/subgroup{g}"] = subgroup_histograms(
-                grouping, rows, scores, test.rows.y
-            )
+            arrays[f"{place}/subgroup{g}"] = subgroup_histograms(grouping, rows, scores[TEST], y)
         if classifier.sees_missingness:
             blind = fold.without_missing_flags()
-            plain, test = blind.fit(classifier, cohort.features(names), device), blind.tests[TEST]
+            plain, test = blind.fit(classifier, features, device), blind.tests[TEST]
             arrays[f"{place}/refit_without_flags"] = plain.measure(plain.score(test.rows), test)
     if is_final:
         explanation = Explanation(

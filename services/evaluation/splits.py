@@ -91,8 +91,7 @@ def bootstrap_weights(cohort: Cohort, rows: Ints, seed: int) -> Floats:
 
 
 def _units(cohort: Cohort) -> Ints | None:
-    grouping = cohort.groups or cohort.patients
-    return grouping.codes if grouping else None
+    return cohort.kept_together.codes if cohort.kept_together else None
 
 
 def _patients(cohort: Cohort) -> list[Grouping]:
@@ -129,7 +128,7 @@ def _folds(cohort: Cohort, spec: Spec, within: Bools) -> tuple[int, list[Split],
         if all(has_every_class(parts, y, n_folds, len(cohort.classes)) for parts in repeats):
             break
     else:
-        grouping = cohort.groups or cohort.patients
+        grouping = cohort.kept_together
         kept = f" with the rows of each {grouping.column!r} kept together" if grouping else ""
         raise InputError(
             f"{MIN_FOLDS} folds that each hold every class cannot be made{kept}; merge rare "
