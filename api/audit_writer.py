@@ -5,6 +5,7 @@ import logging
 from collections import deque
 
 from featpick.api.problems import unavailable
+from featpick.api.rate_limit import Buckets
 from featpick.api.rounds import Rounds
 from featpick.services.store import audit
 from featpick.services.store.database import Database
@@ -18,8 +19,10 @@ _MAX_BACKLOG = 100_000
 class AuditWriter:
     """An event stays in memory until its commit has succeeded."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, refusals_per_hour: int) -> None:
         self._database = database
+        self._refusals = Buckets(refusals_per_hour, 3600)
+        self.skipped = 0
         self._backlog: deque[audit.Event] = deque()
         self._commits = Rounds(self._commit)
 
@@ -35,6 +38,13 @@ class AuditWriter:
         """Past the backlog's limit, `require_room` refuses requests and only the log has them."""
         if self.backlog < _MAX_BACKLOG or event["outcome"] == "succeeded":
             self._backlog.append(event)
+
+    def add_refusal(self, event: audit.Event) -> None:
+        """For a request that no rate limit held back. Callers with no key share one allowance."""
+        if self._refusals.take(event["actor"]):
+            self.skipped += 1
+        else:
+            self.add(event)
 
     async def flush(self) -> None:
         if self._backlog:

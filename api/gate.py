@@ -37,6 +37,7 @@ class Gate:
             await self._app(scope, receive, send)
             return
         visit = scope["visit"] = Visit(self._service, rule_for(scope["method"], scope["path"]))
+        scope["query_string"] = _without_blanks(scope["query_string"])
 
         async def reply(message: Message) -> None:
             if message["type"] == "http.response.start":
@@ -66,6 +67,7 @@ class Gate:
         if caller.revoked:
             raise unauthorized("The key has been revoked.")
         service.rate_limit.spend(caller.id, rule.cost if rule else 1)
+        visit.within_rate = True
         if rule is None:
             raise no_such_route(scope["path"])
         if caller.scopes.isdisjoint(rule.scopes):
@@ -85,13 +87,16 @@ class Gate:
                 "route": action,
                 "status": status,
                 "actor": visit.caller and visit.caller.id,
+                "address": _address(scope),
                 "milliseconds": round(seconds * 1000, 2),
             },
         )
-        if not is_public:
+        if visit.within_rate:
             service.audit.add(_event(scope, visit, action, status))
             if rule and rule.method != "GET" and status < 300:
                 await service.audit.flush()  # whoever is told of a change finds it on record
+        elif not is_public:
+            service.audit.add_refusal(_event(scope, visit, action, status))
 
 
 def _event(scope: Scope, visit: Visit, action: str, status: int) -> Event:
@@ -105,13 +110,22 @@ def _event(scope: Scope, visit: Visit, action: str, status: int) -> Event:
         request_id=visit.request_id,
         actor=visit.caller.id if visit.caller else None,
         actor_name=visit.caller.name if visit.caller else None,
-        address=scope["client"] and scope["client"][0][:_LONGEST_AUDITED_TEXT],
+        address=_address(scope),
         action=action,
         resource=visit.resource or (None if may_hold_a_secret else path),
         version=visit.version,
         outcome=outcome,
         status=status,
     )
+
+
+def _address(scope: Scope) -> str | None:
+    return scope["client"][0][:_LONGEST_AUDITED_TEXT] if scope["client"] else None
+
+
+def _without_blanks(query: bytes) -> bytes:
+    """A parameter with no value, as in `?selector=&top=`, is one that was not given."""
+    return b"&".join(pair for pair in query.split(b"&") if pair.partition(b"=")[2])
 
 
 def _add_headers(message: Message, visit: Visit) -> None:

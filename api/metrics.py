@@ -11,7 +11,7 @@ from prometheus_client import (
     ProcessCollector,
     generate_latest,
 )
-from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from featpick.api.audit_writer import AuditWriter
@@ -57,6 +57,9 @@ class Metrics(Collector):
         yield _gauge("workers", "Tasks that live workers can run at once.", "queue", alive)
         yield GaugeMetricFamily(
             "featpick_audit_backlog", "Audit events not yet committed.", self._audit.backlog
+        )
+        yield CounterMetricFamily(
+            "featpick_audit_skipped", "Refusals past the audit's allowance.", self._audit.skipped
         )
 
 

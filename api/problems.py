@@ -37,6 +37,13 @@ MEANINGS = {
 
 _STATUSES = ((NotFoundError, 404), (StaleError, 412), (ConflictError, 409), (InputError, 422))
 
+PATTERNS_IN_WORDS = {
+    r"\S": "it cannot be blank.",
+    r"^[^\x00]*$": "it cannot hold a NUL character.",
+    r"^[A-Za-z0-9][A-Za-z0-9._-]*$": "use only letters, digits, '.', '_' and '-', with no spaces, "
+    "and start with a letter or a digit.",
+}
+
 
 class Problem(BaseModel):
     """An RFC 9457 problem document."""
@@ -66,7 +73,7 @@ def problem_response(error: Exception, request_id: str) -> Response:
     problem = Problem(
         title=HTTPStatus(status).phrase,
         status=status,
-        detail=detail,
+        detail=_in_words(detail),
         request_id=request_id,
         suspected_leaks=error.features if isinstance(error, UnacknowledgedLeakError) else None,
     )
@@ -95,6 +102,13 @@ def _explain(error: Exception) -> tuple[int, str, Mapping[str, str] | None]:
         case _ if isinstance(error, UNAVAILABLE):
             return _explain(unavailable("The database is not answering, or its disk is full."))
     return 500, "The service failed. Its log has the place, under this request's id.", None
+
+
+def _in_words(detail: str) -> str:
+    """Pydantic quotes the regular expression that a text failed to match."""
+    for pattern, words in PATTERNS_IN_WORDS.items():
+        detail = detail.replace(f"String should match pattern '{pattern}'", words)
+    return detail
 
 
 def _first_fault(error: RequestValidationError) -> str:

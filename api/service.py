@@ -31,7 +31,7 @@ class Service:
         issuer = Issuer(settings) if settings.oidc_issuer else None
         self.callers = Callers(admin_key(settings), self.memory, issuer)
         self.rate_limit = RateLimit(settings.requests_per_minute)
-        self.audit = AuditWriter(database)
+        self.audit = AuditWriter(database, settings.audited_refusals_per_hour)
         self.metrics = Metrics(database, self.audit)
         self.sandbox = Sandbox(settings.check_seconds)
         self.waiting_room = WaitingRoom(database)

@@ -7,6 +7,7 @@ from featpick.services.settings import Settings
 
 class ApiSettings(Settings):
     requests_per_minute: int = Field(30_000, ge=1)
+    audited_refusals_per_hour: int = Field(1000, ge=1)
     max_queued_jobs: int = Field(250, ge=1)
     full_check_cells: int = Field(50_000_000, ge=0)
     check_seconds: float = Field(1800, gt=0)

@@ -20,6 +20,7 @@ class Visit:
     request_id: str = field(default_factory=lambda: secrets.token_hex(12))
     started: float = field(default_factory=time.perf_counter)
     caller: Caller | None = None
+    within_rate: bool = False  # it was counted against a valid key's rate limit
     answered: bool = False
     # For the audit trail: the path of what the request made, and the version that it touched.
     resource: str | None = None

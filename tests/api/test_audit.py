@@ -1,3 +1,4 @@
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -5,6 +6,7 @@ from sqlalchemy import select, text
 from sqlalchemy.exc import IntegrityError, OperationalError
 
 from featpick.api import audit_writer
+from featpick.api.rate_limit import Buckets, RateLimit
 from featpick.services.store import audit
 from featpick.services.store.tables.access import AuditEvent
 from tests.api.harness import bearer, ok, problem, unique_name
@@ -31,6 +33,30 @@ def test_denials_are_recorded_with_whoever_is_known(api):
     ]
     assert (stranger["action"], stranger["resource"]) == ("GET /datasets/{id}", "/datasets/abc")
     assert stranger["address"] == "127.0.0.1"
+
+
+def test_no_flood_of_refusals_fills_the_trail_or_hides_another_caller_s(sqlite_api, monkeypatch):
+    api = sqlite_api
+    revoked, eager, other = (api.new_key("rankings:read") for _ in range(3))
+    api.admin.delete(f"/keys/{revoked['id']}")
+    skipped = api.service.audit.skipped
+    with monkeypatch.context() as patch:
+        patch.setattr(api.service.audit, "_refusals", Buckets(2, 3600))
+        patch.setattr(api.service, "rate_limit", RateLimit(per_minute=1))
+        secrets = [f"fpk_{guess}" for guess in range(5)] + [revoked["key"], eager["key"]] * 5
+        replies = [api.anonymous.get("/rankings", headers=bearer(each)) for each in secrets]
+        replies.append(api.anonymous.get("/keys", headers=bearer(other["key"])))
+    sent = {reply.headers["x-request-id"] for reply in replies}
+    events = [event for event in api.every_item("/audit") if event["request_id"] in sent]
+    assert Counter(reply.status_code for reply in replies) == {401: 10, 200: 1, 429: 4, 403: 1}
+    assert Counter((event["actor"], event["status"]) for event in events) == {
+        (None, 401): 2,
+        (revoked["id"], 401): 2,
+        (eager["id"], 200): 1,
+        (eager["id"], 429): 2,
+        (other["id"], 403): 1,
+    }
+    assert f"featpick_audit_skipped_total {skipped + 8}.0" in api.admin.get("/metrics").text
 
 
 def test_a_read_is_recorded_with_the_version_that_was_served(api, finished):

@@ -248,3 +248,15 @@ def test_the_report_may_style_itself_but_run_nothing(sqlite_api, dataset, found)
     policy = response.headers["content-security-policy"]
     assert policy.startswith("default-src 'none'; style-src 'unsafe-inline'; img-src data:;")
     assert response.headers["cache-control"] == "no-store"
+
+
+def test_a_blank_parameter_is_one_that_was_not_given(api, finished):
+    path = f"/experiments/{finished}"
+    for blank, plain in {
+        f"{path}/features?selector=&top=": f"{path}/features",
+        f"{path}/features?selector&top=1": f"{path}/features?top=1",
+        f"{path}?wait=": path,
+        "/experiments?status=&limit=&cursor=": "/experiments",
+    }.items():
+        assert ok(api.admin.get(blank)) == ok(api.admin.get(plain))
+    assert ok(api.admin.post("/datasets?name=", content=b"a,b\n1,2\n3,4\n"), 201)["name"] is None

@@ -1,3 +1,6 @@
+import json
+import re
+
 import pytest
 import schemathesis
 from hypothesis import HealthCheck, Phase, given, seed, settings
@@ -6,6 +9,7 @@ from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi import checks
 
+from featpick.api.problems import PATTERNS_IN_WORDS
 from featpick.api.rules import RULES
 from tests.api.harness import bearer, ok, unique_name
 from tests.servers import ADMIN_KEY
@@ -81,3 +85,8 @@ def test_the_document_states_each_routes_key_scope_and_problems(sqlite_api):
     for status in ("401", "403", "404", "412", "422", "428", "429"):
         assert list(rollback["responses"][status]["content"]) == ["application/problem+json"]
     assert "security" not in paths["/health"]["get"]
+
+
+def test_every_pattern_that_a_request_can_fail_has_words(sqlite_api):
+    quoted = re.findall(r'"pattern":(".*?")', sqlite_api.anonymous.get("/openapi.json").text)
+    assert set(map(json.loads, quoted)) == set(PATTERNS_IN_WORDS)

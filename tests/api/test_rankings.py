@@ -293,3 +293,10 @@ def test_a_replaced_version_is_never_served_once_its_move_is_answered(
         while not publishing.done():
             sqlite_api.admin.get(f"/rankings/{name}")
     assert ok(sqlite_api.admin.get(f"/rankings/{name}"))["version"] == 2
+
+
+def test_a_blank_reason_or_a_name_with_spaces_is_refused_in_words(api, finished):
+    blank = "body.reason: it cannot be blank."
+    assert problem(api.publish("icu", finished, reason=" "), 422) == blank
+    assert problem(api.admin.put("/rankings/icu", json={"version": 1, "reason": ""}), 422) == blank
+    assert "with no spaces" in problem(api.publish("ICU deaths", finished), 422)
