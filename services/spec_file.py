@@ -1,5 +1,6 @@
 """Reading a spec from a JSON or YAML file."""
 
+import json
 import re
 from collections import Counter
 from pathlib import Path
@@ -10,6 +11,8 @@ import yaml
 from featpick.services.errors import InputError, LimitError
 from featpick.services.limits import MAX_SPEC_BYTES, MAX_SPEC_DEPTH
 from featpick.services.spec import Spec, validated
+
+_ESCAPED_BACKSLASH_OR_PAIR = re.compile(r"\\\\|(\\u(?i:d[89ab][\da-f]{2})\\u(?i:d[c-f][\da-f]{2}))")
 
 
 def load_spec(path: Path | None, **overrides: Any) -> Spec:
@@ -28,21 +31,43 @@ def _fields(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > MAX_SPEC_BYTES:
             raise LimitError(f"the spec is larger than the limit of {MAX_SPEC_BYTES:,} bytes.")
-        content = path.read_bytes()
+        content = _text(path.read_bytes())
         _check_shape(content)
         fields = yaml.load(content, _Loader)
     except OSError as error:
         raise InputError(f"cannot read the spec {str(path)!r}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise InputError("the spec is not UTF-8 text; save it as UTF-8.") from None
     except (yaml.YAMLError, ValueError) as error:
-        mark = getattr(error, "problem_mark", None)
-        place = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
-        raise InputError(f"the spec is not valid YAML or JSON{place}.") from None
+        raise InputError(f"the spec is not valid YAML or JSON{_fault(error, content)}.") from None
     if not isinstance(fields, dict | None):
-        raise InputError("the spec must be a mapping of fields, such as `target: died`.")
+        raise InputError(
+            "the spec must be a mapping of fields, such as `target: died`, with a space after "
+            "each colon."
+        )
     return fields or {}
 
 
-def _check_shape(content: bytes) -> None:
+def _text(content: bytes) -> str:
+    """JSON escapes an emoji as a surrogate pair, which YAML refuses, so the pairs are joined."""
+    return _ESCAPED_BACKSLASH_OR_PAIR.sub(
+        lambda found: json.loads(f'"{found[1]}"') if found[1] else found[0],
+        content.decode(json.detect_encoding(content)),
+    )
+
+
+def _fault(error: Exception, content: str) -> str:
+    """Where it lies and, for the two that cannot be seen there, what to do."""
+    if not isinstance(error, yaml.MarkedYAMLError) or not (mark := error.problem_mark):
+        return ""
+    advice = {
+        "\t": ": indent with spaces, not tabs",
+        "\\": ": between double quotes, double each backslash or write / instead",
+    }.get(content[mark.index : mark.index + 1], "")
+    return f" at line {mark.line + 1}, column {mark.column + 1}{advice}"
+
+
+def _check_shape(content: str) -> None:
     """Refuse deep nesting, and anchors that expand beyond what a plain spec could hold."""
     sizes: dict[str | None, int] = {}
     opened: list[tuple[str | None, int]] = []

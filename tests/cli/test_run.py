@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from featpick.cli import main
+from featpick.services.errors import InputError, suggestion
 from featpick.services.spec_file import load_spec
 from tests.experiments import lab_table
 
@@ -18,7 +19,7 @@ def folder(tmp_path):
 
 
 def run(folder, spec, *arguments):
-    (folder / "spec.yaml").write_text(spec)
+    (folder / "spec.yaml").write_text(spec, encoding="utf-8")
     options = ["--spec", folder / "spec.yaml", "--out", folder / "out"]
     return main(["run", *map(str, [*arguments, *options])])
 
@@ -56,6 +57,54 @@ def test_yaml_keeps_codes_and_words_as_typed(tmp_path):
     assert (spec.preprocessing.clip, spec.validation.time.cutoff) == (0.001, "2020-01-31")
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_json_escapes_are_read_as_json_reads_them(tmp_path, encoding):
+    names = ["\N{ANATOMICAL HEART} rate", "\\\N{PILL}", r"\ud83d\ude00", "Größe"]
+    (tmp_path / "s.json").write_text(json.dumps({"target": "y", "exclude": names}), encoding)
+    assert load_spec(tmp_path / "s.json").exclude == names
+
+
+def test_a_spec_in_a_code_page_is_refused_with_the_cure(tmp_path):
+    (tmp_path / "s.yaml").write_text("target: Größe", "cp1252")
+    with pytest.raises(InputError, match="save it as UTF-8"):
+        load_spec(tmp_path / "s.yaml")
+
+
+def test_flags_ask_the_question_and_add_to_the_spec_s_columns(folder):
+    flags = "--target y --positive 0 --reference lab1 lab2 --exclude lab0 --trusted lab4"
+    spec = QUICK + "exclude: [lab3]\nrecommend: {margin: 0}"
+    assert run(folder, spec, folder / "labs.csv", *flags.split(), "--max-features", 2) == 0
+    results = json.loads((folder / "out" / "results.json").read_text())
+    used = results["spec"]
+    assert used["reference_sets"] == {"clinicians": ["lab1", "lab2"]}
+    assert (used["exclude"], used["trusted"]) == (["lab3", "lab0"], ["lab4"])
+    assert (str(used["positive"]), used["recommend"]["margin"]) == ("0", 0)
+    assert results["recommendation"]["k"] <= 2
+
+
+@pytest.mark.parametrize("line", ["run labs.csv died", "run --max-features few"])
+def test_a_wrong_argument_is_one_line_that_points_to_the_command_s_help(line, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(line.split())
+    (message,) = capsys.readouterr().err.splitlines()
+    assert "`featpick run --help`" in message
+
+
+@pytest.mark.parametrize(("line", "advice"), [("", "inspect"), ("run s.yaml", "--spec s.yaml")])
+def test_a_first_guess_is_shown_the_way(line, advice, capsys):
+    assert main(line.split()) == 2
+    assert advice in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [("dead", "death"), ("gcs", "GCS_min"), ("outcome", None), ("tim", "futime"), ("", None)],
+)
+def test_a_name_is_offered_only_if_it_is_near(typed, offered):
+    sentence = suggestion(typed, ["death", "futime", "GCS_last", "GCS_min"])
+    assert sentence == (f" Did you mean {offered!r}?" if offered else "")
+
+
 BOMB = "a0: &a0 [x, x, x, x, x, x, x, x]\n" + "".join(
     f"a{i + 1}: &a{i + 1} [{', '.join([f'*a{i}'] * 8)}]\n" for i in range(12)
 )
@@ -71,11 +120,15 @@ BOMB = "a0: &a0 [x, x, x, x, x, x, x, x]\n" + "".join(
         ("target: lab00", "Did you mean 'lab0'?"),
         ("target: [y", "not valid YAML"),
         ("- y", "mapping"),
+        ("target:y", "a space after each colon"),
+        ("target: y\nname: é\nrecommend:\n\tmargin: 0", "line 4, column 1: indent with spaces"),
+        ('target: y\ndataset: "C:\\data.csv"', "double each backslash"),
+        ('{"target": "\\ud83d"}', "not valid YAML"),
         ("target: y\nk: [1]\nk: [2]", "'k' twice"),
         ("k: " + "[" * 500 + "]" * 500, "nests deeper"),
         (BOMB, "expands past"),
     ],
-    ids=range(10),
+    ids=range(14),
 )
 def test_bad_input_exits_2_with_one_line(folder, capsys, spec, cause):
     assert run(folder, spec, folder / "labs.csv") == 2

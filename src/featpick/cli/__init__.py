@@ -7,23 +7,34 @@ import the product inside their handlers, so that `--help` answers at once.
 import argparse
 import sys
 from collections.abc import Sequence
+from typing import NoReturn
 
 from featpick import __version__
 from featpick.cli import db, inspect, keys, run, serve, worker
 from featpick.services.errors import FeatpickError
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"featpick: {message}. See `{self.prog} --help`.\n")
+
+
 def main(argv: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="featpick",
         description="Find the few clinical variables worth collecting, and test them against the "
         "clinicians' list.",
     )
     parser.add_argument("--version", action="version", version=f"featpick {__version__}")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", dest="command")
     for module in (run, inspect, serve, worker, keys, db):
         module.register(commands)
-    args = parser.parse_args(argv)
+    args, unknown = parser.parse_known_args(argv)
+    if unknown:
+        commands.choices.get(args.command, parser).error(f"unexpected {' '.join(unknown)!r}")
+    if not args.command:
+        parser.print_help(sys.stderr)
+        return 2
     try:
         args.handle(args)
     except FeatpickError as error:

@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import shlex
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
 _LEVELS_SHOWN = 5
 _WIDEST_NAME = 40
 _ADVICE = """\
+# Leave out whatever is not yet known when the prediction would be made:
+# exclude: [COLUMN, COLUMN]
 # Add the clinicians' list, to learn whether fewer features beat it:
 # reference_sets:
 #   bedside: [COLUMN, COLUMN]
@@ -55,7 +58,9 @@ def _inspect(args: argparse.Namespace) -> None:
     fields = _starter(profile, target, args.file, args.out.parent if args.out else Path())
     if args.out:
         _write(args.out, fields)
-        _show(["", f"Wrote a starter spec to {args.out}."])
+        command = shlex.join(["featpick", "run", "--spec", str(args.out)])
+        command += "" if target else " --target COLUMN"
+        _show(["", f"Wrote a starter spec to {args.out}. Edit it, and then run: {command}"])
     else:
         _show(["", "A spec to start from (--out saves it):", "", *_as_yaml(fields).splitlines()])
 
@@ -151,6 +156,7 @@ def _as_yaml(fields: dict[str, Any]) -> str:
 def _write(path: Path, fields: dict[str, Any]) -> None:
     is_json = path.suffix.casefold() == ".json"
     try:
+        path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("x", encoding="utf-8") as file:
             file.write(json.dumps(fields, indent=2) + "\n" if is_json else _as_yaml(fields))
     except OSError as error:

@@ -5,7 +5,7 @@ import gc
 import sys
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from featpick.services.errors import InputError
 
@@ -18,16 +18,29 @@ _DEMO_SPEC = {
     "target": "diagnosis",
     "reference_sets": {"size_and_texture": ["mean radius", "mean texture", "mean smoothness"]},
 }
+_COLUMN_FLAGS = {
+    "--reference": "the clinicians' list, to compare with",
+    "--exclude": "columns never to rank, such as those known only after the outcome",
+    "--trusted": "columns known before the outcome, so never treated as leaks",
+}
 
 
 def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
     demo = commands.add_parser("demo", help="run a whole experiment on a breast-cancer table")
     demo.set_defaults(handle=_demo)
     run = commands.add_parser("run", help="run an experiment on a file")
-    run.add_argument("file", type=Path, nargs="?", help="the table; by default the spec's dataset")
+    run.add_argument(
+        "file", type=Path, nargs="?", metavar="FILE", help="the table; by default the spec's"
+    )
     run.add_argument("--target", metavar="COLUMN", help="the outcome column")
     run.add_argument("--spec", type=Path, help="an experiment spec, in YAML or JSON")
     run.add_argument("--codes", type=Path, metavar="FILE", help="replaces the spec's code table")
+    for flag, meaning in _COLUMN_FLAGS.items():
+        run.add_argument(
+            flag, nargs="+", action="extend", default=[], metavar="COLUMN", help=meaning
+        )
+    run.add_argument("--positive", metavar="CLASS", help="of two classes, the event to predict")
+    run.add_argument("--max-features", type=int, metavar="N", help="the longest list to recommend")
     run.set_defaults(handle=_run)
     for parser in (demo, run):
         parser.add_argument(
@@ -40,19 +53,35 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 
 
 def _run(args: argparse.Namespace) -> None:
+    from featpick.services.spec import Spec, validated
     from featpick.services.spec_file import load_spec
 
+    if args.file and args.file.suffix.casefold() in (".yaml", ".yml", ".json"):
+        raise InputError(f"FILE is the table. For a spec, use: featpick run --spec {args.file}")
     dataset = str(args.file.absolute()) if args.file else None
     spec = load_spec(args.spec and args.spec.absolute(), dataset=dataset, target=args.target)
     if not spec.dataset:
         raise InputError("name the table: featpick run FILE --target COLUMN.")
-    if args.codes:
-        if not spec.codes:
-            raise InputError("--codes needs a spec whose `codes` names the key and code columns.")
-        codes = spec.codes.model_copy(update={"dataset": str(args.codes.absolute())})
-        spec = spec.model_copy(update={"codes": codes})
+    spec = validated(Spec, _with_flags(spec.model_dump(), args))
     _make_folder(args.out)
     _answer(spec, args.out)
+
+
+def _with_flags(fields: dict[str, Any], args: argparse.Namespace) -> dict[str, Any]:
+    """Columns add to the spec's, so that a flag cannot bring back what the spec excludes."""
+    fields["exclude"] += args.exclude
+    fields["trusted"] += args.trusted
+    if args.reference:
+        fields["reference_sets"]["clinicians"] = args.reference
+    if args.positive is not None:
+        fields["positive"] = args.positive
+    if args.max_features is not None:
+        fields["recommend"]["max_features"] = args.max_features
+    if args.codes:
+        if not fields["codes"]:
+            raise InputError("--codes needs a spec whose `codes` names the key and code columns.")
+        fields["codes"]["dataset"] = str(args.codes.absolute())
+    return fields
 
 
 def _demo(args: argparse.Namespace) -> None:
