@@ -5,12 +5,13 @@ import numpy as np
 from featpick.services.evaluation.calibration import calibration
 from featpick.services.evaluation.operating import OperatingPoints
 from featpick.services.evaluation.risks import memberships, one_versus_rest, sigmoid
+from featpick.services.numerics.areas import areas
 from featpick.services.numerics.arrays import Bools, Floats, Ints
 from featpick.services.numerics.jit import kernel
 from featpick.services.results import METRICS
 
 ROC_AUC = METRICS.index("roc_auc")
-_BLOCK_CELLS = 1 << 16  # scores measured at a time, so that they stay in cache
+_BLOCK_CELLS = 1 << 17  # scores measured at a time, so that they stay in cache
 
 
 def measure(scores: Floats, y: Ints, points: OperatingPoints, weights: Floats) -> Floats:
@@ -36,9 +37,9 @@ def measure(scores: Floats, y: Ints, points: OperatingPoints, weights: Floats) -
 def _of_risks(log_odds: Floats, members: Bools, weights: Floats) -> dict[str, Floats]:
     by_class = []
     for output in np.flatnonzero(members.any(axis=1) & ~members.all(axis=1)):
-        scores = np.ascontiguousarray(log_odds[:, output])
-        areas = _areas(scores, np.argsort(scores, axis=1), members[output], weights)
-        by_class.append((*areas, *calibration(scores, members[output].astype(np.float32), weights)))
+        scores, events = log_odds[:, output], members[output]
+        calibrated = calibration(scores, events.astype(np.float32), weights)
+        by_class.append((*areas(scores, events, weights), *calibrated))
     names = ("roc_auc", "average_precision", "calibration_slope", "calibration_intercept")
     errors = ((sigmoid(log_odds) - members) ** 2).sum(axis=1)
     return {
@@ -78,39 +79,3 @@ def _confusion(calls: Ints, y: Ints, n_classes: int, weights: Floats) -> Floats:
             for w in range(weights.shape[1]):
                 confusion[model, actual, called, w] += weights[row, w]
     return confusion
-
-
-@kernel
-def _areas(scores: Floats, ascending: Ints, events: Bools, weights: Floats) -> Floats:
-    """ROC AUC and average precision, (2, models, weightings), walking down runs of tied scores."""
-    width = weights.shape[1]
-    areas = np.zeros((2, len(scores), width))
-    for model in range(len(scores)):
-        order, score = ascending[model], scores[model]
-        passed, before = np.zeros((2, width)), np.zeros((2, width))  # other rows, then events
-        top = len(order) - 1
-        while top >= 0:
-            bottom, any_event = top, events[order[top]]
-            while bottom > 0 and score[order[bottom - 1]] == score[order[top]]:
-                bottom -= 1
-                any_event |= events[order[bottom]]
-            if any_event:
-                for w in range(width):
-                    before[0, w], before[1, w] = passed[0, w], passed[1, w]
-            for position in range(bottom, top + 1):
-                row = np.uintp(order[position])
-                side = np.uintp(events[row])
-                for w in range(width):
-                    passed[side, w] += weights[row, w]
-            if any_event:
-                for w in range(width):
-                    gained = passed[1, w] - before[1, w]
-                    areas[0, model, w] += gained * (passed[0, w] + before[0, w]) / 2
-                    areas[1, model, w] += (
-                        gained * passed[1, w] / max(passed[0, w] + passed[1, w], 1)
-                    )
-            top = bottom - 1
-        for w in range(width):
-            areas[0, model, w] = 1 - areas[0, model, w] / (passed[0, w] * passed[1, w])
-            areas[1, model, w] /= passed[1, w]
-    return areas

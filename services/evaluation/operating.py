@@ -8,6 +8,7 @@ import numpy as np
 from featpick.services.classifiers.base import Models
 from featpick.services.evaluation.risks import histogram, memberships, one_versus_rest, sigmoid
 from featpick.services.numerics.arrays import Floats, Ints
+from featpick.services.numerics.jit import kernel
 from featpick.services.preparation.rows import Rows, Training, once_per_fold
 from featpick.services.spec import Threshold
 
@@ -50,9 +51,23 @@ class OperatingPoints:
         return _calls(scores, self.thresholds)
 
 
+@kernel
 def _calls(scores: Floats, thresholds: Floats) -> Ints:
-    calls = scores.argmax(axis=1) if scores.shape[1] > 1 else scores[:, 0] >= thresholds[:, None]
-    return np.asarray(calls, np.int16)
+    models, outputs, n_rows = scores.shape
+    calls = np.zeros((models, n_rows), np.int16)
+    highest = np.empty(n_rows, scores.dtype)
+    for model in range(models):
+        if outputs == 1:
+            for row in range(n_rows):
+                calls[model, row] = scores[model, 0, row] >= thresholds[model]
+            continue
+        highest.fill(-np.inf)
+        for output in range(outputs):
+            for row in range(n_rows):
+                score = scores[model, output, row]
+                calls[model, row] = output if score > highest[row] else calls[model, row]
+                highest[row] = score if score > highest[row] else highest[row]
+    return calls
 
 
 @once_per_fold

@@ -3,7 +3,8 @@
 import numpy as np
 from scipy.special import softmax
 
-from featpick.services.numerics.arrays import Bools, Floats
+from featpick.services.numerics.areas import areas
+from featpick.services.numerics.arrays import Floats
 from featpick.services.preparation.design import design_of, logistic_fits
 from featpick.services.preparation.rows import Training
 from featpick.services.results import Notice
@@ -52,12 +53,10 @@ class Rfecv(Selector):
         fits = logistic_fits(rest, order, len(training.fixed) + inner.sizes, device)
         scores, y = fits.scores(design_of(held_out, rest.layout.columns(order), device)), held_out.y
         if training.n_classes == 2:
-            return np.array([_auc(model[0], y == 1) for model in scores])
-        risks, labels = softmax(scores, axis=1), np.unique(y)
-        return np.array([np.mean([_auc(risk[c], y == c) for c in labels]) for risk in risks])
-
-
-def _auc(scores: Floats, positive: Bools) -> float:
-    negatives, positives = np.sort(scores[~positive]), scores[positive]
-    below = negatives.searchsorted(positives) + negatives.searchsorted(positives, "right")
-    return float(below.mean() / (2 * len(negatives)))
+            by_class = [(scores[:, 0], y == 1)]
+        else:
+            risks = softmax(scores, axis=1)
+            by_class = [(risks[:, label], y == label) for label in np.unique(y)]
+        unweighted = np.ones((len(y), 1), np.float32)
+        aucs: Floats = np.mean([areas(*pair, unweighted)[0, :, 0] for pair in by_class], axis=0)
+        return aucs

@@ -1,0 +1,67 @@
+"""The areas under ROC and precision-recall curves."""
+
+import numpy as np
+
+from featpick.services.numerics.arrays import Bools, Floats, Ints
+from featpick.services.numerics.jit import kernel
+
+# A row is packed into one integer, as its score, its outcome and its number: NumPy sorts values
+# several times faster than it sorts their positions.
+_SCORE_SHIFT, _EVENT_SHIFT = 32, 31
+_LOW_BITS = 2**31 - 1
+
+
+def areas(scores: Floats, events: Bools, weights: Floats) -> Floats:
+    """ROC AUC and average precision, (2, models, weightings).
+
+    `scores` is (models, rows), compared as float32, and `weights` is (rows, weightings).
+    """
+    packed = _pack(np.ascontiguousarray(scores, np.float32).view(np.int32), events)
+    packed.sort(axis=1)
+    return _walk(packed, weights)
+
+
+@kernel
+def _pack(score_bits: Ints, events: Bools) -> Ints:
+    """Integers that ascend as the scores descend."""
+    packed = np.empty(score_bits.shape, np.int64)
+    for model in range(len(packed)):
+        for row in range(len(events)):
+            bits = np.int64(score_bits[model, row])
+            negated = bits & _LOW_BITS if bits < 0 else -bits
+            packed[model, row] = negated << _SCORE_SHIFT | int(events[row]) << _EVENT_SHIFT | row
+    return packed
+
+
+@kernel
+def _walk(packed: Ints, weights: Floats) -> Floats:
+    """Go down each model's runs of tied scores, in each of which the events come last."""
+    n_rows, width = weights.shape
+    totals = np.zeros((2, len(packed), width))
+    for model in range(len(packed)):
+        keys = packed[model]
+        passed, before = np.zeros((2, width)), np.zeros((2, width))  # other rows, then events
+        start = 0
+        while start < n_rows:
+            stop = start + 1
+            while stop < n_rows and keys[stop] >> _SCORE_SHIFT == keys[start] >> _SCORE_SHIFT:
+                stop += 1
+            any_event = keys[stop - 1] >> _EVENT_SHIFT & 1
+            if any_event:
+                for w in range(width):
+                    before[0, w], before[1, w] = passed[0, w], passed[1, w]
+            for position in range(start, stop):
+                key = keys[np.uintp(position)]
+                row, side = np.uintp(key & _LOW_BITS), np.uintp(key >> _EVENT_SHIFT & 1)
+                for w in range(width):
+                    passed[side, w] += weights[row, w]
+            if any_event:
+                for w in range(width):
+                    gained, called = passed[1, w] - before[1, w], passed[0, w] + passed[1, w]
+                    totals[0, model, w] += gained * (passed[0, w] + before[0, w]) / 2
+                    totals[1, model, w] += gained * passed[1, w] / max(called, 1)
+            start = stop
+        for w in range(width):
+            totals[0, model, w] = 1 - totals[0, model, w] / (passed[0, w] * passed[1, w])
+            totals[1, model, w] /= passed[1, w]
+    return totals
