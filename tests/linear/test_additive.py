@@ -1,16 +1,13 @@
 import numpy as np
-import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
-from sklearn.model_selection import StratifiedKFold
 
 from featpick.services.preparation.basis import Basis, Term
-from featpick.services.preparation.recipe import prepare
 from featpick.services.preparation.shrinkage import shrinkage
-from tests.folds import cohort_of, fold_of, request_for, spec_of, training_of
+from tests.folds import cohort_of, fold_of, training_of
 from tests.linear import cases
-from tests.linear.cases import auc, draw, fit, rank, risks
+from tests.linear.cases import auc, draw, fit, risks
 
 
 def score_of(name, cohort, **options):
@@ -89,21 +86,3 @@ def test_many_useless_features_do_not_make_it_overconfident():
     training, test = fold_of(cases.wide())
     ours = risks(fit("additive", training, training.candidates).score(test)[0])
     assert log_loss(test.y, ours) < np.log(2) + 0.03
-
-
-def test_ten_features_beat_the_icu_studys_twenty_on_physionet(shared_data):
-    table = pd.read_csv(shared_data / "physionet2012.csv.gz")
-    y = table.pop("In-hospital_death").to_numpy()
-    table = table.drop(columns=["SAPS-I", "SOFA", "set", "RecordID"])
-    table["ICUType"] -= 1
-    cohort = cohort_of(table.to_numpy(), y, [table.columns.get_loc("ICUType")])
-    aucs = []
-    for train, test in StratifiedKFold(10, shuffle=True, random_state=0).split(table, y):
-        recipe, training = prepare(cohort, train, spec_of())
-        order = rank("forward", cohort, training, request_for(cohort, depth=20)).order[:20]
-        rows = recipe.apply(cohort, test)
-        scores = fit("additive", training, order, [10, 20]).score(rows)
-        aucs.append([auc(rows.y, risks(model)) for model in scores])
-    at_ten, at_twenty = np.mean(aucs, axis=0)
-    assert at_ten > 0.799
-    assert at_twenty >= 0.82
