@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict
 from featpick.services.spec import Spec
 
 SMALLEST_REPORTED_COUNT = 11
+NOT_RECORDED = "not recorded"
 
 METRICS = (
     "roc_auc",
@@ -170,10 +171,10 @@ class Substitute(Record):
 
 
 class EffectPoint(Record):
-    """The model's log-odds, against the average patient, for a band or level of one feature."""
+    """The model's log-odds, against the average patient, at a value or level of one feature."""
 
     label: str
-    value: float | None  # the middle of a numeric band; null for a level or "not recorded"
+    value: float | None  # null for a level or "not recorded"
     log_odds: dict[str, float]  # by class; only the positive class if there are two
 
 
@@ -183,6 +184,42 @@ class RecommendedFeature(Record):
     selection_frequency: float | None
     substitutes: list[Substitute]
     effect: list[EffectPoint]
+
+
+Scores = list[float]  # one for each of an equation's outcomes
+
+
+class Term(Record):
+    """What one feature adds to the score: a number by its `knots`, anything else by its `levels`.
+
+    Between two knots the score is interpolated, and beyond the last it stays the same.
+    """
+
+    feature: str
+    knots: list[tuple[float, Scores]]
+    levels: dict[str, Scores]
+    other: Scores | None  # of a level that is not listed
+    not_recorded: Scores
+
+
+class Equation(Record):
+    """The final model, preparation included, as an intercept and a term for each feature.
+
+    With one outcome, their sum is its log-odds; with several, the sums' softmax gives the risks.
+    """
+
+    outcomes: list[str]
+    intercept: Scores
+    terms: list[Term]
+    risk_error: float  # the mean absolute difference from the fitted model's risks
+
+
+class NestedValidation(Record):
+    """The recommendation rule's score, with the pick made anew on each split's training rows."""
+
+    roc_auc: Estimate
+    differences: dict[str, Estimate]  # from each reference
+    sizes: list[int]  # the k that each split picked
 
 
 class Recommendation(Evaluation):
@@ -195,6 +232,24 @@ class Recommendation(Evaluation):
     threshold: float | None  # the risk at which the final model calls a row positive
     contrasts: list[Contrast]
     details: list[RecommendedFeature]
+    nested: NestedValidation | None
+    by_class: dict[str, Metrics]  # of three or more classes, each against the rest
+    equation: Equation | None  # null where a sum of terms cannot stand for the model
+
+
+class Distribution(Record):
+    """One feature in one group of rows."""
+
+    quartiles: tuple[float, float, float] | None  # of a number, rounded
+    levels: dict[str, int | None]  # of anything else, the rows with each common level
+    not_recorded: int | None
+
+
+class Characteristic(Record):
+    feature: str
+    overall: Distribution
+    by_class: dict[str, Distribution]
+    external: Distribution | None
 
 
 class FrontierPoint(Record):
@@ -262,10 +317,9 @@ class Results(Record):
     evaluations: list[Evaluation]
     references: list[Reference]
     comparisons: list[Comparison]
-    recommendation: (
-        Recommendation | None
-    )  # null if only components are ranked, or none is affordable
+    recommendation: Recommendation | None  # null if none is publishable, or none affordable
     frontier: list[FrontierPoint]
     curves: list[Curves]
     subgroups: list[Subgroup]
+    characteristics: list[Characteristic]
     provenance: Provenance

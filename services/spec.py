@@ -129,11 +129,14 @@ class Validation(Section):
     holdout: Share | None = None
     time: TimeSplit | None = None
     external: str | None = None
+    nested: bool = False
 
     @model_validator(mode="after")
     def _one_scheme(self) -> Self:
         if self.holdout and self.time:
             raise ValueError("choose either holdout or time")
+        if self.nested and self.time:
+            raise ValueError("time already keeps the pick off the test rows; remove nested")
         if self.repeats > 1 and (self.holdout or self.time):
             raise ValueError("repeats applies to folds, not to holdout or time")
         return self

@@ -4,6 +4,7 @@ import hashlib
 import platform
 from collections.abc import Iterator
 from importlib.metadata import version
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from featpick.services.cohort.model import Cohort
 from featpick.services.evaluation.arms import Arms
 from featpick.services.evaluation.cautions import cautions
+from featpick.services.evaluation.characteristics import characteristic
 from featpick.services.evaluation.choice import Choice, choose, frontier
 from featpick.services.evaluation.comparisons import Family, compare, reported_aucs
 from featpick.services.evaluation.curves import curves_of
@@ -23,11 +25,13 @@ from featpick.services.evaluation.study import Study
 from featpick.services.evaluation.subgroups import subgroups_of
 from featpick.services.numerics.arrays import Ints
 from featpick.services.results import (
+    Characteristic,
     Curves,
     DatasetSummary,
     Evaluation,
     FrontierPoint,
     Provenance,
+    Recommendation,
     Reference,
     Results,
     SelectorSummary,
@@ -38,6 +42,7 @@ from featpick.services.results import (
 )
 from featpick.services.spec import Spec
 
+_MOST_DESCRIBED = 60
 _REFITTED = (
     "The recommendation's figures come from a refit on its own features alone, so they differ a "
     "little from its point on the curve."
@@ -48,7 +53,7 @@ def assemble(arms: Arms) -> Results:
     study, spec, cohort = arms.study, arms.study.spec, arms.study.cohort
     aucs = reported_aucs(arms)
     families = [Family.of(arms, aucs, r) for r in range(len(study.references))]
-    choice = choose(arms)
+    choice = choose(arms, arms.choosing)
     recommendation = recommend(arms, choice, aucs, families) if choice else None
     k = choice.picked.k if choice else int(study.grid[0])
     comparisons = compare(arms, aucs, families, k)
@@ -80,6 +85,7 @@ def assemble(arms: Arms) -> Results:
         frontier=list(_frontier(arms)),
         curves=list(_curves(arms, choice)),
         subgroups=list(_subgroups(arms)) if choice else [],
+        characteristics=_characteristics(study, recommendation),
         provenance=_provenance(spec),
     )
 
@@ -194,6 +200,18 @@ def _curves(arms: Arms, choice: Choice | None) -> Iterator[Curves]:
 def _subgroups(arms: Arms) -> Iterator[Subgroup]:
     for g, grouping in enumerate(arms.study.cohort.subgroups):
         yield from subgroups_of(grouping, arms.reported.pooled(f"subgroup{g}"))
+
+
+def _characteristics(study: Study, chosen: Recommendation | None) -> list[Characteristic]:
+    """Of the features that a reader will weigh: the recommended, the subgroups', the lists'."""
+    spec, cohort = study.spec, study.cohort
+    names = [
+        *spec.always_include,
+        *(chosen.features if chosen else []),
+        *(name for name in spec.subgroups if name in cohort.names),
+        *chain(*spec.reference_sets.values()),
+    ]
+    return [characteristic(cohort, j) for j in cohort.features(names)[:_MOST_DESCRIBED].tolist()]
 
 
 def _provenance(spec: Spec) -> Provenance:

@@ -97,9 +97,9 @@ def _of_recommendation(arms: Arms, recommendation: Recommendation) -> Iterator[N
         )
         yield Notice(code="served_ranking_differs", message=message)
     events = np.bincount(arms.study.cohort.outcome).min()
-    if recommendation.selection_biased and events < _FEW_EVENTS:
+    if recommendation.selection_biased and events < _FEW_EVENTS and not recommendation.nested:
         message = (
             f"With fewer than {_FEW_EVENTS} events, picking the best of many sets can flatter its "
-            "AUC by several points. Confirm it on later or external patients."
+            "AUC by several points. `validation: {nested: true}` gives a score free of that."
         )
         yield Notice(code="selection_bias", message=message)

@@ -34,12 +34,12 @@ def options(arms: Arms, trials: Trials) -> list[Option]:
     return found
 
 
-def choose(arms: Arms) -> Choice | None:
+def choose(arms: Arms, trials: Trials) -> Choice | None:
     """The smallest k whose AUC is within the margin of the best; ties go to the higher AUC."""
     limits = arms.study.spec.recommend
     allowed = [
         option
-        for option in options(arms, arms.choosing)
+        for option in options(arms, trials)
         if option.k <= (limits.max_features or option.k)
         and (limits.max_cost is None or option.cost <= limits.max_cost + 1e-9)
     ]

@@ -1,73 +1,96 @@
-"""What a fitted model does with one feature: its partial dependence over bands or levels."""
+"""What a fitted model does with one feature: its partial dependence over knots or levels."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy import sparse
 
 from featpick.services.cohort.model import Cohort
+from featpick.services.evaluation.disclosure import quantiles
+from featpick.services.evaluation.levels import common_levels
 from featpick.services.evaluation.risks import one_versus_rest
-from featpick.services.evaluation.sweep import Sweep
 from featpick.services.numerics.arrays import Floats, Ints
-from featpick.services.preparation.recipe import Recipe
-from featpick.services.results import SMALLEST_REPORTED_COUNT, EffectPoint
+from featpick.services.results import NOT_RECORDED, SMALLEST_REPORTED_COUNT, EffectPoint
 
-_BANDS, _LEVELS = 10, 12
+Score = Callable[[Cohort, Ints], Floats]  # (1, outputs, rows) for some of a cohort's rows
+
+_PLOTTED = (0.025, 0.05, *np.arange(1, 10) / 10, 0.95, 0.975)
+_TAILS = (0.005, 0.01, 0.99, 0.995)
+_MOST_LEVELS, _MOST_PLOTTED_LEVELS = 100, 12
+_NEW_LEVEL = -1
 
 
 @dataclass(frozen=True)
-class _Setting:
+class Setting:
     label: str
     value: float  # as the cohort stores it
-    rows: int
-    on_axis: bool = False
+    plotted: bool
 
 
-def effect(
-    cohort: Cohort, feature: int, sample: Ints, recipe: Recipe, model: Sweep
-) -> list[EffectPoint]:
-    """The mean log-odds of the `sample` rows with the feature set to each of its settings."""
-    settings = _settings(cohort, feature)
-    if len(settings) < 2:
-        return []
-    rows = np.tile(sample, len(settings))
-    column = np.repeat([setting.value for setting in settings], len(sample))
-    altered = _with_column(cohort, rows, feature, column)
-    log_odds = one_versus_rest(model.score(recipe.apply(altered, np.arange(len(rows)))))[0]
-    means = log_odds.reshape(len(log_odds), len(settings), -1).mean(axis=2, dtype=np.float64)
-    means -= np.average(means, axis=1, weights=[setting.rows for setting in settings])[:, None]
-    return [
-        EffectPoint(
-            label=setting.label,
-            value=setting.value if setting.on_axis else None,
-            log_odds=dict(zip(cohort.classes[-len(means) :], by_class, strict=True)),
+@dataclass(frozen=True)
+class Dependence:
+    """The scores of some rows with one feature set to each of its settings, and as it is."""
+
+    feature: int
+    is_quantity: bool
+    settings: list[Setting]  # the last is "not recorded"; after any levels comes "other"
+    scores: Floats  # (outputs, settings, rows)
+    actual: Floats  # (outputs, 1, rows)
+
+    @classmethod
+    def of(cls, cohort: Cohort, feature: int, sample: Ints, score: Score) -> Self:
+        levels, column = common_levels(cohort, feature), cohort.column(feature)
+        settings = _knots(column) if levels is None else _levels(levels)
+        gap = 0 if feature >= cohort.values.shape[1] else np.nan  # a code is absent, not missing
+        if levels is not None:
+            settings.append(
+                Setting("other", _NEW_LEVEL if feature in cohort.levels else gap, False)
+            )
+        often_missing = np.isnan(column).sum() >= SMALLEST_REPORTED_COUNT
+        settings.append(Setting(NOT_RECORDED, gap, bool(often_missing)))
+        values = np.append(np.repeat([s.value for s in settings], len(sample)), column[sample])
+        altered = _with_column(cohort, np.tile(sample, len(settings) + 1), feature, values)
+        scores = score(altered, np.arange(len(values)))[0]
+        scores = scores.reshape(-1, len(settings) + 1, len(sample)).astype(np.float64)
+        return cls(feature, levels is None, settings, scores[:, :-1], scores[:, -1:])
+
+    def effect(self, classes: tuple[str, ...]) -> list[EffectPoint]:
+        """Each class's mean log-odds against the rest, less that of the rows as they are."""
+        settings, actual = (
+            one_versus_rest(scores.swapaxes(0, 1)).mean(axis=2)
+            for scores in (self.scores, self.actual)
         )
-        for setting, by_class in zip(settings, means.T.round(4).tolist(), strict=True)
-    ]
-
-
-def _settings(cohort: Cohort, feature: int) -> list[_Setting]:
-    """Only what at least 11 rows share, and no value more exact than three digits."""
-    column = cohort.column(feature)
-    recorded = np.sort(column[~np.isnan(column)])
-    values, counts = np.unique(recorded, return_counts=True)
-    labels = cohort.levels.get(feature)
-    if feature >= cohort.values.shape[1]:
-        labels = ("absent", "present")
-    if labels or len(values) <= 2:
-        settings = [
-            _Setting(labels[int(values[i])] if labels else f"{values[i]:g}", values[i], counts[i])
-            for i in np.sort(np.argsort(-counts, kind="stable")[:_LEVELS])
+        points = [
+            EffectPoint(
+                label=setting.label,
+                value=setting.value
+                if self.is_quantity and setting is not self.settings[-1]
+                else None,
+                log_odds=dict(zip(classes[-len(by_class) :], by_class, strict=True)),
+            )
+            for setting, by_class in zip(
+                self.settings, (settings - actual).round(4).tolist(), strict=True
+            )
+            if setting.plotted
         ]
-    else:
-        bands = np.array_split(recorded, max(1, min(_BANDS, len(recorded) // 20)))
-        sizes: dict[float, int] = {}
-        for band in bands:
-            middle = float(f"{np.median(band):.3g}")
-            sizes[middle] = sizes.get(middle, 0) + len(band)
-        settings = [_Setting(f"{value:g}", value, rows, True) for value, rows in sizes.items()]
-    settings.append(_Setting("not recorded", np.nan, len(column) - len(recorded)))
-    return [setting for setting in settings if setting.rows >= SMALLEST_REPORTED_COUNT]
+        return points if len(points) > 1 else []
+
+
+def _knots(column: Floats) -> list[Setting]:
+    recorded = np.sort(column[~np.isnan(column)])
+    plotted = set(quantiles(recorded, _PLOTTED))
+    knots = sorted(plotted.union(quantiles(recorded, _TAILS)))
+    return [Setting(f"{knot:.15g}", knot, knot in plotted) for knot in knots]
+
+
+def _levels(levels: dict[str, float]) -> list[Setting]:
+    settings = [
+        Setting(label, value, rank < _MOST_PLOTTED_LEVELS)
+        for rank, (label, value) in enumerate([*levels.items()][:_MOST_LEVELS])
+    ]
+    return sorted(settings, key=lambda setting: setting.value)
 
 
 def _with_column(cohort: Cohort, rows: Ints, feature: int, column: Floats) -> Cohort:

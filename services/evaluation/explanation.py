@@ -1,52 +1,81 @@
-"""For each recommended feature: how often it is recorded, its effect, and its substitutes."""
+"""The final model: its threshold and equation, and each feature's effect and substitutes."""
 
 import numpy as np
 
 from featpick.services.cohort.model import Cohort
 from featpick.services.evaluation.arms import Arms
 from featpick.services.evaluation.choice import Option
-from featpick.services.evaluation.effects import effect
+from featpick.services.evaluation.effects import Dependence
+from featpick.services.evaluation.equation import equation_of
 from featpick.services.evaluation.estimates import number
+from featpick.services.evaluation.risks import sigmoid
 from featpick.services.evaluation.sweep import Sweep
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.preparation.encoding import Encoding
 from featpick.services.preparation.recipe import Recipe
 from featpick.services.preparation.rows import Rows
-from featpick.services.results import RecommendedFeature, Record, Substitute, is_small
+from featpick.services.results import (
+    EffectPoint,
+    Equation,
+    RecommendedFeature,
+    Record,
+    Substitute,
+    is_small,
+)
 
-_EFFECT_FEATURES, _EFFECT_ROWS = 50, 200
+_EFFECT_FEATURES, _EFFECT_ROWS, _EQUATION_ROWS = 60, 100, 2000
 _SUBSTITUTES, _SUBSTITUTE_ROWS, _LEAST_CORRELATION = 3, 20_000, 0.3
 
 
 class Explanation(Record):
     threshold: float | None
     features: list[RecommendedFeature]
+    equation: Equation | None
 
 
-def describe_features(
-    arms: Arms, picked: Option, own: Cohort, recipe: Recipe, model: Sweep
-) -> list[RecommendedFeature]:
+def explain(arms: Arms, picked: Option, own: Cohort, recipe: Recipe, model: Sweep) -> Explanation:
     """`own`, `recipe` and `model` are the final model's, with the recommended features only."""
+    study = arms.study
+    selected = arms.served[picked.arm.selector].order[: picked.k]
+    names = [*(study.cohort.names[feature] for feature in selected), *study.spec.always_include]
+    rng = np.random.default_rng(study.spec.seed)
+    shuffled = rng.permutation(np.flatnonzero(study.scheme.final.train))
+
+    def score(cohort: Cohort, rows: Ints) -> Floats:
+        return model.score(recipe.apply(cohort, rows))
+
+    dependences = [
+        Dependence.of(own, feature, shuffled[:_EFFECT_ROWS], score)
+        for feature in own.features(names)[:_EFFECT_FEATURES].tolist()
+    ]
+    effects = {own.names[each.feature]: each.effect(own.classes) for each in dependences}
+    checked = shuffled[:_EQUATION_ROWS]
+    return Explanation(
+        threshold=number(sigmoid(model.points.thresholds)[0]) if len(own.classes) == 2 else None,
+        features=_describe(arms, picked, np.sort(shuffled[:_SUBSTITUTE_ROWS]), effects),
+        equation=equation_of(own, dependences, checked, score(own, checked))
+        if len(dependences) == len(own.names)
+        else None,
+    )
+
+
+def _describe(
+    arms: Arms, picked: Option, sample: Ints, effects: dict[str, list[EffectPoint]]
+) -> list[RecommendedFeature]:
     study, cohort = arms.study, arms.study.cohort
     selected = arms.served[picked.arm.selector].order[: picked.k]
     frequency = arms.frequency(picked.arm.selector, picked.k)
-    rng = np.random.default_rng(study.spec.seed)
-    shuffled = rng.permutation(np.flatnonzero(study.scheme.final.train))
-    sample = np.sort(shuffled[:_SUBSTITUTE_ROWS])
     rows = Encoding.fit(cohort, sample, study.spec.preprocessing, selected).apply(cohort, sample)
     others = np.setdiff1d(arms.candidates, selected)
-    renumbered = own.features([cohort.names[feature] for feature in selected])
     return [
         RecommendedFeature(
             feature=cohort.names[feature],
             recorded=_recorded(cohort.column(feature)),
             selection_frequency=None if frequency is None else number(frequency[feature]),
             substitutes=_substitutes(rows, feature, others),
-            effect=effect(own, renumbered[rank], shuffled[:_EFFECT_ROWS], recipe, model)
-            if rank < _EFFECT_FEATURES
-            else [],
+            effect=effects.get(cohort.names[feature], []),
         )
-        for rank, feature in enumerate(selected.tolist())
+        for feature in selected.tolist()
     ]
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from featpick.services.classifiers.registry import classifier_for
 from featpick.services.errors import InputError, LimitError
+from featpick.services.evaluation.splits import MIN_FOLDS
 from featpick.services.limits import MAX_MODEL_FITS
 from featpick.services.methods import Configured
 from featpick.services.numerics.arrays import Ints
@@ -75,6 +76,7 @@ def k_grid(spec: Spec, n_features: int) -> Ints:
 def check_size(spec: Spec, n_k: int) -> None:
     validation = spec.validation
     splits = 1 if validation.holdout else validation.folds * validation.repeats
+    splits *= 1 + MIN_FOLDS * validation.nested
     arms = len(spec.selectors) * n_k + len(spec.reference_sets) + 1
     fits = splits * arms * len(spec.classifiers)
     if fits > MAX_MODEL_FITS:

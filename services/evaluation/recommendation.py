@@ -7,7 +7,8 @@ from featpick.services.evaluation.estimates import estimate, metrics_of, number
 from featpick.services.evaluation.explanation import Explanation
 from featpick.services.evaluation.inference import Replicated
 from featpick.services.evaluation.metrics import ROC_AUC
-from featpick.services.results import Contrast, Recommendation
+from featpick.services.evaluation.nesting import nested_validation
+from featpick.services.results import Contrast, Metrics, Recommendation
 
 
 def is_refitted(arms: Arms, choice: Choice) -> bool:
@@ -66,7 +67,17 @@ def recommend(
         threshold=explanation.threshold and round(explanation.threshold, 4),
         contrasts=contrasts,
         details=explanation.features,
+        nested=nested_validation(arms),
+        by_class=_by_class(arms),
+        equation=explanation.equation,
     )
+
+
+def _by_class(arms: Arms) -> dict[str, Metrics]:
+    classes = arms.study.cohort.classes
+    if len(classes) == 2:
+        return {}
+    return dict(zip(classes, metrics_of(arms.reported["refit_by_class"]), strict=True))
 
 
 def _reason(arms: Arms, choice: Choice, flattered: bool) -> str:

@@ -7,9 +7,8 @@ import numpy as np
 from featpick.services.evaluation.arms import Arms
 from featpick.services.evaluation.choice import Option, choose
 from featpick.services.evaluation.curves import risk_histograms
-from featpick.services.evaluation.explanation import Explanation, describe_features
+from featpick.services.evaluation.explanation import explain
 from featpick.services.evaluation.outputs import Arrays, Outputs, as_array
-from featpick.services.evaluation.risks import sigmoid
 from featpick.services.evaluation.splits import Split
 from featpick.services.evaluation.study import Study
 from featpick.services.evaluation.subgroups import subgroup_histograms
@@ -26,7 +25,7 @@ class Refitting:
 
     def run(self, study: Study, earlier: Outputs, device: str) -> Arrays:
         arms = Arms(study, earlier)
-        choice = choose(arms)
+        choice = choose(arms, arms.choosing)
         arrays: Arrays = {}
         if choice and choice.picked.arm.classifier in self.classifiers:
             for split in self.splits:
@@ -57,6 +56,10 @@ def _refit(arms: Arms, picked: Option, split: Split, device: str) -> Arrays:
     if split.test is not None:
         place, rows, y = f"{split.key}/{TEST}", np.flatnonzero(split.test), fold.tests[TEST].rows.y
         arrays[f"{place}/refit_risks"] = risk_histograms(scores[TEST], y)
+        if len(cohort.classes) > 2:
+            arrays[f"{place}/refit_by_class"] = model.measure_by_class(
+                scores[TEST], fold.tests[TEST]
+            )
         for g, grouping in enumerate(cohort.subgroups):
             arrays[f"{place}/subgroup{g}"] = subgroup_histograms(grouping, rows, scores[TEST], y)
         if classifier.sees_missingness:
@@ -64,11 +67,5 @@ def _refit(arms: Arms, picked: Option, split: Split, device: str) -> Arrays:
             plain, test = blind.fit(classifier, features, device), blind.tests[TEST]
             arrays[f"{place}/refit_without_flags"] = plain.measure(plain.score(test.rows), test)
     if is_final:
-        explanation = Explanation(
-            threshold=float(sigmoid(model.points.thresholds)[0])
-            if len(cohort.classes) == 2
-            else None,
-            features=describe_features(arms, picked, cohort, fold.recipe, model),
-        )
-        arrays["final/explanation"] = as_array(explanation)
+        arrays["final/explanation"] = as_array(explain(arms, picked, cohort, fold.recipe, model))
     return arrays

@@ -1,6 +1,6 @@
 """Which rows train and which test. Every arm of an experiment shares these splits."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -11,7 +11,7 @@ from featpick.services.errors import InputError
 from featpick.services.numerics.arrays import Bools, Floats, Ints
 from featpick.services.preparation.splitting import has_every_class, partition
 from featpick.services.results import Notice, count_in_words
-from featpick.services.spec import Spec
+from featpick.services.spec import Spec, Validation
 
 MIN_FOLDS = 5
 BOOTSTRAP_SAMPLES = 400
@@ -35,13 +35,27 @@ class Scheme:
     reporting: list[Split]  # whose tests give the reported metrics
     final: Split  # gives the served rankings, and the models that external data tests
     warnings: list[Notice]
+    nested: dict[Split, list[Split]] = field(default_factory=dict)  # folds of its training rows
 
     @property
     def splits(self) -> list[Split]:
-        return [*self.choosing, self.final]
+        inner = (split for folds in self.nested.values() for split in folds)
+        return [*self.choosing, *inner, self.final]
 
 
 def make_scheme(cohort: Cohort, spec: Spec) -> Scheme:
+    scheme = _outer_scheme(cohort, spec)
+    if not spec.validation.nested:
+        return scheme
+    inner = spec.model_copy(update={"validation": Validation(folds=MIN_FOLDS)})
+    nested = {
+        split: _folds(cohort, inner, split.train, f"{split.key}.inner")[1]
+        for split in scheme.reporting
+    }
+    return replace(scheme, nested=nested)
+
+
+def _outer_scheme(cohort: Cohort, spec: Spec) -> Scheme:
     everyone = np.ones(cohort.n_rows, bool)
     final = Split("final", everyone, None)
     if share := spec.validation.holdout:
@@ -116,7 +130,9 @@ def _without_patients_of(cohort: Cohort, rows: Bools, others: Bools) -> Bools:
     return rows
 
 
-def _folds(cohort: Cohort, spec: Spec, within: Bools) -> tuple[int, list[Split], list[Notice]]:
+def _folds(
+    cohort: Cohort, spec: Spec, within: Bools, name: str = "fold"
+) -> tuple[int, list[Split], list[Notice]]:
     """As many folds as were asked for, or the most in which every fold has every class."""
     rows, units, asked = np.flatnonzero(within), _units(cohort), spec.validation.folds
     y, units = cohort.outcome[rows], None if units is None else units[rows]
@@ -140,22 +156,22 @@ def _folds(cohort: Cohort, spec: Spec, within: Bools) -> tuple[int, list[Split],
             test = np.zeros(cohort.n_rows, bool)
             test[rows[parts == fold]] = True
             train = _without_patients_of(cohort, within & ~test, test)
-            splits.append(Split(f"fold{len(splits) + 1}", train, test, is_fold=True))
+            splits.append(Split(f"{name}{len(splits) + 1}", train, test, is_fold=True))
             _check_side(cohort, train, "validation.group", "training")
     message = f"Only {n_folds} of the {asked} folds asked for could each hold every class."
     return n_folds, splits, [Notice(code="fewer_folds", message=message)] * (n_folds < asked)
 
 
-def _check_sides(cohort: Cohort, split: Split, field: str) -> None:
+def _check_sides(cohort: Cohort, split: Split, setting: str) -> None:
     assert split.test is not None
-    _check_side(cohort, split.train, field, "training")
-    _check_side(cohort, split.test, field, "test")
+    _check_side(cohort, split.train, setting, "training")
+    _check_side(cohort, split.test, setting, "test")
 
 
-def _check_side(cohort: Cohort, rows: Bools, field: str, side: str) -> None:
+def _check_side(cohort: Cohort, rows: Bools, setting: str, side: str) -> None:
     counts = np.bincount(cohort.outcome[rows], minlength=len(cohort.classes))
     if counts.min() < _MIN_CLASS_ROWS:
         raise InputError(
-            f"spec.{field} leaves fewer than {_MIN_CLASS_ROWS} {side} rows of the class "
+            f"spec.{setting} leaves fewer than {_MIN_CLASS_ROWS} {side} rows of the class "
             f"{cohort.classes[counts.argmin()]!r}; split the rows another way."
         )

@@ -4,9 +4,10 @@ import numpy as np
 
 from featpick.services.cohort.model import Grouping
 from featpick.services.evaluation.curves import risk_histograms
+from featpick.services.evaluation.disclosure import withheld
 from featpick.services.evaluation.estimates import number
 from featpick.services.numerics.arrays import Floats, Ints
-from featpick.services.results import SMALLEST_REPORTED_COUNT, Estimate, Subgroup, is_small
+from featpick.services.results import SMALLEST_REPORTED_COUNT, Estimate, Subgroup
 
 
 def subgroup_histograms(grouping: Grouping, rows: Ints, scores: Floats, y: Ints) -> Ints:
@@ -20,8 +21,9 @@ def subgroups_of(grouping: Grouping, histograms: Floats) -> list[Subgroup]:
     sides = histograms.sum(axis=-1).astype(np.int64)
     rarest = sides[:, :, 1].sum(axis=0).argmin()
     rows, events = sides[:, 0].sum(axis=1), sides[:, rarest, 1]
-    hide_rows = _hidden(rows[:, None], set())
-    hide_events = _hidden(sides[:, rarest], hide_rows)
+    smallest_first = np.argsort(rows, kind="stable").tolist()
+    hide_rows = withheld(rows[:, None], smallest_first)
+    hide_events = withheld(sides[:, rarest], smallest_first, hide_rows)
     return [
         Subgroup(
             column=grouping.column,
@@ -35,18 +37,6 @@ def subgroups_of(grouping: Grouping, histograms: Floats) -> list[Subgroup]:
         for level, label in enumerate(grouping.labels)
         if rows[level]
     ]
-
-
-def _hidden(counts: Ints, already: set[int]) -> set[int]:
-    """Of (levels, counts): those with a small count, and more until their sum is not one either.
-
-    The total gives that sum away.
-    """
-    hidden = already | {level for level, own in enumerate(counts) if any(map(is_small, own))}
-    for level in np.argsort(counts.sum(axis=1), kind="stable").tolist():
-        if any(map(is_small, counts[list(hidden)].sum(axis=0))):
-            hidden.add(level)
-    return hidden
 
 
 def _auc(histograms: Floats) -> Estimate:

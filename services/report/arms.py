@@ -4,11 +4,11 @@ from featpick.services.report.wording import counted
 from featpick.services.results import Estimate, Evaluation, Metrics, Reference, Results
 from featpick.services.spec import ALL_FEATURES
 
-_UNDEFINED = Estimate(mean=None)
+UNDEFINED = Estimate(mean=None)
 
 
 def metric(metrics: Metrics | None, name: str = "roc_auc") -> Estimate:
-    return (metrics or {}).get(name, _UNDEFINED)
+    return (metrics or {}).get(name, UNDEFINED)
 
 
 def leading_arm(results: Results) -> Evaluation:

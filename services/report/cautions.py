@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from featpick.services.report import arms
-from featpick.services.report.wording import counted, score, sentence
+from featpick.services.report.wording import counted, score, sentence, with_interval
 from featpick.services.results import Exclusion, Notice, Results
 
 LEAK_KINDS = ("leak", "outcome_copy")
@@ -105,6 +105,9 @@ def _flattery(results: Results) -> list[str]:
     said = [notice.message for notice in results.warnings if notice.code == _FLATTERED] or [
         "This list was picked from among others on the rows that scored it, which flatters it."
     ]
-    if (low := chosen.roc_auc_simultaneous_low) is not None:
+    if chosen.nested:
+        auc = with_interval(chosen.nested.roc_auc)
+        said.append(f"Picking without the rows that score the pick gives an AUC of {auc}.")
+    elif (low := chosen.roc_auc_simultaneous_low) is not None:
         said.append(f"Allowing for the pick, its AUC is at least {score(low)}.")
     return [" ".join(said)]

@@ -1,7 +1,7 @@
 """Table cells: what the page shows, beside the value that the CSV holds."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from featpick.services.report import wording
@@ -25,6 +25,10 @@ class Cell:
 
 def name(text: str, marked: bool = False, detail: str = "") -> Cell:
     return Cell(text, text, "marked" if marked else "", detail)
+
+
+def feature(name: str, labels: Mapping[str, str]) -> Cell:
+    return Cell(name, name, "strong", labels.get(name, ""))
 
 
 def score(value: float | None) -> Cell:

@@ -7,21 +7,24 @@ from functools import cache
 import jinja2
 from markupsafe import Markup
 
+from featpick.services.background import Background
 from featpick.services.report import figures
 from featpick.services.report.answer import answer_of
 from featpick.services.report.sections import sections_of
 from featpick.services.report.sections.opening import cohort_line, scope_line, scoreboard
-from featpick.services.report.wording import multiplier, printable
+from featpick.services.report.wording import printable
 from featpick.services.results import Results
 
 
-def render_report(results: Results) -> str:
+def render_report(results: Results, background: Background | None = None) -> str:
+    background = background or Background()
     return _template().render(
         title=results.spec.name or f"Predicting {results.spec.target}",
         cohort=cohort_line(results),
         answer=answer_of(results),
         scoreboard=scoreboard(results),
-        sections=sections_of(results),
+        labels=background.labels,
+        sections=sections_of(results, background),
         scope=scope_line(results),
         version=results.provenance.software.get("featpick", ""),
     )
@@ -42,7 +45,6 @@ def _template() -> jinja2.Template:
         "inline": _inline,
         "data_url": _data_url,
         "file_name": _file_name,
-        "multiplier": multiplier,
     }
     return environment.get_template("report.html")
 

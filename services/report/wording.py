@@ -36,11 +36,9 @@ def amount(value: float) -> str:
     return f"{value:,.2f}".removesuffix(".00")
 
 
-def multiplier(ratio: float) -> str:
-    if not 0.01 <= ratio <= 99:
-        return "<0.01" if ratio < 1 else ">99"
-    decimals = 2 if ratio < 0.95 else 1 if ratio < 9.95 else 0
-    return f"\N{MULTIPLICATION SIGN}{ratio:.{decimals}f}"
+def quantity(value: float) -> str:
+    """A feature's value, which the results have already rounded."""
+    return f"{value:.12g}"
 
 
 def interval(estimate: Estimate, sign: str = "") -> str:

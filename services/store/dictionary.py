@@ -48,11 +48,7 @@ class Entry(Meaning):
 
 def meanings(session: Session, experiment_id: str, spec: Spec) -> Callable[[str], Meaning]:
     """Looks up an experiment's features in the latest dictionaries of its datasets."""
-    columns = _latest(session, experiment_id, str(spec.dataset))
-    codes = Entry()
-    if spec.codes:
-        long = _latest(session, experiment_id, spec.codes.dataset)
-        codes = Entry.model_validate(long.get(spec.codes.code, {}))
+    columns, codes = _columns_and_codes(session, experiment_id, spec)
 
     def meaning_of(feature: str) -> Meaning:
         if feature in columns:
@@ -61,6 +57,17 @@ def meanings(session: Session, experiment_id: str, spec: Spec) -> Callable[[str]
         return codes.of_code(feature)
 
     return meaning_of
+
+
+def captions(session: Session, experiment_id: str, spec: Spec) -> dict[str, str]:
+    """Such as "Urea nitrogen (mg/dL)", for each feature that has a label or a unit."""
+    columns, codes = _columns_and_codes(session, experiment_id, spec)
+    described = codes.codes | {name: Entry.model_validate(given) for name, given in columns.items()}
+    return {
+        feature: (meaning.label or feature) + (f" ({meaning.unit})" if meaning.unit else "")
+        for feature, meaning in described.items()
+        if meaning.label or meaning.unit
+    }
 
 
 def leave_with_results(session: Session, dataset: Dataset) -> None:
@@ -73,6 +80,16 @@ def leave_with_results(session: Session, dataset: Dataset) -> None:
         ResultDictionary(experiment_id=heir, dataset_id=dataset.id, entries=entries)
         for heir in session.scalars(heirs.with_for_update(read=True)).all()
     )
+
+
+def _columns_and_codes(
+    session: Session, experiment_id: str, spec: Spec
+) -> tuple[dict[str, Any], Entry]:
+    codes = Entry()
+    if spec.codes:
+        long = _latest(session, experiment_id, spec.codes.dataset)
+        codes = Entry.model_validate(long.get(spec.codes.code, {}))
+    return _latest(session, experiment_id, str(spec.dataset)), codes
 
 
 def _latest(session: Session, experiment_id: str, dataset_id: str) -> dict[str, Any]:

@@ -4,12 +4,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from sqlalchemy import insert, select
+from sqlalchemy import func, insert, select
 from sqlalchemy.orm import Session
 
+from featpick.services.background import Background
 from featpick.services.errors import ConflictError
 from featpick.services.results import Performance, Results
+from featpick.services.spec import Spec
 from featpick.services.store import experiments
+from featpick.services.store.dictionary import captions
+from featpick.services.store.tables.jobs import Experiment
 from featpick.services.store.tables.results import Result, ResultFeature, ResultMetric
 
 Row = dict[str, Any]
@@ -78,6 +82,18 @@ def document(session: Session, experiment_id: str) -> str:
 
 def load(session: Session, experiment_id: str) -> Results:
     return Results.model_validate_json(document(session, experiment_id))
+
+
+def background(session: Session, experiment_id: str) -> Background:
+    """Of an experiment that has results. Runs that have been deleted are not counted."""
+    experiment = experiments.get(session, experiment_id)
+    data = select(Result.dataset_sha256).filter_by(experiment_id=experiment_id).scalar_subquery()
+    earlier = select(func.count()).select_from(Result).join(Experiment)
+    earlier = earlier.where(
+        Result.dataset_sha256 == data, Experiment.finished_at < experiment.finished_at
+    )
+    labels = captions(session, experiment_id, Spec.model_validate(experiment.spec))
+    return Background(labels, session.scalar(earlier))
 
 
 def ranked_features(

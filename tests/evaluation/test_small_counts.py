@@ -18,6 +18,37 @@ def test_hidden_subgroups_never_add_up_to_a_small_count():
     assert sum(group.events is not None for group in found) == 1
 
 
+def described(table, feature):
+    found = run_on(table, k=[1], always_include=[feature]).characteristics[0]
+    return found.overall, found.by_class["0"], found.by_class["1"]
+
+
+def test_a_rare_level_is_neither_named_nor_left_to_be_worked_out():
+    ward = np.repeat(["secret", "a", "b", "c"], [4, 96, 200, 300])
+    overall, _, events = described(lab_table().assign(ward=ward), "ward")
+    assert (overall.levels, overall.not_recorded) == ({"a": None, "b": 200, "c": 300}, 0)
+    assert events.levels == {
+        "a": None,
+        "b": lab_table().y[100:300].sum(),
+        "c": lab_table().y[300:].sum(),
+    }
+
+
+def test_a_count_that_is_small_in_one_class_is_hidden_in_every_class():
+    table = lab_table()
+    few = table.index[table.y == 1][:3].union(table.index[table.y == 0][:40])
+    groups = described(table.assign(lab5=table.lab5.mask(table.index.isin(few))), "lab5")
+    assert [group.not_recorded for group in groups] == [43, None, None]
+
+
+def test_quartiles_and_knots_keep_clear_of_the_most_extreme_patients():
+    table = lab_table().assign(lab5=np.where(ROWS < 44, ROWS * 1.5, np.nan))
+    results = run_on(table, k=[1], always_include=["lab5"])
+    assert results.characteristics[0].overall.quartiles is None
+    knots = [value for value, _ in results.recommendation.equation.terms[1].knots]
+    assert (knots[0], knots[-1]) == (11 * 1.5, 32 * 1.5)
+
+
 @pytest.mark.parametrize(("repeats", "patients"), [(3, None), (11, 589)])
 def test_the_number_of_patients_does_not_count_a_few_repeated_rows(repeats, patients):
     table = lab_table().assign(patient_id=[f"P{max(row, repeats)}" for row in ROWS])

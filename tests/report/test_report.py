@@ -5,8 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 from xml.etree import ElementTree
 
 import matplotlib
+import numpy as np
 import pytest
+from sklearn.metrics import roc_auc_score
 
+from featpick.services.background import Background
 from featpick.services.report.html import render_report
 from tests.report import studies
 from tests.report.page import Page, page_of
@@ -59,7 +62,7 @@ def test_names_are_shown_as_typed():
         assert name in page.text
     assert "\x1b" not in page.markup
     figure = next(iter(page.saved(".svg").values()))
-    assert studies.MATH[:20] in "".join(ElementTree.fromstring(figure).itertext())
+    assert studies.MATH[:18] in "".join(ElementTree.fromstring(figure).itertext())
 
 
 def test_a_leak_leads_the_report_then_the_answer():
@@ -74,6 +77,8 @@ def test_a_full_experiment_has_every_figure():
     assert set(page_of(studies.full).saved(".svg")) == {
         "auc-with-the-logistic-classifier.svg",
         "auc-with-the-additive-classifier.svg",
+        "how-the-odds-change-by-value.svg",
+        "auc-with-its-95-interval.svg",
         "roc-curve.svg",
         "precision-and-recall.svg",
         "calibration.svg",
@@ -113,10 +118,65 @@ def test_selectors_meet_the_clinicians_list_at_its_own_size():
 
 
 def test_effects_point_the_way_that_the_causes_do():
-    rows = page_of(studies.full).table("how-the-odds-change-with-each-feature")
+    rows = page_of(studies.full).table("how-the-odds-change-by-value")
     for feature, sign in (("lactate", 1), ("gcs", -1)):
         odds = [float(row["Odds ratio"]) for row in rows if row["Feature"] == feature]
         assert sign * math.log(odds[0]) < -1 < 1 < sign * math.log(odds[-1])
+
+
+def test_a_code_s_effect_is_shown_for_each_class():
+    rows = page_of(studies.claims).table("how-the-odds-change-by-level")
+    odds = {(row["Name"], row["Series"]): float(row["Odds ratio"]) for row in rows}
+    assert odds["C000: present", "Class low"] < 1 < odds["C000: present", "Class high"]
+    assert odds["C000: absent", "Class high"] < 1 < odds["C000: absent", "Class low"]
+
+
+def test_the_intervals_figure_holds_lists_subgroups_and_external_data():
+    rows = page_of(studies.full).table("auc-with-its-95-interval")
+    drawn = {(r["Name"], r["Series"]): [float(r[c]) for c in ("AUC", "Low", "High")] for r in rows}
+    results = studies.full().results
+    expected = {
+        ("Recommended", "This cohort"): results.recommendation.metrics["roc_auc"],
+        ("Recommended", "External"): results.recommendation.external["roc_auc"],
+        ("sex: F", "This cohort"): results.subgroups[0].roc_auc,
+    }
+    for name, auc in expected.items():
+        assert drawn[name] == [auc.mean, auc.low, auc.high]
+
+
+def test_the_cohort_is_described_by_outcome():
+    rows = page_of(studies.full).table("characteristics-of-the-cohort")
+    by_line, ward = {(row["Feature"], row["Shown"]): row for row in rows}, studies.ward()
+    died = ward[ward.died == 1]
+    assert float(by_line["gcs", "Median"]["died = 1"]) == pytest.approx(died.gcs.median(), rel=0.01)
+    assert int(by_line["sex", "F"]["died = 1"]) == (died.sex == "F").sum()
+    assert int(by_line["urea", "Not recorded"]["All"]) == ward.urea.isna().sum()
+    assert int(by_line["sex", "M"]["External"]) == (studies.ward(500, seed=2).sex == "M").sum()
+
+
+def test_the_points_that_the_report_offers_tell_new_patients_apart_as_the_model_does():
+    rows, new = page_of(studies.full).table("points-for-each-feature"), studies.ward(500, seed=2)
+    total = 0
+    for feature in studies.CAUSES:
+        *knots, gap = [(row["Value"], row["Points"]) for row in rows if row["Feature"] == feature]
+        points = np.interp(new[feature], *np.array(knots, float).T)
+        total += np.where(new[feature].isna(), float(gap[1]), points)
+    external = studies.full().results.recommendation.external["roc_auc"].mean
+    assert roc_auc_score(new.died, total) == pytest.approx(external, abs=0.002)
+
+
+def test_several_classes_are_each_measured():
+    auc = page_of(studies.claims).table("the-recommended-list-for-each-class-against-the-rest")[0]
+    mean = np.mean([float(auc[f"Class {name}"]) for name in ("low", "medium", "high")])
+    assert mean == pytest.approx(studies.claims().results.recommendation.metrics["roc_auc"].mean)
+
+
+def test_a_dictionary_s_labels_and_the_earlier_runs_are_shown_as_text():
+    background = Background({"urea": f"Urea {studies.SCRIPT}"}, prior_runs=7)
+    page = Page(render_report(studies.full().results, background))
+    assert f"urea Urea {studies.SCRIPT}" in page.text[: page.text.index("How many features")]
+    assert "script" not in {tag for tag, _ in page.elements}
+    assert page.table("provenance")[-1] == {"Item": "Earlier runs on this data", "Value": "7"}
 
 
 def test_acting_on_everyone_has_the_textbook_net_benefit():

@@ -1,5 +1,6 @@
 """The report's sections. Each yields blocks for what the experiment has, or none at all."""
 
+from featpick.services.background import Background
 from featpick.services.report.blocks import Section
 from featpick.services.report.sections import (
     cost,
@@ -8,28 +9,34 @@ from featpick.services.report.sections import (
     how_many,
     left_out,
     methods,
+    model,
+    patients,
     performance,
     selectors,
     tripod,
 )
 from featpick.services.results import Results
 
-_SECTIONS = (
-    ("how-many", "How many", "How many features are enough?", how_many),
-    ("features", "The features", "What does each feature bring?", features),
-    ("performance", "Performance", "How well does it predict?", performance),
-    ("cost", "Cost", "What does accuracy cost?", cost),
-    ("selectors", "Selectors", "Do the selectors agree?", selectors),
-    ("left-out", "Left out", "What was left out, and why?", left_out),
-    ("methods", "Methods", "Methods", methods),
-    ("tripod", "TRIPOD+AI", "TRIPOD+AI reporting items", tripod),
-    ("terms", "Terms", "Terms used here", glossary),
-)
 
-
-def sections_of(results: Results) -> list[Section]:
-    sections = (
-        Section(anchor, name, title, list(module.blocks(results)))
-        for anchor, name, title, module in _SECTIONS
+def sections_of(results: Results, background: Background) -> list[Section]:
+    labels = background.labels
+    contents = (
+        ("how-many", "How many", "How many features are enough?", how_many.blocks(results)),
+        (
+            "features",
+            "The features",
+            "What does each feature bring?",
+            features.blocks(results, labels),
+        ),
+        ("performance", "Performance", "How well does it predict?", performance.blocks(results)),
+        ("cost", "Cost", "What does accuracy cost?", cost.blocks(results)),
+        ("selectors", "Selectors", "Do the selectors agree?", selectors.blocks(results)),
+        ("patients", "Patients", "Who was studied?", patients.blocks(results, labels)),
+        ("left-out", "Left out", "What was left out, and why?", left_out.blocks(results)),
+        ("model", "The model", "The final model", model.blocks(results, labels)),
+        ("methods", "Methods", "Methods", methods.blocks(results, background.prior_runs)),
+        ("tripod", "TRIPOD+AI", "TRIPOD+AI reporting items", tripod.blocks(results)),
+        ("terms", "Terms", "Terms used here", glossary.blocks()),
     )
+    sections = (Section(anchor, name, title, [*blocks]) for anchor, name, title, blocks in contents)
     return [section for section in sections if section.blocks]

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from featpick.services.report import arms, cells
-from featpick.services.report.blocks import Axis, Block, Charts, LineChart, Series, Table, Text
+from featpick.services.report.blocks import Block, Charts, Table, Text
 from featpick.services.report.cells import Cell
+from featpick.services.report.charts import Axis, LineChart, Series
 from featpick.services.report.wording import reference_title
 from featpick.services.results import Results
 

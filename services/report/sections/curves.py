@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from featpick.services.report.blocks import Axis, LineChart, Series
+from featpick.services.report.charts import Axis, LineChart, Series
 from featpick.services.report.wording import reference_title
 from featpick.services.results import Curves, Points, Results
 

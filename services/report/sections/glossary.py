@@ -87,6 +87,6 @@ def metric_meanings(results: Results) -> dict[str, str]:
     return meanings
 
 
-def blocks(results: Results) -> Iterator[Block]:
+def blocks() -> Iterator[Block]:
     for term, meaning in _TERMS.items():
         yield Text(meaning, term)

@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from featpick.services.report import arms, cells
-from featpick.services.report.blocks import Axis, Block, Charts, LineChart, Series, Table, Text
+from featpick.services.report.blocks import Block, Charts, Table, Text
 from featpick.services.report.cells import Cell
+from featpick.services.report.charts import Axis, LineChart, Series
 from featpick.services.report.wording import reference_title
 from featpick.services.results import Comparison, Evaluation, Results
 
@@ -16,7 +17,7 @@ def blocks(results: Results) -> Iterator[Block]:
         yield Text(
             "Each selector puts the features in order. A line shows how well its first few "
             "predict, on patients that it had not seen; where the line flattens, more features "
-            "add little. Shading is the heavy line's 95% interval."
+            "add little. Shading is each line's 95% interval."
         )
         yield Charts(_curves(results))
     else:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from featpick.services.report import arms
+from featpick.services.report import arms, cells
 from featpick.services.report.blocks import Block, Table, Text
 from featpick.services.report.cells import Cell
 from featpick.services.report.sections.glossary import CLASSIFIER_MEANINGS, SELECTOR_MEANINGS
@@ -22,13 +22,14 @@ _IMPUTATION = {
     "median": "the training median",
     "iterative": "chained equations",
 }
+_PRIOR_RUNS = "The intervals do not allow for choosing among runs"
 _BALANCE = {
     "weights": "Classes were weighted to count equally.",
     "smote": "The rarer classes were oversampled in the training rows with SMOTE.",
 }
 
 
-def blocks(results: Results) -> Iterator[Block]:
+def blocks(results: Results, prior_runs: int | None) -> Iterator[Block]:
     yield Text(f"{cohort(results)} {preparation(results)} {imbalance(results)}", "Data")
     yield Text(f"{models(results)} {threshold(results)}", "Models")
     yield Text(f"{validation(results)} {_comparisons(results)}", "Validation")
@@ -37,7 +38,7 @@ def blocks(results: Results) -> Iterator[Block]:
     if results.approximations:
         yield Text(" ".join(results.approximations), "Approximations")
     yield _settings(results)
-    yield _provenance(results)
+    yield _provenance(results, prior_runs)
 
 
 def cohort(results: Results) -> str:
@@ -172,13 +173,17 @@ def _recommendation_rule(results: Results) -> str:
     text = f"We recommend the shortest list whose mean AUC is within {rule.margin:g} of the best"
     if results.validation.scheme == "time":
         return f"{text}{among}. It was chosen by cross-validation on rows before the cutoff alone."
+    nested = (
+        " For the nested AUC, that rule was applied to five folds of each split's training rows, "
+        "and its pick was scored on the split's test rows."
+    )
     return (
         f"{text}{among}. The features named come from a last ranking on all rows, so the scores "
         "describe the procedure that chose them rather than that exact list."
-    )
+    ) + nested * results.spec.validation.nested
 
 
-def _provenance(results: Results) -> Table:
+def _provenance(results: Results, prior_runs: int | None) -> Table:
     stamps = {"Data, SHA-256": results.dataset.sha256}
     if results.validation.external:
         stamps["External data, SHA-256"] = results.validation.external.sha256
@@ -188,5 +193,7 @@ def _provenance(results: Results) -> Table:
         "Software": ", ".join(" ".join(pair) for pair in results.provenance.software.items()),
     }
     rows: list[list[Cell | str]] = [[k, Cell(v, v, "code")] for k, v in stamps.items()]
+    prior = "Not counted outside the service" if prior_runs is None else f"{prior_runs:,}"
+    rows.append([cells.name("Earlier runs on this data", detail=_PRIOR_RUNS), prior])
     note = "results.json holds the whole spec; running it on the same data gives the same numbers."
     return Table("Provenance", ("Item", "Value"), rows, note)

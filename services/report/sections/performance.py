@@ -5,12 +5,15 @@ from collections.abc import Iterator, Sequence
 from featpick.services.report import arms, cells
 from featpick.services.report.blocks import Block, Charts, Table, Text
 from featpick.services.report.cells import Cell
+from featpick.services.report.charts import Axis, DotChart
 from featpick.services.report.sections.curves import curve_charts, model_title
 from featpick.services.report.sections.glossary import METRIC_TITLES, STUDY_METRICS, metric_meanings
 from featpick.services.report.sections.opening import contenders
-from featpick.services.report.wording import counted, percent
-from featpick.services.results import SMALLEST_REPORTED_COUNT, Estimate, Metrics, Results
+from featpick.services.report.wording import counted, listed, percent, reference_title
+from featpick.services.results import SMALLEST_REPORTED_COUNT, Metrics, NestedValidation, Results
 from featpick.services.spec import ALL_FEATURES
+
+_MOST_SUBGROUPS = 24
 
 
 def blocks(results: Results) -> Iterator[Block]:
@@ -21,10 +24,15 @@ def blocks(results: Results) -> Iterator[Block]:
         [(title, model.metrics) for title, model in models],
         f"All use the {models[0][1].classifier} classifier. {_threshold(results)}",
     )
+    chosen = results.recommendation
+    if chosen and chosen.by_class:
+        by_class = [(f"Class {name}", metrics) for name, metrics in chosen.by_class.items()]
+        yield _measures(results, "The recommended list, for each class against the rest", by_class)
     if charts := curve_charts(results):
         yield Charts(charts, _curves_note(results))
-    if results.subgroups:
-        yield _subgroups(results)
+    yield Charts([_intervals(results)], beside=_subgroups(results) if results.subgroups else None)
+    if chosen and chosen.nested:
+        yield _nested(chosen.nested)
     if external := results.validation.external:
         yield Text(
             f"The final models were tested once on {counted(external.rows, 'row')} from another "
@@ -34,6 +42,43 @@ def blocks(results: Results) -> Iterator[Block]:
         scored = [(title, model.external) for title, model in models if model.external]
         yield _measures(results, "Every measure, on the external data", scored)
     yield _all_features(results)
+
+
+def _intervals(results: Results) -> DotChart:
+    models = contenders(results)
+    rows = [(title, arms.metric(m.metrics), arms.metric(m.external)) for title, m in models]
+    if results.recommendation and (nested := results.recommendation.nested):
+        rows.insert(1, ("Recommended, nested", nested.roc_auc, arms.UNDEFINED))
+    rows += [
+        (f"{group.column}: {group.level}", group.roc_auc, arms.UNDEFINED)
+        for group in results.subgroups
+        if group.roc_auc
+    ][:_MOST_SUBGROUPS]
+    labels, internal, external = map(list, zip(*rows, strict=True))
+    series = {"This cohort": internal} | ({"External": external} if models[0][1].external else {})
+    ends = [end for dot in (*internal, *external) for end in (dot.low, dot.high) if end is not None]
+    axis = Axis("AUC", (min(ends, default=0.5) - 0.02, min(max(ends, default=1) + 0.02, 1)))
+    note = "Lists are compared on the same patients, so one can beat another whose interval it "
+    note += "overlaps." + " Subgroups are scored with the recommended list." * bool(
+        results.subgroups
+    )
+    return DotChart("AUC with its 95% interval", note, axis, labels, series, None)
+
+
+def _nested(nested: NestedValidation) -> Table:
+    rows: list[list[Cell | str]] = [["AUC", cells.estimate(nested.roc_auc)]]
+    rows += [
+        [f"Difference from: {reference_title(name)}", cells.estimate(difference)]
+        for name, difference in nested.differences.items()
+    ]
+    sizes = listed([f"{k:,}" for k in sorted(set(nested.sizes))])
+    return Table(
+        "With the pick itself cross-validated",
+        ("Measure", "Nested"),
+        rows,
+        "The whole recommendation was made again without each set of test patients, so nothing "
+        f"flatters these figures. The numbers of features picked were {sizes}.",
+    )
 
 
 def _curves_note(results: Results) -> str:
@@ -69,7 +114,7 @@ def _measures(
 
 
 def _subgroups(results: Results) -> Table:
-    aucs = cells.ranges([group.roc_auc or Estimate(mean=None) for group in results.subgroups])
+    aucs = [cells.estimate(group.roc_auc or arms.UNDEFINED) for group in results.subgroups]
     rows: list[list[Cell | str]] = [
         [group.column, group.level, cells.patients(group.rows), cells.patients(group.events), auc]
         for group, auc in zip(results.subgroups, aucs, strict=True)

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from featpick.services.report import arms, cells
-from featpick.services.report.blocks import BarChart, Block, Charts, Table
+from featpick.services.report.blocks import Block, Charts, Table
 from featpick.services.report.cells import Cell
+from featpick.services.report.charts import BarChart
 from featpick.services.report.sections.glossary import METRIC_TITLES, STUDY_METRICS
 from featpick.services.report.sections.how_many import selector_label
 from featpick.services.report.wording import counted, reference_title

@@ -4,8 +4,9 @@ import math
 from collections.abc import Iterator
 
 from featpick.services.report import arms, cells
-from featpick.services.report.blocks import Axis, Block, Charts, LineChart, Series, Table
+from featpick.services.report.blocks import Block, Charts, Table
 from featpick.services.report.cells import Cell
+from featpick.services.report.charts import Axis, LineChart, Series
 from featpick.services.report.sections import same_size
 from featpick.services.report.sections.how_many import selector_label, size_axis
 from featpick.services.results import Results

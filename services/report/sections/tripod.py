@@ -39,7 +39,7 @@ def _items(results: Results) -> list[tuple[str, str, str | None]]:
         ("14", "Fairness", None),
         ("15", "Model output and threshold", methods.threshold(results)),
         ("17 to 19", "Ethics, funding, protocol, sharing, patient involvement", None),
-        ("20, 21", "Participants and events", methods.cohort(results)),
+        ("20, 21", "Participants and events", _participants(results)),
         ("22", "Final model", _final_model(results)),
         ("23", "Performance", _performance(results)),
         ("25, 26", "Interpretation and limitations", None),
@@ -62,14 +62,23 @@ def _sample_size(results: Results) -> str:
     )
 
 
+def _participants(results: Results) -> str:
+    described = " Their characteristics are under Patients." if results.characteristics else ""
+    return methods.cohort(results) + described
+
+
 def _final_model(results: Results) -> str | None:
     chosen = results.recommendation
     if chosen is None:
         return None
-    return (
-        f"The {chosen.classifier} classifier on {listed(chosen.features + chosen.always_include)}. "
-        "Its fitted parameters are not part of this report."
+    parameters = (
+        "It is written out, preparation included, under The model."
+        if chosen.equation
+        else "A table of points for each feature cannot stand for it; the spec, seed and data "
+        "under Provenance fit it again."
     )
+    features = listed(chosen.features + chosen.always_include)
+    return f"The {chosen.classifier} classifier on {features}. {parameters}"
 
 
 def _performance(results: Results) -> str:
