@@ -14,14 +14,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from featpick.services.cohort.decoding import as_utf8
 from featpick.services.cohort.layout import Layout, find_layout, regular_rows, without_margins
 from featpick.services.cohort.numbers import decimal_mark
 from featpick.services.cohort.table import Table, check_size, table_of
 from featpick.services.errors import InputError
 from featpick.services.results import Notice
 
-# One code page only: a Windows-1252 file with a few accents can pass for any other.
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _SEPARATORS = (",", ";", "\t", "|")
 _RARE_SEPARATORS = ("^", "~", ":")
 _SAMPLE_BYTES = 8192
@@ -33,7 +32,7 @@ _LINE = re.compile(rb"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 
 
 def read_delimited(content: bytes) -> Table:
-    content, notices = _as_utf8(content)
+    content, notices = as_utf8(content)
     content = content.replace(b"\0", b"")
     if not content or content.isspace():
         raise InputError("The file is empty.")
@@ -70,47 +69,34 @@ def as_csv(rows: Iterable[Iterable[Any]]) -> bytes:
     return text.getvalue().encode()
 
 
-def _as_utf8(content: bytes) -> tuple[bytes, list[Notice]]:
-    import chardet
-
-    telling = _SAMPLE_BYTES if content.isascii() else len(content)
-    encoding = chardet.detect(
-        content, max_bytes=telling, include_encodings=_ENCODINGS, no_match_encoding=None
-    )["encoding"]
-    if encoding is None:
-        raise InputError(
-            "The file is binary, or text in an unknown encoding. Save it as CSV in UTF-8, or as "
-            "Excel, Parquet, SAS, SPSS or Stata."
-        )
-    if encoding in ("ascii", "utf-8"):
-        return content, []
-    message = (
-        f"The file does not state its encoding, and was read as {encoding}. If any letters look "
-        "wrong, save it as UTF-8."
-    )
-    is_unicode = encoding.casefold().startswith("utf")
-    notices = [] if is_unicode else [Notice(code="layout", message=message)]
-    return content.decode(encoding).encode(), notices
-
-
 def _separator(sample: bytes) -> str:
-    """A mark inside every row's cells passes for the separator, but the header is without it."""
+    if len(marks := _possible_separators(sample)) == 1:
+        return marks[0]
     import clevercsv
 
+    dialect = clevercsv.Detector().detect(sample.decode(errors="ignore"), delimiters=marks)
+    return (dialect and dialect.delimiter) or marks[0]
+
+
+def _possible_separators(sample: bytes) -> list[str]:
+    """The likeliest first. A mark may be inside every row's cells, but the header is without it."""
     widths = {
         mark: [len(row) for row in _head(sample, mark)[0] if row] or [0]
         for mark in (*_SEPARATORS, " ", *_RARE_SEPARATORS)
+        if mark in _SEPARATORS or mark.encode() in sample
     }
     # Times and names hold the rare marks too, so one must make more columns than any usual mark.
     usual = max(median(widths[mark]) for mark in _SEPARATORS)
-    marks = [
-        mark for mark in widths if mark not in _RARE_SEPARATORS or median(widths[mark]) > usual
+    regular = {
+        mark: 0 if mark == " " else regular_rows(widths[mark])
+        for mark in widths
+        if mark not in _RARE_SEPARATORS or median(widths[mark]) > usual
+    }
+    return [
+        mark
+        for mark in sorted(regular, key=lambda mark: -regular[mark])
+        if regular_rows([min(width, 2) for width in widths[mark]]) >= max(regular.values())
     ]
-    dialect = clevercsv.Detector().detect(sample.decode(errors="ignore"), delimiters=marks)
-    detected: str = (dialect and dialect.delimiter) or ","
-    reach = {detected: regular_rows([min(width, 2) for width in widths[detected]])}
-    rivals = {mark: regular_rows(widths[mark]) for mark in marks if mark not in (detected, " ")}
-    return max((reach | rivals).items(), key=lambda entry: entry[1])[0]
 
 
 def _past_comments(content: bytes) -> int:

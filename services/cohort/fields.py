@@ -28,7 +28,10 @@ class Names:
 
     def require(self, name: str, field: str) -> str:
         if (found := self.find(name)) is None:
-            raise InputError(f"spec.{field}: {self._what} {name!r}.{suggestion(name, self._names)}")
+            advice = suggestion(name, self._names)
+            if not name.isascii() and not all(map(str.isascii, self._names)):
+                advice += " If the table's letters look wrong, save it as UTF-8."
+            raise InputError(f"spec.{field}: {self._what} {name!r}.{advice}")
         return found
 
     @cached_property

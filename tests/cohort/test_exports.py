@@ -3,8 +3,6 @@
 import numpy as np
 import pytest
 
-from featpick.services.cohort.reading import read_table
-from featpick.services.errors import InputError
 from tests.cohort.tables import (
     ROWS,
     assert_same,
@@ -15,7 +13,6 @@ from tests.cohort.tables import (
     set_aside,
     stays,
     values_of,
-    warned,
 )
 
 RANDOM = np.random.default_rng(7)
@@ -29,54 +26,6 @@ def test_marks_inside_every_row_are_not_the_separator(separator, tmp_path):
     frame = frame[["drugs", "notes", "died"]]
     text = "My title\n" + frame.to_csv(index=False, sep=separator)
     assert_same(load(saved(tmp_path, text)), load(frame))
-
-
-def test_another_code_page_keeps_its_levels_apart_and_is_warned_of(tmp_path):
-    content = stays(ward=cycled("Терапия", "Хирургия")).to_csv(index=False).encode("cp1251")
-    cohort = load(saved(tmp_path, content))
-    assert values_of(cohort, "ward").tolist() == cycled(0, 1)
-    assert "save it as UTF-8" in warned(cohort, "layout")[None]
-
-
-def test_text_that_windows_1252_cannot_hold_is_refused_with_the_remedy(tmp_path):
-    content = stays(ward=cycled("Ťažký", "ICU")).to_csv(index=False).encode("cp1250")
-    with pytest.raises(InputError, match=r"unknown encoding\. Save it as CSV in UTF-8"):
-        read_table(saved(tmp_path, content))
-
-
-WESTERN = [
-    *("Größe", "Décès", "µmol/L", "µg", "°C", "Año", "kg/m²", "Ålder", "Død", "Gênero", "Œdème"),
-    *(
-        "INTERNAÇÃO",
-        "nº",
-        "à",
-        "£",
-        "patient\N{RIGHT SINGLE QUOTATION MARK}s",
-        "Größe Décès µmol/L",
-    ),
-]
-
-
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-16", "utf-16-be"])
-def test_one_or_two_accents_are_enough(encoding, tmp_path):
-    for word in WESTERN:
-        text = f"{word},ward\n" + "54,ICU\n61,CCU\n" * 20
-        assert list(read_table(saved(tmp_path, text.encode(encoding))).names) == [word, "ward"]
-        text = "age,ward\n" + f"54,ICU\n61,{word}\n" * 20
-        assert read_table(saved(tmp_path, text.encode(encoding))).columns["ward"][1].as_py() == word
-
-
-def test_an_accent_at_the_end_of_a_long_file_is_read(tmp_path):
-    text = "age,ward\n" + "54,ICU\n" * 50_000 + "61,Décès\n"
-    table = read_table(saved(tmp_path, text.encode("cp1252")))
-    assert table.columns["ward"][-1].as_py() == "Décès"
-
-
-@pytest.mark.parametrize(("encoding", "name"), [("cp1250", "Śmierć"), ("gbk", "死亡")])
-def test_a_name_in_a_code_page_that_is_not_read_gets_the_remedy(encoding, name, tmp_path):
-    text = stays(ward="ICU").rename(columns={"died": name}).to_csv(index=False)
-    with pytest.raises(InputError, match=r"no column .* save it as UTF-8"):
-        load(saved(tmp_path, text.encode(encoding)), target=name)
 
 
 @pytest.mark.parametrize(
