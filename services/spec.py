@@ -40,13 +40,27 @@ class Section(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _refuse_unknown_fields(cls, given: Any) -> Any:
-        if isinstance(given, Mapping) and cls.model_config["extra"] == "forbid":
-            known = [field.alias or name for name, field in cls.model_fields.items()]
-            for name in given:
-                if name not in known:
-                    raise ValueError(f"unknown field {name!r}.{suggestion(str(name), known)}")
-        return given
+    def _read_as_typed(cls, given: Any) -> Any:
+        """One item stands for a list of it, and a list or section left blank is not given."""
+        if not isinstance(given, Mapping) or cls.model_config["extra"] != "forbid":
+            return given
+        defaults = {field.alias or name: field.default for name, field in cls.model_fields.items()}
+        fields = {}
+        for name, value in given.items():
+            if name not in defaults:
+                raise ValueError(f"unknown field {name!r}.{_whereabouts(str(name), defaults)}")
+            if value is None and isinstance(defaults[name], list | dict | Section):
+                continue
+            is_lone = isinstance(defaults[name], list) and isinstance(value, Cell | Mapping)
+            fields[name] = [value] if is_lone else value
+        return fields
+
+
+def _whereabouts(name: str, defaults: dict[str, Any]) -> str:
+    for section, default in defaults.items():
+        if isinstance(default, Section) and name in type(default).model_fields:
+            return f" It belongs under {section!r}, as in `{section}: {{{name}: ...}}`."
+    return suggestion(name, defaults)
 
 
 class RowRule(Section):
@@ -234,6 +248,15 @@ class Spec(Section):
         return self.model_copy(update=changed)
 
 
+_EXAMPLES: dict[object, str] = {
+    "classes": "{event: [a, b], other: [c]}",
+    "rows": "[{column: age, at_least: 18}]",
+    "reference_sets": "{bedside: [age, sex]}",
+    "k": "[5, 10, 20]`, `k: auto` or `k: all",
+    "panels": "{blood_gas: {features: [pH, PaO2], cost: 25}}",
+    "costs": "{lactate: 12}",
+}
+
 S = TypeVar("S", bound=Section)
 
 
@@ -244,4 +267,8 @@ def validated(section: type[S], given: object, where: str = "spec") -> S:
     except ValidationError as error:
         fault = max(error.errors(), key=lambda fault: len(fault["loc"]))
         path = ".".join([where, *(str(part) for part in fault["loc"] if "[" not in str(part))])
-        raise InputError(f"{path}: {fault['msg'].removeprefix('Value error, ')}") from None
+        message = fault["msg"].removeprefix("Value error, ")
+        is_shape = fault["type"].endswith(("_type", "literal_error", "_parsing"))
+        if is_shape and fault["loc"] and (example := _EXAMPLES.get(fault["loc"][0])):
+            message = f"write it like `{fault['loc'][0]}: {example}`"
+        raise InputError(f"{path}: {message}") from None

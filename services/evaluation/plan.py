@@ -5,6 +5,7 @@ from importlib.util import find_spec
 import numpy as np
 
 from featpick.services.classifiers.registry import classifier_for
+from featpick.services.cohort.fields import Names
 from featpick.services.errors import InputError, LimitError
 from featpick.services.evaluation.splits import MIN_FOLDS
 from featpick.services.limits import MAX_MODEL_FITS
@@ -22,8 +23,9 @@ def resolve(spec: Spec) -> Spec:
     classifiers = [_spelled_out(m, classifier_for(m), spec) for m in spec.classifiers]
     for member in (member for m in spec.selectors for member in selector_for(m).members()):
         selector_for(member).check(spec)
+    excluded = Names(spec.exclude)
     for name in spec.starting_features():
-        if name in spec.exclude:
+        if excluded.find(name):
             raise InputError(
                 f"spec.selectors: `start_from` puts {name!r} first, but `exclude` keeps it out of "
                 "every ranking; remove it from one of them."

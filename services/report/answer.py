@@ -8,6 +8,7 @@ from featpick.services.report.cautions import Leak, doubts, leaks, reading_note
 from featpick.services.report.wording import (
     amount,
     counted,
+    interval,
     listed,
     outcome_in_words,
     printable,
@@ -146,23 +147,28 @@ def _verdicts(results: Results, chosen: Recommendation) -> list[Verdict]:
 
 
 def _verdict(results: Results, reference: Reference, contrast: Contrast) -> Verdict:
-    if reference.name == ALL_FEATURES:
+    difference, margin = contrast.difference, results.spec.recommend.margin
+    gain, is_all = difference.mean or 0, reference.name == ALL_FEATURES
+    evidence = (
+        f"{score(abs(gain))} {'above' if gain >= 0 else 'below'} its "
+        f"{score(arms.metric(reference.metrics).mean)} (95% interval {interval(difference, '+')})."
+    )
+    if is_all:
         usable = " usable" if reference.inputs_required < results.dataset.features else ""
         rival = f"all {reference.inputs_required:,}{usable} features"
-        standing = f"as good as {rival}, to within {results.spec.recommend.margin:g}"
-        claim = f"At least {standing}" if contrast.confirmed else f"Not shown to be {standing}"
+        won = f"At least as good as {rival}, to within {margin:g}"
+        undecided = f"Not shown to be as good as {rival}"
+        if gain >= 0:
+            undecided = f"Scores no lower than {rival}, but that is not confirmed"
     else:
         rival = f"the {reference.name} list"
-        claim = f"Beats {rival}" if contrast.confirmed else f"Not shown to beat {rival}"
-    evidence = (
-        f"a difference of {with_interval(contrast.difference, '+')} from its "
-        f"{score(arms.metric(reference.metrics).mean)}."
-    )
+        won, undecided = f"Beats {rival}", f"Not shown to beat {rival}"
     if contrast.confirmed:
-        return Verdict("confirmed", claim, evidence)
-    if contrast.difference.high is not None and contrast.difference.high < 0:
-        return Verdict("below", f"Scores below {rival}", evidence)
-    needed = -results.spec.recommend.margin if reference.name == ALL_FEATURES else 0
-    if contrast.difference.low is not None and contrast.difference.low > needed:
-        evidence += " That is not enough once the many lists tried are allowed for."
-    return Verdict("open", claim, evidence)
+        return Verdict("confirmed", won, evidence)
+    if difference.high is not None and difference.high < 0:
+        return Verdict("below", f"Scores{' a little' * (-gain < margin)} below {rival}", evidence)
+    if difference.low is not None and difference.low > -margin * is_all:
+        evidence += " That interval would do for one list, but of the many tried one may be lucky."
+    elif is_all:
+        evidence += f" These data cannot rule out a loss of {margin:g}."
+    return Verdict("open", undecided, evidence)

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from featpick.services.report import arms
-from featpick.services.report.wording import counted, score, sentence, with_interval
+from featpick.services.report.wording import counted, listed, score, sentence, with_interval
 from featpick.services.results import Exclusion, Notice, Results
 
 LEAK_KINDS = ("leak", "outcome_copy")
 _SUSPECTED_LEAK = "suspected_leak"
 _FLATTERED = "selection_bias"
-_MOST_LEAKS = 5
+_MOST_LEAKS, _MOST_OF_A_REASON = 5, 10
 _MOST_OF_A_CODE = 2
 
 # These only record what was done. Any other code, a new one included, is taken as a doubt.
@@ -47,21 +47,29 @@ def leaks(results: Results) -> list[Leak]:
     ]
     recommended = set(arms.recommended_features(results))
     kept.sort(key=lambda notice: notice.feature not in recommended)
-    found = [_set_aside(exclusion) for exclusion in set_aside[:_MOST_LEAKS]]
-    if further := set_aside[_MOST_LEAKS:]:
-        found.append(Leak("Also set aside", _further(len(further), "leak")))
+    by_reason = defaultdict(list)
+    for exclusion in set_aside:
+        by_reason[exclusion.reason].append(exclusion)
+    groups = [group[:_MOST_OF_A_REASON] for group in by_reason.values()][:_MOST_LEAKS]
+    found = [_set_aside(group) for group in groups]
+    if further := len(set_aside) - sum(map(len, groups)):
+        found.append(Leak("Also set aside", _further(further, "leak")))
     if kept:
         others = f" {_further(len(kept) - 1, 'suspect')}" if len(kept) > 1 else ""
         found.append(Leak("Possible leak", sentence(kept[0].message) + others))
     return found
 
 
-def _set_aside(exclusion: Exclusion) -> Leak:
+def _set_aside(alike: list[Exclusion]) -> Leak:
+    """A spec can say `trusted` only once, so one line brings back all that share a reason."""
+    lines = [each.restore for each in alike if each.restore]
+    names = [line.removeprefix("trusted: [").removesuffix("]") for line in lines]
+    several = len(alike) > 1
     return Leak(
-        f"Set aside as a leak: {exclusion.feature}",
-        sentence(exclusion.reason),
-        "If it is known before the outcome, bring it back with",
-        exclusion.restore or "",
+        f"Set aside as {'leaks' if several else 'a leak'}: {listed([e.feature for e in alike])}",
+        "For each: " * several + sentence(alike[0].reason),
+        f"If {'they are' if several else 'it is'} known before the outcome, add",
+        f"trusted: [{', '.join(names)}]" if names else "",
     )
 
 
@@ -82,13 +90,10 @@ def doubts(results: Results) -> list[str]:
 
 def reading_note(results: Results) -> str:
     """A pointer to the notes on single columns, which can run to dozens."""
-    columns = {notice.feature for notice in results.warnings if notice.code in _READING_NOTES}
-    if not columns:
+    noted = (notice.feature for notice in results.warnings if notice.code in _READING_NOTES)
+    if not (columns := list(dict.fromkeys(filter(None, noted)))):
         return ""
-    return (
-        f"Odd values were found in {counted(len(columns), 'column')}; the report's warnings say "
-        "how each was read."
-    )
+    return f"Odd values were found in {listed(columns, 3)}; the report says how each was read."
 
 
 def _by_code(notices: Iterable[Notice]) -> dict[str, list[Notice]]:
@@ -109,5 +114,7 @@ def _flattery(results: Results) -> list[str]:
         auc = with_interval(chosen.nested.roc_auc)
         said.append(f"Picking without the rows that score the pick gives an AUC of {auc}.")
     elif (low := chosen.roc_auc_simultaneous_low) is not None:
-        said.append(f"Allowing for the pick, its AUC is at least {score(low)}.")
+        said.append(
+            f"A cautious lower limit, which allows for the pick, is an AUC of {score(low)}."
+        )
     return [" ".join(said)]

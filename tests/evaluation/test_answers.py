@@ -227,7 +227,7 @@ def test_a_list_to_start_from_cannot_be_excluded():
     selectors = [{"name": "forward", "start_from": "b"}]
     with pytest.raises(InputError, match="puts 'lab0' first"):
         experiment_on(
-            lab_table(), selectors=selectors, reference_sets={"b": ["lab0"]}, exclude=["lab0"]
+            lab_table(), selectors=selectors, reference_sets={"b": ["lab0"]}, exclude=["LAB0"]
         )
 
 

@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import pytest
+import yaml
 from sklearn.datasets import load_breast_cancer
 
 import featpick
@@ -16,6 +17,14 @@ def test_a_leak_comes_first_with_the_line_that_brings_it_back():
     assert first_paragraph.endswith("trusted: [x17]")
 
 
+def test_leaks_with_one_reason_share_one_line_that_brings_them_all_back():
+    frame = studies.ward(400).assign(**{"copy, a": lambda t: t.died, "b": lambda t: 1 - t.died})
+    text = answer_text(featpick.run(frame, "died", k=[1], **studies.QUICK).results)
+    assert text.startswith("Set aside as leaks:")
+    line = text.split("\n\n")[0].partition("add ")[2]
+    assert sorted(yaml.safe_load(line)["trusted"]) == ["b", "copy, a"]
+
+
 def test_the_answer_names_the_features_the_auc_and_the_verdicts():
     results = studies.full().results
     text, chosen = answer_text(results), results.recommendation
@@ -26,7 +35,7 @@ def test_the_answer_names_the_features_the_auc_and_the_verdicts():
     assert f"{auc.mean:.3f} (95% interval {auc.low:.3f} to {auc.high:.3f})" in text
     assert f"external data it is {chosen.external['roc_auc'].mean:.3f}" in text
     assert "Beats the bedside list" in text
-    assert "Allowing for the pick" in text
+    assert "allows for the pick" in text
     assert "max-T" not in text
 
 
@@ -35,7 +44,7 @@ def test_an_interval_that_would_pass_alone_says_why_it_does_not_count():
     everything = next(c for c in results.recommendation.contrasts if c.reference == "all_features")
     assert everything.difference.low > -0.01
     assert not everything.confirmed
-    assert "once the many lists tried are allowed for" in answer_text(results)
+    assert "of the many tried one may be lucky" in answer_text(results)
 
 
 def test_a_list_that_is_worse_or_no_better_is_not_said_to_win():
@@ -48,13 +57,13 @@ def test_a_list_that_is_worse_or_no_better_is_not_said_to_win():
     assert "Scores below all" in text
 
 
-def test_notes_on_odd_values_are_counted_and_not_spelled_out():
+def test_columns_with_odd_values_are_named_once():
     frame = studies.ward(400)
     for name in ("pulse", "sodium"):
         frame[name] = frame[name].abs().astype(str).mask(frame.index < 15, "<0.001")
     text = answer_text(featpick.run(frame, "died", k=[1], **studies.QUICK).results)
-    assert "Odd values were found in 2 columns" in text
-    assert "sodium" not in text
+    assert "Odd values were found in pulse and sodium;" in text
+    assert text.count("sodium") == 1
 
 
 def test_a_suspected_leak_that_was_kept_leads_the_answer():
