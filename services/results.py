@@ -27,6 +27,7 @@ METRICS = (
     "calibration_intercept",
     "train_accuracy",
 )
+RATES = ("balanced_accuracy", "precision", "npv", "sensitivity", "specificity", "f1")
 
 
 def is_small(count: float) -> bool:

@@ -6,11 +6,13 @@ import numpy as np
 
 from featpick.services.evaluation.arms import Arms
 from featpick.services.evaluation.eligibility import Ineligible
+from featpick.services.evaluation.estimates import metrics_of
 from featpick.services.evaluation.sweep import has_small_class
 from featpick.services.results import SMALLEST_REPORTED_COUNT, Comparison, Notice, Recommendation
 
 _UNSTABLE = 0.4
 _FEW_EVENTS = 200
+_OVERFITTED_SLOPE = 0.7
 
 
 def cautions(
@@ -40,6 +42,7 @@ def cautions(
     yield from _contained_references(arms, comparisons)
     if recommendation:
         yield from _of_recommendation(arms, recommendation)
+        yield from _weak_yardstick(arms, recommendation)
     elif arms.publishable:
         message = f"No evaluated set costs {spec.recommend.max_cost:g} or less; raise `max_cost`."
         yield Notice(code="nothing_within_limits", message=message)
@@ -103,3 +106,18 @@ def _of_recommendation(arms: Arms, recommendation: Recommendation) -> Iterator[N
             "AUC by several points. `validation: {nested: true}` gives a score free of that."
         )
         yield Notice(code="selection_bias", message=message)
+
+
+def _weak_yardstick(arms: Arms, recommendation: Recommendation) -> Iterator[Notice]:
+    study = arms.study
+    classifier = [method.title for method in study.spec.classifiers].index(
+        recommendation.classifier
+    )
+    (everything,) = metrics_of(arms.reported.reference(len(study.lists), classifier))
+    slope, gain = everything["calibration_slope"].high, recommendation.contrasts[-1].difference.low
+    if slope is not None and gain is not None and slope < _OVERFITTED_SLOPE and gain > 0:
+        message = (
+            f"With all features, {recommendation.classifier} overfits these patients, so it is an "
+            "easy mark to beat. The other features may still hold something."
+        )
+        yield Notice(code="overfitted_reference", message=message)

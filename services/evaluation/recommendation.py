@@ -2,13 +2,14 @@
 
 from featpick.services.evaluation.arms import Arms, Trials
 from featpick.services.evaluation.choice import Choice
+from featpick.services.evaluation.classes import metrics_by_class
 from featpick.services.evaluation.comparisons import Family, simultaneous
 from featpick.services.evaluation.estimates import estimate, metrics_of, number
 from featpick.services.evaluation.explanation import Explanation
 from featpick.services.evaluation.inference import Replicated
 from featpick.services.evaluation.metrics import ROC_AUC
 from featpick.services.evaluation.nesting import nested_validation
-from featpick.services.results import Contrast, Metrics, Recommendation
+from featpick.services.results import Contrast, Recommendation
 
 
 def is_refitted(arms: Arms, choice: Choice) -> bool:
@@ -68,16 +69,9 @@ def recommend(
         contrasts=contrasts,
         details=explanation.features,
         nested=nested_validation(arms),
-        by_class=_by_class(arms),
+        by_class=metrics_by_class(arms.reported, study.cohort.classes),
         equation=explanation.equation,
     )
-
-
-def _by_class(arms: Arms) -> dict[str, Metrics]:
-    classes = arms.study.cohort.classes
-    if len(classes) == 2:
-        return {}
-    return dict(zip(classes, metrics_of(arms.reported["refit_by_class"]), strict=True))
 
 
 def _reason(arms: Arms, choice: Choice, flattered: bool) -> str:

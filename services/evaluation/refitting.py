@@ -6,6 +6,7 @@ import numpy as np
 
 from featpick.services.evaluation.arms import Arms
 from featpick.services.evaluation.choice import Option, choose
+from featpick.services.evaluation.classes import measure_classes
 from featpick.services.evaluation.curves import risk_histograms
 from featpick.services.evaluation.explanation import explain
 from featpick.services.evaluation.outputs import Arrays, Outputs, as_array
@@ -57,9 +58,8 @@ def _refit(arms: Arms, picked: Option, split: Split, device: str) -> Arrays:
         place, rows, y = f"{split.key}/{TEST}", np.flatnonzero(split.test), fold.tests[TEST].rows.y
         arrays[f"{place}/refit_risks"] = risk_histograms(scores[TEST], y)
         if len(cohort.classes) > 2:
-            arrays[f"{place}/refit_by_class"] = model.measure_by_class(
-                scores[TEST], fold.tests[TEST]
-            )
+            by_class = measure_classes(scores[TEST], fold.tests[TEST], model.points)
+            arrays[f"{place}/refit_by_class"] = by_class
         for g, grouping in enumerate(cohort.subgroups):
             arrays[f"{place}/subgroup{g}"] = subgroup_histograms(grouping, rows, scores[TEST], y)
         if classifier.sees_missingness:

@@ -11,21 +11,16 @@ from featpick.services.cohort.model import Cohort
 from featpick.services.evaluation.components import Projection
 from featpick.services.evaluation.metrics import measure
 from featpick.services.evaluation.operating import OperatingPoints
-from featpick.services.evaluation.risks import one_versus_rest
 from featpick.services.evaluation.splits import Split, bootstrap_weights
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.preparation.recipe import Recipe, prepare
 from featpick.services.preparation.rows import Rows, Training
-from featpick.services.results import METRICS, is_small
+from featpick.services.results import METRICS, RATES, is_small
 from featpick.services.spec import Spec, Threshold
 
 TEST, EXTERNAL = "test", "external"
 R = TypeVar("R", bound=Rows)
-_SHARES_OF_A_CLASS = [
-    METRICS.index(name)
-    for name in ("balanced_accuracy", "precision", "npv", "sensitivity", "specificity", "f1")
-]
-_OF_CALLS = [*_SHARES_OF_A_CLASS, METRICS.index("accuracy")]
+_RATES = [METRICS.index(name) for name in RATES]
 
 
 @dataclass(frozen=True)
@@ -47,24 +42,8 @@ class Sweep:
         """(k, metrics, weightings). A lone test's rates are withheld if they count a few rows."""
         values = measure(scores, test.rows.y, self.points, test.weights)[self.model_of_k]
         if test.weights.shape[1] > 1 and has_small_class(test.rows.y):
-            values[:, _SHARES_OF_A_CLASS] = np.nan
+            values[:, _RATES] = np.nan
         return values
-
-    def measure_by_class(self, scores: Floats, test: Test) -> Floats:
-        """(classes, metrics, weightings) of one model with several classes: each against the rest.
-
-        The most probable class is called, whatever its risk, so calls are measured on their own.
-        """
-        log_odds, calls = one_versus_rest(scores), self.points.calls(scores)
-        binary = replace(self, points=replace(self.points, train_accuracy=np.full(1, np.nan)))
-        by_class = []
-        for c in range(scores.shape[1]):
-            own = Test(replace(test.rows, y=(test.rows.y == c).astype(np.intp)), test.weights)
-            values = binary.measure(log_odds[:, [c]], own)
-            called = np.where(calls == c, 1, -1).astype(np.float32)[:, None]
-            values[:, _OF_CALLS] = binary.measure(called, own)[:, _OF_CALLS]
-            by_class.append(values)
-        return np.concatenate(by_class)
 
 
 @dataclass(frozen=True)

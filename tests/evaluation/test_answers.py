@@ -243,3 +243,9 @@ def test_chained_imputation_warns_that_curves_draw_on_every_feature():
 
 def test_a_single_k_needs_no_brackets():
     assert experiment_on(lab_table(), k=3).study.grid.tolist() == [3]
+
+
+@pytest.mark.parametrize(("labs", "overfits"), [(10, False), (200, True)])
+def test_an_all_features_model_that_overfits_is_called_an_easy_mark(labs, overfits):
+    found = run_on(lab_table(400, labs), k=[3])
+    assert ("overfitted_reference" in codes_of(found.warnings)) == overfits

@@ -88,3 +88,14 @@ def test_the_variance_of_a_flag_does_not_count_its_few_rows():
     )
     scores = {ranked.feature: ranked.score for ranked in found.rankings["variance"]}
     assert [scores[name] for name in ("few", "word", "A1", "many")] == [None, None, None, 0.25]
+
+
+@pytest.mark.parametrize("validation", [{"folds": 5}, {"holdout": 0.5}])
+def test_a_class_s_rates_are_withheld_when_a_few_of_it_are_called(validation):
+    table = lab_table(2000, classes=2)
+    table["y"] = table.y.mask((table.index % 20 == 0) | (table.lab5 > 2.7), 2)
+    table["lab5"] = table.lab5 > 2.7
+    by_class = run_on(table, k=[4], validation=validation, always_include=["lab5"])
+    by_class = by_class.recommendation.by_class
+    assert [by_class[c]["sensitivity"].mean is None for c in "012"] == [False, True, True]
+    assert by_class["2"]["roc_auc"].mean is not None

@@ -22,6 +22,7 @@ def effect_charts(details: Sequence[RecommendedFeature], labels: Mapping[str, st
         for detail in shown
         if detail.effect[0].value is None
         for point in detail.effect
+        if [each.label for each in detail.effect] != [point.label, "present"]  # a code's absence
     ]
     return [
         *(

@@ -27,7 +27,8 @@ def blocks(results: Results) -> Iterator[Block]:
     chosen = results.recommendation
     if chosen and chosen.by_class:
         by_class = [(f"Class {name}", metrics) for name, metrics in chosen.by_class.items()]
-        yield _measures(results, "The recommended list, for each class against the rest", by_class)
+        title = "The recommended list, for each class against the rest"
+        yield _measures(results, title, by_class, cells.WITHHELD_NOTE)
     if charts := curve_charts(results):
         yield Charts(charts, _curves_note(results))
     yield Charts([_intervals(results)], beside=_subgroups(results) if results.subgroups else None)
