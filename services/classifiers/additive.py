@@ -10,7 +10,7 @@ from featpick.services.numerics.linear.prefixes import Anchor, fit_anchor, fit_p
 from featpick.services.preparation.basis import Basis
 from featpick.services.preparation.design import prefix_widths
 from featpick.services.preparation.rows import Training, once_per_fold
-from featpick.services.preparation.shrinkage import additive_problem
+from featpick.services.preparation.shrinkage import additive_problem, shrinkage
 
 
 class Additive(Classifier):
@@ -39,4 +39,6 @@ def _anchor(
 ) -> Anchor:
     """The widest model, fitted once for all the rankings that hold these features."""
     basis = Basis(training, np.array(features), missing_flags)
-    return fit_anchor(additive_problem(training, basis, len(features), device))
+    shrunk = shrinkage(training, missing_flags, device)
+    start = shrunk.model if np.array_equal(features, shrunk.features) else None
+    return fit_anchor(additive_problem(training, basis, len(features), device), start)

@@ -79,7 +79,7 @@ def _newton_steps(
             mass_x += curvature * value
             mass_xx += curvature * value * value
         mean = mass_x / (mass + _RIDGE)
-        of_slope = free_slope / (max(mass_xx - mean * mass_x, 0) + _RIDGE)
+        of_slope = free_slope / (abs(mass_xx - mean * mass_x) + _RIDGE)
         inverse = inverses[model]
         inverse[0, 0], inverse[1, 1] = 1 / (mass + _RIDGE) + mean**2 * of_slope, of_slope
         inverse[0, 1] = inverse[1, 0] = -mean * of_slope

@@ -83,8 +83,7 @@ def fit_nystrom(
     def fill(rows: slice, out: Floats) -> None:
         np.matmul(whitening, _kernel(x[rows], landmarks, gamma).T, out=out)
 
-    no_sparse = np.empty((len(x), 0))
-    design = Design.build(np.zeros(len(whitening), bool), fill, no_sparse, device)
+    design = Design.build(len(x), np.zeros(len(whitening), bool), fill, None, device)
     penalties = np.append(0.0, np.ones(len(whitening)))
     machines = []
     fit: Anchor | None = None

@@ -1,20 +1,20 @@
-"""The additive model's columns: smooth terms of each value's training rank, levels and flags."""
+"""The additive model's columns: smooth terms of each value's training rank, levels and flags.
 
-from dataclasses import dataclass, replace
+Every column of a feature in the table is a function of the bin that a row falls in, so it is held
+as a row of one look-up table.
+"""
+
+from dataclasses import dataclass
 from enum import IntEnum
-from typing import Self
 
 import numpy as np
-from scipy.special import ndtri
 
 from featpick.services.numerics.arrays import Bools, Floats, Ints
 from featpick.services.numerics.jit import kernel
 from featpick.services.numerics.linear.design import Design
-from featpick.services.preparation.design import scaled_codes
-from featpick.services.preparation.rows import Kind, Rows, Training, once_per_fold
+from featpick.services.preparation.curves import BINS, DEGREE, fit_curves, write_bins
+from featpick.services.preparation.rows import Kind, Rows, Training, once_per_fold, spans
 
-_BINS = 255
-_MISSING = _BINS  # the bin after the last
 _STEP = 2.0  # a flag's height: an evenly split one then has unit variance, like a smooth term
 
 
@@ -30,133 +30,143 @@ class Term(IntEnum):
 
 
 @dataclass(frozen=True)
-class Curve:
-    """A numeric feature's terms, tabulated over up to 255 bins of equal training count."""
+class _Binning:
+    """How the table's features are cut into bins."""
 
-    edges: Floats  # (_BINS - 1,), padded with infinity
-    table: Floats  # (terms, _BINS + 1)
+    edges: Floats  # (features, BINS), for the numeric ones
+    flagged: Bools  # (features,): whether missing values have a bin and a column
+    missing_bin: int  # the last
 
-    @classmethod
-    def of(cls, values: Floats) -> Self:
-        ordered = np.sort(values)
-        starts = _bin_starts(ordered)
-        edges = np.full(_BINS - 1, np.inf, np.float32)
-        edges[: len(starts)] = (ordered[starts - 1].astype(np.float64) + ordered[starts]) / 2
-        bounds = np.concatenate([[0], starts, [len(ordered)]]) / len(ordered)
-        terms = _smooth_terms((bounds[:-1] + bounds[1:]) / 2, np.diff(bounds))
-        table = np.zeros((len(terms), _BINS + 1), np.float32)
-        table[:, : terms.shape[1]] = terms
-        return cls(edges, table)
-
-
-def _bin_starts(ordered: Floats) -> Ints:
-    """Where each bin but the first starts. A value that fills a bin shares it with no other."""
-    cuts = ordered[np.arange(1, _BINS) * len(ordered) // _BINS]
-    repeated = cuts[1:][cuts[1:] == cuts[:-1]]
-    starts = np.union1d(ordered.searchsorted(cuts), ordered.searchsorted(repeated, "right"))
-    return starts[(starts > 0) & (starts < len(ordered))]
-
-
-def _smooth_terms(ranks: Floats, shares: Floats) -> Floats:
-    """Polynomials of the ranks' normal scores, orthonormal over the training rows."""
-    powers = np.vander(ndtri(0.05 + 0.9 * ranks), min(4, len(ranks)), increasing=True)
-    roots = np.sqrt(shares)[:, None]
-    orthonormal, triangle = np.linalg.qr(powers * roots)
-    terms: Floats = (orthonormal * np.sign(triangle.diagonal()) / roots).T[1:]
-    return terms
-
-
-@kernel
-def _bins(values: Floats, edges: Floats) -> Ints:
-    bins = np.empty(len(values), np.uint8)
-    for row in range(len(values)):
-        low = 0
-        for half in (128, 64, 32, 16, 8, 4, 2, 1):
-            low += half * (values[row] >= edges[min(low + half, _BINS - 1) - 1])
-        bins[row] = min(low, _BINS - 1)
-    return bins
+    def bins(self, rows: Rows, features: Ints) -> Ints:
+        """(features, rows)."""
+        layout = rows.layout
+        bins = np.zeros((len(features), len(rows)), np.min_scalar_type(self.missing_bin))
+        numeric = layout.kinds[features] == Kind.NUMERIC
+        write_bins(rows.dense.T, layout.starts, self.edges, features, numeric, bins)
+        for at in np.flatnonzero(~numeric):
+            bins[at] = rows.levels(features[at])
+        gaps = rows.missing.T[features] & self.flagged[features, None]
+        np.maximum(bins, gaps * bins.dtype.type(self.missing_bin), out=bins)
+        return bins
 
 
 @dataclass(frozen=True)
-class _Encoding:
-    """How one feature of the table becomes columns."""
+class _Columns:
+    """Every column that a fold's features can have: the table's, and then the codes."""
 
-    feature: int
-    curve: Curve | None
-    flagged: bool
-    terms: list[Term]
-    training_bins: Ints | None = None
-
-    def bins(self, rows: Rows) -> Ints | None:
-        if self.curve is None:
-            return None
-        bins = _bins(rows.dense[:, rows.layout.starts[self.feature]], self.curve.edges)
-        if self.flagged:
-            bins[rows.missing[:, self.feature]] = _MISSING
-        return bins
-
-    def write(self, rows: Rows, bins: Ints | None, part: slice, out: Floats) -> None:
-        values = out[: len(self.terms) - self.flagged]
-        if self.curve is not None and bins is not None:
-            self.curve.table.take(bins[part], axis=1, out=values, mode="clip")
-        else:
-            start = rows.layout.starts[self.feature]
-            present: Bools = rows.dense.T[start : start + len(values), part] > 0
-            np.multiply(present, np.float32(_STEP), out=values)
-        if self.flagged:
-            np.multiply(rows.missing[part, self.feature], np.float32(_STEP), out=out[-1])
+    binning: _Binning
+    training_bins: Ints  # (table features, rows)
+    values: Floats  # (table columns, bins)
+    widths: Ints  # (features,)
+    terms: Ints  # (columns,)
+    sources: Ints  # (columns,): the prepared column of a level, a flag or a code, else -1
 
 
 @once_per_fold
-def _encoding(training: Training, feature: int, missing_flags: bool) -> _Encoding:
-    layout, missing = training.layout, training.missing[:, feature]
-    flagged = bool(missing_flags and missing.any() and not missing.all())
-    term = Term.FLAG if layout.kinds[feature] == Kind.BINARY else Term.LEVEL
-    curve, terms = None, [term] * int(layout.widths[feature])
-    if layout.kinds[feature] == Kind.NUMERIC:
-        values = training.dense[:, layout.starts[feature]]
-        curve = Curve.of(values[~missing] if flagged else values)
-        terms = [Term.TREND, Term.BEND, Term.WIGGLE][: len(curve.table)]
-    encoding = _Encoding(feature, curve, flagged, terms + [Term.MISSING] * flagged)
-    return replace(encoding, training_bins=encoding.bins(training))
+def _columns(training: Training, missing_flags: bool) -> _Columns:
+    layout, n_table = training.layout, training.missing.shape[1]
+    present = np.flatnonzero(layout.widths[:n_table])
+    gaps = np.count_nonzero(training.missing, axis=0)
+    flagged = (gaps > 0) & (gaps < len(training)) & missing_flags
+    numeric = present[layout.kinds[present] == Kind.NUMERIC]
+    curves = fit_curves(training, numeric, flagged[numeric])
+    edges = np.zeros((n_table, BINS), np.float32)
+    edges[numeric] = curves.edges
+    binning = _Binning(edges, flagged, max(BINS, int(layout.widths.max())))
+
+    widths = layout.widths.copy()
+    widths[numeric] = curves.degrees
+    widths[present] += flagged[present]
+    starts = np.append(0, widths.cumsum())
+    values = np.zeros((starts[n_table], 1 + binning.missing_bin), np.float32)
+    terms, sources = np.full(starts[-1], Term.FLAG), np.full(starts[-1], -1)
+    sources[starts[n_table] :] = np.arange(training.n_dense, layout.starts[-1])
+
+    smooth = spans(starts[numeric], curves.degrees)
+    values[smooth, :BINS] = curves.terms[np.arange(DEGREE) < curves.degrees[:, None]]
+    terms[smooth] = spans(np.full(len(numeric), Term.TREND), curves.degrees)
+    for feature in np.setdiff1d(present, numeric):
+        levels = np.arange(layout.widths[feature])
+        own, binary = starts[feature] + levels, layout.kinds[feature] == Kind.BINARY
+        sources[own] = layout.starts[feature] + levels
+        terms[own] = Term.FLAG if binary else Term.LEVEL
+        values[own, levels + binary] = _STEP
+        if flagged[feature]:  # a missing value also counts as the level that was imputed
+            imputed = training.levels(feature)[training.missing[:, feature].argmax()]
+            values[own, -1] = values[own, imputed]
+    flags = starts[present[flagged[present]] + 1] - 1
+    values[flags, -1], terms[flags] = _STEP, Term.MISSING
+
+    bins = np.zeros((n_table, len(training)), np.min_scalar_type(binning.missing_bin))
+    bins[present] = binning.bins(training, present)
+    return _Columns(binning, bins, values, widths, terms, sources)
 
 
 class Basis:
     """The columns of some features, feature by feature in the order given."""
 
     def __init__(self, training: Training, features: Ints, missing_flags: bool = True) -> None:
-        self._training, self.missing_flags = training, missing_flags
-        starts = training.layout.starts[features]
-        coded = starts >= training.n_dense
-        self._codes = starts[coded]
-        self._encodings = [
-            _encoding(training, feature, missing_flags) for feature in features[~coded].tolist()
-        ]
-        self.widths = np.ones(len(features), np.intp)
-        self.widths[~coded] = [len(encoding.terms) for encoding in self._encodings]
-        self._is_code = np.repeat(coded, self.widths)
-        self.terms = np.full(self.widths.sum(), Term.FLAG)
-        self.terms[~self._is_code] = [
-            term for encoding in self._encodings for term in encoding.terms
-        ]
+        self._training, self._features, self.missing_flags = training, features, missing_flags
+        self._all = _columns(training, missing_flags)
+        self.widths = self._all.widths[features]
+        self._own = spans((self._all.widths.cumsum() - self._all.widths)[features], self.widths)
+        self.terms = self._all.terms[self._own]
 
     def columns(self, at: Ints) -> Ints:
         """The design's columns for the features at some positions, without the intercept's."""
-        widths = self.widths[at]
-        ends = np.cumsum(self.widths)[at]
-        columns: Ints = 1 + np.repeat(ends - np.cumsum(widths), widths) + np.arange(widths.sum())
-        return columns
+        return spans((1 + self.widths.cumsum() - self.widths)[at], self.widths[at])
 
     def design(self, rows: Rows, device: str) -> Design:
-        bins = [
-            encoding.training_bins if rows is self._training else encoding.bins(rows)
-            for encoding in self._encodings
-        ]
+        sources = self._all.sources[self._own]
+        is_sparse = (sources >= 0) & rows.is_sparse[sources]
+        dense = self._own[~is_sparse]
+        bins, owners = self._all.training_bins, self._features.repeat(self.widths)[~is_sparse]
+        if rows is not self._training:
+            features, owners = np.unique(owners, return_inverse=True)
+            bins = self._all.binning.bins(rows, features)
 
         def fill(part: slice, out: Floats) -> None:
-            for encoding, binned in zip(self._encodings, bins, strict=True):
-                encoding.write(rows, binned, part, out[: len(encoding.terms)])
-                out = out[len(encoding.terms) :]
+            _look_up(self._all.values, dense, bins, owners, part.start, out)
 
-        codes = scaled_codes(rows, self._codes, np.full(len(self._codes), _STEP))
-        return Design.build(self._is_code, fill, codes, device)
+        flags = rows.flags(sources[is_sparse], np.full(is_sparse.sum(), _STEP))
+        return Design.build(len(rows), is_sparse, fill, flags, device)
+
+    def gram_blocks(self, weights: Floats, at: Ints) -> Floats:
+        """Each feature's own block of X'WX on the training rows, from the weight in each bin.
+
+        The features at these positions are equally wide, and `weights` is (outputs, rows).
+        Returns (outputs, features, width, width).
+        """
+        features, width = self._features[at], self.widths[at[0]]
+        own = self._own[self.columns(at) - 1].reshape(-1, width)
+        blocks = np.empty((len(weights), len(at), width, width))
+        coded = features >= len(self._all.training_bins)
+        values = self._all.values[own[~coded]].astype(np.float64)
+        masses = _bin_masses(self._all.training_bins, features[~coded], weights, values.shape[2])
+        blocks[:, ~coded] = (values * masses[:, :, None]) @ values.mT
+        codes = self._all.sources[own[coded, 0]]
+        if squares := self._training.flags(codes, np.full(len(codes), _STEP**2)):
+            blocks[:, coded, 0, 0] = squares.products(weights)
+        return blocks
+
+
+@kernel
+def _look_up(
+    values: Floats, columns: Ints, bins: Ints, owners: Ints, first_row: int, out: Floats
+) -> None:
+    for j in range(len(columns)):
+        table, own = values[columns[j]], bins[owners[j], first_row:]
+        for row in range(out.shape[1]):
+            out[j, row] = table[own[row]]
+
+
+@kernel
+def _bin_masses(bins: Ints, features: Ints, weights: Floats, n_bins: int) -> Floats:
+    """(outputs, features, bins)."""
+    masses = np.zeros((len(weights), len(features), n_bins))
+    for output in range(len(weights)):
+        for j in range(len(features)):
+            own, mass = bins[features[j]], masses[output, j]
+            for row in range(len(own)):
+                mass[own[row]] += weights[output, row]
+    return masses

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from featpick.services.numerics.arrays import Floats, Ints, Sparse
+from featpick.services.numerics.arrays import Floats, Ints
+from featpick.services.numerics.jit import kernel
 from featpick.services.numerics.linear.design import Design
 from featpick.services.numerics.linear.losses import log_loss
 from featpick.services.numerics.linear.prefixes import (
@@ -16,23 +17,23 @@ from featpick.services.preparation.rows import Rows, Training, once_per_fold
 
 
 def design_of(rows: Rows, columns: Ints, device: str) -> Design:
-    """An intercept, then the columns. Codes are not centred, which only moves the intercept."""
-    coded = columns >= rows.n_dense
-    dense = columns[~coded]
+    """An intercept, then the columns. Sparse ones are not centred, which moves the intercept."""
+    is_sparse = rows.is_sparse[columns]
+    dense, sparse = columns[~is_sparse], columns[is_sparse]
 
     def fill(part: slice, out: Floats) -> None:
-        out[...] = rows.dense.T[dense, part]
+        _copy(rows.dense.T, dense, part.start, out)
 
-    codes = columns[coded]
-    sparse = scaled_codes(rows, codes, 1 / rows.layout.scale[codes])
-    return Design.build(coded, fill, sparse, device)
+    flags = rows.flags(sparse, 1 / rows.layout.scale[sparse])
+    return Design.build(len(rows), is_sparse, fill, flags, device)
 
 
-def scaled_codes(rows: Rows, columns: Ints, heights: Floats) -> Sparse:
-    """The codes of some columns, each with its height in place of 1."""
-    codes = rows.codes[:, columns - rows.n_dense]
-    codes.data = np.repeat(heights.astype(np.float32), np.diff(codes.indptr))
-    return codes
+@kernel
+def _copy(source: Floats, columns: Ints, first_row: int, out: Floats) -> None:
+    for j in range(len(columns)):
+        column = source[columns[j], first_row:]
+        for row in range(out.shape[1]):
+            out[j, row] = column[row]
 
 
 def unit_penalties(design: Design) -> Floats:

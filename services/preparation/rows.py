@@ -10,6 +10,15 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
 import numpy as np
 
 from featpick.services.numerics.arrays import Bools, Floats, Ints, Sparse
+from featpick.services.numerics.linear.flags import Flags
+
+_SPARSE_SHARE = 0.05  # of the rows; below it, visiting a level's rows beats a dense product
+
+
+def spans(starts: Ints, lengths: Ints) -> Ints:
+    """Runs of consecutive numbers, end to end."""
+    numbers: Ints = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
+    return numbers + np.arange(len(numbers))
 
 
 class Kind(IntEnum):
@@ -41,12 +50,15 @@ class Layout:
         """The feature of each column."""
         return np.repeat(np.arange(len(self.names)), self.widths)
 
+    @cached_property
+    def is_rare_level(self) -> Bools:
+        """For each column."""
+        rare: Bools = (self.kinds[self.owners] == Kind.CATEGORICAL) & (self.centre < _SPARSE_SHARE)
+        return rare
+
     def columns(self, features: Ints) -> Ints:
         """The features' columns, feature by feature in the order given."""
-        widths = self.widths[features]
-        shifts = self.starts[features] - (np.cumsum(widths) - widths)
-        columns: Ints = np.repeat(shifts, widths) + np.arange(widths.sum())
-        return columns
+        return spans(self.starts[features], self.widths[features])
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -102,10 +114,42 @@ class Rows:
         coded = (self.codes.T @ targets - centring) / self.layout.scale[split:, None]
         return np.vstack([self.dense.T @ targets.astype(np.float32, copy=False), coded])
 
+    @cached_property
+    def is_sparse(self) -> Bools:
+        """For each column, whether `flags` can give it: it is a code, or a rare level."""
+        return self.layout.is_rare_level | (np.arange(self.layout.starts[-1]) >= self.n_dense)
+
+    def flags(self, columns: Ints, heights: Floats) -> Flags | None:
+        """Some sparse columns, if any, each with its height in place of 1."""
+        if not len(columns):
+            return None
+        bounds, entries = self._raised
+        return Flags(entries, bounds[columns], bounds[columns + 1], heights)
+
+    @cached_property
+    def _raised(self) -> tuple[Ints, Ints]:
+        """The rows that have each sparse column, end to end, and the bounds between columns."""
+        levels = np.flatnonzero(self.is_sparse[: self.n_dense])
+        members = [np.flatnonzero(self.dense[:, column] > 0) for column in levels]
+        codes = self.codes.sorted_indices()
+        counts = np.append(np.zeros(self.n_dense, np.int64), np.diff(codes.indptr))
+        counts[levels] = [len(rows) for rows in members]
+        entries = np.concatenate([*members, codes.indices], dtype=np.uint32, casting="unsafe")
+        return np.append(0, counts.cumsum()), entries
+
     def levels(self, feature: int) -> Ints:
         """Each row's level of a binary or categorical feature, from 0."""
-        block = self.take(self.layout.columns(np.array([feature]))) > 0
-        return block[:, 0].astype(np.intp) if block.shape[1] == 1 else block.argmax(axis=1)
+        columns = self.layout.columns(np.array([feature]))
+        if len(columns) == 1:
+            return (self.take(columns)[:, 0] > 0).astype(np.intp)
+        levels = np.zeros(len(self), np.intp)
+        for level, column in enumerate(columns):
+            if self.is_sparse[column]:
+                bounds, entries = self._raised
+                levels[entries[bounds[column] : bounds[column + 1]]] = level
+            else:
+                levels += level * (self.dense[:, column] > 0)
+        return levels
 
     def part(self, rows: slice | Ints) -> "Rows":
         """Some of the rows; a slice shares their dense memory."""

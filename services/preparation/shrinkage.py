@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from featpick.services.numerics.arrays import Floats
+from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.linear.evidence import estimate_penalties
 from featpick.services.numerics.linear.losses import log_loss
-from featpick.services.numerics.linear.prefixes import Problem
+from featpick.services.numerics.linear.prefixes import Anchor, Problem
 from featpick.services.preparation.basis import Basis, Term
 from featpick.services.preparation.rows import Training, once_per_fold
 
@@ -26,11 +26,12 @@ _MAX_ROWS = 20_000  # the size of effects belongs to the population, so a sample
 @dataclass(frozen=True)
 class Shrinkage:
     of_terms: Floats  # the penalty on each kind of term, in the model with all features
-    n_features: int
+    features: Ints  # all of them, ascending
+    model: Anchor  # a start for the model on `features`
 
     def penalties(self, basis: Basis, size: int) -> Floats:
         """For a model of `size` features. Fewer share the same variance, so each is shrunk less."""
-        return np.append(0.0, self.of_terms[basis.terms] * (size / self.n_features))
+        return np.append(0.0, self.of_terms[basis.terms] * (size / max(1, len(self.features))))
 
 
 def additive_problem(training: Training, basis: Basis, size: int, device: str) -> Problem:
@@ -48,9 +49,11 @@ def shrinkage(training: Training, missing_flags: bool, device: str) -> Shrinkage
     count = max(1, len(features))
     basis = Basis(training, features, missing_flags)
     sample = slice(_MAX_ROWS)
-    design = basis.design(training.part(sample), device)
+    sampled = len(training) > _MAX_ROWS
+    design = basis.design(training.part(sample) if sampled else training, device)
     weights = None if training.weights is None else training.weights[sample]
     loss = log_loss(training.y[sample], training.n_classes, weights, device)
     guesses = np.array([count / _GUESSED_VARIANCE[term] for term in Term])
     problem = Problem(design, loss, np.zeros(design.width))
-    return Shrinkage(estimate_penalties(problem, basis.terms, guesses), count)
+    penalties, model = estimate_penalties(problem, basis.terms, guesses)
+    return Shrinkage(penalties, features, Anchor(model.coefficients) if sampled else model)

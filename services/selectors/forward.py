@@ -5,6 +5,7 @@ import numpy as np
 from featpick.services.cohort.measurements import Measurements
 from featpick.services.errors import InputError, suggestion
 from featpick.services.numerics.arrays import Floats, Ints
+from featpick.services.numerics.linear.curvature import row_weights
 from featpick.services.numerics.linear.prefixes import Anchor, Problem, fit_anchor, null_model
 from featpick.services.numerics.linear.score_tests import ScoreTests
 from featpick.services.preparation.basis import Basis
@@ -17,6 +18,7 @@ from featpick.services.spec import Spec
 _MAX_STEPS = 500
 _SHORT_LIST = 10  # terms are shrunk as in a model that adds this many features
 _REFIT_DRIFT = 0.15  # mean squared change in the log-odds
+_MAX_GUESSES = 8
 _FREE = 1e-9  # the cost of a feature whose measurement is already paid for
 
 
@@ -48,7 +50,7 @@ class Forward(Selector):
             order[step:] = best[: len(candidates) - step]
             scores[step:] = gains[np.searchsorted(candidates, order[step:])]
             if step < steps:
-                model.add(int(order[step]))
+                model.add(order[step:])
         notes = [
             "Forward selection refits its model when the risks have moved, and takes Newton steps "
             "in between."
@@ -78,7 +80,7 @@ class _GrowingModel:
         size = min(len(self._pool), len(training.fixed) + _SHORT_LIST)
         self._problem = additive_problem(training, self._basis, size, device)
         self._coefficients = null_model(self._problem).coefficients
-        self._refit()
+        self._refit(self._chosen[:0])
 
     @property
     def features(self) -> Ints:
@@ -90,18 +92,24 @@ class _GrowingModel:
         waiting[self._chosen] = False
         return self._tests.gains(waiting)[: len(self._training.candidates)]
 
-    def add(self, feature: int) -> None:
-        at = np.searchsorted(self._training.candidates, [feature])
-        self._chosen = np.append(self._chosen, at)
-        self._tests.enter(self._basis.columns(at))
-        if self._tests.drift > _REFIT_DRIFT:
-            self._refit()
+    def add(self, best_first: Ints) -> None:
+        """Add the first of these features. The others are likely to follow it."""
+        guesses = min(len(self._chosen) // 2, _MAX_GUESSES)
+        at = np.searchsorted(self._training.candidates, best_first[: 1 + guesses])
+        self._chosen = np.append(self._chosen, at[0])
+        if self._tests.drift_with(at[0]) > _REFIT_DRIFT:
+            self._refit(at[1:])
+        else:
+            self._tests.enter(self._basis.columns(at[:1]), self._basis.columns(at[1:]))
 
-    def _refit(self) -> None:
-        columns = np.append(0, self._basis.columns(self._chosen))
+    def _refit(self, upcoming: Ints) -> None:
+        whole, columns = self._problem, np.append(0, self._basis.columns(self._chosen))
         design = Basis(self._training, self.features).design(self._training, self._device)
-        problem = Problem(design, self._problem.loss, self._problem.penalties[columns])
+        problem = Problem(design, whole.loss, whole.penalties[columns])
         fitted = fit_anchor(problem, Anchor(self._coefficients[:, columns]), fresh=False)
         self._coefficients[:, columns] = fitted.coefficients
-        self._tests = ScoreTests(self._problem, self._basis.widths, self._coefficients)
-        self._tests.enter(columns)
+        weights = row_weights(fitted.coefficients, design, whole.loss)
+        gradient = whole.gradients(self._coefficients[None], np.array([whole.design.width]))[0]
+        basis = self._basis
+        self._tests = ScoreTests(whole, basis.widths, basis.gram_blocks, gradient, weights)
+        self._tests.enter(columns, basis.columns(upcoming))

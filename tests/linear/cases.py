@@ -56,6 +56,18 @@ def mixed(n=2500, n_codes=30, classes=2, as_codes=True):
     return cohort_of(np.column_stack([table, flags]), y, (0, 2))
 
 
+def diagnoses(n=6000, levels=25, classes=3):
+    """Two categories with gaps and mostly rare levels, then a flag with gaps and some numbers."""
+    rng = np.random.default_rng(4)
+    shares = np.geomspace(1, 0.05, levels)
+    categories = rng.choice(levels, (n, 2), p=shares / shares.sum())
+    table = np.column_stack([categories, rng.random(n) < 0.7, rng.normal(size=(n, 70))])
+    effects = rng.normal(size=(levels, classes))
+    y = draw(effects[categories[:, 0]] + table[:, 2 : 2 + classes] / 2, rng)
+    table[:, :4][rng.random((n, 4)) < 0.1] = np.nan
+    return cohort_of(table, y, (0, 1))
+
+
 def matrix(rows, features):
     return rows.take(rows.layout.columns(np.asarray(features))).astype(np.float64)
 

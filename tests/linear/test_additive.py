@@ -28,6 +28,18 @@ def test_each_prefix_is_a_ridge_logistic_regression_on_its_basis(classes):
         assert risks(ours) == pytest.approx(reference.predict_proba(x_test), abs=2e-3)
 
 
+@pytest.mark.parametrize("levels", [25, 300])
+def test_levels_flags_and_gaps_are_indicator_columns(levels):
+    preprocessing = {"max_levels": 300, "min_count": None}
+    training, test = fold_of(cases.diagnoses(levels=levels), preprocessing=preprocessing)
+    basis = Basis(training, np.array([2, 0]))
+    for rows in (training, test):
+        flag, category = ([cases.matrix(rows, [j]) > 0, rows.missing[:, [j]]] for j in (2, 0))
+        assert np.array_equal(
+            cases.basis_matrix(basis, rows)[:, 1:], 2 * np.hstack(flag + category)
+        )
+
+
 def test_a_u_shaped_risk_is_found():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(3000, 3))

@@ -22,6 +22,11 @@ def ward():
     return cohort_of(x, draw(1.6 * x[:, 0] + 0.6 * x[:, 2] ** 2 + 0.5 * x[:, 3] - 1, rng))
 
 
+def diagnoses():
+    cohort = cases.diagnoses(n=3000, classes=2)
+    return cohort_of(cohort.values[:, :8], cohort.outcome, (0, 1))
+
+
 def order_of(cohort, start_from=None, **spec):
     training, request = training_of(cohort, **spec), request_for(cohort, **spec)
     return rank("forward", cohort, training, request, start_from=start_from).order.tolist()
@@ -42,7 +47,9 @@ def exact_gain(training, chosen, feature):
     return gradient @ covariance @ gradient - new + penalties[-new:] @ covariance.diagonal()
 
 
-@pytest.mark.parametrize("cohort", [ward(), cases.mixed(n_codes=8)], ids=["numbers", "mixed"])
+@pytest.mark.parametrize(
+    "cohort", [ward(), cases.mixed(n_codes=8), diagnoses()], ids=["numbers", "mixed", "rare levels"]
+)
 @pytest.mark.parametrize(("drift", "error"), [(0, 0.02), (forward._REFIT_DRIFT, 0.3)])
 def test_each_step_takes_the_largest_score_test_gain(cohort, drift, error, monkeypatch):
     monkeypatch.setattr(forward, "_REFIT_DRIFT", drift)

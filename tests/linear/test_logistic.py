@@ -44,6 +44,14 @@ def test_every_prefix_matches_converged_scikit_learn(name):
     assert_matches_scikit_learn(training, test, order, range(1, len(order) + 1))
 
 
+def test_rare_levels_match_though_they_are_held_sparse():
+    training, test = fold_of(cases.diagnoses())
+    assert 30 < training.is_sparse.sum() < 50
+    assert_matches_scikit_learn(
+        training, test, np.array([3, 0, 2, *range(4, 73), 1]), [1, 2, 9, 73]
+    )
+
+
 def test_a_large_cohort_matches_at_its_looser_tolerance():
     training, test = fold_of(cases.correlated(n=40_000, p=16))
     assert_matches_scikit_learn(training, test, training.candidates, range(1, 17))
@@ -122,6 +130,7 @@ def test_a_fit_cut_short_says_so(name, monkeypatch):
     training, _ = fold_of(cases.separable())
     assert not fit(name, training, training.candidates).approximations
     monkeypatch.setattr(prefixes, "_MAX_ROUNDS", 1)
+    monkeypatch.setattr(prefixes, "_ANCHOR_PASSES", 3)
     assert "convergence" in fit(name, replace(training), training.candidates).approximations[0]
 
 

@@ -1,5 +1,6 @@
 """A model's Hessian, and the coordinates in which it is the identity."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -15,12 +16,17 @@ _MAX_FACTORED = 1500
 _WIDE_HEAD = 8
 _ROUNDING = 1e-5  # of the diagonal: covers float32's error where columns are collinear
 _LEAST_WEIGHT = 1e-6
+_SAMPLE_SHARE, _SAMPLE_PER_COLUMN = 0.08, 3
 
 
 def row_weights(coefficients: Floats, design: Design, loss: Loss) -> Floats:
     """Each row's curvature under one model, (outputs, rows); never zero."""
     scores = design.scores(coefficients[None], np.array([design.width]), keep_ties=False)
     return loss.curvatures(scores[0]) + _LEAST_WEIGHT
+
+
+def is_factorable(design: Design) -> bool:
+    return design.width <= min(_MAX_FACTORED, design.n_rows)
 
 
 @dataclass(frozen=True)
@@ -31,11 +37,12 @@ class Curvature:
     diagonal: Floats  # (outputs, columns)
 
     @classmethod
-    def at(cls, coefficients: Floats, design: Design, loss: Loss) -> Self:
+    def at(cls, coefficients: Floats, design: Design, loss: Loss, rough: bool = False) -> Self:
+        """If `rough`, a sample of the rows may stand for them all."""
         width = design.width
         weights = row_weights(coefficients, design, loss)
-        if width <= min(_MAX_FACTORED, design.n_rows):
-            whole = gram(design, weights)
+        if is_factorable(design):
+            whole = (_sampled_gram if rough else gram)(design, weights)
             return cls(whole, whole.diagonal(axis1=1, axis2=2))
         # A rare column whose rows are all fitted well has almost no curvature, until a step goes
         # too far. Without the floor such columns keep every step short.
@@ -50,6 +57,18 @@ class Curvature:
     def of(self, columns: Ints) -> Self:
         """A whole Hessian, for some of its columns in another order."""
         return type(self)(self.head[:, columns[:, None], columns], self.diagonal[:, columns])
+
+
+def _sampled_gram(design: Design, weights: Floats) -> Floats:
+    rows = max(_SAMPLE_SHARE * design.n_rows, _SAMPLE_PER_COLUMN * design.width)
+    sample = design.first_blocks(math.ceil(rows / design.blocks[0].rows.stop))
+    if 2 * sample.n_rows > design.n_rows:
+        return gram(design, weights)
+    estimate = gram(sample, weights[:, : sample.n_rows]) * (design.n_rows / sample.n_rows)
+    # The sample may lack a rare column's rows.
+    at = np.arange(design.width)
+    estimate[:, at, at] = np.maximum(estimate[:, at, at], gram_diagonal(design, weights))
+    return estimate
 
 
 class Whitening:

@@ -7,8 +7,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import DTypeLike
 
-from featpick.services.numerics.arrays import Bools, Floats, Ints, Sparse
+from featpick.services.numerics.arrays import Bools, Floats, Ints
 from featpick.services.numerics.devices import Device, Tensor
+from featpick.services.numerics.linear.flags import Flags
 
 _CACHED_ROWS = 2000  # a block and its scores stay in a core's cache
 _GPU_ROWS = 64_000
@@ -20,7 +21,7 @@ _BATCH_OUTPUTS = 32  # enough for a product at full speed, few enough to skip mo
 class Block:
     rows: slice
     dense: Tensor  # (dense columns, rows)
-    sparse: Sparse | None  # (rows, sparse columns), CSC; always on the CPU
+    sparse: Flags | None  # always on the CPU
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class _Batch:
 
     models: slice
     dense: Tensor  # (outputs, dense columns)
-    sparse: Floats  # (sparse columns, outputs)
+    sparse: Floats  # (outputs, sparse columns)
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Design:
     """
 
     blocks: list[Block]
+    sparse: Flags | None  # over all the blocks' rows
     dense_at: Ints  # the position of each dense column
     sparse_at: Ints
     device: Device
@@ -48,17 +50,17 @@ class Design:
     @classmethod
     def build(
         cls,
+        n_rows: int,
         is_sparse: Bools,
         fill: Callable[[slice, Floats], None],
-        sparse: Sparse,
+        sparse: Flags | None,
         device: str,
     ) -> Self:
         """`fill(rows, out)` writes the dense columns of some rows into `out`, (columns, rows)."""
         place = Device(device)
         dense_at = np.flatnonzero(np.append(True, ~is_sparse))
-        n_rows = sparse.shape[0]
         height = _CACHED_ROWS * max(1, 128 // len(dense_at)) if device == "cpu" else _GPU_ROWS
-        height = max(height, _ROWS_PER_SPARSE_COLUMN * sparse.shape[1])
+        height = max(height, _ROWS_PER_SPARSE_COLUMN * int(is_sparse.sum()))
         # One allocation is given huge pages, and so far fewer page faults than one a block.
         storage = np.empty((n_rows, len(dense_at)), np.float32)
         blocks = []
@@ -67,8 +69,8 @@ class Design:
             dense = storage[rows].reshape(len(dense_at), -1)
             dense[0] = 1
             fill(rows, dense[1:])
-            blocks.append(Block(rows, place.put(dense), sparse[rows] if is_sparse.any() else None))
-        return cls(blocks, dense_at, np.flatnonzero(is_sparse) + 1, place)
+            blocks.append(Block(rows, place.put(dense), sparse.rows(rows) if sparse else None))
+        return cls(blocks, sparse, dense_at, np.flatnonzero(is_sparse) + 1, place)
 
     @property
     def n_rows(self) -> int:
@@ -83,18 +85,25 @@ class Design:
         if width == self.width:
             return self
         dense = self._dense_among(width)
-        sparse = width - dense
+        sparse = slice(width - dense)
         blocks = [
-            Block(
-                block.rows,
-                block.dense[:dense],
-                block.sparse[:, :sparse] if block.sparse is not None and sparse else None,
-            )
+            Block(block.rows, block.dense[:dense], block.sparse and block.sparse.columns(sparse))
             for block in self.blocks
         ]
-        return replace(
-            self, blocks=blocks, dense_at=self.dense_at[:dense], sparse_at=self.sparse_at[:sparse]
-        )
+        flags = self.sparse and self.sparse.columns(sparse)
+        return type(self)(blocks, flags, self.dense_at[:dense], self.sparse_at[sparse], self.device)
+
+    def first_blocks(self, count: int) -> Self:
+        blocks = self.blocks[:count]
+        sparse = self.sparse and self.sparse.rows(slice(0, blocks[-1].rows.stop))
+        return replace(self, blocks=blocks, sparse=sparse)
+
+    def merged(self, of_dense: Floats, of_sparse: Floats) -> Floats:
+        """(outputs, columns), from the leading columns of each kind; zero for the others."""
+        merged = np.zeros((len(of_dense), self.width))
+        merged[:, self.dense_at[: of_dense.shape[1]]] = of_dense
+        merged[:, self.sparse_at[: of_sparse.shape[1]]] = of_sparse
+        return merged
 
     def scores(self, coefficients: Floats, widths: Ints, keep_ties: bool = True) -> Floats:
         """(models, outputs, rows), float32.
@@ -129,13 +138,13 @@ class Design:
                 by_model = xp.reshape(scores, (-1, outputs, scores.shape[1]))
                 slope = xp.reshape(slopes(by_model, block.rows), scores.shape)
                 dense[index] += slope @ block.dense[: batch.dense.shape[1]].T
-                if block.sparse is not None:
-                    sparse[index] += block.sparse.T @ self.device.get(slope).T
-        gradients = np.zeros(coefficients.shape)
+                if block.sparse:
+                    count = batch.sparse.shape[1]
+                    sparse[index] += block.sparse.products(self.device.get(slope), count)
+        gradients = np.empty(coefficients.shape)
         for batch, of_dense, of_sparse in zip(batches, dense, sparse, strict=True):
-            flat = gradients[batch.models].reshape(-1, self.width)
-            flat[:, self.dense_at[: of_dense.shape[1]]] = self.device.get(of_dense)
-            flat[:, self.sparse_at] = of_sparse.T
+            merged = self.merged(self.device.get(of_dense), of_sparse)
+            gradients[batch.models] = merged.reshape(-1, outputs, self.width)
         return gradients
 
     def _dense_among(self, width: int) -> int:
@@ -149,15 +158,18 @@ class Design:
         for stop in range(models, 0, -size):
             batch = slice(max(0, stop - size), stop)
             flat = coefficients[batch].reshape(-1, self.width)
-            dense = self._dense_among(int(widths[batch][-1]))
+            width = int(widths[batch][-1])
+            dense = self._dense_among(width)
             yield _Batch(
                 batch,
                 self.device.put(flat[:, self.dense_at[:dense]], dtype),
-                np.ascontiguousarray(flat[:, self.sparse_at].T, dtype),
+                flat.take(self.sparse_at[: width - dense], axis=1),
             )
 
     def _scores(self, block: Block, batch: _Batch) -> Tensor:
         scores = batch.dense @ block.dense[: batch.dense.shape[1]]
-        if block.sparse is not None:
-            scores += self.device.put((block.sparse @ batch.sparse).T, batch.sparse.dtype)
-        return scores
+        if not block.sparse:
+            return scores
+        on_cpu = self.device.get(scores)
+        block.sparse.add_to(on_cpu, batch.sparse)
+        return self.device.put(on_cpu, on_cpu.dtype)

@@ -14,8 +14,8 @@ _SETTLED = 0.5  # in log penalty; risks barely feel a change this small
 _GUESS_WEIGHT = 1.0  # in coefficients
 
 
-def estimate_penalties(problem: Problem, groups: Ints, guesses: Floats) -> Floats:
-    """One penalty for each group of columns.
+def estimate_penalties(problem: Problem, groups: Ints, guesses: Floats) -> tuple[Floats, Anchor]:
+    """One penalty for each group of columns, and a fit at penalties near those.
 
     A penalty is read as the precision of a normal prior on its group's coefficients. `groups` has
     one entry a column, the intercept aside. A group that the data say little of keeps its guess.
@@ -27,7 +27,8 @@ def estimate_penalties(problem: Problem, groups: Ints, guesses: Floats) -> Float
         before, penalties = penalties, _updated(problem, anchor, groups, penalties, guesses)
         if np.abs(np.log(penalties / before)).max() < _SETTLED:
             break
-    return penalties
+    assert anchor is not None
+    return penalties, anchor
 
 
 def _updated(

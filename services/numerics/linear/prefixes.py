@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 
 from featpick.services.numerics.arrays import Bools, Floats, Ints
-from featpick.services.numerics.linear.curvature import Curvature, Whitening
+from featpick.services.numerics.linear.curvature import Curvature, Whitening, is_factorable
 from featpick.services.numerics.linear.design import Design
 from featpick.services.numerics.linear.lbfgs import minimise
 from featpick.services.numerics.linear.losses import Binomial, Loss
@@ -22,6 +22,7 @@ _NEAR = 1.0
 _FAR = 4.0
 _TRUSTED_STEP = 0.05
 
+_ROUGH_PRECISION = 1e-3
 _ANCHOR_PASSES = 8
 _MAX_ROUNDS = 14
 _BAND_PASSES = 20
@@ -42,6 +43,14 @@ class Problem:
     def leading(self, width: int, strength: float = 1) -> Self:
         penalties = strength * self.penalties[:width]
         return replace(self, design=self.design.leading(width), penalties=penalties)
+
+    def gradients(
+        self, coefficients: Floats, widths: Ints, strengths: Floats | float = 1
+    ) -> Floats:
+        """Of some prefixes' objectives, whose penalties are multiplied by `strengths`."""
+        gradients = self.design.gradients(coefficients, widths, self.loss.slopes)
+        gradients += np.reshape(strengths, (-1, 1, 1)) * self.penalties * coefficients
+        return gradients
 
     @cached_property
     def precision(self) -> float:
@@ -93,14 +102,13 @@ def null_model(problem: Problem) -> Anchor:
 def fit_anchor(problem: Problem, start: Anchor | None = None, fresh: bool = True) -> Anchor:
     """Fit all the columns. Unless `fresh`, the curvature returned may be from further back."""
     design, loss = problem.design, problem.loss
-    start = start or null_model(problem)
+    start = start or _rough_fit(problem)
     coefficients, curvature = start.coefficients, start.curvature
     for round_ in range(_MAX_ROUNDS):
         if round_ or curvature is None:
             curvature = Curvature.at(coefficients, design, loss)
         whitening = Whitening(curvature, problem.penalties)
-        slack = 1 if curvature.whole else _WIDE_SLACK
-        alone = _Band(np.array([design.width]), np.ones(1), np.full(1, slack))
+        alone = _Band.of_one(design.width, 1 if curvature.whole else _WIDE_SLACK)
         before = whitening.whiten(coefficients[None])
         fitted, solved = _solve(problem, whitening, before, alone, _ANCHOR_PASSES * (round_ + 1))
         coefficients = fitted[0]
@@ -108,6 +116,19 @@ def fit_anchor(problem: Problem, start: Anchor | None = None, fresh: bool = True
         if solved[0] and (moved < _SAME_CURVATURE or not fresh):
             break
     return Anchor(coefficients, curvature, bool(solved[0]))
+
+
+def _rough_fit(problem: Problem) -> Anchor:
+    """Get near enough to the optimum that a Hessian measured there is the only one needed."""
+    null = null_model(problem).coefficients
+    if not is_factorable(problem.design):
+        return Anchor(null)
+    curvature = Curvature.at(null, problem.design, problem.loss, rough=True)
+    whitening = Whitening(curvature, problem.penalties)
+    alone = _Band.of_one(problem.design.width, _ROUGH_PRECISION / problem.precision)
+    return Anchor(
+        _solve(problem, whitening, whitening.whiten(null[None]), alone, _ANCHOR_PASSES)[0][0]
+    )
 
 
 def fit_prefixes(
@@ -184,6 +205,10 @@ class _Band:
     strengths: Floats
     slacks: Floats  # multiply the tolerances
 
+    @classmethod
+    def of_one(cls, width: int, slack: float) -> Self:
+        return cls(np.array([width]), np.ones(1), np.full(1, slack))
+
 
 def _within(widths: Ints, width: int) -> Bools:
     return np.arange(width) < widths[:, None, None]
@@ -205,9 +230,9 @@ def _solve(
         return centred(whitening.coefficients(points.reshape(shape)))
 
     def gradients(points: Floats, models: Ints) -> Floats:
-        coefficients = coefficients_at(points)
-        total = problem.design.gradients(coefficients, band.widths[models], problem.loss.slopes)
-        total += band.strengths[models, None, None] * problem.penalties * coefficients
+        total = problem.gradients(
+            coefficients_at(points), band.widths[models], band.strengths[models]
+        )
         return (whitening.gradients(centred(total)) * within[models]).reshape(points.shape)
 
     def tolerances(points: Floats, models: Ints) -> Floats:

@@ -1,44 +1,62 @@
 """Score tests for adding each group of columns to a fitted model, kept current as groups enter."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from featpick.services.numerics.arrays import Bools, Floats, Ints
-from featpick.services.numerics.linear.curvature import row_weights
-from featpick.services.numerics.linear.grams import gram_blocks, gram_rows
+from featpick.services.numerics.linear.curvature import is_factorable
+from featpick.services.numerics.linear.grams import gram, gram_rows
 from featpick.services.numerics.linear.prefixes import Problem
 
 _ROUNDING = 1e-4  # of a column's curvature: what float32 may leave of one that is explained
+_DENSE_PER_GUESS = 8  # only a pass over many dense columns costs enough to be worth sharing
+
+OwnBlocks = Callable[[Floats, Ints], Floats]
+"""From row weights and some groups of one size, each group's own block of the Gram matrix."""
 
 
 class ScoreTests:
     """Holds the gradient and the Hessian's diagonal blocks, given the columns entered so far.
 
     Entering columns is one step of a block Cholesky factorisation, so both then describe the
-    model that Newton's method would reach. Rows keep the curvature that they had at `coefficients`.
+    model that Newton's method would reach. Rows keep the curvature that they had at the start.
     """
 
-    def __init__(self, problem: Problem, widths: Ints, coefficients: Floats) -> None:
-        """Groups of `widths` columns follow the intercept."""
-        design, loss = problem.design, problem.loss
-        whole = np.array([design.width])
-        self._design = design
-        self._penalties = problem.penalties
-        self._weights = row_weights(coefficients, design, loss)
-        self._free_share = 1 - loss.shift_invariant / len(coefficients)
-        self._factor = np.zeros((len(coefficients), 0, design.width))
-        self._gradient = problem.penalties * coefficients
-        self._gradient += design.gradients(coefficients[None], whole, loss.slopes)[0]
-        self.drift = 0.0  # mean squared change of the scores since then
+    def __init__(
+        self,
+        problem: Problem,
+        widths: Ints,
+        own_blocks: OwnBlocks,
+        gradient: Floats,
+        weights: Floats,
+    ) -> None:
+        """Groups of `widths` columns follow the intercept; `weights` are the rows' curvatures."""
+        self._design, self._penalties = problem.design, problem.penalties
+        self._gradient, self._weights = gradient, weights
+        self._mass = float(weights.sum())
+        self._free_share = 1 - problem.loss.shift_invariant / len(weights)
+        self._factor = np.zeros((len(weights), 0, problem.design.width))
+        self._products: dict[int, Floats] = {}  # of some columns with all, (outputs, columns)
+        self._statistics = np.zeros(len(widths))
+        self._drift = 0.0
 
         starts = 1 + np.cumsum(widths) - widths
         self._members = [np.flatnonzero(widths == width) for width in np.unique(widths)]
         self._columns = [starts[at, None] + np.arange(widths[at[0]]) for at in self._members]
-        self._blocks = [gram_blocks(design, self._weights, columns) for columns in self._columns]
+        self._blocks = [own_blocks(weights, members) for members in self._members]
         for blocks, columns in zip(self._blocks, self._columns, strict=True):
             _add_to_diagonal(blocks, self._penalties[columns])
 
-    def enter(self, columns: Ints) -> None:
-        cross = gram_rows(self._design, self._weights, columns)
+    def drift_with(self, group: int) -> float:
+        """The mean squared change of the scores since the start, were a group to enter now."""
+        return self._drift + float(self._statistics[group]) / self._mass
+
+    def enter(self, columns: Ints, upcoming: Ints) -> None:
+        """`upcoming` guesses at the columns that will follow, so that one pass can serve them."""
+        if not self._products.keys() >= set(columns.tolist()):
+            self._multiply(columns, upcoming)
+        cross = np.stack([self._products.pop(column) for column in columns.tolist()], axis=1)
         own = cross[:, :, columns]
         added = _add_to_diagonal(own, self._penalties[columns])
         cross[:, np.arange(len(columns)), columns] += added
@@ -47,7 +65,7 @@ class ScoreTests:
         factor, step = inverse @ cross, inverse @ self._gradient[:, columns, None]
         self._gradient -= (step.mT @ factor)[:, 0]
         self._factor = np.concatenate([self._factor, factor], axis=1)
-        self.drift += float((step**2).sum() / self._weights.sum())
+        self._drift += float((step**2).sum()) / self._mass
         for blocks, grouped in zip(self._blocks, self._columns, strict=True):
             explained = factor[:, :, grouped].swapaxes(1, 2)
             blocks -= explained.mT @ explained
@@ -64,7 +82,18 @@ class ScoreTests:
             statistic = np.einsum("ogi,ogij,ogj->g", gradient, inverse, gradient)
             freedom = 1 - self._penalties[columns[kept]] * inverse.diagonal(axis1=2, axis2=3)
             gains[members[kept]] = statistic - self._free_share * freedom.sum(axis=(0, 2))
+            self._statistics[members[kept]] = statistic
         return gains
+
+    def _multiply(self, columns: Ints, upcoming: Ints) -> None:
+        design, dense = self._design, len(self._design.dense_at)
+        guesses = [c for c in upcoming[: dense // _DENSE_PER_GUESS] if c not in self._products]
+        columns = np.union1d(columns, np.array(guesses, np.intp))
+        if 2 * len(columns) > dense and is_factorable(design):
+            columns, products = np.arange(design.width), gram(design, self._weights)
+        else:
+            products = gram_rows(design, self._weights, columns)
+        self._products |= zip(columns.tolist(), products.swapaxes(0, 1), strict=True)
 
 
 def _add_to_diagonal(blocks: Floats, penalties: Floats) -> Floats:
