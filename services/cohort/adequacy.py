@@ -14,11 +14,15 @@ def sample_size_notices(cohort: Cohort, preprocessing: Preprocessing) -> list[No
     events, parameters = _rarest_class(cohort), _parameters(cohort, preprocessing)
     if events >= max(_ADVISED_EVENTS, _ADVISED_EVENTS_PER_PARAMETER * parameters):
         return []
+    advised = (
+        f"{_ADVISED_EVENTS} patients"
+        if events < _ADVISED_EVENTS
+        else f"{_ADVISED_EVENTS_PER_PARAMETER} for each parameter"
+    )
     message = (
         f"The rarest class has {count_in_words(events)} patients, for {parameters:,} candidate "
-        f"parameters. With fewer than {_ADVISED_EVENTS} patients, or "
-        f"{_ADVISED_EVENTS_PER_PARAMETER} for each parameter, another sample could well rank the "
-        "features differently."
+        f"parameters. With fewer than {advised}, another sample could well rank the features "
+        "differently."
     )
     return [Notice(code="few_events", message=message)]
 

@@ -77,3 +77,12 @@ def any_zero_padded(texts: Cells) -> bool:
 
 def is_text(kind: Any) -> bool:
     return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
+
+
+def is_number(kind: Any) -> bool:
+    tests = (pa.types.is_floating, pa.types.is_integer, pa.types.is_boolean, pa.types.is_decimal)
+    return any(test(kind) for test in (*tests, pa.types.is_null))
+
+
+def is_moment(kind: Any) -> bool:
+    return bool(pa.types.is_temporal(kind) and not pa.types.is_duration(kind))

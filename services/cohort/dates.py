@@ -13,17 +13,23 @@ from featpick.services.errors import InputError
 from featpick.services.numerics.arrays import Floats
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_MONTH_NUMBER = r"(?:0?[1-9]|1[0-2])"
+_YEAR = r"(?:19|20|21)\d\d"
+_MONTH_AND_YEAR = re.compile(rf"{_MONTH}[-/ ]?(?:{_YEAR}|\d\d)")
 _TIME = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?(?: ?(?:z|utc|[-+]\d\d:?(?:\d\d)?))?"
 _DATE = (
     r"\d{4}[-/.]\d{1,2}[-/.]\d{1,2}|\d{1,2}[-/.]\d{1,2}[-/.](?:\d{4}|\d\d)"
     rf"|\d{{1,2}}\.?[-/ ]?{_MONTH}[-/ ,]*\d{{2,4}}|{_MONTH} \d{{1,2}},? \d{{4}}"
     rf"|\d{{4}}-{_MONTH}-\d\d"
+    rf"|{_YEAR}[-/](?:{_MONTH_NUMBER}|{_MONTH})|{_MONTH_NUMBER}[-/]{_YEAR}|{_MONTH_AND_YEAR.pattern}"
 )
 _STAMP = re.compile(rf"(?:[a-z]{{3,9}},? )??(?P<date>{_DATE})(?:[ t:,]+(?P<time>{_TIME}))?")
 _DAY_AND_MONTH = re.compile(r"(\d{1,2})([-/.])(\d{1,2})\2\d{2,4}")
 _EPOCH = datetime(1970, 1, 1)
 _SPREADSHEET_EPOCH = 25569  # a spreadsheet's serial number for 1970-01-01
 _SERIALS_SINCE_1990 = (32874, 73050)
+_UNIX_DAYS_SINCE_1980 = (3652, 90000)
+SECONDS_A_DAY = 86_400
 
 
 def are_dates(sample: list[str]) -> bool:
@@ -47,19 +53,31 @@ def days_of_texts(name: str, texts: list[str]) -> Floats:
     stamps = [_STAMP.fullmatch(fold(text)) for text in texts]
     dates = {stamp["date"] for stamp in stamps if stamp}
     day_first = _day_first(name, dates)
-    days = {date: _days(date, day_first and not date[:4].isdigit()) for date in dates}
+    days = {
+        date: _days(f"1 {date}", True)
+        if _MONTH_AND_YEAR.fullmatch(date)
+        else _days(date, day_first and not date[:4].isdigit())
+        for date in dates
+    }
     return np.array([days[s["date"]] + _part_of_day(s["time"]) if s else np.nan for s in stamps])
 
 
-def days_of_numbers(name: str, values: Floats) -> Floats:
-    """Dates that a spreadsheet or a database wrote as numbers."""
-    if are_compact_dates(values):
-        distinct, rows = np.unique(values, return_inverse=True)
-        return np.array([_days(f"{date:.0f}", False) for date in distinct])[rows]
+def days_of_numbers(values: Floats) -> Floats | None:
+    """Numbers like 20240131 or 202401, a spreadsheet's serial numbers, or Unix time in any unit."""
+    low, high = np.nanmin(values), np.nanmax(values)
+    for compact in (values, 100 * values + 1):
+        if are_compact_dates(compact):
+            distinct, rows = np.unique(compact, return_inverse=True)
+            days: Floats = np.array([_days(f"{date:.0f}", False) for date in distinct])[rows]
+            return days
     first, last = _SERIALS_SINCE_1990
-    if first <= np.nanmin(values) and np.nanmax(values) <= last:
+    if first <= low and high <= last:
         return values - _SPREADSHEET_EPOCH
-    raise InputError(f"The column {name!r} holds numbers, not dates; compare it with a number.")
+    first, last = _UNIX_DAYS_SINCE_1980
+    for ticks_a_day in (SECONDS_A_DAY * 1000**power for power in range(4)):
+        if first <= low / ticks_a_day and high / ticks_a_day <= last:
+            return values / ticks_a_day
+    return None
 
 
 def days_of_setting(text: str, where: str) -> float:

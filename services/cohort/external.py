@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from featpick.services.cohort.codes import CodeTable
-from featpick.services.cohort.columns import Columns, Settled, Unusable
+from featpick.services.cohort.columns import Columns, Unusable
 from featpick.services.cohort.eligibility import Eligible
 from featpick.services.cohort.fields import Names
 from featpick.services.cohort.labels import Labels, key_of
@@ -14,6 +14,7 @@ from featpick.services.cohort.model import Cohort, Grouping
 from featpick.services.cohort.naming import identified
 from featpick.services.cohort.outcome import read_outcome_as
 from featpick.services.cohort.patients import by_identifier, copied_from, patients_of
+from featpick.services.cohort.quantities import Settled
 from featpick.services.cohort.roles import role_of
 from featpick.services.cohort.table import Table
 from featpick.services.errors import InputError

@@ -3,11 +3,12 @@
 import numpy as np
 
 from featpick.services import limits
-from featpick.services.cohort.columns import Column, Columns, Quantity, Settled, Unusable
+from featpick.services.cohort.columns import Column, Columns, Unusable
 from featpick.services.cohort.fields import name_order, required_features
 from featpick.services.cohort.labels import Labels
 from featpick.services.cohort.model import Grouping
 from featpick.services.cohort.patients import by_identifier
+from featpick.services.cohort.quantities import Quantity, Settled
 from featpick.services.cohort.roles import Role, role_of, set_aside
 from featpick.services.cohort.sentinels import wild_value_notices
 from featpick.services.errors import InputError, LimitError

@@ -4,10 +4,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from featpick.services.cohort.columns import Columns, Quantity
+from featpick.services.cohort.columns import Columns
 from featpick.services.cohort.labels import Labels
 from featpick.services.cohort.model import Grouping
 from featpick.services.cohort.numbers import spell_number
+from featpick.services.cohort.quantities import Quantity
 from featpick.services.cohort.roles import role_of
 from featpick.services.errors import InputError
 from featpick.services.numerics.arrays import Floats, Ints

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from featpick.services.cohort import naming
+from featpick.services.cohort.hindsight import known_afterwards
 from featpick.services.cohort.model import Cohort
 from featpick.services.cohort.roles import spec_line
 from featpick.services.cohort.separation import Separation, separation
@@ -35,9 +35,8 @@ def screen(cohort: Cohort, spec: Spec) -> Screen:
     trusted = set(spec.trusted)
     doubted = np.array([name not in trusted for name in cohort.names], bool)
     copies = _copies(cohort, rows, found) & doubted
-    late = np.zeros_like(doubted)
-    for feature, name in enumerate(cohort.names[: cohort.values.shape[1]]):
-        late[feature] = doubted[feature] and naming.known_only_afterwards(name, spec.target)
+    afterwards = known_afterwards(cohort, spec.target)
+    late = np.isin(np.arange(len(doubted)), list(afterwards)) & doubted
     suspect = (scores >= _SUSPECT) & (found.auc > found.chance).any(axis=1) & doubted
     clear = suspect & (scores >= max(_CLEAR, _cliff(scores[doubted & ~copies & ~late])))
     revealing = (found.revealed >= _REVEALS) & doubted & ~(copies | late | clear)
@@ -48,7 +47,7 @@ def screen(cohort: Cohort, spec: Spec) -> Screen:
         if copies[feature]:
             _set_aside(result, name, "It is a copy or a recoding of the outcome.", is_copy=True)
         elif late[feature]:
-            _set_aside(result, name, "Its name says that it is known only once the stay is over.")
+            _set_aside(result, name, afterwards[feature])
         elif clear[feature]:
             _set_aside(result, name, f"{alone}, far above the other features.")
         elif revealing[feature]:

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import Literal
 
-Subject = Literal["patient", "record", "site", "row", "other"]
+Subject = Literal["patient", "record", "site", "row", "name", "other"]
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+|#")
 _NUMBER = (
@@ -17,7 +17,7 @@ _SUBJECTS: dict[Subject, re.Pattern[str]] = {
     "row": re.compile(r"unnamed0+\d?|index|indexlevel0|level0|idx|row(id|no|num|number|names?)?"),
     "patient": re.compile(
         rf"{_QUALIFIED}((patient|patienten|patiënt|paciente|paziente|pacjent|пациент|患者|subject|person|participant|member|enrol?lee|"
-        rf"beneficiary|client)({_NUMBERED}|(first|last|full)?name)?"
+        rf"beneficiary|client)({_NUMBERED}|(full)?name)?"
         rf"|(pat|pt|subj|bene|enrol|desynpuf|nhs|chi|medicalrecord){_NUMBERED}"
         rf"|(pat|patient)?(mrn|empi|ssn){_NUMBERED}?|({_NUMBERED}|n)(du|de|del)?(patient|paciente|paziente)"
         r"|id|uid|uuid|guid|eid|p(id|no|nr)|idpa[tc]|ipp|nhc|bsn|pesel|pseudonym)"
@@ -28,8 +28,8 @@ _SUBJECTS: dict[Subject, re.Pattern[str]] = {
         rf"accession|study|serial|fall){_NUMBERED}"
     ),
     "site": re.compile(
-        r"(study)?((hospital|hosp|cent(er|re)|facility|institution|caresite)"
-        rf"({_NUMBERED}|name)?|(site|clinic|practice)({_NUMBERED}|name))|studysite"
+        r"(study)?((hospital|hosp|cent(er|re)|facility|inst(itution)?|(care)?site|clinic)"
+        rf"({_NUMBERED}|name)?|practice({_NUMBERED}|name))"
     ),
 }
 _CODE = re.compile(
@@ -37,22 +37,14 @@ _CODE = re.compile(
     r"(icd(9|10|11)?(cm|pcs)?|cpt4?|hcpcs|(ms|apr)?drg|ndc|snomed|loinc|atc|opcs|zip|zip[35]|"
     r"zipcode|postcode|diag|dx|diagnosis)(code)?\d{0,2}"
 )
-_AFTER_THE_STAY = re.compile(
-    r"\b(los|(icu|hosp|hospital|unit)los|los(icu|hosp|hospital|days)|discharged?|disch|dispo|"
-    r"disposition|survival$)\b|verweildauer|\bentlass|dur[eé]e (d[eu] )?s[eé]jour|\bdays alive\b"
-    r"|length ?of (\w+ )?stay|lengthofstay|(hospital|unit|icu)discharge"
-    r"|disch(arge)?(date|time|status|location|dest|disposition|offset|weight)"
-    r"|\b(time|days|hours) in (hospital|icu)\b|\b(hospital|icu|stay) (days|length|duration)\b"
-    r"|\b(survival|follow ?up) (time|days|months|years)\b|\b(time|days|months) to death\b"
-    r"|\bcause of death\b"
+_PERSONAL_NAME = re.compile(
+    r".*\b((first|last|middle|given|family|maiden) ?name|surname|forename|vorname|nachname|"
+    r"pr[eé]nom|apellidos?)|[fl]name"
 )
-_EARLIER_OR_CLINICAL = re.compile(
-    r"\b(pre|prior|prev|previous|past|since|before|history|hx|expected|predicted|vaginal|nasal|"
-    r"nipple|wound|ear|eye|urethral|purulent|epileptiform|periodic|penile|cervical|rectal|ocular|"
-    r"bloody|foul|serous|mucous|mucoid|watery|drain|tube)\b"
-    r"|\blast (admission|stay|visit|year|month|\d+)\b"
+_NOMINAL = re.compile(
+    r"(race|ethnic(ity)?|raceeth(nicity)?|marital|religion|region|country|birthplace|language|"
+    r"insurance|pay[eo]r|occupation)(status|group|type|cat|category)?|blood(group|type)"
 )
-_AFTER_DISCHARGE = re.compile(r"re ?admi|re ?hospitali|revisit|(post|after) ?discharge")
 
 
 @lru_cache(maxsize=16)
@@ -60,11 +52,16 @@ def words(name: str) -> tuple[str, ...]:
     return tuple(word.casefold() for word in _WORD.findall(name))
 
 
+def squashed(name: str) -> str:
+    return "".join(words(name))
+
+
 def identified(name: str) -> Subject | None:
     """What a column of this name would identify, should its values bear that out."""
-    squashed = "".join(words(name))
+    if _PERSONAL_NAME.fullmatch(" ".join(words(name))):
+        return "name"
     for subject, pattern in _SUBJECTS.items():
-        if pattern.fullmatch(squashed):
+        if pattern.fullmatch(squashed(name)):
             return subject
     if not ends_in_id(name):
         return None
@@ -76,26 +73,25 @@ def ends_in_id(name: str) -> bool:
 
 
 def holds_codes(name: str) -> bool:
-    parts = words(name)
-    return parts[-1:] in (("code",), ("cd",)) or bool(_CODE.fullmatch("".join(parts)))
+    return words(name)[-1:] in (("code",), ("cd",)) or bool(_CODE.fullmatch(squashed(name)))
+
+
+def is_nominal(name: str) -> bool:
+    """Whether a few whole numbers under this name would stand for levels that have no order."""
+    return ends_in_id(name) or bool(_NOMINAL.fullmatch(squashed(name)))
 
 
 def holds_dates(name: str) -> bool:
-    parts = words(name)
     telling = {"date", "datetime", "timestamp", "dob", "dod", "dt", "dttm", "fecha", "admitted"}
-    return not telling.isdisjoint(parts) or "".join(parts).endswith(("date", "datum"))
+    return not telling.isdisjoint(words(name)) or squashed(name).endswith(("date", "datum"))
+
+
+def holds_times(name: str) -> bool:
+    """Whether the name suits a moment, though it may be a duration's."""
+    telling = {"time", "ts", "epoch", "unix", "utc", "at", "month", "period", "yyyymm", "ym"}
+    return not telling.isdisjoint(words(name)) or squashed(name).endswith(("time", "month", "zeit"))
 
 
 def may_be_negative(name: str) -> bool:
     signed = {"excess", "deficit", "balance", "delta", "change", "diff", "difference", "rass"}
     return not signed.isdisjoint(words(name))
-
-
-def known_only_afterwards(name: str, target: str) -> bool:
-    """Length of stay and the discharge follow the outcome, unless that is a readmission."""
-    phrase = " ".join(words(name))
-    return (
-        bool(_AFTER_THE_STAY.search(phrase))
-        and not _EARLIER_OR_CLINICAL.search(phrase)
-        and not _AFTER_DISCHARGE.search(" ".join(words(target)))
-    )

@@ -9,7 +9,7 @@ from featpick.services import limits
 from featpick.services.cohort.eligibility import Eligible
 from featpick.services.cohort.labels import Labels, key_of
 from featpick.services.cohort.numbers import parse_number
-from featpick.services.cohort.spelling import UNKNOWN
+from featpick.services.cohort.spelling import UNKNOWN, is_event
 from featpick.services.errors import InputError
 from featpick.services.numerics.arrays import Ints
 from featpick.services.results import Notice, count_in_words
@@ -37,9 +37,17 @@ def read_outcome(labels: Labels, spec: Spec, eligible: Eligible) -> Outcome:
                 f"spec.positive: {spec.target!r} has {len(kept.levels)} classes. Remove `positive` "
                 'to predict them all, or merge them into two with `classes`, where "*" is the rest.'
             )
-    elif _positive(kept, labels.within(eligible.rows), spec) == 0:
-        return Outcome(kept.levels[::-1], 1 - kept.rows.astype(np.intp))
-    return Outcome(kept.levels, kept.rows.astype(np.intp))
+        return Outcome(kept.levels, kept.rows.astype(np.intp))
+    positive = _positive(kept, labels.within(eligible.rows), spec)
+    classes = kept.levels[1 - positive], kept.levels[positive]
+    if spec.positive is None and is_event(*classes):
+        message = (
+            f"The rarer class, {classes[1]!r}, is the positive one, so sensitivity, predictive "
+            f"values and odds ratios are about it. To make them about {classes[0]!r}, add "
+            f"`positive: {json.dumps(classes[0], ensure_ascii=False)}` to the spec."
+        )
+        eligible.notices.append(Notice(code="positive_class", message=message))
+    return Outcome(classes, (kept.rows == positive).astype(np.intp))
 
 
 def read_outcome_as(

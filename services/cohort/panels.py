@@ -14,10 +14,10 @@ _ORDERS = {
     "blood_gas": "ph pao2 po2 paco2 pco2 sao2 baseexcess",
     "blood_count": "wbc rbc hct hematocrit haematocrit hgb hb hemoglobin haemoglobin platelets "
     "platelet plt mcv mch mchc rdw",
-    "metabolic_panel": "na sodium k potassium cl chloride hco3 bicarbonate bun urea creatinine "
-    "glucose calcium aniongap",
-    "liver_panel": "alt ast alp ggt bilirubin albumin",
-    "lipid_panel": "cholesterol hdl ldl triglycerides",
+    "metabolic_panel": "na sod sodium k pot potassium cl chloride hco3 bicarb bicarbonate bun "
+    "urea crea creat creatinine gluc glucose calcium aniongap",
+    "liver_panel": "alt ast alp alkphos ggt bili bilirubin alb albumin",
+    "lipid_panel": "chol cholesterol hdl ldl trig triglycerides",
     "coagulation": "inr pt ptt aptt",
     "arterial_pressure": "sysabp diasabp",
     "cuff_pressure": "nisysabp nidiasabp nimap",

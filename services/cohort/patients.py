@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import sparse
 
-from featpick.services.cohort.columns import Quantity
 from featpick.services.cohort.labels import Labels
 from featpick.services.cohort.model import Cohort, Grouping
+from featpick.services.cohort.quantities import Quantity
 from featpick.services.numerics.arrays import Bools, Floats, Ints, Sparse
 from featpick.services.results import Notice, count_in_words
 

@@ -5,9 +5,10 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from featpick.services.cohort.columns import Columns, Quantity, Unusable
+from featpick.services.cohort.columns import Columns, Unusable
 from featpick.services.cohort.features import constant
 from featpick.services.cohort.labels import Labels
+from featpick.services.cohort.quantities import Quantity
 from featpick.services.cohort.roles import Role, role_of, set_aside, spread_of
 from featpick.services.cohort.sentinels import wild_value_notices
 from featpick.services.cohort.table import Table
@@ -19,6 +20,7 @@ ColumnType = Literal["numeric", "categorical", "date", "text", "empty"]
 Identifier = Literal["patient", "record", "site", "row"]
 _IDENTIFIERS: dict[Role | None, Identifier] = {
     "patient": "patient",
+    "name": "patient",
     "record": "record",
     "other": "record",
     "site": "site",

@@ -8,24 +8,30 @@ from typing import Literal
 import numpy as np
 
 from featpick.services.cohort import naming
-from featpick.services.cohort.columns import Column, Quantity, Unusable
+from featpick.services.cohort.columns import Column, Unusable
 from featpick.services.cohort.labels import Labels
+from featpick.services.cohort.quantities import Quantity
+from featpick.services.cohort.spelling import NO, UNKNOWN, YES
 from featpick.services.numerics.arrays import Floats
 from featpick.services.results import Exclusion
 
-Role = Literal["patient", "record", "site", "row", "other", "text", "pairs", "dates", "lists"]
+Role = naming.Subject | Literal["text", "pairs", "dates", "lists"]
 
 _REASONS: dict[Role, tuple[Literal["identifier", "text", "timestamp"], str]] = {
     "patient": ("identifier", "It identifies the patient."),
     "record": ("identifier", "It identifies the record."),
     "site": ("identifier", "It identifies the site, so it would not carry over to another."),
     "row": ("identifier", "It is a row index."),
+    "name": ("identifier", "It holds people's names."),
     "other": ("identifier", "It is an identifier: few rows share a value."),
     "text": ("text", "It is free text."),
     "pairs": ("text", "Its cells hold two numbers, as a blood pressure does. Give each a column."),
     "dates": ("timestamp", "It holds dates or times. An age or an interval would be usable."),
     "lists": ("text", "It holds lists or records, not single values."),
 }
+_SITE_LABEL = re.compile(
+    r"^\d|^\w{1,2}$|^[^c]\D*\d+$|site|hosp|cent(er|re)|clinic"
+)  # C50 is a breast
 _FEW = 20  # distinct values; so few identify nobody
 
 
@@ -79,10 +85,12 @@ def _as_named(name: str, subject: naming.Subject, column: Quantity | Labels) -> 
             is_bare = len(naming.words(name)) == 1 and not name.casefold().endswith("id")
             return "patient" if spread.distinct > (_FEW if is_bare else 2) else None
         case "site":
-            if many and rows_each < 3:  # a "hospital number" is often the patient's
-                return "patient"
-            is_flag = isinstance(column, Quantity) and column.low >= 0 and column.high <= 1
-            return None if is_flag and len(naming.words(name)) == 1 else "site"
+            if not _may_be_sites(name, column):
+                return None
+            # A "hospital number" is often the patient's.
+            return "patient" if many and rows_each < 3 else "site"
+        case "name":
+            return "name" if isinstance(column, Labels) else None
         case "row":
             return "row" if many and rows_each < 3 else None
     # A visit number counts up from 1 within each patient, so its smallest value is common.
@@ -90,6 +98,16 @@ def _as_named(name: str, subject: naming.Subject, column: Quantity | Labels) -> 
         np.count_nonzero(column.values == column.low) > max(_FEW, 3 * rows_each)
     )
     return subject if many and rows_each < 20 and not counts_visits else None
+
+
+def _may_be_sites(name: str, column: Quantity | Labels) -> bool:
+    """`hospital` may say whether the patient went to one, and `site` where the tumour is."""
+    if isinstance(column, Quantity):
+        return len(naming.words(name)) > 1 or not column.is_flag
+    if set(column.keys) <= {*YES, *NO, *UNKNOWN}:
+        return False
+    is_vague = naming.squashed(name) in ("site", "clinic")
+    return not is_vague or all(_SITE_LABEL.search(key) for key in column.keys)
 
 
 def _as_issued_number(column: Quantity) -> Role | None:

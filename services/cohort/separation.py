@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from featpick.services.cohort.model import Cohort
+from featpick.services.cohort.spelling import is_event
 from featpick.services.numerics.arrays import Floats, Ints
 
 _ROWS_PER_CLASS = 1500
@@ -22,7 +23,7 @@ _FEWEST_REVEALED = 20
 class Separation:
     auc: Floats  # (features, classes), each class against the rest
     purity: Floats  # (features,), balanced accuracy on the recorded values, as fitted
-    revealed: Floats  # (features,), the share of the rarer of two classes that it gives away
+    revealed: Floats  # (features,), the share of the events, of two classes, that it gives away
     chance: Floats  # (classes,), an AUC that none of so many useless features would reach
 
 
@@ -31,11 +32,12 @@ def separation(cohort: Cohort, rows: Ints) -> Separation:
     outcome, n_classes = cohort.outcome[rows], len(cohort.classes)
     n_table = cohort.values.shape[1]
     auc, purity = np.empty((len(cohort.names), n_classes)), np.empty(len(cohort.names))
-    revealed, rarer = np.zeros_like(purity), int(np.bincount(cohort.outcome)[::-1].argmin())
+    revealed, events = np.zeros_like(purity), _event_classes(cohort)
 
     def score(features: Ints | slice, tables: Floats, states: Floats | None = None) -> None:
-        if n_classes == 2:
-            revealed[features] = _revealed(tables if states is None else states, 1 - rarer)
+        for label in events:
+            share = _revealed(tables if states is None else states, label)
+            revealed[features] = np.maximum(revealed[features], share)
         auc[features], purity[features] = _auc(tables), _purity(tables[:, 1:])
 
     numeric = np.setdiff1d(np.arange(n_table), list(cohort.levels))
@@ -51,6 +53,15 @@ def separation(cohort: Cohort, rows: Ints) -> Separation:
     sizes = np.bincount(outcome, minlength=n_classes)
     error = np.sqrt((len(rows) + 1) / np.maximum(1, 12.0 * sizes * (len(rows) - sizes)))
     return Separation(auc, purity, revealed, 0.5 + error * np.sqrt(2 * np.log(100 * auc.size + 1)))
+
+
+def _event_classes(cohort: Cohort) -> set[int]:
+    """The rarer of two classes, and the one that is spelled as the event."""
+    if len(cohort.classes) > 2:
+        return set()
+    rarer = 1 - int(np.bincount(cohort.outcome)[::-1].argmin())
+    spelled = is_event(cohort.classes[1 - rarer], cohort.classes[rarer])
+    return {0, 1} if spelled else {rarer}
 
 
 def _sample(cohort: Cohort, rows: Ints) -> Ints:
@@ -113,7 +124,9 @@ def _states(tables: Floats) -> Floats:
 def _revealed(tables: Floats, label: int) -> Floats:
     """The share of the class that lies in bins which the other class all but never enters."""
     events, others = tables[:, :, label], tables[:, :, 1 - label]
-    alone = (events >= _FEWEST_REVEALED) & (others <= events / 100)
+    scarcity = others.sum(axis=1, keepdims=True) / np.maximum(1, events.sum(axis=1, keepdims=True))
+    expected = events * np.minimum(1, scarcity)
+    alone = (expected >= _FEWEST_REVEALED) & (others <= expected / 100)
     return np.asarray((events * alone).sum(axis=1) / np.maximum(1, events.sum(axis=1)))
 
 

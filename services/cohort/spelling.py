@@ -15,6 +15,8 @@ YES = ("yes", "true", "ja", "oui", "sí", "si", "sim", "wahr", "vrai", "y", "j",
 NO = ("no", "false", "nein", "nee", "nej", "non", "não", "falsch", "faux", "n", "f", "0")
 UNKNOWN = frozenset({"unknown", "unk", "missing", "not known", "not recorded", "not available"})
 
+_EVENTS = {*YES, "dead", "died", "death", "deceased", "expired", "event", "positive", "pos", "+"}
+_NON_EVENTS = {*NO, "alive", "survived", "living", "censored", "negative", "neg", "-", "control"}
 _INVISIBLE = dict.fromkeys(map(ord, "\0\x1a\u200b\ufeff"))
 
 
@@ -29,3 +31,11 @@ def fold(text: str) -> str:
     """What the text is compared by: no letter case, character width or closing full stop."""
     text = tidy(text if text.isascii() else unicodedata.normalize("NFKC", text)).casefold()
     return text[:-1] if text.endswith(".") and text[-2:-1].isalpha() else text
+
+
+def is_event(label: str, other: str) -> bool:
+    """Whether custom makes `label` the event: 1 beside 0, 2 beside 1, "dead" beside "alive"."""
+    label, other = fold(label), fold(other)
+    return (
+        (label, other) == ("2", "1") or other in _NON_EVENTS or (label in _EVENTS and other != "2")
+    )

@@ -27,7 +27,7 @@ from featpick.services.cohort.numbers import (
     parse_number,
     spell_number,
 )
-from featpick.services.cohort.spelling import fold
+from featpick.services.cohort.spelling import NO, YES, fold
 from featpick.services.cohort.table import DecimalMark
 from featpick.services.numerics.arrays import Bools, Floats, Ints
 
@@ -35,6 +35,8 @@ _LEADING_ZERO = r"^ *0[0-9]+(\.[0-9]*)? *$"
 _FIXED_WIDTH = r"^ *[0-9]{2}[.,][0-9] *$"  # 09.5 beside 12.1 is a measurement
 _CODE = re.compile(r"[a-z]{1,2}\d{2}[\da-z]*(\.\w*)?|\d{4}[a-z]")
 _FEW_NUMBERS = 10
+_TRUTHS = ({"false", "true"}, {"f", "t"}, {"falsch", "wahr"}, {"faux", "vrai"})
+_TICKS = {"x", "y", "yes", "true", "checked"}
 
 
 @dataclass(frozen=True)
@@ -98,6 +100,22 @@ class Numbers:
         values = self.plain.copy()
         values[list(self.written)] = [number.value for number in self.written.values()]
         return values
+
+    @cached_property
+    def flags(self) -> Floats | None:
+        """By row: true and false as 1 and 0; a box that is ticked or left empty likewise."""
+        words = set(self.words.values())
+        if not words or not np.isin(self.values[~np.isnan(self.values)], (0, 1)).all():
+            return None
+        values = self.values.copy()
+        if len(words) == 1 and words <= _TICKS and np.isnan(values).all():
+            values[list(self.words)] = 1
+            return np.nan_to_num(self.texts.by_row(values))
+        among_digits = words <= {*YES, *NO} and not np.isnan(values).all()
+        if among_digits or any(words <= truth for truth in _TRUTHS):
+            values[list(self.words)] = [word in YES for word in self.words.values()]
+            return self.texts.by_row(values)
+        return None
 
     @property
     def bounds(self) -> list[int]:

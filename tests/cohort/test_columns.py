@@ -34,7 +34,9 @@ def test_labels_are_levels_under_their_commonest_spelling(cells, levels):
     assert levels_of(load(stays(x=cells)), "x") == levels
 
 
-@pytest.mark.parametrize("name", ["admission_type_id", "UnitTypeID", "drg", "payer_code"])
+@pytest.mark.parametrize(
+    "name", ["admission_type_id", "UnitTypeID", "drg", "payer_code", "race", "MaritalStatus"]
+)
 def test_small_integers_under_a_coded_name_are_a_category(name):
     assert levels_of(load(stays(**{name: cycled(1.0, 2.0, 10.0)})), name) == ("1", "2", "10")
 
@@ -123,6 +125,10 @@ DAYS = pd.Series(pd.date_range("2023-01-01", periods=ROWS))
         ("x", DAYS.dt.strftime("%d/%m/%Y %H:%M"), "timestamp"),
         ("x", DAYS.dt.strftime("%Y%m%d").astype(int), "timestamp"),
         ("admit_date", RANDOM.integers(45000, 45300, ROWS), "timestamp"),
+        ("intime", RANDOM.uniform(45000, 45300, ROWS), "timestamp"),
+        ("admittime", RANDOM.integers(16 * 10**8, 17 * 10**8, ROWS), "timestamp"),
+        ("created_at", RANDOM.integers(16 * 10**11, 17 * 10**11, ROWS), "timestamp"),
+        ("month", DAYS.dt.strftime("%Y%m").astype(int), "timestamp"),
     ],
 )
 def test_a_column_that_describes_the_record_is_set_aside(name, cells, kind):
@@ -137,6 +143,7 @@ def test_a_column_that_describes_the_record_is_set_aside(name, cells, kind):
     [
         DAYS,
         DAYS.dt.date,
+        *(DAYS.dt.as_unit(unit).astype("int64") for unit in ("s", "ms", "us", "ns")),
         (DAYS - pd.Timestamp("1899-12-30")).dt.days,
         DAYS.dt.strftime("%Y%m%d").astype(int),
         *(
@@ -153,6 +160,28 @@ def test_every_spelling_of_a_date_gives_the_same_times(spelled):
         stays(seen=spelled), validation={"time": {"column": "seen", "cutoff": "2023-07-20"}}
     )
     np.testing.assert_array_equal(cohort.times, np.arange(ROWS) - 200)
+
+
+@pytest.mark.parametrize("pattern", ["%Y-%m", "%Y/%m", "%m/%Y", "%b-%y", "%B %Y", "%Y-%b", "%b%Y"])
+def test_a_month_is_a_date_and_counts_from_its_first_day(pattern):
+    frame = stays(seen=DAYS.dt.strftime(pattern))
+    assert set_aside(load(frame)) == {"seen": "timestamp"}
+    cohort = load(frame, validation={"time": {"column": "seen", "cutoff": "2023-07-01"}})
+    firsts = DAYS.dt.to_period("M").dt.start_time
+    np.testing.assert_array_equal(cohort.times, (firsts - pd.Timestamp("2023-07-01")).dt.days)
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("wait_time", RANDOM.integers(6, 9000, ROWS) * 10),
+        ("cost_per_month", RANDOM.normal(200_000, 300, ROWS).round(2)),
+        ("titre", cycled("1/512", "1/1024", "1/2048")),
+        ("born", cycled("1980-89", "1990-99", "2000-09")),
+    ],
+)
+def test_values_that_only_resemble_dates_are_features(name, cells):
+    assert name in load(stays(**{name: cells})).names
 
 
 def test_dates_that_could_be_read_either_way_are_refused():

@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+from featpick.services.cohort.frames import table_from_frame
+from featpick.services.cohort.profile import profile_table
 from tests.cohort.tables import (
     ROWS,
     assert_same,
@@ -13,6 +15,7 @@ from tests.cohort.tables import (
     set_aside,
     stays,
     values_of,
+    warned,
 )
 
 RANDOM = np.random.default_rng(7)
@@ -120,3 +123,37 @@ def test_a_column_that_differs_in_one_row_is_kept():
 @pytest.mark.parametrize("name", ["pref", "n_pac", "NIP", "lipid", "opioid", "patient_age"])
 def test_a_name_that_resembles_a_patients_identifier_is_a_feature(name):
     assert name in load(stays(**{name: PATIENT})).names
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "is_site"),
+    [
+        ("site", ("1_UM", "2_IU", "3_UK"), True),
+        ("Clinic", ("NY", "MN", "KY"), True),
+        ("inst", (3, 5, 12), True),
+        ("site", ("colon", "rectum", "caecum"), False),
+        ("site", ("C50", "C34", "C18"), False),
+        ("hosp", ("y", "n"), False),
+        ("hospital", (0, 1), False),
+    ],
+)
+def test_a_vague_name_identifies_the_site_only_if_the_values_agree(name, cells, is_site):
+    assert (name in set_aside(load(stays(**{name: cycled(*cells)})))) == is_site
+
+
+@pytest.mark.parametrize("name", ["first_name", "PatientLastName", "surname", "Vorname"])
+def test_peoples_names_are_set_aside_and_neither_group_the_folds_nor_show(name):
+    frame = stays(**{name: cycled("Snow", "Stark", "Tully")})
+    cohort = load(frame)
+    assert (set_aside(cohort), cohort.patients) == ({name: "identifier"}, None)
+    assert "Stark" not in profile_table(table_from_frame(frame)).model_dump_json()
+
+
+@pytest.mark.parametrize(("event", "other"), [(1, 0), (2, 1), ("dead", "alive"), ("Yes", "No")])
+def test_an_event_that_is_the_commoner_class_gets_the_line_that_makes_it_positive(event, other):
+    common = stays(died=np.where(DIED, other, event))
+    assert f'`positive: "{event}"`' in warned(load(common), "positive_class")[None]
+    chosen = load(common, positive=str(event))
+    np.testing.assert_array_equal(chosen.outcome, ~DIED)
+    assert not warned(chosen, "positive_class")
+    assert not warned(load(stays(died=np.where(DIED, event, other))), "positive_class")

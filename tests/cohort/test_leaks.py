@@ -96,3 +96,36 @@ def test_the_screen_agrees_with_the_plain_auc_of_a_monotone_feature():
     cohort = load(frame)
     found = separation(cohort, np.arange(cohort.n_rows)).auc[cohort.names.index("x"), 0]
     assert found == pytest.approx(roc_auc_score(cohort.outcome, frame.x), abs=0.01)
+
+
+FOLLOW_UP = (
+    *("time", "futime", "d.time", "rtime", "lenfol", "fu_days", "followup", "OS", "OS_MONTHS"),
+    *("DFS_MONTHS", "PFS", "rfstime", "survtime", "tte", "t2dth", "days_to_death", "TIMEDTH"),
+    *("days_to_last_followup", "TimeToRecurrence", "permth_int", "time_to_aki", "person_years"),
+)
+AT_BASELINE = (
+    *("protime", "prothrombin_time", "door_to_balloon_time", "time_to_antibiotics", "Tx.time"),
+    *("time_since_dx", "bypass_time", "pack_years", "fol", "surv2m", "year", "osmolality"),
+)
+
+
+def test_the_time_of_follow_up_is_a_leak_and_other_times_are_not():
+    names = FOLLOW_UP + AT_BASELINE
+    frame = stays(**{name: np.roll(NOISE, shift) + 5 for shift, name in enumerate(names)})
+    frame = frame.rename(columns={"died": "aki"})
+    assert set_aside(load(frame, target="aki")) == dict.fromkeys(FOLLOW_UP, "leak")
+    assert "time" in load(frame, target="aki", trusted=["time"]).names
+
+
+def test_another_outcome_is_a_leak_only_beside_a_time_of_follow_up():
+    frame = stays(recurrence=NOISE > 0, smoking_status=NOISE > 1, TTE=NOISE < -1)
+    assert not load(frame).excluded
+    frame["rtime"] = np.roll(NOISE, 1) + 5
+    assert set_aside(load(frame)) == {"rtime": "leak", "recurrence": "leak"}
+    assert set_aside(load(frame, exclude=["rtime"]))["recurrence"] == "leak"
+
+
+def test_a_level_that_marks_the_event_is_a_leak_even_if_the_event_is_common():
+    cells = np.where(~DIED & (NOISE > 0), "no follow-up", "seen")
+    assert set_aside(load(stays(x=cells, died=~DIED))) == {"x": "leak"}
+    assert not load(stays(x=cells, died=DIED)).excluded
