@@ -1,8 +1,10 @@
 """Reading a spec from a JSON or YAML file."""
 
 import json
+import os
 import re
 from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,8 @@ from featpick.services.limits import MAX_SPEC_BYTES, MAX_SPEC_DEPTH
 from featpick.services.spec import Spec, validated
 
 _ESCAPED_BACKSLASH_OR_PAIR = re.compile(r"\\\\|(\\u(?i:d[89ab][\da-f]{2})\\u(?i:d[c-f][\da-f]{2}))")
+
+SpecSource = Spec | Mapping[str, Any] | str | os.PathLike[str]
 
 
 def load_spec(path: Path | None, **overrides: Any) -> Spec:
@@ -25,6 +29,15 @@ def load_spec(path: Path | None, **overrides: Any) -> Spec:
         from_file = validated(Spec, {"target": given.get("target")} | fields)
         fields = from_file.with_datasets(lambda name: str(path.parent / name)).model_dump()
     return validated(Spec, fields | given)
+
+
+def spec_fields(source: SpecSource) -> dict[str, Any]:
+    """The fields as they are written, not yet checked."""
+    if isinstance(source, Spec):
+        return source.model_dump()
+    if isinstance(source, Mapping):
+        return dict(source)
+    return _fields(Path(source).expanduser())
 
 
 def _fields(path: Path) -> dict[str, Any]:

@@ -5,6 +5,7 @@ import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from numbers import Integral
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import TYPE_CHECKING, Any, BinaryIO, Self
@@ -17,6 +18,7 @@ from featpick.connection import AccessError, Connection, ServiceError
 from featpick.services.errors import ConflictError, FeatpickError, InputError, NotFoundError
 from featpick.services.results import Results
 from featpick.services.spec import Spec, validated
+from featpick.services.spec_file import SpecSource, spec_fields
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,6 +36,7 @@ __all__ = [
 ]
 
 Document = dict[str, Any]
+_PAGE_SIZE = 1000
 
 
 class ExperimentError(FeatpickError):
@@ -82,6 +85,10 @@ class Client:
             )
         return str(reply.json()["id"])
 
+    def datasets(self) -> list[Document]:
+        """Every stored dataset's id, name and size; newest first."""
+        return self._listed("datasets")
+
     def dataset(self, dataset: str) -> Document:
         """Its name, hash and profile."""
         return self._get(_path("datasets", dataset))
@@ -90,20 +97,34 @@ class Client:
         self._connection.request("DELETE", _path("datasets", dataset), repeatable=False)
 
     def submit(
-        self, dataset: str, target: str, *, idempotency_key: str | None = None, **fields: Any
+        self,
+        dataset: str,
+        target: str | None = None,
+        *,
+        spec: SpecSource | None = None,
+        idempotency_key: str | None = None,
+        **fields: Any,
     ) -> str:
         """Queue an experiment on a dataset's id or a reference, and return the experiment's id.
 
-        `fields` are the spec's. With the same `idempotency_key`, a later call gets the same id.
+        `fields` are the spec's, and override those of `spec`, a file or a mapping. With the same
+        `idempotency_key`, a later call gets the same id.
         """
-        spec = validated(Spec, {"dataset": dataset, "target": target, **fields})
+        if not isinstance(dataset, str):
+            raise InputError("`submit` takes a dataset's id, which `upload` returns.")
+        fields |= {"dataset": dataset} | ({} if target is None else {"target": target})
+        checked = validated(Spec, spec_fields(spec or {}) | fields)
         reply = self._connection.request(
             "POST",
             "experiments",
-            json=spec.model_dump(mode="json", exclude_unset=True),
+            json=checked.model_dump(mode="json", exclude_unset=True),
             headers={"Idempotency-Key": idempotency_key or uuid.uuid4().hex},
         )
         return str(reply.json()["id"])
+
+    def experiments(self, status: str | None = None) -> list[Document]:
+        """Every experiment's id, name, target and status; newest first."""
+        return self._listed("experiments", status=status)
 
     def experiment(self, experiment: str) -> Document:
         """Its status, progress, error and spec."""
@@ -158,10 +179,16 @@ class Client:
         `choice` may hold `selector`, `classifier`, `k`, `reference` and `acknowledge`.
         """
         body = {"experiment": experiment, "reason": reason, **choice}
+        if isinstance(body.get("k"), Integral):  # a k read from a pandas table is NumPy's
+            body["k"] = int(body["k"])
         path = _path("rankings", name, "versions")
         reply = self._connection.request("POST", path, json=body, repeatable=False)
         self._held_rankings[_path("rankings", name)] = reply
         return dict(reply.json())
+
+    def rankings(self) -> list[Document]:
+        """Each ranking's name and current version."""
+        return self._listed("rankings")
 
     def ranking(self, name: str, version: int | None = None) -> Document:
         """The current version, or a given one. It is downloaded again only if it has changed."""
@@ -191,6 +218,15 @@ class Client:
         self._held_rankings[path] = reply
         return reply
 
+    def _listed(self, path: str, **query: Any) -> list[Document]:
+        items: list[Document] = []
+        cursor = None
+        while True:
+            page = self._get(path, limit=_PAGE_SIZE, cursor=cursor, **query)
+            items += page["items"]
+            if not (cursor := page["next_cursor"]):
+                return items
+
     def _get(self, path: str, **query: Any) -> Document:
         given = {name: value for name, value in query.items() if value is not None}
         return dict(self._connection.request("GET", path, params=given).json())
@@ -204,7 +240,11 @@ def _path(*segments: object) -> str:
 def _as_file(data: "pd.DataFrame | str | os.PathLike[str]") -> Iterator[tuple[BinaryIO, str]]:
     """An open file, and a name for it."""
     if isinstance(data, str | os.PathLike):
-        with Path(data).expanduser().open("rb") as file:
+        try:
+            file: BinaryIO = Path(data).expanduser().open("rb")
+        except OSError as error:
+            raise InputError(f"cannot read {os.fspath(data)!r}: {error.strerror}.") from None
+        with file:
             yield file, Path(data).name
     else:
         with TemporaryFile() as file:
@@ -221,6 +261,8 @@ def _write_parquet(frame: "pd.DataFrame", file: BinaryIO) -> None:
 
     from featpick.services.cohort.frames import table_from_frame
 
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError("`upload` takes a pandas DataFrame or a path to a file.")
     table = table_from_frame(frame)
     categories = pd.DataFrame(columns=sorted(table.categorical), dtype="category")
     declaration = pa.Schema.from_pandas(categories, preserve_index=False).metadata

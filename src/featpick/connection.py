@@ -1,5 +1,6 @@
 """The client's requests: retried where that is safe, with refusals raised as exceptions."""
 
+import logging
 import random
 import time
 from typing import Any, BinaryIO
@@ -8,7 +9,12 @@ import httpx
 
 from featpick.services.errors import ConflictError, FeatpickError, InputError, NotFoundError
 
+log = logging.getLogger(__name__)
+
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout)
+# An untrusted certificate, and an https:// address for a port that speaks plain HTTP.
+_LASTING_TLS_FAULTS = ("CERTIFICATE_VERIFY_FAILED", "WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE")
+_FIRST_BACKOFF_SECONDS = 0.25
 _LONGEST_BACKOFF_SECONDS = 10
 
 
@@ -52,7 +58,7 @@ class Connection:
         **parts: Any,
     ) -> httpx.Response:
         """A request that is not `repeatable` is sent again only if it surely had no effect."""
-        deadline, backoff = time.monotonic() + self._retry_seconds, 0.25
+        deadline, backoff = time.monotonic() + self._retry_seconds, _FIRST_BACKOFF_SECONDS
         while True:
             pause = backoff * random.uniform(0.5, 1)
             if file:
@@ -60,9 +66,10 @@ class Connection:
             try:
                 reply = self._http.request(method, path, content=file, **parts)
             except httpx.TransportError as error:
-                failure: FeatpickError = ServiceError(f"no answer from the service: {error}")
+                host = self._http.base_url.netloc.decode()
+                failure: FeatpickError = ServiceError(f"no answer from {host}: {error}")
                 may_retry = repeatable or isinstance(error, _NEVER_SENT)
-                may_retry &= "CERTIFICATE_VERIFY_FAILED" not in str(error)
+                may_retry &= not any(fault in str(error) for fault in _LASTING_TLS_FAULTS)
             else:
                 status = reply.status_code
                 if reply.is_success or status == httpx.codes.NOT_MODIFIED:
@@ -73,6 +80,8 @@ class Connection:
                     pause = max(pause, int(asked))
             if not may_retry or time.monotonic() + pause > deadline:
                 raise failure
+            if backoff == _FIRST_BACKOFF_SECONDS:
+                log.warning("%s (retrying for up to %g seconds)", failure, self._retry_seconds)
             time.sleep(pause)
             backoff = min(2 * backoff, _LONGEST_BACKOFF_SECONDS)
 

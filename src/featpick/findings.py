@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from featpick.services.cohort.building import load_cohort
 from featpick.services.cohort.frames import table_from_frame
@@ -21,36 +23,63 @@ from featpick.services.report.answer import answer_text
 from featpick.services.report.arms import recommended_features
 from featpick.services.report.tables import FEATURES_HEADER, feature_rows
 from featpick.services.results import Exclusion, Metrics, Notice, Performance, Record, Results
-from featpick.services.spec_file import load_spec
+from featpick.services.spec_file import SpecSource, load_spec, spec_fields
 
 FilePath = str | os.PathLike[str]
+_FRAME = "<DataFrame: "
 
 
 def run(
     data: pd.DataFrame | FilePath | None = None,
-    target: str | None = None,
+    target: str | ArrayLike | None = None,
     *,
-    spec: FilePath | None = None,
+    spec: SpecSource | None = None,
     **fields: Any,
 ) -> "Findings":
     """Run an experiment on a DataFrame or a file, as `featpick run` does.
 
-    `fields` are the spec's, and override those of the `spec` file. `codes["dataset"]` and
+    `target` is a column's name or, beside a DataFrame, the outcome of each row. `fields` are the
+    spec's, and override those of `spec`, a file or a mapping. `codes["dataset"]` and
     `validation["external"]` may also be DataFrames. Raises InputError for what cannot be used.
     """
-    if target is None and spec is None:
+    if pd.api.types.is_list_like(target):
+        data, target = _with_outcome(data, target)
+    if target is not None:
+        fields["target"] = target
+    path = Path(spec).expanduser() if isinstance(spec, str | os.PathLike) else None
+    if spec and not path:
+        fields = spec_fields(spec) | fields
+    if not path and "target" not in fields:
         raise InputError("name the outcome column with `target`.")
     sources = _Sources()
-    if data is not None:
+    if (data := fields.get("dataset") if data is None else data) is not None:
         fields["dataset"] = sources.named(data, "data")
     for field, key in (("codes", "dataset"), ("validation", "external")):
         section = fields.get(field)
         if isinstance(section, Mapping) and section.get(key) is not None:
             fields[field] = {**section, key: sources.named(section[key], f"{field}.{key}")}
-    resolved = resolve(load_spec(Path(spec) if spec else None, target=target, **fields))
+    resolved = resolve(load_spec(path, **fields))
     if resolved.dataset is None:
         raise InputError("give a DataFrame or a file, or a spec that names its `dataset`.")
     return Findings(run_locally(Experiment(resolved, load_cohort(resolved, sources.read))))
+
+
+def _with_outcome(data: object, outcome: Any) -> tuple[pd.DataFrame, str]:
+    """Joined by position, as in scikit-learn. A column of the outcome's name is replaced."""
+    if not isinstance(data, pd.DataFrame) or np.shape(outcome) != (len(data),):
+        raise InputError("`target` is one column's name, or a value for each row of a DataFrame.")
+    if isinstance(outcome, pd.Series) and _is_reordered(outcome.index, data.index):
+        raise InputError(
+            "`target` has the DataFrame's index in another order. Reindex it, or pass "
+            "`y.to_numpy()` to join by position."
+        )
+    column = pd.Series(outcome)
+    name = "outcome" if column.name is None else str(column.name)
+    return data.rename(columns=str).assign(**{name: column.array}), name
+
+
+def _is_reordered(first: pd.Index, second: pd.Index) -> bool:
+    return not first.equals(second) and bool(first.isin(second).all())
 
 
 class _Sources:
@@ -64,13 +93,15 @@ class _Sources:
             return os.path.expanduser(data)
         if not isinstance(data, pd.DataFrame):
             raise InputError(f"{role} must be a pandas DataFrame or a path to a file.")
-        name = f"<DataFrame: {role}>"
+        name = f"{_FRAME}{role}>"
         self._frames[name] = data
         return name
 
     def read(self, name: str) -> Table:
         if name in self._frames:
             return table_from_frame(self._frames[name])
+        if name.startswith(_FRAME):
+            raise InputError(f"the spec was run on {name}; pass that DataFrame again.")
         return read_table(Path(name))
 
 

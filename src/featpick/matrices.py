@@ -9,6 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from featpick.services.cohort.model import Cohort, Grouping
+from featpick.services.errors import InputError
 from featpick.services.numerics.arrays import Floats, Ints
 
 
@@ -16,10 +17,14 @@ def text_levels(X: Any) -> dict[int, pd.Index]:
     """The levels of a DataFrame's text and category columns, by position."""
     if not isinstance(X, pd.DataFrame):
         return {}
+    dtypes = X.infer_objects().dtypes
+    for name, dtype in dtypes.items():
+        if dtype.kind in "mM":
+            raise InputError(f"{name!r} holds dates or times; drop it, or make it a number.")
     return {
         position: pd.Categorical(X.iloc[:, position]).categories
-        for position, dtype in enumerate(X.infer_objects().dtypes)
-        if dtype.kind == "O"
+        for position, dtype in enumerate(dtypes)
+        if dtype.kind in "OU"
     }
 
 

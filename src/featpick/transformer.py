@@ -1,6 +1,7 @@
 """Any of featpick's selectors as a step of a scikit-learn Pipeline."""
 
 from collections.abc import Mapping
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -94,6 +95,8 @@ class FeatureSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
                 f"spec: {unusable[0]!r} does not apply to a transformer, which takes "
                 f"{', '.join(SPEC_FIELDS)}."
             )
+        if not isinstance(self.selector, str | Mapping) or not isinstance(self.k, Integral):
+            raise InputError('give a selector and a whole number: FeatureSelector("lasso", k=5).')
         fields = {"target": "y", "selectors": [self.selector], "k": [self.k], **(self.spec or {})}
         spec = validated(Spec, fields)
         selector = selector_for(spec.selectors[0])
@@ -131,6 +134,8 @@ class FeatureSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         if self._loadings is None:
             return super().transform(X)
+        if self._text:  # they are numbered by position, so the columns must be checked first
+            validate_data(self, X, reset=False, skip_check_array=True)
         matrix = self._validated(X, reset=False)
         rows = np.arange(matrix.shape[0])
         cohort = self._columns.cohort(matrix, np.zeros_like(rows))

@@ -142,3 +142,32 @@ def test_the_manuals_samples_run(service, tmp_path, monkeypatch, capsys):
     assert names["ranking"]["version"] == 1
     assert names["findings"].features[0] in (tmp_path / "report.html").read_text()
     assert "Did you mean 'target'?" in capsys.readouterr().out
+
+
+def test_a_local_spec_file_is_submitted_with_the_uploaded_dataset(client, dataset, tmp_path):
+    (tmp_path / "s.yaml").write_text("dataset: ward.csv\ntarget: died\nseed: 3\nexclude: [age]")
+    experiment = client.submit(dataset, spec=tmp_path / "s.yaml", seed=4, **SLOW)
+    client.cancel(experiment)
+    spec = client.experiment(experiment)["spec"]
+    assert (spec["dataset"], spec["exclude"], spec["seed"]) == (dataset, ["age"], 4)
+
+
+def test_lost_ids_are_found_in_the_lists(client, dataset, finished, monkeypatch):
+    monkeypatch.setattr("featpick.client._PAGE_SIZE", 1)
+    newer = client.upload(ward(50))
+    k = client.results(finished).evaluations["k"].max()
+    assert client.publish("listed", finished, k=k, reason="the longest")["k"] == 3
+    ids = [each["id"] for each in client.datasets()]
+    assert ids.index(newer) < ids.index(dataset)
+    assert finished in [each["id"] for each in client.experiments("succeeded")]
+    assert finished not in [each["id"] for each in client.experiments("failed")]
+    assert "listed" in [each["name"] for each in client.rankings()]
+
+
+def test_the_wrong_kind_of_table_is_an_input_error(client, tmp_path):
+    with pytest.raises(InputError, match="cannot read"):
+        client.upload(tmp_path / "absent.csv")
+    with pytest.raises(InputError, match="DataFrame or a path"):
+        client.upload(ward().to_numpy())
+    with pytest.raises(InputError, match="which `upload` returns"):
+        client.submit(ward(), "died")

@@ -67,9 +67,16 @@ def test_retries_slow_down_and_end_with_the_last_cause(pauses):
     assert pauses[0] <= 0.25 < 5 <= pauses[-1]
 
 
-def test_an_untrusted_certificate_is_reported_at_once(pauses):
-    with pytest.raises(ServiceError, match="CERTIFICATE_VERIFY_FAILED"):
-        Script(httpx.ConnectError("[SSL: CERTIFICATE_VERIFY_FAILED]")).client().experiment("e")
+def test_a_service_that_is_not_up_is_named_once_while_the_client_waits(caplog):
+    with pytest.raises(ServiceError):
+        Script(httpx.ConnectError("refused")).client().experiment("e")
+    assert caplog.messages == ["no answer from 127.0.0.1: refused (retrying for up to 120 seconds)"]
+
+
+@pytest.mark.parametrize("fault", ["CERTIFICATE_VERIFY_FAILED", "WRONG_VERSION_NUMBER"])
+def test_a_tls_fault_that_will_not_pass_is_reported_at_once(fault, pauses):
+    with pytest.raises(ServiceError, match=fault):
+        Script(httpx.ConnectError(f"[SSL: {fault}]")).client().experiment("e")
     assert pauses == []
 
 

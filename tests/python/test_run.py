@@ -30,6 +30,28 @@ def test_keywords_override_a_spec_file_whose_paths_are_its_own(tmp_path):
     assert (spec.k, spec.seed) == ([2], 7)
 
 
+def test_the_outcome_may_come_apart_from_the_frame_but_not_in_another_order():
+    frame = studies.ward(400).sample(frac=1, random_state=0)
+    X, y = frame.drop(columns="died"), frame["died"]
+    whole = featpick.run(frame, "died", **QUICK).evaluations
+    for data, outcome in [(X, y), (X, y.to_numpy()), (frame, y)]:
+        pd.testing.assert_frame_equal(featpick.run(data, outcome, **QUICK).evaluations, whole)
+    with pytest.raises(featpick.InputError, match="another order"):
+        featpick.run(X, y.sort_index())
+    with pytest.raises(featpick.InputError, match="a value for each row"):
+        featpick.run(X, y[:10])
+
+
+def test_a_spec_may_be_a_mapping_or_an_earlier_result_s():
+    frame = studies.ward(400)
+    first = featpick.run(spec={"dataset": frame, "target": "died", "seed": 1, **QUICK}, seed=2)
+    assert first.results.spec.seed == 2
+    again = featpick.run(frame, spec=first.results.spec)
+    assert again.results.evaluations == first.results.evaluations
+    with pytest.raises(featpick.InputError, match="pass that DataFrame again"):
+        featpick.run(spec=first.results.spec)
+
+
 def test_ranges_arrays_and_indexes_serve_as_lists():
     frame = studies.ward(400)
     lists = {"k": np.arange(1, 3), "exclude": frame.columns[:1], "missing_values": range(98, 100)}

@@ -122,3 +122,16 @@ def test_sparse_and_dense_storage_rank_alike(name):
 def test_a_bad_setting_is_a_value_error_that_names_it(ward, settings, message):
     with pytest.raises(ValueError, match=message):
         FeatureSelector(**settings).fit(*ward)
+
+
+def test_arrow_text_is_a_category_and_a_date_or_a_lost_column_is_named(tumours):
+    X, y = tumours
+    X = X.iloc[:, :3].assign(unit=np.where(y, "A", "B"))
+    arrow = X.convert_dtypes(dtype_backend="pyarrow")
+    assert list(FeatureSelector("anova", k=1).fit(arrow, y).get_feature_names_out()) == ["unit"]
+    with pytest.raises(ValueError, match="'seen' holds dates"):
+        FeatureSelector().fit(X.assign(seen=pd.Timestamp("2024-01-31")), y)
+    with pytest.raises(ValueError, match="now missing:\n- unit"):
+        FeatureSelector("pca", k=2).fit(X, y).transform(X.drop(columns="unit"))
+    with pytest.raises(ValueError, match="a selector and a whole number"):
+        FeatureSelector(5).fit(X, y)
