@@ -42,7 +42,7 @@ def _at_hand(service: Service, spec: Spec) -> AtHand:
         except NotFoundError:
             raise InputError(
                 "The spec names a dataset that is neither an uploaded dataset's id nor a "
-                "reference to a configured source. Upload a file with POST /datasets."
+                "reference to a configured source. Upload the file, and give its id."
             ) from None
     main = uploads.get(str(spec.dataset))
     columns = [column["name"] for column in main.profile["columns"]] if main else None

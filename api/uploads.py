@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -19,6 +20,11 @@ class Upload:
     path: Path
     sha256: str
     size_bytes: int
+
+    def is_one_line_of_text(self) -> bool:
+        with self.path.open("rb") as file:
+            chunks = iter(lambda: file.read(_CHUNK_BYTES), b"")
+            return not any(re.search(rb"[\n\r\0]", chunk) for chunk in chunks)
 
 
 @asynccontextmanager

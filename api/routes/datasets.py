@@ -44,6 +44,14 @@ async def upload_dataset(
             profile = await visit.service.sandbox.call("profile", upload.path)
         except CrashError as crash:
             raise InputError(f"The file could not be read: {crash}.") from None
+        except InputError:
+            # The reader would take every cell for a column's name, and could quote one.
+            if upload.size_bytes and await to_thread.run_sync(upload.is_one_line_of_text):
+                raise InputError(
+                    "The body has no line breaks, so it is no table. With curl, use "
+                    "--data-binary @FILE, since -d removes them."
+                ) from None
+            raise
         dataset = await to_thread.run_sync(_keep, visit, upload, name, profile)
     visit.resource = response.headers["Location"] = f"/datasets/{dataset.id}"
     return dataset

@@ -166,3 +166,8 @@ def test_pages_stay_in_step_while_rows_come_and_go(api):
     api.admin.delete(f"/datasets/{made[2]}")
     second = ok(api.admin.get("/datasets", params={"limit": 2, "cursor": first["next_cursor"]}))
     assert [item["id"] for item in first["items"] + second["items"]] == made[::-1]
+
+
+def test_a_file_whose_line_breaks_curl_removed_is_refused_with_the_right_option(sqlite_api):
+    joined = csv(cohort()).replace(b"\n", b"")
+    assert "--data-binary" in problem(sqlite_api.admin.post("/datasets", content=joined), 422)

@@ -154,7 +154,8 @@ def test_from_sign_in_to_a_published_ranking_by_keyboard(page, client, tmp_path)
 
 def test_an_experiment_is_watched_cancelled_and_run_again(page, client, dataset):
     lists = {"bedside": ["pulse"], "laboratory": ["sodium"]}
-    first = client.submit(dataset, "died", positive="no", reference_sets=lists, **SLOW)
+    fields = SLOW | {"exclude": ["weight"], "trusted": ["age"], "recommend": {"max_features": 2}}
+    first = client.submit(dataset, "died", positive="no", reference_sets=lists, **fields)
     sign_in(page, f"/#/experiments/{first}")
     expect(page.get_by_text(re.compile(r"[1-9]\d* of [\d,]+ steps"))).to_be_visible()
 
@@ -169,6 +170,32 @@ def test_an_experiment_is_watched_cancelled_and_run_again(page, client, dataset)
     client.cancel(second["id"])
     assert second["id"] != first
     assert second["spec"] == client.experiment(first)["spec"]
+
+
+def test_the_form_asks_the_usual_questions_without_json(page, client, dataset):
+    sign_in(page, f"/#/datasets/{dataset}/experiment")
+    page.get_by_label("Outcome", exact=True).click()
+    offered = page.get_by_role("option")
+    expect(offered.locator("span:first-child")).to_contain_text(["unit", "died", "lactate"])
+    offered.filter(has_text="died").click()
+    type_into(page, "Leave out (optional)", "weight, sodium")
+    expect(page.get_by_text("Press Enter to add these names.")).to_be_visible()
+    page.keyboard.press("Enter")
+    page.get_by_text("More options").click()
+    type_into(page, "The most features to recommend", "2")
+    type_into(page, "Trusted", "lact\n")
+    type_into(page, "Categorical", "unit\n")
+    with page.expect_response("**/experiments") as submission:
+        press(page, "Start experiment")
+    experiment = submission.value.json()
+    client.cancel(experiment["id"])
+    spec = experiment["spec"]
+    assert (spec["exclude"], spec["recommend"]["max_features"]) == (["weight", "sodium"], 2)
+    assert (spec["trusted"], spec["categorical"]) == (["lactate"], ["unit"])
+
+    page.goto("/#/experiments")
+    row = page.locator(f"tr:has(a[href$='{experiment['id']}'])")
+    expect(row.get_by_role("link", name="ward")).to_be_visible()
 
 
 def test_columns_are_searched_and_pasted_among_thousands(page, client):

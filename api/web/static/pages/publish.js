@@ -12,7 +12,11 @@ export async function publishPage(_, id) {
   ]);
   const preview = h("div", { class: "preview" });
   const chooser = setChooser(results, (set) => replace(preview, describe(set, results)));
-  const name = h("input", { required: true, pattern: "[A-Za-z0-9][A-Za-z0-9._\\-]{0,99}" });
+  const name = h("input", {
+    required: true,
+    pattern: "[A-Za-z0-9][A-Za-z0-9._\\-]{0,99}",
+    title: "No spaces: for example, icu-first-day.",
+  });
   const reason = h("input", { required: true, maxlength: 2000 });
   const form = actionForm([
     chooser.fields,

@@ -41,7 +41,10 @@ export function columnSearch(offered, onPick, onEnter) {
     replace(list, found.slice(0, MOST_SHOWN).map(option));
     const unseen = found.length - list.children.length;
     footer.textContent = unseen ? `${count(unseen)} more. Type to narrow the list.` : "";
-    if (!found.length) footer.textContent = "No column matches.";
+    if (!found.length) {
+      const isList = onEnter && /[,;]/.test(input.value);
+      footer.textContent = isList ? "Press Enter to add these names." : "No column matches.";
+    }
     setOpen(true, input.value.trim() ? 0 : -1);
   }
 
@@ -49,13 +52,13 @@ export function columnSearch(offered, onPick, onEnter) {
     setOpen(false, -1);
   }
 
-  function option({ name, type }) {
+  function option({ name, type, distinct }) {
     const onclick = () => {
       close();
       onPick(name);
     };
     return h("li", { role: "option", id: uniqueId(), onclick },
-      h("span", {}, name), h("span", { class: "muted" }, type));
+      h("span", {}, name), h("span", { class: "muted" }, distinct === 2 ? "2 values" : type));
   }
 
   function setOpen(isOpen, index) {
