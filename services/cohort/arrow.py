@@ -60,16 +60,17 @@ def matching(texts: Cells, pattern: str) -> Bools:
     return to_flags(pc.match_substring_regex(texts, pattern))
 
 
-def any_zero_padded(texts: Cells) -> bool:
-    """Whether some text starts with 0 and another digit. A pattern takes ten times as long."""
-    for chunk in texts.chunks:
+def any_zero_padded(numerals: Cells) -> bool:
+    """Whether one starts with 0 and another digit. A pattern takes ten times as long."""
+    for chunk in filter(len, numerals.chunks):
         _, offsets, characters = chunk.buffers()
-        if characters is not None and characters.size:
-            width = "int64" if pa.types.is_large_string(chunk.type) else "int32"
-            bounds = np.frombuffer(offsets, width, chunk.offset + len(chunk) + 1)[chunk.offset :]
+        width = "int64" if pa.types.is_large_string(chunk.type) else "int32"
+        bounds = np.frombuffer(offsets, width, chunk.offset + len(chunk) + 1)[chunk.offset :]
+        if bounds[-1] - bounds[0] > len(chunk) - chunk.null_count:  # not all single digits
             text = np.frombuffer(characters, np.uint8)
-            starts = bounds[:-1][bounds[1:] - bounds[:-1] > 1]
-            second = text[starts[text[starts] == ord("0")] + 1]
+            zeros = np.flatnonzero(text.take(bounds[:-1], mode="clip") == ord("0"))
+            following = bounds[zeros] + 1
+            second = text[following[following < bounds[zeros + 1]]]
             if np.any((second >= ord("0")) & (second <= ord("9"))):
                 return True
     return False

@@ -64,19 +64,18 @@ def days_of_texts(name: str, texts: list[str]) -> Floats:
 
 def days_of_numbers(values: Floats) -> Floats | None:
     """Numbers like 20240131 or 202401, a spreadsheet's serial numbers, or Unix time in any unit."""
-    low, high = np.nanmin(values), np.nanmax(values)
+    low, high = float(np.nanmin(values)), float(np.nanmax(values))
     for compact in (values, 100 * values + 1):
         if are_compact_dates(compact):
             distinct, rows = np.unique(compact, return_inverse=True)
-            days: Floats = np.array([_days(f"{date:.0f}", False) for date in distinct])[rows]
-            return days
+            return np.array([_days(f"{date:.0f}", False) for date in distinct])[rows]
     first, last = _SERIALS_SINCE_1990
     if first <= low and high <= last:
         return values - _SPREADSHEET_EPOCH
     first, last = _UNIX_DAYS_SINCE_1980
     for ticks_a_day in (SECONDS_A_DAY * 1000**power for power in range(4)):
         if first <= low / ticks_a_day and high / ticks_a_day <= last:
-            return values / ticks_a_day
+            return values / float(ticks_a_day)
     return None
 
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import pairwise
+from itertools import chain, pairwise
 from statistics import median
 from typing import Any
 
@@ -15,7 +15,8 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from featpick.services.cohort.decoding import as_utf8
-from featpick.services.cohort.layout import Layout, find_layout, regular_rows, without_margins
+from featpick.services.cohort.layout import Layout, find_layout, regular_rows
+from featpick.services.cohort.margins import without_margins
 from featpick.services.cohort.numbers import decimal_mark
 from featpick.services.cohort.table import Table, check_size, table_of
 from featpick.services.errors import InputError
@@ -52,10 +53,10 @@ def read_separated(content: bytes, separator: str) -> Table:
     check_size(content.count(b"\n"), len(layout.names))
     start = ends[layout.start - 1]
     columns, notices = _columns(content, start, separator, layout)
-    if any(cell.startswith('="') for row in head for cell in row):  # keeps Excel off leading zeros
+    if b'="' in content[: ends[-1]]:  # a formula keeps Excel off leading zeros
         columns = [pc.replace_substring_regex(cells, r'^="(.*)"$', r"\1") for cells in columns]
     columns, margins = without_margins(layout.names, columns)
-    cells = [cell for row in head[layout.start :] for cell in row[:200]]
+    cells = chain.from_iterable(row[:200] for row in head[layout.start :])
     return replace(
         table_of(layout.names, columns),
         decimal=decimal_mark(cells, "," if separator == ";" else "."),
@@ -83,10 +84,10 @@ def _possible_separators(sample: bytes) -> list[str]:
     widths = {
         mark: [len(row) for row in _head(sample, mark)[0] if row] or [0]
         for mark in (*_SEPARATORS, " ", *_RARE_SEPARATORS)
-        if mark in _SEPARATORS or mark.encode() in sample
+        if mark == "," or mark.encode() in sample
     }
     # Times and names hold the rare marks too, so one must make more columns than any usual mark.
-    usual = max(median(widths[mark]) for mark in _SEPARATORS)
+    usual = max(median(widths[mark]) for mark in widths if mark in _SEPARATORS)
     regular = {
         mark: 0 if mark == " " else regular_rows(widths[mark])
         for mark in widths
@@ -130,7 +131,7 @@ def _head(content: bytes, separator: str) -> tuple[list[list[str]], list[int]]:
     rows: list[list[str]] = []
     ends: list[int] = []
     for row, end in _rows(content, separator, _past_comments(content)):
-        rows.append([cell.strip() for cell in row])
+        rows.append(list(map(str.strip, row)))
         ends.append(end)
         if len(rows) == _HEAD_ROWS or (len(rows) >= 20 and end > 2**15):
             break

@@ -1,26 +1,28 @@
-"""Find the table on the page: its header under any titles, and its end above any totals."""
+"""Find a table's header, under any titles and above any units."""
 
 import re
 from dataclasses import dataclass
 from itertools import groupby, takewhile, zip_longest
 
 import numpy as np
-import pyarrow.compute as pc
 
-from featpick.services.cohort.arrow import Cells, from_numpy, from_texts, to_flags
 from featpick.services.cohort.numbers import parse_number
 from featpick.services.cohort.spelling import MISSING, fold
 from featpick.services.errors import InputError
-from featpick.services.numerics.arrays import Bools
 from featpick.services.results import Notice
 
 Row = list[str]
 
-_SUMMARY = re.compile(
-    r"((grand |sub)?totals?|sum|mean|average|median|count|gesamt|summe|totaal|totale|somme):?"
+COLUMNS_JUDGED = 300
+_ROWS_JUDGED = 12
+_MOST_DETAILS = 8
+_DETAIL = re.compile(
+    r".*:|((date|report|data) )?((export|extract|creat|generat|print|download|prepar|updat)ed|run)"
+    r"( (on|by|at|from|date))?|(export|extract|report)( date)?|title|author|exportiert|erstellt"
 )
-_COLUMNS_JUDGED = 300
-_FOOTER_ROWS = 6
+_UNIT = re.compile(
+    r".*[/%°(\[=].*|[mµμkcd]?[glms]|mmhg|kpa|bpm|min|h|hours|days|weeks|months|years|yrs|units?"
+)
 
 
 @dataclass(frozen=True)
@@ -43,13 +45,14 @@ def find_layout(head: list[Row], prose: list[bool]) -> Layout:
     fullest = max(_filled(row) for _, row in rows)
     while not _spans(rows[0][1], fullest):
         del rows[0]
+    del rows[: _details([row for _, row in rows])]
     if len(rows) > 1 and _only_groups(rows[0][1], rows[1][1], [row for _, row in rows[2:]]):
         del rows[0]
     (number, header), body = rows[0], [row for _, row in rows[1:]]
     if _is_data(header, body):
         raise InputError("The first row holds values. Add a header row that names the columns.")
     names = _aligned(header, body)
-    if body and _labels_numbers(body[0], body[1:]):
+    if body and _labels_numbers(body[0], body[1:]) and not _recurs(body[0], body[1:]):
         message = (
             "The row under the header holds units or labels, and was not read as data. If that "
             "row is the real header, delete the title above it."
@@ -61,23 +64,6 @@ def find_layout(head: list[Row], prose: list[bool]) -> Layout:
 def regular_rows(widths: list[int]) -> int:
     """The most rows in succession that have the same number of cells, and more than one."""
     return max((len(list(run)) for width, run in groupby(widths) if width > 1), default=0)
-
-
-def without_margins(names: list[str], columns: list[Cells]) -> tuple[list[Cells], list[Notice]]:
-    """Drop the empty rows, the header where joined files repeat it, and totals and footnotes."""
-    empty = _empty_rows(columns)
-    dropped = empty | _repeated_headers(names, columns)
-    notices = []
-    for row in np.flatnonzero(~dropped)[::-1][:_FOOTER_ROWS]:
-        if not _is_footer(columns, int(row)):
-            break
-        dropped[row] = True
-        message = "The totals or notes under the table were not read as data."
-        notices = [Notice(code="layout", message=message)]
-    if dropped.any():
-        kept = from_numpy(~dropped)
-        columns = [cells.filter(kept) for cells in columns]
-    return columns, notices
 
 
 def _filled(row: Row) -> int:
@@ -98,6 +84,44 @@ def _titles(rows: list[Row], suspects: int) -> int:
     return suspects - 1 if _labels_numbers(last, rows[suspects:]) else 0
 
 
+def _details(rows: list[Row]) -> int:
+    """How many rows above the header tell of the export, though they are nearly as wide."""
+    for count in range(min(_MOST_DETAILS, len(rows) - 3), 0, -1):
+        header, body = rows[count], rows[count + 1 :]
+        if all(_is_detail(row, header, body) for row in rows[:count]):
+            return count
+    return 0
+
+
+def _is_detail(row: Row, header: Row, body: list[Row]) -> bool:
+    """A detail says so itself, or is a short row over names that cannot be its units or labels."""
+    is_short = _filled(row) < _filled(header) or _filled(row) == _filled(header) == 2
+    if _DETAIL.fullmatch(fold(next(filter(None, row)))):
+        is_header = _labels_numbers(header, body) or not _numeric_columns(body)
+    else:
+        is_header = is_short and _labels_numbers(header, body) and not _annotates(header, row)
+    return is_header and _filled(row) <= _filled(header) and not _recurs(header, body)
+
+
+def _annotates(row: Row, header: Row) -> bool:
+    """Whether the row could give the header's units, or spell its names out."""
+    return any(
+        _UNIT.fullmatch(cell) or re.search(r"\d", cell) or (name and name in cell)
+        for cell, name in zip(map(fold, row), map(fold, header), strict=False)
+    )
+
+
+def _recurs(row: Row, body: list[Row]) -> bool:
+    """Whether a cell comes again in its column, but for its digits, as no name or unit does."""
+
+    def shapes(cells: Row) -> set[tuple[int, str]]:
+        judged = enumerate(cells[:COLUMNS_JUDGED])
+        return {(j, re.sub(r"\d+", "0", cell)) for j, cell in judged if is_word(cell)}
+
+    own = shapes(row)
+    return any(own & shapes(other) for other in body[:_ROWS_JUDGED])
+
+
 def _spans(row: Row, fullest: int) -> bool:
     """Whether the row is full enough for a header, which may leave a row index unnamed."""
     return _filled(row) + (fullest > 3 or not row[0]) >= 0.8 * fullest
@@ -111,7 +135,7 @@ def _number(cell: str) -> float | None:
 def _numeric_columns(body: list[Row]) -> dict[int, list[float]]:
     """The values of each column that holds mostly numbers, by position."""
     found = {}
-    sample = (row[:_COLUMNS_JUDGED] for row in body[:12])
+    sample = (row[:COLUMNS_JUDGED] for row in body[:_ROWS_JUDGED])
     for position, cells in enumerate(zip_longest(*sample, fillvalue="")):
         read = [_number(cell) for cell in cells if cell and fold(cell) not in MISSING]
         numbers = [number for number in read if number is not None]
@@ -120,7 +144,7 @@ def _numeric_columns(body: list[Row]) -> dict[int, list[float]]:
     return found
 
 
-def _is_word(cell: str) -> bool:
+def is_word(cell: str) -> bool:
     return fold(cell) not in MISSING and _number(cell) is None
 
 
@@ -129,7 +153,7 @@ def _labels_numbers(row: Row, body: list[Row]) -> bool:
     if any(re.fullmatch(r"[-+]?[.,]?\d[\d.,]*", cell) for cell in row):
         return False
     above = [row[position] for position in _numeric_columns(body) if position < len(row)]
-    return any(map(_is_word, above))
+    return any(map(is_word, above))
 
 
 def _only_groups(row: Row, following: Row, body: list[Row]) -> bool:
@@ -139,10 +163,10 @@ def _only_groups(row: Row, following: Row, body: list[Row]) -> bool:
 
 def _is_data(row: Row, body: list[Row]) -> bool:
     """Numbers can be names too (0, 1, 2 or codes), but those do not blend in with the values."""
-    if all(_is_word(cell) for cell in row[:_COLUMNS_JUDGED]):
+    if all(is_word(cell) for cell in row[:COLUMNS_JUDGED]):
         return False
     above = {j: (row[j], numbers) for j, numbers in _numeric_columns(body).items() if j < len(row)}
-    if not above or any(_is_word(cell) for cell, _ in above.values()):
+    if not above or any(is_word(cell) for cell, _ in above.values()):
         return False
     heads = [(_number(cell), numbers) for cell, numbers in above.values()]
     known = [(head, min(numbers), max(numbers)) for head, numbers in heads if head is not None]
@@ -163,36 +187,3 @@ def _aligned(header: Row, body: list[Row]) -> list[str]:
         if len(set(firsts)) == len(firsts):
             return ["", *header]
     return header if any(row[-1] for row in longer) else header + [""] * spare
-
-
-def _empty_rows(columns: list[Cells]) -> Bools:
-    empty = np.ones(len(columns[0]), bool)
-    for cells in sorted(columns, key=lambda cells: cells.null_count):
-        empty &= to_flags(cells.is_null())
-        if not empty.any():
-            break
-    return empty
-
-
-def _repeated_headers(names: list[str], columns: list[Cells]) -> Bools:
-    repeated = np.ones(len(columns[0]), bool)
-    named = [(name, cells) for name, cells in zip(names, columns, strict=True) if name]
-    # Files joined end to end each bring a byte-order mark, which sticks to the first name.
-    for name, cells in named[1:]:
-        repeated &= _equal(cells, name)
-        if not repeated.any():
-            break
-    return repeated
-
-
-def _equal(cells: Cells, text: str) -> Bools:
-    return to_flags(pc.equal(cells, from_texts([text])[0]))
-
-
-def _is_footer(columns: list[Cells], row: int) -> bool:
-    filled = [cells for cells in columns[:_COLUMNS_JUDGED] if cells[row].is_valid]
-    if not filled:
-        return False
-    text = filled[0][row].as_py()
-    is_note = len(filled) == 1 and _is_word(text) and " " in text.strip()
-    return bool(is_note or _SUMMARY.fullmatch(fold(text))) and _equal(filled[0], text).sum() == 1

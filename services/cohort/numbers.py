@@ -67,12 +67,11 @@ def parse_number(text: str, mark: DecimalMark) -> Number | None:
 def decimal_mark(texts: Iterable[str], default: DecimalMark) -> DecimalMark:
     """The mark that more of the texts prove to be the decimal one."""
     other, distinct = _OTHER[default], set(texts)
-    proofs = {
-        mark: sum(1 for text in distinct if proves.match(text))
-        for mark in _OTHER
-        for proves in [re.compile(PROVES_DECIMAL[mark])]
-    }
-    return other if proofs[other] > proofs[default] else default
+
+    def proofs(mark: DecimalMark) -> int:
+        return len(list(filter(re.compile(PROVES_DECIMAL[mark]).match, distinct)))
+
+    return other if (against := proofs(other)) and against > proofs(default) else default
 
 
 def spell_number(value: float) -> str:

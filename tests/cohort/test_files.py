@@ -8,12 +8,14 @@ import lzma
 import re
 import traceback
 import zipfile
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyreadstat
 import pytest
+import xlwt
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -29,6 +31,7 @@ from tests.cohort.tables import (
     saved,
     set_aside,
     stays,
+    values_of,
     warned,
 )
 
@@ -54,6 +57,15 @@ def grouped(separator, thousands, decimal):
         for name in ("lactate", "base_excess", "urine")
     }
     return FRAME.assign(**spell).to_csv(index=False, sep=separator)
+
+
+def write_xls(frame, path):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("Stays")
+    for row, cells in enumerate([list(frame), *frame.astype(object).fillna("").to_numpy()]):
+        for column, cell in enumerate(cells):
+            sheet.write(row, column, cell)
+    book.save(path)
 
 
 def as_r_writes(separator):
@@ -120,7 +132,11 @@ TEXTS = {
 WRITERS = {
     "parquet": lambda frame, path: frame.to_parquet(path),
     "xlsx": lambda frame, path: frame.to_excel(path, index=False, startrow=2, startcol=1),
+    "ods": lambda frame, path: frame.to_excel(path, index=False),
+    "xls": write_xls,
     "sav": pyreadstat.write_sav,
+    "zsav": partial(pyreadstat.write_sav, compress=True),
+    "old.dta": lambda frame, path: frame.to_stata(path, write_index=False, version=114),
     "dta": pyreadstat.write_dta,
     "xpt": pyreadstat.write_xport,
 }
@@ -182,10 +198,37 @@ def test_a_comma_in_the_title_of_two_columns_makes_no_header(title, separator, t
     assert_same(load(saved(tmp_path, text)), load(frame))
 
 
-def test_a_title_that_passes_for_the_header_is_named_as_the_cause(tmp_path):
-    text = "Exported,today\n" + FRAME[["urine", "died"]].to_csv(index=False)
-    with pytest.raises(InputError, match="delete the title above it"):
-        load(saved(tmp_path, text))
+@pytest.mark.parametrize(
+    ("title", "names"),
+    [
+        ("Exported,today", ["urine", "died"]),
+        ("Exported,2024-01-31", ["urine", "died"]),
+        ("Hospital,St Mary\nRows,300\nAuthor,Ann", ["urine", "died"]),
+        ("Created by,Ann", ["ward", "died"]),
+        ("Source:,ICU,2024", ["age", "urine", "died"]),
+        ("Stays,in,the,ICU,,in,May", list(FRAME)),
+    ],
+)
+def test_a_title_as_wide_as_the_table_is_not_its_header(title, names, tmp_path):
+    text = f"{title}\n{FRAME[names].to_csv(index=False)}"
+    assert_same(load(saved(tmp_path, text)), load(FRAME[names]))
+
+
+@pytest.mark.parametrize("under", ["mL,status", "volume,yes/no", "Urine output,Outcome"])
+def test_units_or_labels_under_two_names_are_not_the_header(under, tmp_path):
+    frame = FRAME[["urine", "died"]]
+    cohort = load(
+        saved(tmp_path, f"urine,died\n{under}\n{frame.to_csv(index=False, header=False)}")
+    )
+    assert_same(cohort, load(frame))
+    assert "units or labels" in warned(cohort, "layout")[None]
+
+
+@pytest.mark.parametrize("first", ["P1,V58.61", "P1,pending"])
+def test_a_first_row_without_numbers_is_still_data(first, tmp_path):
+    rows = "".join(f"P{row},{250 + row}.00\n" for row in range(2, 31))
+    table = read_table(saved(tmp_path, f"patient,code\n{first}\n{rows}"))
+    assert (table.names, table.n_rows) == (["patient", "code"], 30)
 
 
 @pytest.mark.parametrize(
@@ -296,3 +339,28 @@ def test_a_broken_file_gets_one_line_with_the_cause_and_no_cell(content, cause, 
     assert "\n" not in str(caught.value)
     assert caught.value.__context__ is None
     assert PLANTED not in "".join(traceback.format_exception(caught.value))
+
+
+@pytest.mark.parametrize("encoding", ["cp1251", "utf-8"])
+@pytest.mark.parametrize("extension", ["xpt", "old.dta"])
+def test_a_format_that_states_no_encoding_is_read_in_its_own(extension, encoding, tmp_path):
+    word = "Терапия".encode(encoding)
+    stand_in = "x" * len(word)
+    WRITERS[extension](stays(ward=cycled(stand_in, "ICU")), tmp_path / "s")
+    content = (tmp_path / "s").read_bytes().replace(stand_in.encode(), word)
+    assert levels_of(load(saved(tmp_path, content)), "ward") == ("ICU", "Терапия")
+
+
+def test_statas_labels_missing_codes_and_months_are_understood(tmp_path):
+    pyreadstat.write_dta(
+        stays(sex=cycled(1, 2, "a")),
+        tmp_path / "s.dta",
+        missing_user_values={"sex": ["a"]},
+        variable_value_labels={"sex": {1: "Männlich", 2: "Weiblich", "a": "Refused"}},
+    )
+    cohort = load(tmp_path / "s.dta")
+    assert levels_of(cohort, "sex") == ("Männlich", "Weiblich")
+    np.testing.assert_array_equal(values_of(cohort, "sex"), cycled(0, 1, np.nan))
+    frame = stays(seen=pd.date_range("2000-01-01", periods=ROWS, freq="MS"))
+    frame.to_stata(tmp_path / "s.dta", write_index=False, convert_dates={"seen": "tm"})
+    assert set_aside(load(tmp_path / "s.dta")) == {"seen": "timestamp"}
