@@ -76,32 +76,28 @@ class Features:
         return None
 
     def _add(self, name: str, column: Quantity | Labels) -> None:
-        feature = len(self.names)
+        column = column.within(self._rows)
         if isinstance(column, Labels):
-            column = column.within(self._rows)
             if len(column.levels) > limits.MAX_LEVELS:
                 raise LimitError(
                     f"The column {name!r} has more than the limit of {limits.MAX_LEVELS:,} levels. "
                     "Add it to `exclude`."
                 )
-            values, distinct = np.where(column.rows < 0, np.nan, column.rows), len(column.levels)
+            recorded, varies = bool(column.levels), len(column.levels) > 1
         else:
-            column = column.within(self._rows)
-            values, distinct = (
-                column.values,
-                (column.low <= column.high) + (column.low < column.high),
-            )
+            recorded, varies = not np.isnan(column.low), column.low < column.high
             self.notices += column.notices
-        if distinct < 2 and name not in self._required:
-            self.excluded.append(constant(name, recorded=distinct > 0))
+        if not varies and name not in self._required:
+            self.excluded.append(constant(name, recorded))
             return
-        self._matrix[:, feature] = values
+        feature = len(self.names)
+        self._matrix[:, feature] = column.values
         self.names.append(name)
         if isinstance(column, Labels):
             self.levels[feature] = column.levels
         else:
             self.settled[name] = Settled.by(column)
-            self.notices += wild_value_notices(name, values, column.low, column.high)
+            self.notices += wild_value_notices(name, column.values, column.low, column.high)
 
 
 def requested(name: str) -> Exclusion:

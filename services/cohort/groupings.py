@@ -10,6 +10,7 @@ from featpick.services.cohort.model import Grouping
 from featpick.services.cohort.numbers import spell_number
 from featpick.services.cohort.quantities import Quantity
 from featpick.services.cohort.roles import role_of
+from featpick.services.cohort.texts import tally
 from featpick.services.errors import InputError
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.results import SMALLEST_REPORTED_COUNT
@@ -55,7 +56,7 @@ def _bands(values: Floats) -> tuple[Ints, list[str]]:
 
 def _pooled(name: str, levels: Ints, titles: list[str]) -> Grouping:
     """Rare levels go unnamed, as "other"."""
-    counts = np.bincount(levels + 1, minlength=len(titles) + 1)[1:]
+    counts = tally(levels, len(titles))
     commonest = np.argsort(-counts, kind="stable")[:_MOST_SUBGROUPS]
     named = np.sort(commonest[counts[commonest] >= SMALLEST_REPORTED_COUNT])
     renumbered = np.append(np.full(len(titles), len(named)), len(named) + 1)

@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 from featpick.services.cohort.arrow import Cells, matching, to_numpy
 from featpick.services.cohort.numbers import spell_number
 from featpick.services.cohort.spelling import NO, UNKNOWN, YES, fold, tidy
-from featpick.services.cohort.texts import Texts
-from featpick.services.numerics.arrays import Bools, Ints
+from featpick.services.cohort.texts import Texts, tally
+from featpick.services.numerics.arrays import Bools, Floats, Ints
 from featpick.services.spec import Cell
 
 _OPPOSITES = (
@@ -67,12 +67,17 @@ class Labels:
 
     @cached_property
     def counts(self) -> Ints:
-        return np.bincount(self.rows + 1, minlength=len(self.levels) + 1)[1:]
+        return tally(self.rows, len(self.levels))
+
+    @property
+    def values(self) -> Floats:
+        """Each row's level, or NaN."""
+        return np.where(self.rows < 0, np.nan, self.rows)
 
     def within(self, rows: Ints | slice) -> "Labels":
         """These rows alone, without the levels that none of them has."""
         chosen = self.rows[rows]
-        used = np.flatnonzero(np.bincount(chosen + 1, minlength=len(self.levels) + 1)[1:])
+        used = np.flatnonzero(tally(chosen, len(self.levels)))
         if len(used) == len(self.levels):
             return Labels(self.levels, self.keys, chosen)
         renumbered = np.full(len(self.levels) + 1, -1, np.int32)

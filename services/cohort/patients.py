@@ -17,11 +17,7 @@ _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 def by_identifier(name: str, column: Quantity | Labels, rows: Ints | slice) -> Grouping | None:
     """None if no value repeats. A row without a value is a patient of its own."""
-    if isinstance(column, Labels):
-        values = np.where(column.rows[rows] < 0, np.nan, column.rows[rows])
-    else:
-        values = column.values[rows]
-    distinct, codes = np.unique(values, return_inverse=True, equal_nan=False)
+    distinct, codes = np.unique(column.values[rows], return_inverse=True, equal_nan=False)
     return Grouping(name, codes) if len(distinct) < len(codes) else None
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from featpick.services.cohort.model import Cohort
 from featpick.services.cohort.spelling import is_event
+from featpick.services.cohort.texts import tally
 from featpick.services.numerics.arrays import Floats, Ints
 
 _ROWS_PER_CLASS = 1500
@@ -93,7 +94,7 @@ def _numeric_bins(values: Floats) -> Ints:
 def _level_bins(values: Floats) -> Ints:
     """Bin 0 is missing; the rarest levels share the last."""
     levels = np.nan_to_num(values, nan=-1).astype(np.intp)
-    counts = np.bincount(levels + 1, minlength=2)[1:]
+    counts = tally(levels, 1)
     rank = np.argsort(np.argsort(-counts, kind="stable"))
     return np.append(np.minimum(rank, _MOST_LEVELS) + 1, 0)[levels]
 

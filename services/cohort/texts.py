@@ -53,8 +53,7 @@ class Texts:
             cells = cells.dictionary_encode()
         coded = cells.unify_dictionaries().combine_chunks()
         rows = to_numpy(coded.indices, np.int32(-1))
-        counts = np.bincount(rows + 1, minlength=len(coded.dictionary) + 1)[1:]
-        return cls(_as_text(coded.dictionary), rows, counts)
+        return cls(_as_text(coded.dictionary), rows, tally(rows, len(coded.dictionary)))
 
     def by_row(self, by_spelling: Floats) -> Floats:
         return np.append(by_spelling, np.nan)[self.rows]
@@ -141,6 +140,11 @@ class Numbers:
             return True
         numeric = self.texts.counts[~np.isnan(self.values)].sum()
         return distinct > 1 and 19 * self.cells_of(self.words) <= int(numeric)
+
+
+def tally(rows: Ints, n_levels: int) -> Ints:
+    """How many rows have each level, where -1 is none."""
+    return np.bincount(rows + 1, minlength=n_levels + 1)[1:]
 
 
 def _as_text(distinct: Cells) -> Cells:
