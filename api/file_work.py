@@ -10,6 +10,7 @@ from featpick.services.cohort.profile import profile_table
 from featpick.services.cohort.reading import read_table
 from featpick.services.evaluation.experiment import Experiment
 from featpick.services.evaluation.plan import resolve
+from featpick.services.report.tables import features_csv
 from featpick.services.results import Results
 from featpick.services.spec import Spec
 
@@ -34,6 +35,10 @@ def report(document: str) -> str:
     from featpick.services.report.html import render_report  # matplotlib is slow to import
 
     return render_report(Results.model_validate_json(document))
+
+
+def rankings(document: str) -> str:
+    return features_csv(Results.model_validate_json(document))
 
 
 def holds_much_memory() -> bool:

@@ -66,6 +66,7 @@ RULES = (
     Rule("POST", "/experiments/{id}/cancel", _RUN),
     Rule("GET", "/experiments/{id}/results", _READ_REPORTS),
     Rule("GET", "/experiments/{id}/features", _READ_REPORTS),
+    Rule("GET", "/experiments/{id}/rankings", _READ_REPORTS),
     Rule("GET", "/experiments/{id}/report", _READ_REPORTS),
     Rule("POST", "/keys", _ADMIN),
     Rule("GET", "/keys", _ADMIN),

@@ -18,6 +18,7 @@ from featpick.services.store.features import Features
 
 router = APIRouter(prefix="/experiments/{id}", tags=["results"], responses=documented(409))
 
+_CSV = {"text/csv": {"schema": {"type": "string"}}}
 _REPORT_POLICY = (
     "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; "
     "form-action 'none'; frame-ancestors 'self'"
@@ -38,11 +39,7 @@ async def get_report(visit: ThisVisit, id: str) -> Response:
     return HTMLResponse(page, headers={"Content-Security-Policy": _REPORT_POLICY})
 
 
-@router.get(
-    "/features",
-    response_model=Features,
-    responses={200: {"content": {"text/csv": {"schema": {"type": "string"}}}}},
-)
+@router.get("/features", response_model=Features, responses={200: {"content": _CSV}})
 def get_features(
     visit: ThisVisit,
     request: Request,
@@ -59,6 +56,13 @@ def get_features(
     else:
         body, media_type = found.model_dump_json(), "application/json"
     return Response(body, media_type=media_type, headers={"Vary": "Accept"})
+
+
+@router.get("/rankings", response_class=Response, responses={200: {"content": _CSV}})
+async def get_every_ranking(visit: ThisVisit, id: str) -> Response:
+    """Every selector's whole ranking: the features.csv that `featpick run` writes."""
+    document = await to_thread.run_sync(_document, visit, id)
+    return Response(await visit.service.sandbox.call("rankings", document), media_type="text/csv")
 
 
 def _document(visit: Visit, experiment_id: str) -> str:

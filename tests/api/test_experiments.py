@@ -6,6 +6,7 @@ from datetime import timedelta
 import pytest
 
 from featpick.services.limits import MAX_SPEC_BYTES, MAX_SPEC_DEPTH
+from featpick.services.report.tables import features_csv
 from featpick.services.store import experiments, workers
 from tests.api.harness import HOSTILE_NAME, SPEC, bearer, cohort, ok, problem, running_api
 from tests.servers import wait_for
@@ -260,3 +261,9 @@ def test_a_blank_parameter_is_one_that_was_not_given(api, finished):
     }.items():
         assert ok(api.admin.get(blank)) == ok(api.admin.get(plain))
     assert ok(api.admin.post("/datasets?name=", content=b"a,b\n1,2\n3,4\n"), 201)["name"] is None
+
+
+def test_every_ranking_is_served_as_the_command_line_writes_it(api, finished, found):
+    reply = api.admin.get(f"/experiments/{finished}/rankings")
+    assert reply.headers["content-type"].startswith("text/csv")
+    assert reply.text == features_csv(found)

@@ -137,6 +137,7 @@ def test_from_sign_in_to_a_published_ranking_by_keyboard(page, client, tmp_path)
         report.evaluate("document.querySelector('a[download$=svg]').click()")
     assert "&lt;script&gt;" in downloaded(page, "Report (HTML)")
     assert f"'{FORMULA}" in downloaded(page, "Features (CSV)")
+    assert "sodium" in downloaded(page, "All rankings (CSV)")
 
     press(page, "Publish")
     type_into(page, "Ranking name", "ward")

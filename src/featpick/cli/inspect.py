@@ -69,8 +69,11 @@ def _show(lines: Iterator[str] | list[str]) -> None:
     """A name in a file must not be able to steer the terminal."""
     encoding = sys.stdout.encoding or "utf-8"
     for line in lines:
-        inert = "".join(mark if mark.isprintable() else repr(mark)[1:-1] for mark in line)
-        print(inert.rstrip().encode(encoding, "backslashreplace").decode(encoding))
+        print(_inert(line).rstrip().encode(encoding, "backslashreplace").decode(encoding))
+
+
+def _inert(text: str) -> str:
+    return "".join(mark if mark.isprintable() else repr(mark)[1:-1] for mark in text)
 
 
 def _profile_lines(profile: "Profile") -> Iterator[str]:
@@ -78,13 +81,14 @@ def _profile_lines(profile: "Profile") -> Iterator[str]:
 
     yield f"{profile.rows:,} rows, {len(profile.columns):,} columns"
     yield ""
-    width = min(_WIDEST_NAME, max(len("Column"), *(len(each.name) for each in profile.columns)))
+    names = [_inert(column.name) for column in profile.columns]
+    width = min(_WIDEST_NAME, max(map(len, ["Column", *names])))
     layout = f"{{:<{width}}}  {{:<11}}  {{:>7}}  {{:>8}}  {{}}".format
     yield layout("Column", "Type", "Missing", "Distinct", "")
-    for column in profile.columns:
+    for name, column in zip(names, profile.columns, strict=True):
         missing = "*" if column.missing is None else f"{column.missing / profile.rows:.1%}"
         distinct = "" if column.distinct is None else f"{column.distinct:,}"
-        yield layout(column.name, column.type, missing, distinct, _remark(column))
+        yield layout(name, column.type, missing, distinct, _remark(column))
     if any(column.missing is None for column in profile.columns):
         yield f"* Fewer than {SMALLEST_REPORTED_COUNT} rows lack a value, or so few have one."
     notes = [notice.message for notice in profile.warnings]

@@ -6,6 +6,7 @@ import { actionButton, download } from "./actions.js";
 const FILES = [
   ["Report (HTML)", "report", "html", "text/html"],
   ["Features (CSV)", "features", "csv", "text/csv"],
+  ["All rankings (CSV)", "rankings", "csv", "text/csv"],
   ["Results (JSON)", "results", "json", "application/json"],
 ];
 
