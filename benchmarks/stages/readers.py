@@ -64,7 +64,7 @@ _CSV_PEERS: dict[str, Reader] = {
     "pandas (pyarrow)": partial(pd.read_csv, engine="pyarrow"),
 }
 _EXCEL_PEERS: dict[str, Reader] = {
-    "pandas": pd.read_excel,
+    "pandas": partial(pd.read_excel, engine="openpyxl"),
     "pandas (calamine)": partial(pd.read_excel, engine="calamine"),
 }
 

@@ -24,7 +24,7 @@ from featpick.services.results import Notice
 
 _SEPARATORS = (",", ";", "\t", "|")
 _RARE_SEPARATORS = ("^", "~", ":")
-_SAMPLE_BYTES = 8192
+_SAMPLE = re.compile(rb"(?s).{0,8192}[^\r\n]{0,8192}")  # whole lines, unless they are very long
 _HEAD_ROWS = 100
 _MARKUP = re.compile(rb'\s*(\[\s*)?\{\s*"|\s*<(\?xml|!doctype|html|table)', re.I)
 # The last comment line may be the header, so it is left for the layout to judge.
@@ -39,8 +39,7 @@ def read_delimited(content: bytes) -> Table:
         raise InputError("The file is empty.")
     if _MARKUP.match(content):
         raise InputError("The file is JSON, XML or a web page. Save the table as CSV or Excel.")
-    start = _past_comments(content)
-    sample = content[start : start + _SAMPLE_BYTES]
+    sample = next(_SAMPLE.finditer(content, _past_comments(content)))[0]
     table = read_separated(content, _separator(sample))
     return replace(table, notices=(*notices, *table.notices))
 

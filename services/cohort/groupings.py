@@ -17,6 +17,7 @@ from featpick.services.results import SMALLEST_REPORTED_COUNT
 
 _MOST_SUBGROUPS = 50
 _MOST_UNBANDED = 8
+_DESCRIPTIVE = (None, "site", "years")
 
 
 def validation_groups(columns: Columns, name: str, rows: Ints | slice) -> Grouping:
@@ -29,7 +30,7 @@ def validation_groups(columns: Columns, name: str, rows: Ints | slice) -> Groupi
 
 def subgroups(columns: Columns, name: str, rows: Ints | slice) -> Grouping:
     column = columns.read(name)
-    if not isinstance(column, Quantity | Labels) or role_of(name, column) not in (None, "site"):
+    if not isinstance(column, Quantity | Labels) or role_of(name, column) not in _DESCRIPTIVE:
         raise InputError(f"spec.subgroups: {name!r} holds identifiers, dates or free text.")
     if isinstance(column, Labels):
         labels = column.within(rows)

@@ -95,3 +95,9 @@ def holds_times(name: str) -> bool:
 def may_be_negative(name: str) -> bool:
     signed = {"excess", "deficit", "balance", "delta", "change", "diff", "difference", "rass"}
     return not signed.isdisjoint(words(name))
+
+
+def holds_years(name: str) -> bool:
+    """Whether the name suits the year of an event; that of birth stands for an age."""
+    phrase = squashed(name)
+    return bool(re.search("year|yr|jahr", phrase)) and not re.search("birth|born|geburt", phrase)

@@ -15,7 +15,7 @@ from featpick.services.cohort.spelling import NO, UNKNOWN, YES
 from featpick.services.numerics.arrays import Floats
 from featpick.services.results import Exclusion
 
-Role = naming.Subject | Literal["text", "pairs", "dates", "lists"]
+Role = naming.Subject | Literal["text", "pairs", "dates", "years", "lists"]
 
 _REASONS: dict[Role, tuple[Literal["identifier", "text", "timestamp"], str]] = {
     "patient": ("identifier", "It identifies the patient."),
@@ -27,6 +27,7 @@ _REASONS: dict[Role, tuple[Literal["identifier", "text", "timestamp"], str]] = {
     "text": ("text", "It is free text."),
     "pairs": ("text", "Its cells hold two numbers, as a blood pressure does. Give each a column."),
     "dates": ("timestamp", "It holds dates or times. An age or an interval would be usable."),
+    "years": ("timestamp", "It holds calendar years, so it would not carry over to later ones."),
     "lists": ("text", "It holds lists or records, not single values."),
 }
 _SITE_LABEL = re.compile(
@@ -50,6 +51,8 @@ def role_of(name: str, column: Column) -> Role | None:
     if named and named != "other":
         return named
     if isinstance(column, Quantity):
+        if column.low >= 1900 and column.high < 2300 and naming.holds_years(name):
+            return "years"
         return _as_issued_number(column) or named or _as_serial_number(column)
     return _as_issued_label(name, column) or named or _as_text(name, column)
 

@@ -128,6 +128,7 @@ DAYS = pd.Series(pd.date_range("2023-01-01", periods=ROWS))
         ("intime", RANDOM.uniform(45000, 45300, ROWS), "timestamp"),
         ("admittime", RANDOM.integers(16 * 10**8, 17 * 10**8, ROWS), "timestamp"),
         ("created_at", RANDOM.integers(16 * 10**11, 17 * 10**11, ROWS), "timestamp"),
+        ("sample.yr", RANDOM.integers(1978, 1994, ROWS), "timestamp"),
         ("month", DAYS.dt.strftime("%Y%m").astype(int), "timestamp"),
     ],
 )
@@ -176,12 +177,20 @@ def test_a_month_is_a_date_and_counts_from_its_first_day(pattern):
     [
         ("wait_time", RANDOM.integers(6, 9000, ROWS) * 10),
         ("cost_per_month", RANDOM.normal(200_000, 300, ROWS).round(2)),
+        ("birth_year", RANDOM.integers(1930, 2000, ROWS)),
+        ("pack_years", RANDOM.integers(0, 80, ROWS)),
         ("titre", cycled("1/512", "1/1024", "1/2048")),
         ("born", cycled("1980-89", "1990-99", "2000-09")),
     ],
 )
 def test_values_that_only_resemble_dates_are_features(name, cells):
     assert name in load(stays(**{name: cells})).names
+
+
+def test_calendar_years_still_choose_rows_and_subgroups():
+    frame = stays(year=cycled(2019, 2020, 2021))
+    cohort = load(frame, rows=[{"column": "year", "at_least": 2020}], subgroups=["year"])
+    assert (cohort.n_rows, cohort.subgroups[0].labels) == (200, ("2020", "2021"))
 
 
 def test_dates_that_could_be_read_either_way_are_refused():
