@@ -6,7 +6,8 @@ from featpick.services.cohort.measurements import Measurements
 from featpick.services.errors import InputError, suggestion
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.linear.curvature import row_weights
-from featpick.services.numerics.linear.prefixes import Anchor, Problem, fit_anchor, null_model
+from featpick.services.numerics.linear.prefixes import Anchor, fit_anchor, null_model
+from featpick.services.numerics.linear.problem import Problem
 from featpick.services.numerics.linear.score_tests import ScoreTests
 from featpick.services.preparation.basis import Basis
 from featpick.services.preparation.rows import Training
@@ -19,6 +20,7 @@ _MAX_STEPS = 500
 _SHORT_LIST = 10  # terms are shrunk as in a model that adds this many features
 _REFIT_DRIFT = 0.15  # mean squared change in the log-odds
 _MAX_GUESSES = 8
+_REAL_SHARE = 0.1  # of the largest gain on offer
 _FREE = 1e-9  # the cost of a feature whose measurement is already paid for
 
 
@@ -66,6 +68,9 @@ def _per_cost(gains: Floats, training: Training, chosen: Ints, prices: Measureme
         return gains
     sources = prices.source[training.candidates]
     costs = np.where(np.isin(sources, prices.source[chosen]), 0, prices.costs[sources])
+    # What costs nothing still takes a place on the list, so it is no bargain without a real gain.
+    real = gains > max(np.log(len(training)), _REAL_SHARE * np.nanmax(gains))
+    costs = np.where((costs == 0) & ~real, costs.max(), costs)
     return np.where(gains > 0, gains / np.maximum(costs, _FREE), gains)
 
 

@@ -90,6 +90,15 @@ def test_a_panel_is_paid_for_once():
     assert order_of(ward(), panels=panels)[:3] == [0, 3, 2]
 
 
+@pytest.mark.parametrize("rows", [4000, 60_000], ids=["chance gains", "significant but slight"])
+def test_what_is_already_paid_for_must_still_earn_its_place(rows):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(rows, 12))
+    cohort = cohort_of(x, draw(x @ [1.5, 0.8, 0.5, *[0.06] * 9], rng))
+    panels = {"gas": {"features": [cohort.names[0], *cohort.names[3:]], "cost": 1}}
+    assert order_of(cohort, panels=panels)[:3] == [0, 1, 2]
+
+
 def test_depth_does_not_change_the_top():
     cohort = cases.correlated()
     training = training_of(cohort)
