@@ -5,6 +5,7 @@ from typing import ClassVar
 import numpy as np
 
 from featpick.services.classifiers.base import Classifier, Models
+from featpick.services.classifiers.linear import linear_models
 from featpick.services.numerics.arrays import Ints
 from featpick.services.numerics.linear.prefixes import Anchor, fit_anchor, fit_prefixes
 from featpick.services.preparation.basis import Basis
@@ -27,10 +28,7 @@ class Additive(Classifier):
         problem = additive_problem(training, basis, len(order), device)
         widths = prefix_widths(basis.widths, sizes)
         fits = fit_prefixes(problem, widths, anchor, sizes / len(order))
-        return Models(
-            score=lambda rows: fits.scores(basis.design(rows, device)),
-            approximations=fits.approximations,
-        )
+        return linear_models(fits, lambda rows: basis.design(rows, device))
 
 
 @once_per_fold
@@ -39,6 +37,6 @@ def _anchor(
 ) -> Anchor:
     """The widest model, fitted once for all the rankings that hold these features."""
     basis = Basis(training, np.array(features), missing_flags)
+    problem = additive_problem(training, basis, len(features), device)
     shrunk = shrinkage(training, missing_flags, device)
-    start = shrunk.model if np.array_equal(features, shrunk.features) else None
-    return fit_anchor(additive_problem(training, basis, len(features), device), start)
+    return fit_anchor(problem, shrunk.start(training, np.array(features), missing_flags))

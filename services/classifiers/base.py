@@ -27,6 +27,7 @@ class Models:
     """
 
     score: Callable[[Rows], Floats]
+    score_quickly: Callable[[Rows], Floats] | None = None  # rounding may part identical rows
     held_out: HeldOut | None = None  # from models that can overfit, to choose thresholds on
     approximations: tuple[str, ...] = ()  # each a sentence, the same in every fold
 

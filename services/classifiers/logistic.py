@@ -1,6 +1,7 @@
 """Logistic regression with an L2 penalty; multinomial for three or more classes."""
 
 from featpick.services.classifiers.base import Classifier, Models
+from featpick.services.classifiers.linear import linear_models
 from featpick.services.numerics.arrays import Ints
 from featpick.services.preparation.design import design_of, logistic_fits
 from featpick.services.preparation.rows import Training
@@ -8,11 +9,6 @@ from featpick.services.preparation.rows import Training
 
 class Logistic(Classifier):
     def fit(self, training: Training, order: Ints, sizes: Ints, device: str) -> Models:
-        fits, columns = (
-            logistic_fits(training, order, sizes, device),
-            training.layout.columns(order),
-        )
-        return Models(
-            score=lambda rows: fits.scores(design_of(rows, columns, device)),
-            approximations=fits.approximations,
-        )
+        fits = logistic_fits(training, order, sizes, device)
+        columns = training.layout.columns(order)
+        return linear_models(fits, lambda rows: design_of(rows, columns, device))

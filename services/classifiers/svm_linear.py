@@ -7,7 +7,8 @@ from featpick.services.classifiers.calibration import Sigmoid
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.linear.design import Design
 from featpick.services.numerics.linear.losses import SquaredHinge
-from featpick.services.numerics.linear.prefixes import Fits, Problem, fit_prefixes
+from featpick.services.numerics.linear.prefixes import Fits, fit_prefixes
+from featpick.services.numerics.linear.problem import Problem
 from featpick.services.preparation.design import design_of, prefix_widths, unit_penalties
 from featpick.services.preparation.rows import Rows, Training
 

@@ -26,7 +26,7 @@ class OperatingPoints:
     @classmethod
     def fit(cls, models: Models, training: Training, rule: Threshold) -> Self:
         sample = training_sample(training)
-        own = models.score(sample)
+        own = (models.score_quickly or models.score)(sample)
         scores, y = own, sample.y
         if models.held_out:
             real = np.isin(models.held_out.rows, _real_rows(training))

@@ -10,7 +10,8 @@ import numpy as np
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.linear.design import Design
 from featpick.services.numerics.linear.losses import SquaredHinge
-from featpick.services.numerics.linear.prefixes import Anchor, Problem, fit_anchor
+from featpick.services.numerics.linear.prefixes import Anchor, fit_anchor
+from featpick.services.numerics.linear.problem import Problem
 from featpick.services.numerics.smo import solve_dual
 
 _CACHED_VALUES = 2**17

@@ -138,13 +138,11 @@ class Basis:
         Returns (outputs, features, width, width).
         """
         features, width = self._features[at], self.widths[at[0]]
-        own = self._own[self.columns(at) - 1].reshape(-1, width)
+        firsts = self._own[(self.widths.cumsum() - self.widths)[at]]
         blocks = np.empty((len(weights), len(at), width, width))
+        _fill_blocks(self._all.training_bins, features, self._all.values, firsts, weights, blocks)
         coded = features >= len(self._all.training_bins)
-        values = self._all.values[own[~coded]].astype(np.float64)
-        masses = _bin_masses(self._all.training_bins, features[~coded], weights, values.shape[2])
-        blocks[:, ~coded] = (values * masses[:, :, None]) @ values.mT
-        codes = self._all.sources[own[coded, 0]]
+        codes = self._all.sources[firsts[coded]]
         if squares := self._training.flags(codes, np.full(len(codes), _STEP**2)):
             blocks[:, coded, 0, 0] = squares.products(weights)
         return blocks
@@ -161,12 +159,22 @@ def _look_up(
 
 
 @kernel
-def _bin_masses(bins: Ints, features: Ints, weights: Floats, n_bins: int) -> Floats:
-    """(outputs, features, bins)."""
-    masses = np.zeros((len(weights), len(features), n_bins))
-    for output in range(len(weights)):
-        for j in range(len(features)):
-            own, mass = bins[features[j]], masses[output, j]
+def _fill_blocks(
+    bins: Ints, features: Ints, values: Floats, firsts: Ints, weights: Floats, blocks: Floats
+) -> None:
+    """Those of the features that are in the table, whose columns start at `firsts`."""
+    masses = np.empty(values.shape[1])
+    for j in range(len(features)):
+        if features[j] >= len(bins):
+            continue
+        own, tables = bins[features[j]], values[firsts[j] :]
+        for output in range(len(weights)):
+            masses.fill(0)
             for row in range(len(own)):
-                mass[own[row]] += weights[output, row]
-    return masses
+                masses[own[row]] += weights[output, row]
+            for a in range(blocks.shape[2]):
+                for b in range(a + 1):
+                    total = 0.0
+                    for at in range(len(masses)):
+                        total += masses[at] * tables[a, at] * tables[b, at]
+                    blocks[output, j, a, b] = blocks[output, j, b, a] = total

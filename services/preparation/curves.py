@@ -11,6 +11,7 @@ from featpick.services.preparation.rows import Training
 
 BINS = 255
 DEGREE = 3
+_NO_SPREAD = 1e-20  # what is left of a term for which there are too few bins
 
 
 @dataclass(frozen=True)
@@ -54,12 +55,13 @@ def _cut(ordered: Floats, edges: Floats, counts: Floats) -> None:
 def _smooth_terms(shares: Floats) -> Floats:
     """Polynomials of the ranks' normal scores, orthonormal over the training rows."""
     scores = ndtri(0.05 + 0.9 * (shares.cumsum(axis=1) - shares / 2))
-    powers = np.polynomial.polynomial.polyvander(scores, DEGREE)
-    roots = np.sqrt(shares)[:, :, None]
-    orthonormal, triangle = np.linalg.qr(powers * roots)
-    orthonormal *= np.sign(triangle.diagonal(axis1=1, axis2=2))[:, None]
-    terms: Floats = np.divide(orthonormal, roots, out=np.zeros_like(powers), where=roots > 0)
-    return terms.mT[:, 1:]
+    terms = [np.ones_like(scores)]
+    for _ in range(DEGREE):
+        term = scores * terms[-1]
+        for lower in terms[-2:]:  # it is orthogonal to the others already
+            term -= np.vecdot(term * lower, shares)[:, None] * lower
+        terms.append(term / np.sqrt(np.vecdot(term * term, shares) + _NO_SPREAD)[:, None])
+    return np.stack(terms[1:], axis=1)
 
 
 @kernel

@@ -5,14 +5,9 @@ import numpy as np
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.jit import kernel
 from featpick.services.numerics.linear.design import Design
-from featpick.services.numerics.linear.losses import log_loss
-from featpick.services.numerics.linear.prefixes import (
-    Anchor,
-    Fits,
-    Problem,
-    fit_anchor,
-    fit_prefixes,
-)
+from featpick.services.numerics.linear.losses import Loss, log_loss
+from featpick.services.numerics.linear.prefixes import Anchor, Fits, fit_anchor, fit_prefixes
+from featpick.services.numerics.linear.problem import Problem
 from featpick.services.preparation.rows import Rows, Training, once_per_fold
 
 
@@ -41,18 +36,54 @@ def unit_penalties(design: Design) -> Floats:
     return np.append(0.0, np.ones(design.width - 1))
 
 
+@once_per_fold
+def training_loss(training: Training, device: str) -> Loss:
+    return log_loss(training.y, training.n_classes, training.weights, device)
+
+
 def logistic_problem(training: Training, columns: Ints, device: str) -> Problem:
     design = design_of(training, columns, device)
-    loss = log_loss(training.y, training.n_classes, training.weights, device)
-    return Problem(design, loss, unit_penalties(design))
+    return Problem(design, training_loss(training, device), unit_penalties(design))
 
 
 def logistic_fits(training: Training, order: Ints, sizes: Ints, device: str) -> Fits:
     """Fit a model on the first features of `order` for each size."""
     columns = training.layout.columns(order)
     widths = prefix_widths(training.layout.widths[order], sizes)
+    if known := fitted_models(training).prefixes(columns, widths):
+        return known
     anchor = logistic_anchor(training, columns, device)
     return fit_prefixes(logistic_problem(training, columns, device), widths, anchor)
+
+
+class FittedModels:
+    """Logistic models that a selector fitted on its way, which a sweep need not fit again."""
+
+    def __init__(self) -> None:
+        self._by_columns: dict[bytes, Floats] = {}  # both in ascending order of column
+
+    def add(self, columns: Ints, coefficients: Floats) -> None:
+        ascending = np.argsort(columns)
+        in_order = coefficients[:, np.append(0, 1 + ascending)]
+        self._by_columns[columns[ascending].tobytes()] = in_order.astype(np.float32)
+
+    def prefixes(self, columns: Ints, widths: Ints) -> Fits | None:
+        """The models on these leading columns, if all are known."""
+        found = []
+        for width in widths:
+            ascending = np.argsort(columns[: width - 1])
+            if (model := self._by_columns.get(columns[ascending].tobytes())) is None:
+                return None
+            found.append((np.append(0, 1 + ascending), model))
+        coefficients = np.zeros((len(widths), len(found[0][1]), 1 + len(columns)), np.float32)
+        for into, (positions, model) in zip(coefficients, found, strict=True):
+            into[:, positions] = model
+        return Fits(coefficients, widths, converged=True)
+
+
+@once_per_fold
+def fitted_models(training: Training) -> FittedModels:
+    return FittedModels()
 
 
 def logistic_anchor(training: Training, columns: Ints, device: str) -> Anchor:

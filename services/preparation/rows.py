@@ -17,7 +17,7 @@ _SPARSE_SHARE = 0.05  # of the rows; below it, visiting a level's rows beats a d
 
 def spans(starts: Ints, lengths: Ints) -> Ints:
     """Runs of consecutive numbers, end to end."""
-    numbers: Ints = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
+    numbers: Ints = (starts + lengths - lengths.cumsum()).repeat(lengths)
     return numbers + np.arange(len(numbers))
 
 

@@ -5,10 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from featpick.services.numerics.arrays import Floats, Ints
+from featpick.services.numerics.linear.curvature import Whitening
 from featpick.services.numerics.linear.evidence import estimate_penalties
 from featpick.services.numerics.linear.losses import log_loss
-from featpick.services.numerics.linear.prefixes import Anchor, Problem
+from featpick.services.numerics.linear.prefixes import Anchor
+from featpick.services.numerics.linear.problem import Problem
 from featpick.services.preparation.basis import Basis, Term
+from featpick.services.preparation.design import training_loss
 from featpick.services.preparation.rows import Training, once_per_fold
 
 # Before the data speak, all the features' terms of one kind add this variance to the log-odds.
@@ -27,18 +30,33 @@ _MAX_ROWS = 20_000  # the size of effects belongs to the population, so a sample
 class Shrinkage:
     of_terms: Floats  # the penalty on each kind of term, in the model with all features
     features: Ints  # all of them, ascending
-    model: Anchor  # a start for the model on `features`
+    model: Anchor  # on those, at penalties near these
 
     def penalties(self, basis: Basis, size: int) -> Floats:
         """For a model of `size` features. Fewer share the same variance, so each is shrunk less."""
         return np.append(0.0, self.of_terms[basis.terms] * (size / max(1, len(self.features))))
+
+    def start(self, training: Training, features: Ints, missing_flags: bool) -> Anchor | None:
+        """A guess at the model on some ascending features, from the model on them all."""
+        if np.array_equal(features, self.features):
+            return self.model
+        curvature = self.model.curvature
+        if not (curvature and curvature.whole and np.isin(features, self.features).all()):
+            return None
+        basis = Basis(training, self.features, missing_flags)
+        kept = np.append(0, basis.columns(np.searchsorted(self.features, features)))
+        # Were the loss quadratic, its gradient at the origin would be minus this.
+        pull = np.vecdot(curvature.head, self.model.coefficients[:, None])
+        pull += self.penalties(basis, len(self.features)) * self.model.coefficients
+        whitening = Whitening(curvature.of(kept), self.penalties(basis, len(features))[kept])
+        return Anchor(whitening.coefficients(whitening.gradients(pull[None, :, kept]))[0])
 
 
 def additive_problem(training: Training, basis: Basis, size: int, device: str) -> Problem:
     """The additive model on a basis, shrunk as suits `size` features."""
     return Problem(
         basis.design(training, device),
-        log_loss(training.y, training.n_classes, training.weights, device),
+        training_loss(training, device),
         shrinkage(training, basis.missing_flags, device).penalties(basis, size),
     )
 

@@ -87,10 +87,10 @@ class GramFits(Fits):
         return loss
 
     def _times(self, matrix: Floats) -> Floats:
-        if not self.problem.screened:
-            return self.coefficients @ matrix
-        used = np.flatnonzero(self.coefficients.any(axis=(0, 1)))
-        return self.coefficients[..., used] @ matrix[used]
+        flat = self.coefficients.reshape(-1, len(matrix))
+        used = np.flatnonzero(flat.any(axis=0))
+        product = flat[:, used] @ matrix[used] if 2 * len(used) < len(matrix) else flat @ matrix
+        return product.reshape(self.coefficients.shape)
 
 
 class RowFits(Fits):

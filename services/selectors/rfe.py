@@ -10,7 +10,12 @@ from pydantic import Field
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.linear.curvature import Whitening
 from featpick.services.numerics.linear.prefixes import Anchor, fit_anchor, fit_prefixes
-from featpick.services.preparation.design import logistic_anchor, logistic_problem, prefix_widths
+from featpick.services.preparation.design import (
+    fitted_models,
+    logistic_anchor,
+    logistic_problem,
+    prefix_widths,
+)
 from featpick.services.preparation.rows import Training, once_per_fold
 from featpick.services.selectors.base import Ranking, Request, Selector
 from featpick.services.selectors.ordering import first_twins, precedence
@@ -83,6 +88,7 @@ class _ShrinkingModel:
         self._handicaps[training.candidates] = 1 + _TWIN_HANDICAP * later
         self._anchor = logistic_anchor(training, self._columns(self.alive), device)
         self._run_length, self._drift = _LONGEST_RUN, 0.0
+        self._share()
 
     def drop(self, count: int) -> Iterator[tuple[Ints, Floats]]:
         """Drop the least important features and refit. Yields them, worst first, with scores."""
@@ -97,45 +103,55 @@ class _ShrinkingModel:
         if len(self.alive) == 1 or not (self._anchor.curvature and self._anchor.curvature.whole):
             yield from self.drop(1)
             return
-        run, drifts = self._guess_run(min(self._run_length, len(self.alive) - 1))
-        order = np.concatenate([self.alive[~np.isin(self.alive, run)], run[::-1]])
+        gone, drifts = self._guess_run(min(self._run_length, len(self.alive) - 1))
+        run = self.alive[gone]
+        order = np.concatenate([np.delete(self.alive, gone), run[::-1]])
         anchor = self._anchor.of(self._positions(order, self.alive))
         features = np.concatenate([self._training.fixed, order])
         sizes = np.arange(len(features) - len(run), len(features) + 1)
         widths = prefix_widths(self._training.layout.widths[features], sizes)
         problem = logistic_problem(self._training, self._columns(order), self._device)
-        fits = fit_prefixes(problem, widths, anchor).coefficients[::-1]
+        fitted = fit_prefixes(problem, widths, anchor, probing=False)  # near-ties need precision
+        fits = fitted.coefficients[::-1]
 
-        alive, confirmed = self.alive, 0
-        for guess, fit in zip(run, fits, strict=False):
-            importances = self._importances(fit[:, self._positions(alive, order)], alive)
-            worst = np.argmin(importances / self._handicaps[alive])
-            if confirmed and alive[worst] != guess:
-                break
-            yield np.array([guess]), importances[alive == guess]
-            alive, confirmed = alive[alive != guess], confirmed + 1
-        self._anchor = Anchor(fits[confirmed], anchor.curvature).of(self._positions(alive, order))
-        self.alive = alive
+        # Model i lacks the first i features of the run; it should find the next the least.
+        as_before = fits[:-1, :, self._positions(self.alive, order)]
+        importances = self._importances(as_before, self.alive)
+        merits = importances / self._handicaps[self.alive]
+        merits[:, gone] += np.where(np.tri(len(run), k=-1, dtype=bool), np.inf, 0)
+        confirmed = 1 + int(np.append(merits.argmin(axis=1) != gone, True)[1:].argmax())
+        for step in range(confirmed):
+            yield run[step : step + 1], importances[step, gone[step : step + 1]]
+        if fitted.converged:
+            columns, known = self._columns(order), fitted_models(self._training)
+            for fit, width in zip(fits[1 : 1 + confirmed], widths[-2::-1], strict=False):
+                known.add(columns[: width - 1], fit[:, :width])
+
+        self.alive = np.delete(self.alive, gone[:confirmed])
+        reached = Anchor(fits[confirmed], anchor.curvature)
+        self._anchor = reached.of(self._positions(self.alive, order))
         self._run_length = min(_LONGEST_RUN, max(4, 2 * confirmed))
         self._drift += drifts[confirmed - 1]
         if self._drift > _STALE:
             self._refit()
 
     def _guess_run(self, length: int) -> tuple[Ints, Floats]:
-        """The next features to go if the loss were quadratic, and how far the model moves."""
+        """Which of `alive` go next if the loss is quadratic, and how far the model moves."""
         assert self._anchor.curvature is not None
         coefficients = self._anchor.coefficients.astype(np.float64)
         whitening = Whitening(
             self._anchor.curvature, np.arange(coefficients.shape[1]).clip(max=1.0)
         )
         covariance = whitening.covariance()
+        widths, handicaps = self._training.layout.widths[self.alive], self._handicaps[self.alive]
+        stops = coefficients.shape[1] - widths.sum() + widths.cumsum()
         gone: list[int] = []
         drift, drifts = 0.0, []
         while len(gone) < length and drift <= _STALE:
-            importances = self._importances(coefficients, self.alive) / self._handicaps[self.alive]
+            importances = self._importances(coefficients, self.alive) / handicaps
             importances[gone] = np.inf
             gone.append(int(np.argmin(importances)))
-            columns = self._positions(self.alive[gone[-1:]], self.alive, fixed=False)
+            columns = slice(stops[gone[-1]] - widths[gone[-1]], stops[gone[-1]])
             cross = covariance[:, columns]
             solved = np.linalg.inv(cross[:, :, columns])
             pull = coefficients[:, None, columns] @ solved
@@ -143,7 +159,7 @@ class _ShrinkingModel:
             drifts.append(drift)
             coefficients -= (pull @ cross)[:, 0]
             covariance -= cross.mT @ (solved @ cross)
-        return self.alive[gone], np.array(drifts)
+        return np.array(gone), np.array(drifts)
 
     def _keep(self, alive: Ints) -> None:
         self._anchor = self._anchor.of(self._positions(alive, self.alive))
@@ -154,21 +170,27 @@ class _ShrinkingModel:
             problem = logistic_problem(self._training, self._columns(self.alive), self._device)
             self._anchor = fit_anchor(problem, Anchor(self._anchor.coefficients), fresh)
             self._drift = 0.0
+            self._share()
+
+    def _share(self) -> None:
+        if self._anchor.converged:
+            fitted_models(self._training).add(self._columns(self.alive), self._anchor.coefficients)
 
     def _columns(self, features: Ints) -> Ints:
         return self._training.layout.columns(np.concatenate([self._training.fixed, features]))
 
-    def _positions(self, features: Ints, among: Ints, fixed: bool = True) -> Ints:
+    def _positions(self, features: Ints, among: Ints) -> Ints:
         """Where the model on `among` holds the coefficients of the model on `features`."""
         layout = self._training.layout
         at = np.empty(layout.starts[-1], np.intp)
         columns = self._columns(among)
         at[columns] = 1 + np.arange(len(columns))
-        return np.append(0, at[self._columns(features)]) if fixed else at[layout.columns(features)]
+        return np.append(0, at[self._columns(features)])
 
     def _importances(self, coefficients: Floats, features: Ints) -> Floats:
         """The root mean square, over each feature's columns, of the coefficients' norms."""
         widths = self._training.layout.widths[features]
-        squares = (coefficients[:, -widths.sum() :].astype(np.float64) ** 2).sum(axis=0)
-        importances: Floats = np.sqrt(np.add.reduceat(squares, np.cumsum(widths) - widths) / widths)
+        squares = np.square(coefficients[..., -widths.sum() :], dtype=np.float64).sum(axis=-2)
+        sums = np.add.reduceat(squares, np.cumsum(widths) - widths, axis=-1)
+        importances: Floats = np.sqrt(sums / widths)
         return importances

@@ -8,6 +8,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from featpick.services.numerics.linear import prefixes
+from featpick.services.numerics.linear.bands import Band
 from tests.folds import cohort_of, fold_of
 from tests.linear import cases
 from tests.linear.cases import auc, fit, matrix, risks
@@ -55,6 +56,18 @@ def test_rare_levels_match_though_they_are_held_sparse():
 def test_a_large_cohort_matches_at_its_looser_tolerance():
     training, test = fold_of(cases.correlated(n=40_000, p=16))
     assert_matches_scikit_learn(training, test, training.candidates, range(1, 17))
+
+
+def test_prefixes_that_take_on_their_neighbours_corrections_match(monkeypatch):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(30_000, 60))
+    training, test = fold_of(cohort_of(x, cases.draw(x[:, :5].sum(axis=1) + x[:, 40] / 3, rng)))
+    passes, solve = [], Band.solve
+    monkeypatch.setattr(
+        Band, "solve", lambda band, *a: passes.extend(band.widths) or solve(band, *a)
+    )
+    assert_matches_scikit_learn(training, test, training.candidates, range(1, 61))
+    assert len(set(passes)) < 40
 
 
 @pytest.mark.parametrize("classes", [2, 3])

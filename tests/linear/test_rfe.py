@@ -1,14 +1,17 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.feature_selection import RFE, RFECV
 from sklearn.linear_model import LogisticRegression
 
 from featpick.services.errors import InputError
+from featpick.services.preparation import design
 from featpick.services.selectors.registry import selector_for
 from featpick.services.spec import Method
-from tests.folds import cohort_of, training_of
+from tests.folds import cohort_of, fold_of, training_of
 from tests.linear import cases
-from tests.linear.cases import draw, matrix, rank
+from tests.linear.cases import draw, fit, matrix, rank
 
 CONVERGED = LogisticRegression(solver="newton-cholesky", tol=1e-10)
 
@@ -43,6 +46,18 @@ def test_a_category_goes_whole_and_fixed_features_stay():
         importances = [np.sqrt(np.mean(block**2)) for block in blocks]
         assert np.argmin(importances) == size - 1
         assert ranking.scores[size - 1] == pytest.approx(importances[-1], rel=1e-2)
+
+
+@pytest.mark.parametrize(
+    "cohort", [cases.correlated(), cases.mixed(classes=3)], ids=["dense", "codes"]
+)
+def test_a_sweep_of_its_ranking_reuses_its_fits(cohort, monkeypatch):
+    training, test = fold_of(cohort, always_include=["x0001"])
+    order = np.append(training.fixed, rank("rfe", cohort, training).order)
+    sizes = range(2, len(order) + 1)
+    afresh = fit("logistic", replace(training), order, sizes).score(test)
+    monkeypatch.delattr(design, "fit_prefixes")
+    assert fit("logistic", training, order, sizes).score(test) == pytest.approx(afresh, abs=5e-3)
 
 
 def test_a_wide_table_is_halved_first_and_says_so():

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.linalg.lapack import dtrtri
+from scipy.linalg.lapack import dpotrf, dtrtri
 
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.linear.design import Design
@@ -84,10 +84,15 @@ class Whitening:
     def __init__(self, curvature: Curvature, penalties: Floats) -> None:
         split = self._split = curvature.head.shape[2]
         added = penalties + _ROUNDING * curvature.diagonal
-        square = curvature.head[:, :split].copy()
-        square[:, np.arange(split), np.arange(split)] += added[:, :split]
-        self._factor = np.linalg.cholesky(square)
-        self._inverse = np.stack([dtrtri(factor.T)[0].T for factor in self._factor])
+        self._factor = curvature.head[:, :split].copy()
+        self._factor[:, np.arange(split), np.arange(split)] += added[:, :split]
+        self._inverse = np.empty_like(self._factor)
+        for factor, inverse in zip(self._factor, self._inverse, strict=True):
+            # LAPACK is column-major, so it works in place on the transposes.
+            if dpotrf(factor.T, overwrite_a=True)[1]:
+                raise np.linalg.LinAlgError("a Hessian is not positive definite")
+            inverse[...] = factor
+            dtrtri(inverse.T, overwrite_c=True)
         self._cross = curvature.head[:, split:] @ self._inverse.mT
         unexplained = curvature.diagonal[:, split:] - (self._cross**2).sum(axis=2)
         self._tail = np.sqrt(unexplained.clip(0) + added[:, split:])
@@ -117,7 +122,7 @@ class Whitening:
 
     def variances(self) -> Floats:
         """The diagonal of the inverse Hessian, (outputs, columns); approximate when wide."""
-        head: Floats = (self._inverse**2).sum(axis=1)
+        head: Floats = np.einsum("oij,oij->oj", self._inverse, self._inverse)
         return np.concatenate([head, self._tail**-2], axis=1)
 
     def _parts(self, array: Floats) -> tuple[Floats, Floats]:

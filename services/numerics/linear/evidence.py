@@ -6,7 +6,8 @@ import numpy as np
 
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.linear.curvature import Whitening
-from featpick.services.numerics.linear.prefixes import Anchor, Problem, fit_anchor
+from featpick.services.numerics.linear.prefixes import Anchor, fit_anchor
+from featpick.services.numerics.linear.problem import Problem
 
 _MAX_REFITS = 4
 _UPDATES = 3  # on each fit's quadratic approximation

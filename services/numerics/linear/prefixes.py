@@ -4,23 +4,22 @@ The widest model is fitted first, as an anchor. Its Hessian starts and precondit
 near it, which are then solved together; the widest one left over is the next anchor.
 """
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from featpick.services.numerics.arrays import Bools, Floats, Ints
+from featpick.services.numerics.linear.bands import Band
 from featpick.services.numerics.linear.curvature import Curvature, Whitening, is_factorable
 from featpick.services.numerics.linear.design import Design
-from featpick.services.numerics.linear.lbfgs import minimise
-from featpick.services.numerics.linear.losses import Binomial, Loss
+from featpick.services.numerics.linear.losses import Binomial
+from featpick.services.numerics.linear.problem import Problem
 
-# Distances between models are mean squared differences of their scores, weighted by curvature.
+# Distances, as a band measures them.
 _SAME_CURVATURE = 0.05
 _NEAR = 1.0
 _FAR = 4.0
-_TRUSTED_STEP = 0.05
 
 _ROUGH_PRECISION = 1e-3
 _ANCHOR_PASSES = 8
@@ -28,37 +27,7 @@ _MAX_ROUNDS = 14
 _BAND_PASSES = 20
 _WORTH_A_PASS = 8  # models whose better starts repay one more pass
 _WIDE_SLACK = 1e-3  # without the whole Hessian, the decrement understates the error
-_LEAST_SIGNAL = 0.01  # keeps the tolerance of a model that explains nothing above rounding
 _BAND_VALUES = 2**19  # coefficients solved at once; bounds the solver's memory
-
-
-@dataclass(frozen=True)
-class Problem:
-    """Minimise the loss plus half the sum of each penalty times its squared coefficient."""
-
-    design: Design
-    loss: Loss
-    penalties: Floats  # (columns,), 0 for the intercept
-
-    def leading(self, width: int, strength: float = 1) -> Self:
-        penalties = strength * self.penalties[:width]
-        return replace(self, design=self.design.leading(width), penalties=penalties)
-
-    def gradients(
-        self, coefficients: Floats, widths: Ints, strengths: Floats | float = 1
-    ) -> Floats:
-        """Of some prefixes' objectives, whose penalties are multiplied by `strengths`."""
-        gradients = self.design.gradients(coefficients, widths, self.loss.slopes)
-        gradients += np.reshape(strengths, (-1, 1, 1)) * self.penalties * coefficients
-        return gradients
-
-    @cached_property
-    def precision(self) -> float:
-        """The squared relative error allowed in the scores.
-
-        With few events, one pair of patients changing places moves an AUC visibly.
-        """
-        return float(np.clip(7e-14 * self.loss.rarest**2, 1e-10, 3e-6))
 
 
 @dataclass(frozen=True)
@@ -81,8 +50,8 @@ class Fits:
     widths: Ints
     converged: bool
 
-    def scores(self, design: Design) -> Floats:
-        return design.scores(self.coefficients, self.widths)
+    def scores(self, design: Design, keep_ties: bool = True) -> Floats:
+        return design.scores(self.coefficients, self.widths, keep_ties)
 
     @property
     def approximations(self) -> tuple[str, ...]:
@@ -108,11 +77,11 @@ def fit_anchor(problem: Problem, start: Anchor | None = None, fresh: bool = True
         if round_ or curvature is None:
             curvature = Curvature.at(coefficients, design, loss)
         whitening = Whitening(curvature, problem.penalties)
-        alone = _Band.of_one(design.width, 1 if curvature.whole else _WIDE_SLACK)
+        alone = Band.widest(problem, whitening, 1 if curvature.whole else _WIDE_SLACK)
         before = whitening.whiten(coefficients[None])
-        fitted, solved = _solve(problem, whitening, before, alone, _ANCHOR_PASSES * (round_ + 1))
-        coefficients = fitted[0]
-        moved = ((whitening.whiten(fitted) - before) ** 2).sum() / whitening.mass
+        after, solved = alone.solve(before, _ANCHOR_PASSES * (round_ + 1))
+        coefficients = alone.coefficients(after)[0]
+        moved = ((after - before) ** 2).sum() / whitening.mass
         if solved[0] and (moved < _SAME_CURVATURE or not fresh):
             break
     return Anchor(coefficients, curvature, bool(solved[0]))
@@ -125,18 +94,22 @@ def _rough_fit(problem: Problem) -> Anchor:
         return Anchor(null)
     curvature = Curvature.at(null, problem.design, problem.loss, rough=True)
     whitening = Whitening(curvature, problem.penalties)
-    alone = _Band.of_one(problem.design.width, _ROUGH_PRECISION / problem.precision)
-    return Anchor(
-        _solve(problem, whitening, whitening.whiten(null[None]), alone, _ANCHOR_PASSES)[0][0]
-    )
+    alone = Band.widest(problem, whitening, _ROUGH_PRECISION / problem.precision)
+    near, _ = alone.solve(whitening.whiten(null[None]), _ANCHOR_PASSES)
+    return Anchor(alone.coefficients(near)[0])
 
 
 def fit_prefixes(
-    problem: Problem, widths: Ints, anchor: Anchor | None = None, strengths: Floats | None = None
+    problem: Problem,
+    widths: Ints,
+    anchor: Anchor | None = None,
+    strengths: Floats | None = None,
+    probing: bool = True,
 ) -> Fits:
     """A model for each of `widths`, which ascend to the design's width.
 
     `anchor` is the widest model, if already fitted. `strengths` multiply each model's penalties.
+    Without `probing` every model gets a pass, which mostly takes it well within the tolerance.
     """
     strengths = np.ones(len(widths)) if strengths is None else strengths
     fits = np.zeros((len(widths), len(problem.loss.classes), problem.design.width), np.float32)
@@ -154,7 +127,7 @@ def fit_prefixes(
         around = _Surroundings(part, anchor)
         near = pending[around.distances[widths[pending]] < _NEAR]
         if (near := near[-max(1, _BAND_VALUES // anchor.coefficients.size) :]).size:
-            fitted, solved = around.solve(widths[near], strengths[near] / strengths[top])
+            fitted, solved = around.solve(widths[near], strengths[near] / strengths[top], probing)
             fits[near, :, : widths[top]] = fitted
             pending = np.setdiff1d(pending, near[solved])
         if pending.size:
@@ -178,68 +151,22 @@ class _Surroundings:
         """A guess at a prefix's model, unless it is so far that no guess is better."""
         if self.distances[width] > _FAR:
             return None
-        within = _within(np.array([width]), self._problem.design.width)
+        within = np.arange(self._problem.design.width) < width
         return Anchor(self._whitening.coefficients(self._whitened * within)[0, :, :width])
 
-    def solve(self, widths: Ints, strengths: Floats) -> tuple[Floats, Bools]:
+    def solve(self, widths: Ints, strengths: Floats, probing: bool) -> tuple[Floats, Bools]:
         design, loss = self._problem.design, self._problem.loss
-        distances, starts = self.distances[widths], self._whitened
+        distances, starts = self.distances[widths], self._whitened.repeat(len(widths), axis=0)
         if isinstance(loss, Binomial) and len(widths) >= _WORTH_A_PASS:
             # What a prefix leaves out acts as noise on the scores, and shifts the mean slope.
             skew = design.gradients(self._coefficients, np.array([design.width]), loss.skews)
             starts = starts - distances[:, None, None] / 2 * self._whitening.gradients(skew)
         # The last step's error shrinks with the distance over which the Hessian is borrowed.
         near_slack = (distances + _SAME_CURVATURE).clip(max=1) ** -2
-        band = _Band(
-            widths, strengths, near_slack if self._whole else np.full(len(widths), _WIDE_SLACK)
-        )
-        starts = starts * _within(widths, design.width)
-        return _solve(self._problem, self._whitening, starts, band, _BAND_PASSES)
-
-
-@dataclass(frozen=True)
-class _Band:
-    """Models solved together."""
-
-    widths: Ints
-    strengths: Floats
-    slacks: Floats  # multiply the tolerances
-
-    @classmethod
-    def of_one(cls, width: int, slack: float) -> Self:
-        return cls(np.array([width]), np.ones(1), np.full(1, slack))
-
-
-def _within(widths: Ints, width: int) -> Bools:
-    return np.arange(width) < widths[:, None, None]
-
-
-def _solve(
-    problem: Problem, whitening: Whitening, starts: Floats, band: _Band, max_passes: int
-) -> tuple[Floats, Bools]:
-    """Coefficients from whitened starts, and which of them converged."""
-    shape = (-1, *starts.shape[1:])
-    within = _within(band.widths, problem.design.width)
-
-    def centred(by_output: Floats) -> Floats:
-        if problem.loss.shift_invariant:
-            by_output -= by_output.mean(axis=1, keepdims=True)
-        return by_output
-
-    def coefficients_at(points: Floats) -> Floats:
-        return centred(whitening.coefficients(points.reshape(shape)))
-
-    def gradients(points: Floats, models: Ints) -> Floats:
-        total = problem.gradients(
-            coefficients_at(points), band.widths[models], band.strengths[models]
-        )
-        return (whitening.gradients(centred(total)) * within[models]).reshape(points.shape)
-
-    def tolerances(points: Floats, models: Ints) -> Floats:
-        signal: Floats = (points.reshape(shape)[:, :, 1:] ** 2).sum(axis=(1, 2))
-        return problem.precision * (signal + _LEAST_SIGNAL) * band.slacks[models]
-
-    flat = starts.reshape(len(starts), -1)
-    trusted = _TRUSTED_STEP * whitening.mass
-    points, solved = minimise(gradients, flat, tolerances, trusted, max_passes)
-    return coefficients_at(points), solved
+        slacks = near_slack if self._whole else np.full(len(widths), _WIDE_SLACK)
+        band = Band(self._problem, self._whitening, widths, strengths, slacks)
+        if probing and self._whole:
+            points, solved = band.solve_by_probes(starts, distances, _BAND_PASSES)
+        else:
+            points, solved = band.solve(starts, _BAND_PASSES)
+        return band.coefficients(points), solved

@@ -5,9 +5,10 @@ from collections.abc import Callable
 import numpy as np
 
 from featpick.services.numerics.arrays import Bools, Floats, Ints
+from featpick.services.numerics.jit import kernel
 from featpick.services.numerics.linear.curvature import is_factorable
 from featpick.services.numerics.linear.grams import gram, gram_rows
-from featpick.services.numerics.linear.prefixes import Problem
+from featpick.services.numerics.linear.problem import Problem
 
 _ROUNDING = 1e-4  # of a column's curvature: what float32 may leave of one that is explained
 _DENSE_PER_GUESS = 8  # only a pass over many dense columns costs enough to be worth sharing
@@ -36,7 +37,8 @@ class ScoreTests:
         self._gradient, self._weights = gradient, weights
         self._mass = float(weights.sum())
         self._free_share = 1 - problem.loss.shift_invariant / len(weights)
-        self._factor = np.zeros((len(weights), 0, problem.design.width))
+        self._factor = np.empty((len(weights), 0, problem.design.width))  # with rows to spare
+        self._entered = 0
         self._products: dict[int, Floats] = {}  # of some columns with all, (outputs, columns)
         self._statistics = np.zeros(len(widths))
         self._drift = 0.0
@@ -60,15 +62,15 @@ class ScoreTests:
         own = cross[:, :, columns]
         added = _add_to_diagonal(own, self._penalties[columns])
         cross[:, np.arange(len(columns)), columns] += added
-        cross -= self._factor[:, :, columns].mT @ self._factor
+        earlier = self._factor[:, : self._entered]
+        cross -= earlier[:, :, columns].mT @ earlier
         inverse = np.linalg.inv(np.linalg.cholesky(cross[:, :, columns]))
         factor, step = inverse @ cross, inverse @ self._gradient[:, columns, None]
         self._gradient -= (step.mT @ factor)[:, 0]
-        self._factor = np.concatenate([self._factor, factor], axis=1)
+        self._append(factor)
         self._drift += float((step**2).sum()) / self._mass
         for blocks, grouped in zip(self._blocks, self._columns, strict=True):
-            explained = factor[:, :, grouped].swapaxes(1, 2)
-            blocks -= explained.mT @ explained
+            _subtract_explained(blocks, grouped, factor)
 
     def gains(self, waiting: Bools) -> Floats:
         """Each waiting group's statistic less its effective degrees of freedom, else NaN."""
@@ -85,6 +87,14 @@ class ScoreTests:
             self._statistics[members[kept]] = statistic
         return gains
 
+    def _append(self, factor: Floats) -> None:
+        start, stop = self._entered, self._entered + factor.shape[1]
+        if stop > self._factor.shape[1]:
+            grown = np.empty((len(factor), 2 * stop, factor.shape[2]))
+            grown[:, :start] = self._factor[:, :start]
+            self._factor = grown
+        self._factor[:, start:stop], self._entered = factor, stop
+
     def _multiply(self, columns: Ints, upcoming: Ints) -> None:
         design, dense = self._design, len(self._design.dense_at)
         guesses = [c for c in upcoming[: dense // _DENSE_PER_GUESS] if c not in self._products]
@@ -94,6 +104,19 @@ class ScoreTests:
         else:
             products = gram_rows(design, self._weights, columns)
         self._products |= zip(columns.tolist(), products.swapaxes(0, 1), strict=True)
+
+
+@kernel
+def _subtract_explained(blocks: Floats, columns: Ints, factor: Floats) -> None:
+    """Each block loses the products of its columns of `factor`, (outputs, entered, columns)."""
+    outputs, groups, size, _ = blocks.shape
+    for output in range(outputs):
+        for row in factor[output]:
+            for group in range(groups):
+                own = row[columns[group, 0] :]
+                for a in range(size):
+                    for b in range(size):
+                        blocks[output, group, a, b] -= own[a] * own[b]
 
 
 def _add_to_diagonal(blocks: Floats, penalties: Floats) -> Floats:
