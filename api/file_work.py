@@ -5,6 +5,7 @@ from typing import Any
 
 import psutil
 
+from featpick.services.background import Background
 from featpick.services.cohort.building import check_columns
 from featpick.services.cohort.profile import profile_table
 from featpick.services.cohort.reading import read_table
@@ -31,10 +32,10 @@ def check(spec: Spec, columns: list[str] | None, files: dict[str, Path] | None) 
     return resolved
 
 
-def report(document: str) -> str:
+def report(document: str, background: Background) -> str:
     from featpick.services.report.html import render_report  # matplotlib is slow to import
 
-    return render_report(Results.model_validate_json(document))
+    return render_report(Results.model_validate_json(document), background)
 
 
 def rankings(document: str) -> str:

@@ -51,7 +51,7 @@ class Section(BaseModel):
                 raise ValueError(f"unknown field {name!r}.{_whereabouts(str(name), defaults)}")
             if value is None and isinstance(defaults[name], list | dict | Section):
                 continue
-            is_lone = isinstance(defaults[name], list) and isinstance(value, Cell | Mapping)
+            is_lone = isinstance(defaults[name], list) and type(value) in (str, int, float, dict)
             fields[name] = [value] if is_lone else value
         return fields
 

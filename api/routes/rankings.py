@@ -96,7 +96,8 @@ def publish_version(
         except NotFoundError as error:
             raise InputError(f"body.experiment: {error}") from None
         meaning_of = meanings(session, publication.experiment, found.spec)
-        ranking = draft(name, publication, found, meaning_of, visit.actor)
+        prior_runs = results.prior_runs(session, publication.experiment)
+        ranking = draft(name, publication, found, meaning_of, prior_runs, visit.actor)
     with changes.everywhere(visit.service.database) as session:
         published = rankings.publish(session, ranking)
     response = _served(visit, published, 201)

@@ -10,6 +10,7 @@ from fastapi.responses import HTMLResponse
 from featpick.api.problems import documented
 from featpick.api.schemas import LARGEST_NUMBER
 from featpick.api.visit import ThisVisit, Visit
+from featpick.services.background import Background
 from featpick.services.report.tables import to_csv
 from featpick.services.results import RankedFeature, Results
 from featpick.services.spec import Name
@@ -34,8 +35,8 @@ def get_results(visit: ThisVisit, id: str) -> Response:
 @router.get("/report", response_class=HTMLResponse)
 async def get_report(visit: ThisVisit, id: str) -> Response:
     """One self-contained HTML file."""
-    document = await to_thread.run_sync(_document, visit, id)
-    page = await visit.service.sandbox.call("report", document)
+    document, background = await to_thread.run_sync(_with_background, visit, id)
+    page = await visit.service.sandbox.call("report", document, background)
     return HTMLResponse(page, headers={"Content-Security-Policy": _REPORT_POLICY})
 
 
@@ -68,6 +69,11 @@ async def get_every_ranking(visit: ThisVisit, id: str) -> Response:
 def _document(visit: Visit, experiment_id: str) -> str:
     with visit.service.database.read() as session:
         return results.document(session, experiment_id)
+
+
+def _with_background(visit: Visit, experiment_id: str) -> tuple[str, Background]:
+    with visit.service.database.read() as session:
+        return results.document(session, experiment_id), results.background(session, experiment_id)
 
 
 def _prefers_csv(accept: str) -> bool:

@@ -8,11 +8,18 @@ from featpick.services.evaluation.arms import Arms
 from featpick.services.evaluation.eligibility import Ineligible
 from featpick.services.evaluation.estimates import metrics_of
 from featpick.services.evaluation.sweep import has_small_class
-from featpick.services.results import SMALLEST_REPORTED_COUNT, Comparison, Notice, Recommendation
+from featpick.services.results import (
+    NOT_RECORDED,
+    SMALLEST_REPORTED_COUNT,
+    Comparison,
+    Notice,
+    Recommendation,
+)
 
 _UNSTABLE = 0.4
 _FEW_EVENTS = 200
 _OVERFITTED_SLOPE = 0.7
+_TELLING_LOSS = 0.01
 
 
 def cautions(
@@ -43,6 +50,7 @@ def cautions(
     if recommendation:
         yield from _of_recommendation(arms, recommendation)
         yield from _weak_yardstick(arms, recommendation)
+        yield from _missingness(recommendation)
     elif arms.publishable:
         message = f"No evaluated set costs {spec.recommend.max_cost:g} or less; raise `max_cost`."
         yield Notice(code="nothing_within_limits", message=message)
@@ -121,3 +129,25 @@ def _weak_yardstick(arms: Arms, recommendation: Recommendation) -> Iterator[Noti
             "easy mark to beat. The other features may still hold something."
         )
         yield Notice(code="overfitted_reference", message=message)
+
+
+def _missingness(recommendation: Recommendation) -> Iterator[Notice]:
+    auc, blind = (
+        recommendation.metrics["roc_auc"].mean,
+        recommendation.roc_auc_without_missing_flags,
+    )
+    if auc and blind and blind.mean and auc - blind.mean > _TELLING_LOSS:
+        # The variance in log-odds between having a value and not; effects average to zero.
+        gaps = {
+            detail.feature: (1 - share) / share * max(map(abs, point.log_odds.values())) ** 2
+            for detail in recommendation.details
+            for point in detail.effect
+            if point.label == NOT_RECORDED and (share := detail.recorded)
+        }
+        culprit = max(gaps, key=gaps.__getitem__, default=None)
+        message = (
+            "The list predicts partly from which features were recorded at all"
+            f"{f', most of all {culprit!r}' if culprit else ''}. Without that its AUC is "
+            f"{blind.mean:.3f}, and collecting them for everyone would take that signal away."
+        )
+        yield Notice(code="leans_on_missingness", feature=culprit, message=message)

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 from featpick.services.report import arms
-from featpick.services.report.cautions import Leak, doubts, leaks, reading_note
+from featpick.services.report.cautions import NO_SIGNAL, Leak, doubts, leaks, reading_note
 from featpick.services.report.wording import (
     amount,
     counted,
     interval,
+    list_in_words,
     listed,
     outcome_in_words,
     printable,
@@ -91,7 +92,7 @@ def _headline(results: Results) -> str:
     chosen = results.recommendation
     if chosen is None:
         return "No list of features to recommend"
-    if any(notice.code == "no_signal" for notice in results.warnings):
+    if any(notice.code == NO_SIGNAL for notice in results.warnings):
         return (
             f"No list was shown to beat chance; the best guess has {counted(chosen.k, 'feature')}"
         )
@@ -161,7 +162,7 @@ def _verdict(results: Results, reference: Reference, contrast: Contrast) -> Verd
         if gain >= 0:
             undecided = f"Scores no lower than {rival}, but that is not confirmed"
     else:
-        rival = f"the {reference.name} list"
+        rival = list_in_words(reference.name)
         won, undecided = f"Beats {rival}", f"Not shown to beat {rival}"
     if contrast.confirmed:
         return Verdict("confirmed", won, evidence)

@@ -11,6 +11,7 @@ from featpick.services.results import Exclusion, Notice, Results
 LEAK_KINDS = ("leak", "outcome_copy")
 _SUSPECTED_LEAK = "suspected_leak"
 _FLATTERED = "selection_bias"
+NO_SIGNAL = "no_signal"  # the headline says it
 _MOST_LEAKS, _MOST_OF_A_REASON = 5, 10
 _MOST_OF_A_CODE = 2
 
@@ -64,10 +65,10 @@ def _set_aside(alike: list[Exclusion]) -> Leak:
     """A spec can say `trusted` only once, so one line brings back all that share a reason."""
     lines = [each.restore for each in alike if each.restore]
     names = [line.removeprefix("trusted: [").removesuffix("]") for line in lines]
-    several = len(alike) > 1
+    reason, several = alike[0].reason, len(alike) > 1
     return Leak(
         f"Set aside as {'leaks' if several else 'a leak'}: {listed([e.feature for e in alike])}",
-        "For each: " * several + sentence(alike[0].reason),
+        sentence(f"For each, {reason[:1].lower()}{reason[1:]}" if several else reason),
         f"If {'they are' if several else 'it is'} known before the outcome, add",
         f"trusted: [{', '.join(names)}]" if names else "",
     )
@@ -81,7 +82,7 @@ def doubts(results: Results) -> list[str]:
     """The warnings that bear on the answer; a long run of one kind is cut short."""
     found = []
     for code, notices in _by_code(results.warnings).items():
-        if code not in {_SUSPECTED_LEAK, _FLATTERED, *_NOTES}:
+        if code not in {_SUSPECTED_LEAK, _FLATTERED, NO_SIGNAL, *_NOTES}:
             found += [sentence(notice.message) for notice in notices[:_MOST_OF_A_CODE]]
             if further := notices[_MOST_OF_A_CODE:]:
                 found[-1] += f" {_further(len(further), 'such warning')}"
@@ -93,7 +94,7 @@ def reading_note(results: Results) -> str:
     noted = (notice.feature for notice in results.warnings if notice.code in _READING_NOTES)
     if not (columns := list(dict.fromkeys(filter(None, noted)))):
         return ""
-    return f"Odd values were found in {listed(columns, 3)}; the report says how each was read."
+    return f"Odd values were found in {listed(columns, 3)}; the report's warnings say more."
 
 
 def _by_code(notices: Iterable[Notice]) -> dict[str, list[Notice]]:

@@ -71,7 +71,11 @@ def sentence(text: str) -> str:
 
 
 def reference_title(name: str) -> str:
-    return "All features" if name == ALL_FEATURES else f"The {name} list"
+    return "All features" if name == ALL_FEATURES else capitalised(list_in_words(name))
+
+
+def list_in_words(name: str) -> str:
+    return "the clinicians' list" if name == "clinicians" else f"the {name} list"
 
 
 def outcome_in_words(results: Results) -> str:

@@ -105,6 +105,7 @@ class Origin(Record):
     spec: dict[str, Any]
     spec_sha256: str
     software: dict[str, str]
+    prior_runs: int = Field(description="Experiments that had finished earlier on the same data.")
     published_by: str
     published_by_id: str
     published_at: datetime
@@ -132,6 +133,7 @@ def draft(
     request: Publication,
     results: Results,
     meaning_of: Callable[[str], Meaning],
+    prior_runs: int,
     publisher: Actor,
 ) -> PublishedRanking:
     """The document to publish, not yet numbered."""
@@ -159,6 +161,7 @@ def draft(
             spec=results.spec.model_dump(mode="json"),
             spec_sha256=results.provenance.spec_sha256,
             software=results.provenance.software,
+            prior_runs=prior_runs,
             published_by_id=publisher.id,
             published_by=publisher.name,
             published_at=datetime.now(UTC),

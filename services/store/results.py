@@ -85,15 +85,17 @@ def load(session: Session, experiment_id: str) -> Results:
 
 
 def background(session: Session, experiment_id: str) -> Background:
-    """Of an experiment that has results. Runs that have been deleted are not counted."""
-    experiment = experiments.get(session, experiment_id)
-    data = select(Result.dataset_sha256).filter_by(experiment_id=experiment_id).scalar_subquery()
-    earlier = select(func.count()).select_from(Result).join(Experiment)
-    earlier = earlier.where(
-        Result.dataset_sha256 == data, Experiment.finished_at < experiment.finished_at
-    )
-    labels = captions(session, experiment_id, Spec.model_validate(experiment.spec))
-    return Background(labels, session.scalar(earlier))
+    spec = Spec.model_validate(experiments.get(session, experiment_id).spec)
+    return Background(captions(session, experiment_id, spec), prior_runs(session, experiment_id))
+
+
+def prior_runs(session: Session, experiment_id: str) -> int:
+    """The experiments that finished earlier on the same data, and have not been deleted."""
+    runs = select(Result.dataset_sha256, Experiment.finished_at).join(Experiment)
+    own = runs.where(Experiment.id == experiment_id).subquery()
+    earlier = runs.join(own, own.c.dataset_sha256 == Result.dataset_sha256)
+    earlier = earlier.where(Experiment.finished_at < own.c.finished_at)
+    return session.execute(select(func.count()).select_from(earlier.subquery())).scalar_one()
 
 
 def ranked_features(

@@ -12,6 +12,7 @@ from featpick.services.store import changes, rankings
 from featpick.services.store.dictionary import meanings
 from featpick.services.store.publication import Actor
 from tests.api.harness import HOSTILE_NAME, bearer, cohort, ok, problem, unique_name
+from tests.report.page import Page
 
 LOINC = [{"system": "http://loinc.org", "code": "3094-0"}]
 
@@ -162,6 +163,18 @@ def test_a_version_published_after_its_datasets_were_deleted_has_their_meanings(
         meaning_of = meanings(session, experiment, Spec(dataset=table, target="died", codes=codes))
     assert meaning_of("V58.61").codings[0].system == "icd-9-cm"
     assert api.admin.delete(f"/experiments/{experiment}").status_code == 204
+
+
+def test_the_report_has_the_dictionary_s_labels_and_counts_earlier_runs(api, found, name):
+    dataset = api.upload()
+    own = found.model_copy(update={"dataset": found.dataset.model_copy(update={"sha256": name})})
+    first, second, _ = (api.finish(api.submit(dataset), own) for _ in range(3))
+    dictionary = {"urea": {"label": "Urea <b>nitrogen", "unit": "mg/dL"}}
+    ok(api.admin.put(f"/datasets/{dataset}/dictionary", json=dictionary))
+    page = Page(api.admin.get(f"/experiments/{second}/report").text)
+    assert "urea Urea <b>nitrogen (mg/dL)" in page.text
+    assert page.table("provenance")[-1]["Value"] == "1"
+    assert ok(api.publish(name, first, k=2), 201)["provenance"]["prior_runs"] == 0
 
 
 def test_codes_take_their_meaning_from_the_code_tables_dictionary(sqlite_api):

@@ -249,3 +249,14 @@ def test_a_single_k_needs_no_brackets():
 def test_an_all_features_model_that_overfits_is_called_an_easy_mark(labs, overfits):
     found = run_on(lab_table(400, labs), k=[3])
     assert ("overfitted_reference" in codes_of(found.warnings)) == overfits
+
+
+@pytest.mark.parametrize("telling", [False, True])
+def test_a_feature_that_predicts_only_by_being_ordered_is_named(telling):
+    table = lab_table(2000, labs=5)
+    chance = np.random.default_rng(1).random((2, 2000))
+    table["lab0"] = table.lab0.where(chance[0] < 0.8)
+    table["lab4"] = table.lab4.where(chance[1] < 0.45 + 0.35 * telling * table.y)
+    found = run_on(table, k=[5], classifiers=["additive"])
+    named = [w.feature for w in found.warnings if w.code == "leans_on_missingness"]
+    assert named == ["lab4"] * telling

@@ -210,6 +210,7 @@ def test_subgroups_and_external_data_have_their_tables():
 def test_the_methods_follow_the_spec():
     folds, split = page_of(studies.full).text, page_of(studies.claims).text
     assert "5-fold cross-validation was shared" in folds
+    assert "(forward), one-way analysis of variance (anova) and variance." in folds
     assert "The bedside list was pulse and gcs." in folds
     assert "Every model also had age, outside k." in split
     assert "bootstrap" in split

@@ -12,6 +12,7 @@ from featpick.services.report.wording import (
     counted,
     listed,
     outcome_in_words,
+    reference_title,
     validation_in_words,
 )
 from featpick.services.results import Results
@@ -21,6 +22,24 @@ _IMPUTATION = {
     "mean": "the training mean",
     "median": "the training median",
     "iterative": "chained equations",
+}
+_FORMAL_NAMES = {
+    "anova": "one-way analysis of variance",
+    "cfs": "correlation-based feature selection",
+    "ridge": "ridge regression",
+    "rfe": "recursive feature elimination",
+    "rfecv": "cross-validated recursive feature elimination",
+    "pca": "principal component analysis",
+    "pca_loadings": "principal component loadings",
+    "forward": "forward selection by score test",
+    "consensus": "mean rank over selectors",
+    "logistic": "L2-penalised logistic regression",
+    "additive": "a penalised additive logistic model",
+    "boosting": "gradient-boosted trees",
+    "mlp": "a multilayer perceptron",
+    "tree": "a decision tree",
+    "svm_linear": "a linear support vector machine",
+    "svm_rbf": "a radial-kernel support vector machine",
 }
 _PRIOR_RUNS = "The intervals do not allow for choosing among runs"
 _BALANCE = {
@@ -87,15 +106,23 @@ def models(results: Results) -> str:
         else f"{len(sizes):,} values from {sizes[0]:,} to {sizes[-1]:,}"
     )
     text = (
-        f"Features were ranked by {listed([method.title for method in spec.selectors])}. The first "
+        f"Features were ranked by {_named(spec.selectors)}. The first "
         f"k of each ranking, for k = {tried}, were scored by "
-        f"{listed([method.title for method in spec.classifiers])}."
+        f"{_named(spec.classifiers)}."
     )
     if spec.always_include:
         text += f" Every model also had {listed(spec.always_include)}, outside k."
     for name, features in spec.reference_sets.items():
-        text += f" The {name} list was {listed(features, 50)}."
+        text += f" {reference_title(name)} was {listed(features, 50)}."
     return text
+
+
+def _named(methods: list[Method]) -> str:
+    """As a paper would name them, each with the name that the tables use if that differs."""
+    formal = [(_FORMAL_NAMES.get(m.name, m.name.replace("_", " ")), m.title) for m in methods]
+    return listed(
+        [name if name == title.replace("_", " ") else f"{name} ({title})" for name, title in formal]
+    )
 
 
 def _settings(results: Results) -> Table:
