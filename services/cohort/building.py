@@ -103,6 +103,7 @@ def _gathered(table: Table, spec: Spec, codes: CodeTable | None) -> tuple[Cohort
         subgroups=tuple(
             groupings.subgroups(columns, name, rows) for name in dict.fromkeys(spec.subgroups)
         ),
+        captions=dict(table.captions),
         excluded=features.excluded,
         warnings=[*table.notices, *eligible.notices, *repeats, *features.notices],
         removed=eligible.removed,

@@ -31,6 +31,7 @@ class Cohort:
     groups: Grouping | None = None  # `validation.group`
     times: Floats | None = None  # `validation.time.column`, less the cutoff; dates in days
     subgroups: tuple[Grouping, ...] = ()
+    captions: dict[str, str] = field(default_factory=dict)  # the file's variable labels, by column
     excluded: list[Exclusion] = field(default_factory=list)
     warnings: list[Notice] = field(default_factory=list)
     removed: list[Removal] = field(default_factory=list)

@@ -38,7 +38,12 @@ def read_statistical(extension: str, content: bytes) -> Table:
         _labelled(pa.array(values, from_pandas=True), about.variable_value_labels.get(name, {}))
         for name, values in frame.items()
     ]
-    table = table_of(list(frame), columns)
+    captions = {
+        name: caption
+        for name, caption in about.column_names_to_labels.items()
+        if caption and caption != name
+    }
+    table = replace(table_of(list(frame), columns), captions=captions)
     return _decoded(table) if unstated else table
 
 
@@ -65,12 +70,14 @@ def _decoded(table: Table) -> Table:
     distinct = {
         name: cells.unique().drop_null() for name, cells in columns.items() if is_text(cells.type)
     }
-    lines = (text.replace("\n", " ") for texts in distinct.values() for text in texts.to_pylist())
+    groups = [table.captions.values(), *(texts.to_pylist() for texts in distinct.values())]
+    lines = (text.replace("\n", " ") for texts in groups for text in texts)
     content, notices = as_utf8("\n".join(lines).encode("latin-1"))
     decoded = iter(content.decode(errors="replace").split("\n"))
+    captions = {name: next(decoded) for name in table.captions}
     for name, texts in distinct.items():
         columns[name] = _replaced(columns[name], texts, list(islice(decoded, len(texts))))
-    return replace(table, columns=columns, notices=tuple(notices))
+    return replace(table, columns=columns, captions=captions, notices=tuple(notices))
 
 
 def _replaced(cells: Cells, distinct: Cells, texts: list[Any]) -> Cells:

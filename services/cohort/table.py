@@ -1,7 +1,7 @@
 """A table as its file holds it: named Arrow columns whose meaning is not yet decided."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import pyarrow as pa
@@ -20,6 +20,7 @@ class Table:
     n_rows: int
     decimal: DecimalMark = "."  # how to read 1.234 and 1,234 where a column does not settle it
     categorical: frozenset[str] = frozenset()  # columns that the source itself declares so
+    captions: Mapping[str, str] = field(default_factory=dict)  # variable labels, by column
     notices: tuple[Notice, ...] = ()
     sha256: str = ""
 

@@ -364,3 +364,11 @@ def test_statas_labels_missing_codes_and_months_are_understood(tmp_path):
     frame = stays(seen=pd.date_range("2000-01-01", periods=ROWS, freq="MS"))
     frame.to_stata(tmp_path / "s.dta", write_index=False, convert_dates={"seen": "tm"})
     assert set_aside(load(tmp_path / "s.dta")) == {"seen": "timestamp"}
+
+
+@pytest.mark.parametrize("extension", ["sav", "dta", "xpt"])
+def test_variable_labels_are_kept_as_captions(extension, clean, tmp_path):
+    WRITERS[extension](FRAME, tmp_path / "s", column_labels={"age": "Âge (ans)", "ward": "ward"})
+    cohort = load(tmp_path / "s")
+    assert_same(cohort, clean)
+    assert cohort.captions == {"age": "Âge (ans)"}
