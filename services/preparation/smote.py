@@ -6,10 +6,12 @@ from typing import Any, Self
 import numpy as np
 from imblearn.over_sampling import SMOTE
 from scipy import sparse
+from sklearn import config_context
 from sklearn.base import BaseEstimator
 from sklearn.neighbors import NearestNeighbors
 
-from featpick.services.numerics.arrays import Floats, Ints, Sparse
+from featpick.services.numerics.arrays import Bools, Floats, Ints, Sparse
+from featpick.services.numerics.jit import kernel
 from featpick.services.numerics.openmp import one_openmp_thread
 from featpick.services.preparation.rows import Kind, Training
 from featpick.services.results import Notice
@@ -86,7 +88,7 @@ def _synthesise(
     )
     # SMOTE insists on a second class: an empty last row plays it.
     indicators = sparse.eye_array(len(members) + 1, len(members), format="csr")
-    with one_openmp_thread():
+    with one_openmp_thread(), config_context(assume_finite=True, skip_parameter_validation=True):
         resampled, _ = sampler.fit_resample(indicators, np.append(groups[members], len(wanted)))
     mixing = resampled[len(members) + 1 :]
     first, last = mixing.indptr[:-1], mixing.indptr[1:] - 1
@@ -141,10 +143,19 @@ def _points(training: Training, rows: Ints) -> Floats | Sparse:
 
 
 def _interpolate(training: Training, rows: _Blends) -> Floats:
-    """Column by column, so that nothing as large as the result is held beside it."""
     dense = np.empty((len(rows.near), training.n_dense), np.float32, order="F")
-    for real, blended, kind in zip(training.dense.T, dense.T, _dense_kinds(training), strict=True):
-        blended[:] = real.take(rows.near)
-        if kind == Kind.NUMERIC:
-            blended += rows.share * (real.take(rows.far) - blended)
+    numeric = _dense_kinds(training) == Kind.NUMERIC
+    _blend(training.dense.T, numeric, rows.near, rows.far, rows.share, dense.T)
     return dense
+
+
+@kernel
+def _blend(
+    columns: Floats, numeric: Bools, near: Ints, far: Ints, share: Floats, blended: Floats
+) -> None:
+    for j in range(len(columns)):
+        for row in range(len(near)):
+            value = columns[j, np.uintp(near[row])]
+            if numeric[j]:
+                value += share[row] * (columns[j, np.uintp(far[row])] - value)
+            blended[j, row] = value

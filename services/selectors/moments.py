@@ -38,7 +38,7 @@ def class_sums(training: Training) -> ClassSums:
     indicators = class_indicators(training)
     is_flag = layout.kinds[layout.owners[: training.n_dense]] != Kind.NUMERIC
     dense_sums, dense_squares = _sum_columns(training.dense.T, is_flag, indicators)
-    code_counts = training.codes.T @ indicators.T.astype(np.float64)
+    code_counts = (training.codes.T @ indicators.T).astype(np.float64)  # exact to 16 million rows
     sums = np.vstack([dense_sums, code_counts])
     squares = np.concatenate([dense_squares, code_counts.sum(axis=1)])
     return ClassSums(

@@ -3,6 +3,7 @@
 import numpy as np
 
 from featpick.services.numerics.arrays import Floats, Ints
+from featpick.services.numerics.jit import kernel
 from featpick.services.numerics.tails import f_with_log_tail, log_chi2_tail
 from featpick.services.preparation.rows import Kind, Training, once_per_fold
 from featpick.services.selectors.base import Ranking
@@ -60,6 +61,8 @@ def first_twins(training: Training) -> Ints:
 
     twins, features = np.arange(len(roots)), training.candidates
     patterns = _patterns(training, training.layout.starts[features[suspects]])
+    _, same, counts = np.unique(patterns, return_inverse=True, return_counts=True)
+    suspects, patterns = suspects[counts[same] > 1], patterns[counts[same] > 1]
     by_pattern: dict[int, list[int]] = {}
     for position, pattern in zip(suspects.tolist(), patterns.tolist(), strict=True):
         alike = by_pattern.setdefault(pattern, [])
@@ -75,13 +78,26 @@ def first_twins(training: Training) -> Ints:
 def _patterns(training: Training, columns: Ints) -> Ints:
     """A 64-bit hash of how each column splits the rows at its mean, whichever way up it is."""
     keys = np.random.default_rng(0).integers(2**64, size=len(training), dtype=np.uint64)
-    above = np.zeros(training.layout.starts[-1], np.uint64)
-    for column in columns[columns < training.n_dense]:
-        above[column] = keys @ (training.dense[:, column] > 0)
-    running = np.cumulative_sum(keys[training.codes.indices], include_initial=True)
-    above[training.n_dense :] = np.diff(running[training.codes.indptr])
-    patterns: Ints = np.minimum(above, keys.sum() - above)[columns]
+    above = _sum_keys(
+        keys, columns, training.dense.T, training.codes.indptr, training.codes.indices
+    )
+    patterns: Ints = np.minimum(above, keys.sum() - above)
     return patterns
+
+
+@kernel
+def _sum_keys(keys: Ints, columns: Ints, dense: Floats, bounds: Ints, members: Ints) -> Ints:
+    """Over the rows that are above each column's mean; the codes' rows are given in CSC form."""
+    sums = np.zeros(len(columns), np.uint64)
+    for j, column in enumerate(columns):
+        if column < len(dense):
+            for row in range(len(keys)):
+                sums[j] += keys[row] if dense[column, row] > 0 else np.uint64(0)
+        else:
+            code = column - len(dense)
+            for row in members[bounds[code] : bounds[code + 1]]:
+                sums[j] += keys[np.uintp(row)]
+    return sums
 
 
 def _same_sizes(training: Training, first: int, second: int) -> bool:

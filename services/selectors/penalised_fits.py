@@ -64,10 +64,12 @@ class GramFits(Fits):
     def __init__(self, problem: Problem, held_out: int | None, count: int) -> None:
         super().__init__(problem, count)
         grams, products = problem.inner_sums
-        kept = np.arange(len(grams)) != held_out
-        shares = kept / grams[kept, 0, 0].sum()
-        self._hessian = np.tensordot(shares, grams, 1)
-        self._products = np.tensordot(shares, products, 1)[:, None]
+        self._hessian, self._products = problem.sums
+        if held_out is not None:
+            self._hessian = self._hessian - grams[held_out]
+            self._products = self._products - products[held_out]
+        weight = self._hessian[0, 0]
+        self._hessian, self._products = self._hessian / weight, self._products[:, None] / weight
         self._held_out = held_out
 
     def solve(self, l1: float, l2s: Floats, tolerance: float) -> bool:

@@ -71,6 +71,12 @@ class Problem:
             spread[number, :, fold] = weighted[:, fold]
         return grams, self.correlate(spread)
 
+    @cached_property
+    def sums(self) -> tuple[Floats, Floats]:
+        """`inner_sums` over all the training rows."""
+        grams, products = self.inner_sums
+        return grams.sum(axis=0), products.sum(axis=0)
+
     def shares_without(self, held_out: slice) -> Floats:
         """(rows,): the weights, with none on `held_out`, scaled to add up to 1."""
         shares = self.weights.copy()
