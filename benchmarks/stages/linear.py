@@ -1,6 +1,7 @@
 """The linear classifiers and the selectors that wrap them, beside scikit-learn and specialists."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
 from typing import Any
@@ -158,7 +159,12 @@ def _sample(training: Training) -> tuple[Any, Ints, float]:
 
 
 def _elimination(name: str, peer: Callable[..., Any], workload: Workload) -> Race:
-    training = workload.training
+    """Neither side has covariates, which the peer cannot hold in the model.
+
+    The peer keeps its default tolerance, at which fits on thousands of rare codes stop early.
+    """
+    training = replace(workload.training, fixed=workload.training.fixed[:0])
+    workload = replace(workload, training=training)
     x, y, scale = _sample(training)
     step = 0.2 if workload.sparse else 1
     columns = training.layout.columns(training.candidates)
