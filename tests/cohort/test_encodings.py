@@ -1,4 +1,4 @@
-"""Text is read letter for letter in the encodings that spreadsheets save."""
+"""Unicode and Windows-1252 are read letter for letter, and other text is never read unremarked."""
 
 from itertools import combinations
 
@@ -6,7 +6,7 @@ import pytest
 
 from featpick.services.cohort.reading import read_table
 from featpick.services.errors import InputError
-from tests.cohort.tables import load, saved, stays
+from tests.cohort.tables import cycled, load, saved, stays, values_of, warned
 
 # Two column names, then two levels.
 WORDS = [
@@ -15,21 +15,6 @@ WORDS = [
     ("cp1252", ["Año", "Nº historia", "Sí", "niño"]),
     ("cp1252", ["Età", "Mortalità", "Sì", "è deceduto"]),
     ("cp1252", ["Køn", "Højde", "Tromsø", "Næstved"]),
-    ("cp1250", ["Płeć", "Ciśnienie", "Mężczyzna", "zmarł"]),
-    ("cp1250", ["Věk", "Oddělení", "zemřel", "Těžký"]),
-    ("cp1251", ["Возраст", "Отделение", "Терапия", "Хирургия"]),
-    ("cp866", ["Возраст", "Отделение", "Терапия", "Хирургия"]),
-    ("cp1253", ["Ηλικία", "Κλινική", "Χειρουργική", "Παθολογική"]),
-    ("cp1254", ["Yaş", "Ölüm", "Şifa", "Göğüs"]),
-    ("cp1255", ["משקל", "מחלקה", "פנימית", "כירורגיה"]),
-    ("cp1256", ["العمر", "القسم", "جراحة", "باطنية"]),
-    ("cp874", ["อายุ", "แผนก", "ศัลยกรรม", "อายุรกรรม"]),
-    ("cp932", ["年齢", "診療科", "内科", "自宅退院"]),
-    ("gb18030", ["年龄", "科室", "内科", "重症监护"]),
-    ("cp950", ["年齡", "科別", "內科", "加護病房"]),
-    ("cp949", ["나이", "진료과", "내과", "중환자실"]),
-    ("mac_roman", ["Größe", "Gefäß", "männlich", "Frühreha"]),
-    ("mac_roman", ["Décès", "Durée", "Médecine", "sévère"]),
     ("utf-16-le", ["Возраст", "Отделение", "Терапия", "Хирургия"]),
     ("utf-32", ["年齢", "診療科", "内科", "自宅退院"]),
 ]
@@ -49,7 +34,7 @@ def test_words_are_read_in_the_header_or_far_down_the_file(encoding, words, line
     assert read(";".join(words), *["54;1,5;0;ICU"] * 50).names == words
     table = read("age;ward", *["54;ICU"] * 40_000, *(f"61;{word}" for word in words))
     assert table.columns["ward"][-4:].to_pylist() == words
-    assert bool(table.notices) == (not encoding.startswith(("utf", "cp1252")))
+    assert bool(table.notices) == (encoding == "cp1252")
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-16", "utf-16-be"])
@@ -68,7 +53,21 @@ def test_units_alone_are_western(tmp_path):
         assert tuple(read_table(saved(tmp_path, text.encode("cp1252"))).names) == names
 
 
-def test_a_name_in_an_encoding_that_is_not_read_gets_the_remedy(tmp_path):
-    text = stays(ward="ICU").rename(columns={"died": "Mirė"}).to_csv(index=False)
+def test_another_code_page_keeps_its_levels_apart_and_is_warned_of(tmp_path):
+    content = stays(ward=cycled("Терапия", "Хирургия")).to_csv(index=False).encode("cp1251")
+    cohort = load(saved(tmp_path, content))
+    assert values_of(cohort, "ward").tolist() == cycled(0, 1)
+    assert "save it as UTF-8" in warned(cohort, "layout")[None]
+
+
+def test_text_that_windows_1252_cannot_hold_is_refused_with_the_remedy(tmp_path):
+    content = stays(ward=cycled("Ťažký", "ICU")).to_csv(index=False).encode("cp1250")
+    with pytest.raises(InputError, match=r"unknown encoding\. Save it as CSV in UTF-8"):
+        read_table(saved(tmp_path, content))
+
+
+@pytest.mark.parametrize(("encoding", "name"), [("cp1250", "Śmierć"), ("gbk", "死亡")])
+def test_a_name_in_a_code_page_that_is_not_read_gets_the_remedy(encoding, name, tmp_path):
+    text = stays(ward="ICU").rename(columns={"died": name}).to_csv(index=False)
     with pytest.raises(InputError, match=r"no column .* save it as UTF-8"):
-        load(saved(tmp_path, text.encode("cp775")), target="Mirė")
+        load(saved(tmp_path, text.encode(encoding)), target=name)

@@ -341,14 +341,14 @@ def test_a_broken_file_gets_one_line_with_the_cause_and_no_cell(content, cause, 
     assert PLANTED not in "".join(traceback.format_exception(caught.value))
 
 
-@pytest.mark.parametrize("encoding", ["cp1251", "utf-8"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])
 @pytest.mark.parametrize("extension", ["xpt", "old.dta"])
 def test_a_format_that_states_no_encoding_is_read_in_its_own(extension, encoding, tmp_path):
-    word = "Терапия".encode(encoding)
+    word = "Pädiatrie".encode(encoding)
     stand_in = "x" * len(word)
     WRITERS[extension](stays(ward=cycled(stand_in, "ICU")), tmp_path / "s")
     content = (tmp_path / "s").read_bytes().replace(stand_in.encode(), word)
-    assert levels_of(load(saved(tmp_path, content)), "ward") == ("ICU", "Терапия")
+    assert levels_of(load(saved(tmp_path, content)), "ward") == ("ICU", "Pädiatrie")
 
 
 def test_statas_labels_missing_codes_and_months_are_understood(tmp_path):
