@@ -11,6 +11,7 @@ from featpick.services.spec import Spec
 
 SMALLEST_REPORTED_COUNT = 11
 NOT_RECORDED = "not recorded"
+CODE_LEVELS = ("absent", "present")
 
 METRICS = (
     "roc_auc",
@@ -199,8 +200,8 @@ class Term(Record):
     feature: str
     knots: list[tuple[float, Scores]]
     levels: dict[str, Scores]
-    other: Scores | None  # of a level that is not listed
-    not_recorded: Scores
+    other: Scores | None  # of a value that no knot or level covers
+    not_recorded: Scores | None  # null for a code, which is absent instead
 
 
 class Equation(Record):

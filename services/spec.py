@@ -72,6 +72,11 @@ class RowRule(Section):
     in_: list[Cell] | None = Field(None, alias="in")
     not_in: list[Cell] | None = None
 
+    @field_validator("in_", "not_in", mode="before")
+    @classmethod
+    def _allow_a_single_value(cls, given: Any) -> Any:
+        return [given] if isinstance(given, Cell) else given
+
     @model_validator(mode="after")
     def _need_a_condition(self) -> Self:
         if (self.at_least, self.at_most, self.in_, self.not_in) == (None,) * 4:
@@ -255,6 +260,7 @@ _EXAMPLES: dict[object, str] = {
     "k": "[5, 10, 20]`, `k: auto` or `k: all",
     "panels": "{blood_gas: {features: [pH, PaO2], cost: 25}}",
     "costs": "{lactate: 12}",
+    "threshold": "{risk: 0.2}` or `threshold: {sensitivity: 0.9}",
 }
 
 S = TypeVar("S", bound=Section)

@@ -23,6 +23,7 @@ from featpick.services.evaluation.rankings import served_ranking
 from featpick.services.evaluation.recommendation import is_refitted, recommend
 from featpick.services.evaluation.study import Study
 from featpick.services.evaluation.subgroups import subgroups_of
+from featpick.services.evaluation.sweep import has_small_class
 from featpick.services.numerics.arrays import Ints
 from featpick.services.results import (
     Characteristic,
@@ -191,6 +192,9 @@ def _frontier(arms: Arms) -> Iterator[FrontierPoint]:
 def _curves(arms: Arms, choice: Choice | None) -> Iterator[Curves]:
     """The recommendation's, and each reference's with the same classifier."""
     classes, classifier = arms.study.cohort.classes, choice.picked.arm.classifier if choice else 0
+    lone_test = arms.reported.splits[0].test if arms.reported.folds is None else None
+    if lone_test is not None and has_small_class(arms.study.cohort.outcome[lone_test]):
+        return  # the other classes' prevalences would count it
     if choice:
         yield from curves_of("recommendation", classes, arms.reported.pooled("refit_risks"))
     for r, name in enumerate(arms.study.references):
@@ -198,8 +202,9 @@ def _curves(arms: Arms, choice: Choice | None) -> Iterator[Curves]:
 
 
 def _subgroups(arms: Arms) -> Iterator[Subgroup]:
-    for g, grouping in enumerate(arms.study.cohort.subgroups):
-        yield from subgroups_of(grouping, arms.reported.pooled(f"subgroup{g}"))
+    cohort = arms.study.cohort
+    for g, grouping in enumerate(cohort.subgroups):
+        yield from subgroups_of(grouping, arms.reported.pooled(f"subgroup{g}"), cohort.outcome)
 
 
 def _characteristics(study: Study, chosen: Recommendation | None) -> list[Characteristic]:
@@ -217,14 +222,9 @@ def _characteristics(study: Study, chosen: Recommendation | None) -> list[Charac
 def _provenance(spec: Spec) -> Provenance:
     """The spec's hash leaves out its name and where its data was: the data has its own hash."""
     unnamed = spec.with_datasets(lambda _: "").model_dump_json(exclude={"name"})
-    packages = [
-        "featpick",
-        "numpy",
-        "scipy",
-        "numba",
-        "scikit-learn",
-        *["torch"] * uses_torch(spec),
-    ]
+    packages = ["featpick", "numpy", "scipy", "numba", "scikit-learn"]
+    if uses_torch(spec):
+        packages.append("torch")
     return Provenance(
         spec_sha256=hashlib.sha256(unnamed.encode()).hexdigest(),
         software={"python": platform.python_version(), **{p: version(p) for p in packages}},

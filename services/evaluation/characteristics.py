@@ -3,7 +3,7 @@
 import numpy as np
 
 from featpick.services.cohort.model import Cohort
-from featpick.services.evaluation.disclosure import quantiles, withheld
+from featpick.services.evaluation.disclosure import quantiles, withheld_levels
 from featpick.services.evaluation.levels import common_levels
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.results import SMALLEST_REPORTED_COUNT, Characteristic, Distribution
@@ -16,40 +16,38 @@ def characteristic(cohort: Cohort, feature: int) -> Characteristic:
     if levels is not None:
         levels = dict(sorted([*levels.items()][:_MOST_LEVELS], key=lambda level: level[1]))
     column = cohort.column(feature)
-    by_class = [column[cohort.outcome == c] for c in range(len(cohort.classes))]
-    (overall,), hidden = _distributions([column], levels, set())
-    external = cohort.external and _distributions([cohort.external.column(feature)], levels, set())
+    classes = [column[cohort.outcome == c] for c in range(len(cohort.classes))]
+    hidden_overall, hidden_by_class = _hidden(classes, levels)
+    external = None
+    if cohort.external:
+        theirs = cohort.external.column(feature)
+        external = _distribution(theirs, levels, _hidden([theirs], levels)[0])
     return Characteristic(
         feature=cohort.names[feature],
-        overall=overall,
-        by_class=dict(
-            zip(cohort.classes, _distributions(by_class, levels, hidden)[0], strict=True)
-        ),
-        external=external[0][0] if external else None,
+        overall=_distribution(column, levels, hidden_overall),
+        by_class={
+            name: _distribution(own, levels, hidden_by_class)
+            for name, own in zip(cohort.classes, classes, strict=True)
+        },
+        external=external,
     )
 
 
-def _distributions(
-    groups: list[Floats], levels: dict[str, float] | None, already: set[int]
-) -> tuple[list[Distribution], set[int]]:
-    """A count that is hidden in one group is hidden in all, since their sum may be known."""
-    counts = np.array([_counts(group, levels or {}) for group in groups]).T
-    unlisted, missing = len(counts) - 2, len(counts) - 1
-    # How often a feature is recorded is said elsewhere too, so hiding that is the last resort.
-    order = [*np.argsort(counts[:missing].sum(axis=1), kind="stable").tolist(), missing]
-    hidden = withheld(counts, order, already | (set() if levels is None else {unlisted}))
-    shown = [
-        [None if row in hidden else count for row, count in enumerate(own)]
-        for own in counts.T.tolist()
-    ]
-    return [
-        Distribution(
-            quartiles=_quartiles(group) if levels is None else None,
-            levels=dict(zip(levels or {}, own[:unlisted], strict=True)),
-            not_recorded=own[missing],
-        )
-        for group, own in zip(groups, shown, strict=True)
-    ], hidden
+def _hidden(classes: list[Floats], levels: dict[str, float] | None) -> tuple[set[int], set[int]]:
+    counts = np.column_stack([_counts(own, levels or {}) for own in classes])
+    return withheld_levels(counts[:, None], is_missing=np.arange(len(counts)) == len(counts) - 1)
+
+
+def _distribution(
+    column: Floats, levels: dict[str, float] | None, hidden: set[int]
+) -> Distribution:
+    counts = _counts(column, levels or {}).tolist()
+    *listed, _, missing = (None if row in hidden else count for row, count in enumerate(counts))
+    return Distribution(
+        quartiles=_quartiles(column) if levels is None else None,
+        levels=dict(zip(levels or {}, listed, strict=True)),
+        not_recorded=missing,
+    )
 
 
 def _counts(column: Floats, levels: dict[str, float]) -> Ints:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from featpick.services.numerics.arrays import Floats, Ints
+from featpick.services.numerics.arrays import Bools, Floats, Ints
 from featpick.services.results import SMALLEST_REPORTED_COUNT, is_small
 
 
@@ -20,6 +20,18 @@ def withheld(counts: Ints, order: Iterable[int], already: Iterable[int] = ()) ->
     return hidden
 
 
+def withheld_levels(counts: Ints, is_missing: Bools) -> tuple[set[int], set[int]]:
+    """The levels to hide overall, and by class, of (levels, sides of a split, classes) `counts`.
+
+    Every table of one column's levels must hide the same ones, or each would fill the other's gaps.
+    How often a feature is recorded is said elsewhere too, so hiding that is the last resort.
+    """
+    rows = counts.sum(axis=2)
+    order = np.lexsort((rows.sum(axis=1), is_missing)).tolist()
+    overall = withheld(rows, order)
+    return overall, withheld(counts.reshape(len(counts), -1), order, overall)
+
+
 def quantiles(ascending: Floats, shares: Iterable[float]) -> list[float]:
     """Rounded, and moved inwards so that 11 rows lie beyond each; none if the rows are too few."""
     n = len(ascending)
@@ -33,7 +45,16 @@ def quantiles(ascending: Floats, shares: Iterable[float]) -> list[float]:
     )
     values = below + (above - below) * (positions % 1)
     spread = ascending[last] - ascending[first]
-    return [_rounded(value, spread) for value in values.tolist()]
+    return [
+        value if _is_common_integer(value, ascending) else _rounded(value, spread)
+        for value in values.tolist()
+    ]
+
+
+def _is_common_integer(value: float, ascending: Floats) -> bool:
+    """Such as a year, which rounding would turn into another."""
+    rows = ascending.searchsorted(value, "right") - ascending.searchsorted(value)
+    return value.is_integer() and bool(rows >= SMALLEST_REPORTED_COUNT)
 
 
 def _rounded(value: float, spread: float) -> float:

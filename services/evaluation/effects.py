@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 from scipy import sparse
 
 from featpick.services.cohort.model import Cohort
 from featpick.services.evaluation.disclosure import quantiles
-from featpick.services.evaluation.levels import common_levels
+from featpick.services.evaluation.levels import common_levels, is_code
 from featpick.services.evaluation.risks import one_versus_rest
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.results import NOT_RECORDED, SMALLEST_REPORTED_COUNT, EffectPoint
@@ -24,9 +24,10 @@ _NEW_LEVEL = -1
 
 @dataclass(frozen=True)
 class Setting:
-    label: str
+    kind: Literal["knot", "level", "other", "gap"]
     value: float  # as the cohort stores it
-    plotted: bool
+    label: str = ""
+    plotted: bool = False
 
 
 @dataclass(frozen=True)
@@ -34,27 +35,18 @@ class Dependence:
     """The scores of some rows with one feature set to each of its settings, and as it is."""
 
     feature: int
-    is_quantity: bool
-    settings: list[Setting]  # the last is "not recorded"; after any levels comes "other"
+    settings: list[Setting]
     scores: Floats  # (outputs, settings, rows)
     actual: Floats  # (outputs, 1, rows)
 
     @classmethod
     def of(cls, cohort: Cohort, feature: int, sample: Ints, score: Score) -> Self:
-        levels, column = common_levels(cohort, feature), cohort.column(feature)
-        settings = _knots(column) if levels is None else _levels(levels)
-        gap = 0 if feature >= cohort.values.shape[1] else np.nan  # a code is absent, not missing
-        if levels is not None:
-            settings.append(
-                Setting("other", _NEW_LEVEL if feature in cohort.levels else gap, False)
-            )
-        often_missing = np.isnan(column).sum() >= SMALLEST_REPORTED_COUNT
-        settings.append(Setting(NOT_RECORDED, gap, bool(often_missing)))
+        settings, column = _settings(cohort, feature), cohort.column(feature)
         values = np.append(np.repeat([s.value for s in settings], len(sample)), column[sample])
         altered = _with_column(cohort, np.tile(sample, len(settings) + 1), feature, values)
         scores = score(altered, np.arange(len(values)))[0]
         scores = scores.reshape(-1, len(settings) + 1, len(sample)).astype(np.float64)
-        return cls(feature, levels is None, settings, scores[:, :-1], scores[:, -1:])
+        return cls(feature, settings, scores[:, :-1], scores[:, -1:])
 
     def effect(self, classes: tuple[str, ...]) -> list[EffectPoint]:
         """Each class's mean log-odds against the rest, less that of the rows as they are."""
@@ -65,9 +57,7 @@ class Dependence:
         points = [
             EffectPoint(
                 label=setting.label,
-                value=setting.value
-                if self.is_quantity and setting is not self.settings[-1]
-                else None,
+                value=setting.value if setting.kind == "knot" else None,
                 log_odds=dict(zip(classes[-len(by_class) :], by_class, strict=True)),
             )
             for setting, by_class in zip(
@@ -78,16 +68,32 @@ class Dependence:
         return points if len(points) > 1 else []
 
 
-def _knots(column: Floats) -> list[Setting]:
+def _settings(cohort: Cohort, feature: int) -> list[Setting]:
+    """Knots or levels; then one setting for any value that those leave out, and one for none."""
+    levels, column = common_levels(cohort, feature), cohort.column(feature)
     recorded = np.sort(column[~np.isnan(column)])
+    settings = _knots(recorded) if levels is None else _levels(levels)
+    if feature in cohort.levels:
+        settings.append(Setting("other", _NEW_LEVEL))
+    elif not any(setting.kind == "knot" for setting in settings):
+        rest = recorded[~np.isin(recorded, [setting.value for setting in settings])]
+        if len(rest):
+            settings.append(Setting("other", rest[len(rest) // 2]))
+    if not is_code(cohort, feature):
+        often_missing = len(column) - len(recorded) >= SMALLEST_REPORTED_COUNT
+        settings.append(Setting("gap", np.nan, NOT_RECORDED, often_missing))
+    return settings
+
+
+def _knots(recorded: Floats) -> list[Setting]:
     plotted = set(quantiles(recorded, _PLOTTED))
     knots = sorted(plotted.union(quantiles(recorded, _TAILS)))
-    return [Setting(f"{knot:.15g}", knot, knot in plotted) for knot in knots]
+    return [Setting("knot", knot, f"{knot:.15g}", knot in plotted) for knot in knots]
 
 
 def _levels(levels: dict[str, float]) -> list[Setting]:
     settings = [
-        Setting(label, value, rank < _MOST_PLOTTED_LEVELS)
+        Setting("level", value, label, rank < _MOST_PLOTTED_LEVELS)
         for rank, (label, value) in enumerate([*levels.items()][:_MOST_LEVELS])
     ]
     return sorted(settings, key=lambda setting: setting.value)

@@ -81,5 +81,5 @@ def _refittings(study: Study) -> Iterator[tuple[int, bool, Refitting]]:
     groups = _by_device([method.uses_torch for method in study.classifiers])
     for torch, classifiers in zip((False, True), groups, strict=True):
         for part in range(min(_REFIT_STEPS, len(splits)) if classifiers else 0):
-            key = f"refit{part + 1}{'.torch' * torch}"
+            key = f"refit{part + 1}.torch" if torch else f"refit{part + 1}"
             yield _REFITS, torch, Refitting(key, splits[::-1][part::_REFIT_STEPS], classifiers)

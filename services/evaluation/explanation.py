@@ -85,7 +85,7 @@ def _recorded(column: Floats) -> float | None:
     share = 1 - missing / len(column)
     if not (is_small(missing) or is_small(len(column) - missing)):
         return round(share, 4)
-    return round(share, 2) if len(column) >= 2000 else None
+    return round(share, 2) if len(column) > 2000 else None
 
 
 def _substitutes(rows: Rows, feature: int, others: Ints) -> list[Substitute]:

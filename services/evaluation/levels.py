@@ -3,18 +3,23 @@
 import numpy as np
 
 from featpick.services.cohort.model import Cohort
-from featpick.services.results import SMALLEST_REPORTED_COUNT
+from featpick.services.cohort.numbers import spell_number
+from featpick.services.results import CODE_LEVELS, SMALLEST_REPORTED_COUNT
+
+
+def is_code(cohort: Cohort, feature: int) -> bool:
+    return bool(feature >= cohort.values.shape[1])
 
 
 def common_levels(cohort: Cohort, feature: int) -> dict[str, float] | None:
     """The stored value of each level that 11 rows share, commonest first; None for a quantity."""
     column = cohort.column(feature)
     values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
-    is_code = feature >= cohort.values.shape[1]
-    labels = ("absent", "present") if is_code else cohort.levels.get(feature)
+    labels = CODE_LEVELS if is_code(cohort, feature) else cohort.levels.get(feature)
     if labels is None and len(values) > 2:
         return None
     common = np.argsort(-counts, kind="stable")[: np.sum(counts >= SMALLEST_REPORTED_COUNT)]
     return {
-        labels[int(value)] if labels else f"{value:g}": value for value in values[common].tolist()
+        labels[int(value)] if labels else spell_number(value): value
+        for value in values[common].tolist()
     }

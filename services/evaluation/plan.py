@@ -78,7 +78,8 @@ def k_grid(spec: Spec, n_features: int) -> Ints:
 def check_size(spec: Spec, n_k: int) -> None:
     validation = spec.validation
     splits = 1 if validation.holdout else validation.folds * validation.repeats
-    splits *= 1 + MIN_FOLDS * validation.nested
+    if validation.nested:
+        splits *= 1 + MIN_FOLDS
     arms = len(spec.selectors) * n_k + len(spec.reference_sets) + 1
     fits = splits * arms * len(spec.classifiers)
     if fits > MAX_MODEL_FITS:

@@ -80,7 +80,9 @@ def _reason(arms: Arms, choice: Choice, flattered: bool) -> str:
     tried = "tried within your limits" if limited else "tried"
     if arms.study.scheme.name == "time":
         tried += " before the cutoff"
-    if picked.arm == best.arm:
+    if choice.among == 1:
+        sentences = [f"This was the only set {tried}."]
+    elif picked.arm == best.arm:
         sentences = [f"This set had the highest ROC AUC ({picked.roc_auc:.3f}) of those {tried}."]
     else:
         sentences = [

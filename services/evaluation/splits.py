@@ -48,10 +48,16 @@ def make_scheme(cohort: Cohort, spec: Spec) -> Scheme:
     if not spec.validation.nested:
         return scheme
     inner = spec.model_copy(update={"validation": Validation(folds=MIN_FOLDS)})
-    nested = {
-        split: _folds(cohort, inner, split.train, f"{split.key}.inner")[1]
-        for split in scheme.reporting
-    }
+    try:
+        nested = {
+            split: _folds(cohort, inner, split.train, f"{split.key}.inner")[1]
+            for split in scheme.reporting
+        }
+    except InputError:
+        raise InputError(
+            f"spec.validation.nested needs {MIN_FOLDS} more folds within each split's training "
+            "rows, and these hold too few groups or too few of a class; remove it."
+        ) from None
     return replace(scheme, nested=nested)
 
 
@@ -158,8 +164,10 @@ def _folds(
             train = _without_patients_of(cohort, within & ~test, test)
             splits.append(Split(f"{name}{len(splits) + 1}", train, test, is_fold=True))
             _check_side(cohort, train, "validation.group", "training")
+    if n_folds == asked:
+        return n_folds, splits, []
     message = f"Only {n_folds} of the {asked} folds asked for could each hold every class."
-    return n_folds, splits, [Notice(code="fewer_folds", message=message)] * (n_folds < asked)
+    return n_folds, splits, [Notice(code="fewer_folds", message=message)]
 
 
 def _check_sides(cohort: Cohort, split: Split, setting: str) -> None:

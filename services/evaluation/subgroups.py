@@ -4,10 +4,10 @@ import numpy as np
 
 from featpick.services.cohort.model import Grouping
 from featpick.services.evaluation.curves import risk_histograms
-from featpick.services.evaluation.disclosure import withheld
+from featpick.services.evaluation.disclosure import withheld_levels
 from featpick.services.evaluation.estimates import number
 from featpick.services.numerics.arrays import Floats, Ints
-from featpick.services.results import SMALLEST_REPORTED_COUNT, Estimate, Subgroup
+from featpick.services.results import NOT_RECORDED, SMALLEST_REPORTED_COUNT, Estimate, Subgroup
 
 
 def subgroup_histograms(grouping: Grouping, rows: Ints, scores: Floats, y: Ints) -> Ints:
@@ -16,14 +16,13 @@ def subgroup_histograms(grouping: Grouping, rows: Ints, scores: Floats, y: Ints)
     return np.array([risk_histograms(scores[:, :, own], y[own]) for own in members])
 
 
-def subgroups_of(grouping: Grouping, histograms: Floats) -> list[Subgroup]:
+def subgroups_of(grouping: Grouping, histograms: Floats, outcome: Ints) -> list[Subgroup]:
     """Events are the rows of the positive class, or of the rarest of several."""
     sides = histograms.sum(axis=-1).astype(np.int64)
     rarest = sides[:, :, 1].sum(axis=0).argmin()
     rows, events = sides[:, 0].sum(axis=1), sides[:, rarest, 1]
-    smallest_first = np.argsort(rows, kind="stable").tolist()
-    hide_rows = withheld(rows[:, None], smallest_first)
-    hide_events = withheld(sides[:, rarest], smallest_first, hide_rows)
+    tested = sides[:, 0] if sides.shape[1] == 1 else sides[:, :, 1]
+    hide_rows, hide_events = _hidden(grouping, tested, outcome)
     return [
         Subgroup(
             column=grouping.column,
@@ -37,6 +36,14 @@ def subgroups_of(grouping: Grouping, histograms: Floats) -> list[Subgroup]:
         for level, label in enumerate(grouping.labels)
         if rows[level]
     ]
+
+
+def _hidden(grouping: Grouping, tested: Ints, outcome: Ints) -> tuple[set[int], set[int]]:
+    """The cohort's characteristics count every row, so the untested rows' count follows too."""
+    everyone = np.zeros_like(tested)
+    np.add.at(everyone, (grouping.codes, outcome), 1)
+    is_missing = np.array([label == NOT_RECORDED for label in grouping.labels])
+    return withheld_levels(np.stack([tested, everyone - tested], axis=1), is_missing)
 
 
 def _auc(histograms: Floats) -> Estimate:

@@ -1,15 +1,13 @@
 """The answer in plain words: the report's first screen, and the end of `featpick run`."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 from featpick.services.report import arms
 from featpick.services.report.cautions import NO_SIGNAL, Leak, doubts, leaks, reading_note
+from featpick.services.report.verdicts import Verdict, verdicts
 from featpick.services.report.wording import (
     amount,
     counted,
-    interval,
-    list_in_words,
     listed,
     outcome_in_words,
     printable,
@@ -18,19 +16,9 @@ from featpick.services.report.wording import (
     validation_in_words,
     with_interval,
 )
-from featpick.services.results import Contrast, Recommendation, Reference, Results
-from featpick.services.spec import ALL_FEATURES
+from featpick.services.results import Recommendation, Results
 
 _MOST_LISTED = 30
-
-
-@dataclass(frozen=True)
-class Verdict:
-    """How the recommendation stands against one reference."""
-
-    outcome: Literal["confirmed", "open", "below"]
-    claim: str
-    evidence: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,7 +45,7 @@ def answer_of(results: Results) -> Answer:
         features=features[:_MOST_LISTED],
         further_features=len(features[_MOST_LISTED:]),
         needs=_needs(results, chosen) if chosen else "",
-        verdicts=_verdicts(results, chosen) if chosen else [],
+        verdicts=verdicts(results, chosen) if chosen else [],
         reason=_reason(results, chosen) if chosen else "",
         doubts=doubts(results),
         reading_note=reading_note(results),
@@ -136,40 +124,3 @@ def _needs(results: Results, chosen: Recommendation) -> str:
         measurements = counted(chosen.measurements, "measurement")
         needs.append(f"In all: {measurements}, at a cost of {amount(chosen.cost)}.")
     return " ".join(needs)
-
-
-def _verdicts(results: Results, chosen: Recommendation) -> list[Verdict]:
-    contrasts = {contrast.reference: contrast for contrast in chosen.contrasts}
-    return [
-        _verdict(results, reference, contrasts[reference.name])
-        for reference in arms.references_with(results, chosen.classifier)
-        if reference.name in contrasts
-    ]
-
-
-def _verdict(results: Results, reference: Reference, contrast: Contrast) -> Verdict:
-    difference, margin = contrast.difference, results.spec.recommend.margin
-    gain, is_all = difference.mean or 0, reference.name == ALL_FEATURES
-    evidence = (
-        f"{score(abs(gain))} {'above' if gain >= 0 else 'below'} its "
-        f"{score(arms.metric(reference.metrics).mean)} (95% interval {interval(difference, '+')})."
-    )
-    if is_all:
-        usable = " usable" if reference.inputs_required < results.dataset.features else ""
-        rival = f"all {reference.inputs_required:,}{usable} features"
-        won = f"At least as good as {rival}, to within {margin:g}"
-        undecided = f"Not shown to be as good as {rival}"
-        if gain >= 0:
-            undecided = f"Scores no lower than {rival}, but that is not confirmed"
-    else:
-        rival = list_in_words(reference.name)
-        won, undecided = f"Beats {rival}", f"Not shown to beat {rival}"
-    if contrast.confirmed:
-        return Verdict("confirmed", won, evidence)
-    if difference.high is not None and difference.high < 0:
-        return Verdict("below", f"Scores{' a little' * (-gain < margin)} below {rival}", evidence)
-    if difference.low is not None and difference.low > -margin * is_all:
-        evidence += " That interval would do for one list, but of the many tried one may be lucky."
-    elif is_all:
-        evidence += f" These data cannot rule out a loss of {margin:g}."
-    return Verdict("open", undecided, evidence)

@@ -1,7 +1,7 @@
 """Look-ups in a results document that several parts of the report share."""
 
-from featpick.services.report.wording import counted
-from featpick.services.results import Estimate, Evaluation, Metrics, Reference, Results
+from featpick.services.report.wording import counted, reference_title
+from featpick.services.results import Estimate, Evaluation, Metrics, Performance, Reference, Results
 from featpick.services.spec import ALL_FEATURES
 
 UNDEFINED = Estimate(mean=None)
@@ -24,10 +24,22 @@ def size_in_words(results: Results, arm: Evaluation) -> str:
     return f"{counted(arm.k, 'component')} of {counted(arm.inputs_required, 'feature')}"
 
 
+def selector_label(results: Results, selector: str) -> str:
+    return selector if results.selectors[selector].publishable else f"{selector} (components)"
+
+
 def references_with(results: Results, classifier: str) -> list[Reference]:
     """The clinicians' lists, then all features, as scored by one classifier."""
     scored = [reference for reference in results.references if reference.classifier == classifier]
     return sorted(scored, key=lambda reference: reference.name == ALL_FEATURES)
+
+
+def contenders(results: Results) -> list[tuple[str, Performance]]:
+    """The leading arm and the references, all with the same classifier."""
+    lead = leading_arm(results)
+    title = "Recommended" if results.recommendation else "Best tried"
+    references = references_with(results, lead.classifier)
+    return [(title, lead), *((reference_title(each.name), each) for each in references)]
 
 
 def selectors(results: Results) -> list[str]:
@@ -50,6 +62,14 @@ def sizes(results: Results) -> list[int]:
 
 def recommended_features(results: Results) -> list[str]:
     return results.recommendation.features if results.recommendation else []
+
+
+def split_ranking(results: Results, selector: str) -> tuple[list[str], list[str]]:
+    """The features that the selector judged, in order, and those that failed a filter."""
+    names = [entry.feature for entry in results.rankings.get(selector, [])]
+    everything = next(each for each in results.references if each.name == ALL_FEATURES)
+    judged = everything.inputs_required - len(set(results.spec.always_include))
+    return names[:judged], names[judged:]
 
 
 def class_shares(results: Results) -> dict[str, float]:

@@ -113,7 +113,11 @@ def _flattery(results: Results) -> list[str]:
     ]
     if chosen.nested:
         auc = with_interval(chosen.nested.roc_auc)
-        said.append(f"Picking without the rows that score the pick gives an AUC of {auc}.")
+        fewest, most = min(chosen.nested.sizes), max(chosen.nested.sizes)
+        sizes = counted(most, "feature") if fewest == most else f"{fewest:,} to {most:,} features"
+        said.append(
+            f"Picking without the rows that score the pick gives {sizes} and an AUC of {auc}."
+        )
     elif (low := chosen.roc_auc_simultaneous_low) is not None:
         said.append(
             f"A cautious lower limit, which allows for the pick, is an AUC of {score(low)}."

@@ -17,10 +17,17 @@ class Cell:
     bounds: tuple[float, float] | None = None
     fill: float | None = None  # from 0 to 1: the length of a `meter`, the depth of a `shade`
     span: tuple[float, float, float] | None = None  # low, mean and high along the cell, from 0 to 1
+    stacks: Sequence[tuple[str, str]] = ()  # shown side by side, each one text over another
 
     @staticmethod
     def of(given: "Cell | str") -> "Cell":
         return Cell(given, given) if isinstance(given, str) else given
+
+
+WITHHELD = Cell("withheld", None, "number muted")
+WITHHELD_NOTE = (
+    f"A count under {SMALLEST_REPORTED_COUNT}, or a figure that would give one away, is withheld."
+)
 
 
 def name(text: str, marked: bool = False, detail: str = "") -> Cell:
@@ -29,6 +36,12 @@ def name(text: str, marked: bool = False, detail: str = "") -> Cell:
 
 def feature(name: str, labels: Mapping[str, str]) -> Cell:
     return Cell(name, name, "strong", labels.get(name, ""))
+
+
+def under(heading: Cell, rows: Sequence[Sequence[Cell | str]]) -> list[list[Cell | str]]:
+    """The rows behind one heading, which the page shows once and the CSV repeats."""
+    continued = Cell("", heading.value, "continued")
+    return [[continued if index else heading, *row] for index, row in enumerate(rows)]
 
 
 def score(value: float | None) -> Cell:
@@ -41,14 +54,7 @@ def amount(value: float) -> Cell:
 
 def patients(count: int | None) -> Cell:
     """A count of people, which the results withhold when it is small."""
-    if count is None:
-        return Cell("withheld", None, "number muted")
-    return amount(count)
-
-
-WITHHELD_NOTE = (
-    f"A count under {SMALLEST_REPORTED_COUNT}, or a figure that would give one away, is withheld."
-)
+    return WITHHELD if count is None else amount(count)
 
 
 def meter(share: float | None) -> Cell:

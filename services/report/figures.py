@@ -167,12 +167,11 @@ def _upright_guide(axes: Axes, x: float) -> Artist:
 
 @_figure.register
 def _panels(chart: PanelChart) -> Figure:
-    pitch, width = (
-        _PANEL_TITLE + _PANEL_HEIGHT + _PANEL_TICKS,
-        (WIDTH - LEFT - RIGHT - _PANEL_GAP) / 2,
-    )
-    has_gaps = any(panel.not_recorded for panel in chart.panels)
-    legend = [*chart.panels[0].curves, *["Not recorded"] * has_gaps]
+    pitch = _PANEL_TITLE + _PANEL_HEIGHT + _PANEL_TICKS
+    width = (WIDTH - LEFT - RIGHT - _PANEL_GAP) / 2
+    legend = [*chart.panels[0].curves]
+    if has_gaps := any(panel.not_recorded for panel in chart.panels):
+        legend.append("Not recorded")
     sheet = Sheet(chart.title, legend, pitch * math.ceil(len(chart.panels) / 2) - _PANEL_TICKS)
     for index, panel in enumerate(chart.panels):
         row, column = divmod(index, 2)
@@ -182,8 +181,9 @@ def _panels(chart: PanelChart) -> Figure:
         scale(axes, "y", chart.y, 4)
         axes.tick_params(labelleft=not column, labelsize=8.5)
         handles = _panel(axes, panel)
-    gap = Line2D([], [], color=MUTED, linestyle="", **_GAP_MARKER)
-    return sheet.finished([*handles, *[gap] * has_gaps], "The feature's value", chart.y.label)
+    if has_gaps:
+        handles.append(Line2D([], [], color=MUTED, linestyle="", **_GAP_MARKER))
+    return sheet.finished(handles, "The feature's value", chart.y.label)
 
 
 def _panel(axes: Axes, panel: Panel) -> list[Artist]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from featpick.services.results import Estimate, Results
+from featpick.services.results import CODE_LEVELS, Estimate, Results
 from featpick.services.spec import ALL_FEATURES
 
 ABSENT = "\N{EN DASH}"
@@ -71,10 +71,12 @@ def sentence(text: str) -> str:
 
 
 def reference_title(name: str) -> str:
-    return "All features" if name == ALL_FEATURES else capitalised(list_in_words(name))
+    return capitalised(reference_in_words(name))
 
 
-def list_in_words(name: str) -> str:
+def reference_in_words(name: str) -> str:
+    if name == ALL_FEATURES:
+        return "all features"
     return "the clinicians' list" if name == "clinicians" else f"the {name} list"
 
 
@@ -82,7 +84,16 @@ def outcome_in_words(results: Results) -> str:
     target, dataset = results.spec.target, results.dataset
     if dataset.positive is None:
         return f"{target} ({len(dataset.classes)} classes)"
-    return f"{target} = {dataset.positive}"
+    return class_in_words(results, dataset.positive)
+
+
+def class_in_words(results: Results, name: str) -> str:
+    return f"{results.spec.target} = {name}"
+
+
+def telling_levels(levels: Sequence[str]) -> Sequence[str]:
+    """A code's absence says nothing that its presence does not."""
+    return levels[1:] if tuple(levels) == CODE_LEVELS else levels
 
 
 def validation_in_words(results: Results) -> str:

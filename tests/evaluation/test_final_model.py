@@ -49,6 +49,37 @@ def test_a_model_of_interactions_is_given_no_equation():
     assert chosen.equation is None
 
 
+def test_a_rare_outcome_s_small_risks_do_not_pass_interactions_off_as_a_sum():
+    table = lab_table(20_000, labs=3)
+    risk = np.where(table.lab0 * table.lab1 > 1.5, 0.06, 0.001)
+    table["y"] = (np.random.default_rng(1).random(len(table)) < risk).astype(int)
+    chosen = run_on(table, k=[3], classifiers=["tree"], validation={"holdout": 0.3}).recommendation
+    assert chosen.metrics["roc_auc"].mean > 0.7
+    assert chosen.equation is None
+
+
+@pytest.mark.parametrize(("classifier", "bent"), [("logistic", False), ("additive", True)])
+def test_only_a_bend_adds_to_a_term_s_two_knots(classifier, bent):
+    table = lab_table(2000)
+    table["lab0"] = np.exp(table.lab0)
+    found = run_on(table, k=[1], classifiers=[classifier], **UNCLIPPED)
+    assert (len(found.recommendation.equation.terms[0].knots) > 2) == bent
+
+
+def test_a_flag_s_points_are_those_of_its_own_two_values():
+    table, rows = lab_table(2000), np.arange(2000)
+    table = table.assign(batch=1_000_001 + rows % 2, rare=(table.y.cumsum() <= 8) * table.y)
+    found = run_on(table, k=[3], always_include=["batch", "rare"], **UNCLIPPED)
+    x = table[[*CAUSES, "batch", "rare"]]
+    model = LogisticRegression(tol=1e-8).fit(StandardScaler().fit_transform(x), table.y)
+    *_, batch_slope, rare_slope = model.coef_[0] / x.std(ddof=0)
+    *_, batch, rare = found.recommendation.equation.terms
+    step = batch.levels["1000002"][0] - batch.levels["1000001"][0]
+    assert (step, batch.other) == (pytest.approx(batch_slope, abs=0.01), None)
+    assert list(rare.levels) == ["0"]
+    assert rare.other[0] - rare.levels["0"][0] == pytest.approx(rare_slope, rel=0.05)
+
+
 def test_values_that_differ_only_in_their_fourth_digit_keep_their_effect():
     table = lab_table(2000)
     table["lab0"] = (2015 + 2 * table.lab0).round()

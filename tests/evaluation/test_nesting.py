@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from featpick.services.errors import InputError
 from featpick.services.report.answer import answer_text
 from tests.experiments import codes_of, experiment_on, lab_table, run_on
 
@@ -27,7 +28,7 @@ def test_where_every_split_picks_the_same_arm_the_scores_agree(validation):
     assert chosen.nested.roc_auc == chosen.metrics["roc_auc"]
     assert chosen.nested.differences == {c.reference: c.difference for c in chosen.contrasts}
     assert "selection_bias" not in codes_of(results.warnings)
-    assert "Picking without the rows that score the pick" in answer_text(results)
+    assert "Picking without the rows that score the pick gives 3 features" in answer_text(results)
 
 
 def test_a_split_s_pick_never_sees_its_test_patients():
@@ -52,3 +53,12 @@ def test_nesting_changes_no_other_figure():
 def test_a_split_in_time_needs_no_nesting():
     with pytest.raises(ValueError, match="remove nested"):
         run_on(lab_table(), validation={"nested": True, "time": {"column": "lab9", "cutoff": 0}})
+
+
+def test_too_few_hospitals_to_nest_is_blamed_on_nesting():
+    table = lab_table().assign(hospital=np.arange(600) % 5)
+    assert (
+        experiment_on(table, validation={"folds": 5, "group": "hospital"}).study.scheme.folds == 5
+    )
+    with pytest.raises(InputError, match="nested needs 5 more folds"):
+        experiment_on(table, validation=NESTED | {"group": "hospital"})

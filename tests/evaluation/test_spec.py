@@ -22,6 +22,11 @@ def test_one_item_stands_for_a_list_of_it(field, item):
     assert spec(**{field: item}) == spec(**{field: [item]}) != spec()
 
 
+def test_one_value_stands_for_a_row_rule_s_list():
+    (rule,) = spec(rows={"column": "ward", "in": "ICU", "not_in": 3}).rows
+    assert (rule.in_, rule.not_in) == (["ICU"], [3])
+
+
 def test_a_list_or_section_left_blank_is_not_given():
     assert spec(exclude=None, reference_sets=None, validation=None, selectors=None) == spec()
     assert spec(preprocessing={"clip": None}).preprocessing.clip is None
@@ -35,6 +40,7 @@ def test_a_list_or_section_left_blank_is_not_given():
         ({"rows": ["age >= 60"]}, "`rows: [{column: age, at_least: 18}]`"),
         ({"k": "1-10"}, "`k: [5, 10, 20]`, `k: auto` or `k: all`"),
         ({"max_features": 3}, "`recommend: {max_features: ...}`"),
+        ({"threshold": 0.2}, "`threshold: {risk: 0.2}`"),
         ({"folds": 5}, "`validation: {folds: ...}`"),
         ({"exlude": []}, "Did you mean 'exclude'?"),
     ],

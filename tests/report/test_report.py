@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
+import featpick
 from featpick.services.background import Background
 from featpick.services.report.html import render_report
 from tests.report import studies
@@ -121,13 +122,23 @@ def test_effects_point_the_way_that_the_causes_do():
     rows = page_of(studies.full).table("how-the-odds-change-by-value")
     for feature, sign in (("lactate", 1), ("gcs", -1)):
         odds = [float(row["Odds ratio"]) for row in rows if row["Feature"] == feature]
+        assert {row["Class"] for row in rows} == {"died = 1"}
         assert sign * math.log(odds[0]) < -1 < 1 < sign * math.log(odds[-1])
+
+
+def test_a_number_that_is_nearly_always_the_same_has_dots_and_no_curve():
+    frame = studies.ward(600)[["died", "urea"]]
+    frame["urea"] = frame.urea.mask(frame.urea.notna() & (frame.index > 8), 5)
+    page = Page(featpick.run(frame, "died", **studies.QUICK).report())
+    dots = page.table("how-the-odds-change-by-level")
+    assert [row["Name"] for row in dots] == ["urea: 5", "urea: not recorded"]
+    assert "how-the-odds-change-by-value.svg" not in page.saved(".svg")
 
 
 def test_a_code_s_effect_is_shown_for_each_class():
     rows = page_of(studies.claims).table("how-the-odds-change-by-level")
     odds = {(row["Name"], row["Series"]): float(row["Odds ratio"]) for row in rows}
-    assert odds["C000: present", "Class low"] < 1 < odds["C000: present", "Class high"]
+    assert odds["C000: present", "low"] < 1 < odds["C000: present", "high"]
     assert len(odds) == 3 * 3
 
 
@@ -148,7 +159,9 @@ def test_the_cohort_is_described_by_outcome():
     rows = page_of(studies.full).table("characteristics-of-the-cohort")
     by_line, ward = {(row["Feature"], row["Shown"]): row for row in rows}, studies.ward()
     died = ward[ward.died == 1]
-    assert float(by_line["gcs", "Median"]["died = 1"]) == pytest.approx(died.gcs.median(), rel=0.01)
+    assert float(by_line["gcs", "Median (quartiles)"]["died = 1"]) == pytest.approx(
+        died.gcs.median(), rel=0.01
+    )
     assert int(by_line["sex", "F"]["died = 1"]) == (died.sex == "F").sum()
     assert int(by_line["urea", "Not recorded"]["All"]) == ward.urea.isna().sum()
     assert int(by_line["sex", "M"]["External"]) == (studies.ward(500, seed=2).sex == "M").sum()
@@ -166,8 +179,9 @@ def test_the_points_that_the_report_offers_tell_new_patients_apart_as_the_model_
 
 
 def test_several_classes_are_each_measured():
-    auc = page_of(studies.claims).table("the-recommended-list-for-each-class-against-the-rest")[0]
-    mean = np.mean([float(auc[f"Class {name}"]) for name in ("low", "medium", "high")])
+    rows = page_of(studies.claims).table("the-recommended-list-for-each-class-against-the-rest")
+    assert {row["use"] for row in rows} == {"low", "medium", "high"}
+    mean = np.mean([float(row["AUC"]) for row in rows])
     assert mean == pytest.approx(studies.claims().results.recommendation.metrics["roc_auc"].mean)
 
 
@@ -195,6 +209,20 @@ def test_what_could_not_be_judged_is_kept_apart_from_what_was_not_needed():
     not_needed = page.text.split("Judged, and not needed")[1].split("Methods")[0]
     assert "height" in not_needed
     assert "troponin" not in not_needed
+
+
+def test_a_feature_that_was_never_judged_is_in_no_selector_s_top_list():
+    listed = {row["anova"] for row in page_of(studies.full).table("each-selector-s-top-8")}
+    assert listed == set(studies.ward()) - {"died", "troponin"}
+
+
+def test_a_code_is_either_present_or_absent():
+    page = page_of(studies.claims)
+    points, described = map(
+        page.table, ("points-for-each-feature", "characteristics-of-the-cohort")
+    )
+    assert {row["Value"] for row in points if row["Feature"] == "C000"} == {"absent", "present"}
+    assert [row["Shown"] for row in described if row["Feature"] == "C000"] == ["present"]
 
 
 def test_subgroups_and_external_data_have_their_tables():

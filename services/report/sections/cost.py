@@ -48,5 +48,5 @@ def _frontier_table(results: Results) -> Table:
         ]
         for point in results.frontier
     ]
-    header = ("Cost", "Orders", "Features", "AUC", "Method")
+    header = ("Cost", "Measurements", "Features", "AUC", "Method")
     return Table("The best list for each cost", header, rows, limit=15)

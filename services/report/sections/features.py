@@ -22,13 +22,14 @@ def blocks(results: Results, labels: Mapping[str, str]) -> Iterator[Block]:
             f"{with_interval(without)}, against {score(arms.metric(chosen.metrics).mean)} with it.",
             "Does it lean on what was not measured?",
         )
-    if charts := effect_charts(chosen.details, labels):
-        yield Charts(
-            charts,
+    if charts := effect_charts(results, chosen.details, labels):
+        yield Text(
             "Each value multiplies the average patient's odds, with the other features held fixed: "
             "above \N{MULTIPLICATION SIGN}1 means higher risk. These are associations in this "
             "cohort, not effects of treatment.",
+            "How does each one move the risk?",
         )
+        yield Charts(charts)
 
 
 def _availability(chosen: Recommendation, has_codes: bool, labels: Mapping[str, str]) -> Table:

@@ -32,15 +32,11 @@ def size_axis(results: Results) -> Axis:
     return Axis("Number of features", (sizes[0] * 0.94, sizes[-1] * 1.04), "count")
 
 
-def selector_label(results: Results, selector: str) -> str:
-    return selector if results.selectors[selector].publishable else f"{selector} (components)"
-
-
 def _curves(results: Results) -> list[LineChart]:
     sweeps: dict[tuple[str, str], list[Evaluation]] = defaultdict(list)
     for arm in sorted(results.evaluations, key=lambda arm: arm.k):
         sweeps[arm.classifier, arm.selector].append(arm)
-    labels = {name: selector_label(results, name) for name in arms.selectors(results)}
+    labels = {name: arms.selector_label(results, name) for name in arms.selectors(results)}
     panels = {
         classifier: [
             *(
@@ -52,8 +48,8 @@ def _curves(results: Results) -> list[LineChart]:
         for classifier in arms.classifiers(results)
     }
     heights = [y for panel in panels.values() for series in panel for _, y in series.points]
-    heights += [high for panel in panels.values() for _, high in panel[0].band]
-    y = Axis("AUC", (min(heights) - 0.02, max(heights) + 0.005))
+    heights += [end for panel in panels.values() for ends in panel[0].band for end in ends]
+    y = Axis("AUC", (min(heights) - 0.01, max(heights) + 0.005))
     return [
         LineChart(f"AUC with the {classifier} classifier", "", size_axis(results), y, series)
         for classifier, series in panels.items()
@@ -85,7 +81,7 @@ def _auc_grid(results: Results) -> Table:
     aucs = {(arm.selector, arm.classifier): arms.metric(arm.metrics) for arm in results.evaluations}
     classifiers = arms.classifiers(results)
     rows: list[list[Cell | str]] = [
-        [selector_label(results, name), *(cells.estimate(aucs[name, c]) for c in classifiers)]
+        [arms.selector_label(results, name), *(cells.estimate(aucs[name, c]) for c in classifiers)]
         for name in arms.selectors(results)
     ]
     return Table("AUC of each selector and classifier", ["Selector", *classifiers], rows)
@@ -111,24 +107,28 @@ def _smallest(results: Results) -> Table:
         header += [question, f"{question} (exploratory)"]
     header += [f"Gain needed over {name}" for name in lists]
     ordered = sorted(results.comparisons, key=lambda c: (not _chosen(results, c), -c.curve_area))
+    notes = ["Curve area is the average height of a selector's line."] if swept else []
+    notes.append(
+        "The main columns allow for the many lists that were tried, since one of many will look "
+        "good by luck. An exploratory column answers the same question without that allowance: a "
+        "lead to follow up, not a finding. \N{LEFT DOUBLE QUOTATION MARK}Not shown"
+        "\N{RIGHT DOUBLE QUOTATION MARK} means that these data cannot tell, not that the lists are "
+        "equal."
+    )
+    if lists:
+        notes.append("Gain needed is the least rise in AUC that would have counted.")
     return Table(
         "The fewest features that are enough",
         header,
         [_smallest_row(results, comparison, lists) for comparison in ordered],
-        ("Curve area is the average height of a selector's line. " if swept else "")
-        + "The main columns allow for the "
-        "many lists that were tried, since one of many will look good by luck. An exploratory "
-        "column answers the same question without that allowance: a lead to follow up, not "
-        "a finding. \N{LEFT DOUBLE QUOTATION MARK}Not shown\N{RIGHT DOUBLE QUOTATION MARK} means "
-        "that these data cannot tell, not that the lists are equal."
-        + (" Gain needed is the least rise in AUC that would have counted." if lists else ""),
+        " ".join(notes),
         limit=30 if swept else 10,
     )
 
 
 def _smallest_row(results: Results, comparison: Comparison, lists: list[str]) -> list[Cell | str]:
     row: list[Cell | str] = [
-        cells.name(selector_label(results, comparison.selector), _chosen(results, comparison)),
+        cells.name(arms.selector_label(results, comparison.selector), _chosen(results, comparison)),
         comparison.classifier,
         cells.score(comparison.curve_area),
     ]

@@ -10,7 +10,6 @@ from featpick.services.report.cells import Cell
 from featpick.services.report.tables import to_csv
 from featpick.services.report.wording import listed
 from featpick.services.results import Exclusion, Results
-from featpick.services.spec import ALL_FEATURES
 
 _UNJUDGED_KINDS = ("rarely_recorded", "rare")
 _MOST_NAMED = 30
@@ -40,12 +39,8 @@ def blocks(results: Results) -> Iterator[Block]:
 
 
 def _ranked(results: Results) -> tuple[list[str], list[str]]:
-    """One selector's features: those that it judged, in order, and those that failed a filter."""
     publishable = (name for name in arms.selectors(results) if results.selectors[name].publishable)
-    names = [entry.feature for entry in results.rankings.get(next(publishable, ""), [])]
-    everything = next(each for each in results.references if each.name == ALL_FEATURES)
-    judged = everything.inputs_required - len(set(results.spec.always_include))
-    return names[:judged], names[judged:]
+    return arms.split_ranking(results, next(publishable, ""))
 
 
 def _grouped(exclusions: Iterable[Exclusion]) -> _Groups:

@@ -5,7 +5,11 @@ from collections.abc import Iterator
 from featpick.services.report import arms, cells
 from featpick.services.report.blocks import Block, Table, Text
 from featpick.services.report.cells import Cell
-from featpick.services.report.sections.glossary import CLASSIFIER_MEANINGS, SELECTOR_MEANINGS
+from featpick.services.report.method_names import (
+    CLASSIFIER_MEANINGS,
+    FORMAL_NAMES,
+    SELECTOR_MEANINGS,
+)
 from featpick.services.report.wording import (
     amount,
     capitalised,
@@ -22,24 +26,6 @@ _IMPUTATION = {
     "mean": "the training mean",
     "median": "the training median",
     "iterative": "chained equations",
-}
-_FORMAL_NAMES = {
-    "anova": "one-way analysis of variance",
-    "cfs": "correlation-based feature selection",
-    "ridge": "ridge regression",
-    "rfe": "recursive feature elimination",
-    "rfecv": "cross-validated recursive feature elimination",
-    "pca": "principal component analysis",
-    "pca_loadings": "principal component loadings",
-    "forward": "forward selection by score test",
-    "consensus": "mean rank over selectors",
-    "logistic": "L2-penalised logistic regression",
-    "additive": "a penalised additive logistic model",
-    "boosting": "gradient-boosted trees",
-    "mlp": "a multilayer perceptron",
-    "tree": "a decision tree",
-    "svm_linear": "a linear support vector machine",
-    "svm_rbf": "a radial-kernel support vector machine",
 }
 _PRIOR_RUNS = "The intervals do not allow for choosing among runs"
 _BALANCE = {
@@ -106,9 +92,8 @@ def models(results: Results) -> str:
         else f"{len(sizes):,} values from {sizes[0]:,} to {sizes[-1]:,}"
     )
     text = (
-        f"Features were ranked by {_named(spec.selectors)}. The first "
-        f"k of each ranking, for k = {tried}, were scored by "
-        f"{_named(spec.classifiers)}."
+        f"Features were ranked by {_named(spec.selectors)}. The first k of each ranking, for "
+        f"k = {tried}, were scored by {_named(spec.classifiers)}."
     )
     if spec.always_include:
         text += f" Every model also had {listed(spec.always_include)}, outside k."
@@ -119,10 +104,12 @@ def models(results: Results) -> str:
 
 def _named(methods: list[Method]) -> str:
     """As a paper would name them, each with the name that the tables use if that differs."""
-    formal = [(_FORMAL_NAMES.get(m.name, m.name.replace("_", " ")), m.title) for m in methods]
-    return listed(
-        [name if name == title.replace("_", " ") else f"{name} ({title})" for name, title in formal]
-    )
+    names = []
+    for method in methods:
+        formal = FORMAL_NAMES.get(method.name, method.name.replace("_", " "))
+        is_evident = formal.lower() == method.title.replace("_", " ")
+        names.append(formal if is_evident else f"{formal} ({method.title})")
+    return listed(names)
 
 
 def _settings(results: Results) -> Table:
@@ -200,14 +187,16 @@ def _recommendation_rule(results: Results) -> str:
     text = f"We recommend the shortest list whose mean AUC is within {rule.margin:g} of the best"
     if results.validation.scheme == "time":
         return f"{text}{among}. It was chosen by cross-validation on rows before the cutoff alone."
-    nested = (
-        " For the nested AUC, that rule was applied to five folds of each split's training rows, "
-        "and its pick was scored on the split's test rows."
-    )
-    return (
-        f"{text}{among}. The features named come from a last ranking on all rows, so the scores "
+    text += (
+        f"{among}. The features named come from a last ranking on all rows, so the scores "
         "describe the procedure that chose them rather than that exact list."
-    ) + nested * results.spec.validation.nested
+    )
+    if results.spec.validation.nested:
+        text += (
+            " For the nested AUC, that rule was applied to five folds of each split's training "
+            "rows, and its pick was scored on the split's test rows."
+        )
+    return text
 
 
 def _provenance(results: Results, prior_runs: int | None) -> Table:

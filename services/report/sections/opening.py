@@ -2,8 +2,8 @@
 
 from featpick.services.report import arms, cells
 from featpick.services.report.blocks import Table
-from featpick.services.report.wording import counted, percent, reference_title
-from featpick.services.results import Performance, Results
+from featpick.services.report.wording import counted, percent
+from featpick.services.results import Results
 
 
 def cohort_line(results: Results) -> str:
@@ -23,16 +23,8 @@ def scope_line(results: Results) -> str:
     return "This is an internal validation: other hospitals may differ."
 
 
-def contenders(results: Results) -> list[tuple[str, Performance]]:
-    """The leading arm and the references, all with the same classifier."""
-    lead = arms.leading_arm(results)
-    title = "Recommended" if results.recommendation else "Best tried"
-    references = arms.references_with(results, lead.classifier)
-    return [(title, lead), *((reference_title(each.name), each) for each in references)]
-
-
 def scoreboard(results: Results) -> Table:
-    models = contenders(results)
+    models = arms.contenders(results)
     in_all = " in all" if results.spec.always_include else ""
     aucs = cells.ranges([arms.metric(model.metrics) for _, model in models])
     rows = [

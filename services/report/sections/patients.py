@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from featpick.services.report import cells
 from featpick.services.report.blocks import Block, Table
 from featpick.services.report.cells import Cell
-from featpick.services.report.wording import percent, quantity
+from featpick.services.report.wording import class_in_words, percent, quantity, telling_levels
 from featpick.services.results import Characteristic, Distribution, Results
 
 _MOST_CLASSES = 6
@@ -18,7 +18,7 @@ def blocks(results: Results, labels: Mapping[str, str]) -> Iterator[Block]:
     classes = dataset.classes if len(dataset.classes) <= _MOST_CLASSES else {}
     sizes = {
         "All": dataset.rows,
-        **{f"{results.spec.target} = {name}": rows for name, rows in classes.items()},
+        **{class_in_words(results, name): rows for name, rows in classes.items()},
         **({"External": external.rows} if external else {}),
     }
     rows: list[list[Cell | str]] = [["Rows", "", *map(cells.patients, sizes.values())]]
@@ -29,8 +29,8 @@ def blocks(results: Results, labels: Mapping[str, str]) -> Iterator[Block]:
         "Characteristics of the cohort",
         ["Feature", "Shown", *sizes],
         rows,
-        "The recommended features, the subgroups and the clinicians' lists. A number has its "
-        f"median and quartiles, rounded; a category has its common levels. {cells.WITHHELD_NOTE}",
+        "The recommended features, the subgroups and the clinicians' lists. Medians and quartiles "
+        f"are rounded, and a category has only its common levels. {cells.WITHHELD_NOTE}",
         limit=60,
     )
 
@@ -42,13 +42,12 @@ def _rows(
 ) -> list[list[Cell | str]]:
     lines = {
         level: [_count(group.levels[level], size) for group, size in groups]
-        for level in feature.overall.levels
-    } or {"Median": [_quartiles(group) for group, _ in groups]}
+        for level in telling_levels([*feature.overall.levels])
+    } or {"Median (quartiles)": [_quartiles(group) for group, _ in groups]}
     rows: list[list[Cell | str]] = [[shown, *values] for shown, values in lines.items()]
     if any(group.not_recorded != 0 for group, _ in groups):
         rows.append(["Not recorded", *(_count(group.not_recorded, size) for group, size in groups)])
-    name = cells.feature(feature.feature, labels)
-    return [[Cell("", name.value) if index else name, *row] for index, row in enumerate(rows)]
+    return cells.under(cells.feature(feature.feature, labels), rows)
 
 
 def _count(count: int | None, size: int | None) -> Cell:
@@ -59,7 +58,7 @@ def _count(count: int | None, size: int | None) -> Cell:
 
 def _quartiles(group: Distribution) -> Cell:
     if group.quartiles is None:
-        return cells.patients(None)
+        return cells.WITHHELD
     lower, median, upper = group.quartiles
     text = f"{quantity(median)} ({quantity(lower)} to {quantity(upper)})"
     return Cell(text, median, "number", bounds=(lower, upper))

@@ -6,18 +6,38 @@ from featpick.services.report import arms, cells
 from featpick.services.report.blocks import Block, Charts, Table, Text
 from featpick.services.report.cells import Cell
 from featpick.services.report.charts import Axis, DotChart
+from featpick.services.report.measures import (
+    METRIC_TITLES,
+    STUDY_TITLES,
+    metric_meanings,
+    study_cells,
+)
 from featpick.services.report.sections.curves import curve_charts, model_title
-from featpick.services.report.sections.glossary import METRIC_TITLES, STUDY_METRICS, metric_meanings
-from featpick.services.report.sections.opening import contenders
-from featpick.services.report.wording import counted, listed, percent, reference_title
-from featpick.services.results import SMALLEST_REPORTED_COUNT, Metrics, NestedValidation, Results
+from featpick.services.report.wording import counted, listed, percent, reference_in_words
+from featpick.services.results import (
+    RATES,
+    SMALLEST_REPORTED_COUNT,
+    Metrics,
+    NestedValidation,
+    Results,
+)
 from featpick.services.spec import ALL_FEATURES
 
 _MOST_SUBGROUPS = 24
+_CLASS_METRICS = (
+    "roc_auc",
+    "average_precision",
+    "sensitivity",
+    "specificity",
+    "precision",
+    "npv",
+    "calibration_slope",
+    "calibration_intercept",
+)
 
 
 def blocks(results: Results) -> Iterator[Block]:
-    models = contenders(results)
+    models = arms.contenders(results)
     yield _measures(
         results,
         "Every measure, on patients that the models had not seen",
@@ -26,9 +46,7 @@ def blocks(results: Results) -> Iterator[Block]:
     )
     chosen = results.recommendation
     if chosen and chosen.by_class:
-        by_class = [(f"Class {name}", metrics) for name, metrics in chosen.by_class.items()]
-        title = "The recommended list, for each class against the rest"
-        yield _measures(results, title, by_class, cells.WITHHELD_NOTE)
+        yield _by_class(results.spec.target, chosen.by_class)
     if charts := curve_charts(results):
         yield Charts(charts, _curves_note(results))
     yield Charts([_intervals(results)], beside=_subgroups(results) if results.subgroups else None)
@@ -45,8 +63,25 @@ def blocks(results: Results) -> Iterator[Block]:
     yield _all_features(results)
 
 
+def _by_class(target: str, by_class: dict[str, Metrics]) -> Table:
+    rows: list[list[Cell | str]] = [
+        [name, *(_class_cell(metrics, metric) for metric in _CLASS_METRICS)]
+        for name, metrics in by_class.items()
+    ]
+    header = [target, *(METRIC_TITLES[metric] for metric in _CLASS_METRICS)]
+    title = "The recommended list, for each class against the rest"
+    return Table(title, header, rows, cells.WITHHELD_NOTE)
+
+
+def _class_cell(metrics: Metrics, metric: str) -> Cell:
+    """Every class has cases, so one without a sensitivity has had its rates withheld."""
+    if metric in RATES and arms.metric(metrics, "sensitivity").mean is None:
+        return cells.WITHHELD
+    return cells.estimate(arms.metric(metrics, metric))
+
+
 def _intervals(results: Results) -> DotChart:
-    models = contenders(results)
+    models = arms.contenders(results)
     rows = [(title, arms.metric(m.metrics), arms.metric(m.external)) for title, m in models]
     if results.recommendation and (nested := results.recommendation.nested):
         rows.insert(1, ("Recommended, nested", nested.roc_auc, arms.UNDEFINED))
@@ -59,17 +94,19 @@ def _intervals(results: Results) -> DotChart:
     series = {"This cohort": internal} | ({"External": external} if models[0][1].external else {})
     ends = [end for dot in (*internal, *external) for end in (dot.low, dot.high) if end is not None]
     axis = Axis("AUC", (min(ends, default=0.5) - 0.02, min(max(ends, default=1) + 0.02, 1)))
-    note = "Lists are compared on the same patients, so one can beat another whose interval it "
-    note += "overlaps." + " Subgroups are scored with the recommended list." * bool(
-        results.subgroups
+    note = (
+        "Lists are compared on the same patients, so one can beat another whose interval it "
+        "overlaps."
     )
+    if results.subgroups:
+        note += " Subgroups are scored with the recommended list."
     return DotChart("AUC with its 95% interval", note, axis, labels, series, None)
 
 
 def _nested(nested: NestedValidation) -> Table:
     rows: list[list[Cell | str]] = [["AUC", cells.estimate(nested.roc_auc)]]
     rows += [
-        [f"Difference from: {reference_title(name)}", cells.estimate(difference)]
+        [f"Gain over {reference_in_words(name)}", cells.estimate(difference)]
         for name, difference in nested.differences.items()
     ]
     sizes = listed([f"{k:,}" for k in sorted(set(nested.sizes))])
@@ -120,9 +157,10 @@ def _subgroups(results: Results) -> Table:
         [group.column, group.level, cells.patients(group.rows), cells.patients(group.events), auc]
         for group, auc in zip(results.subgroups, aucs, strict=True)
     ]
+    events = "In the rarest class" if results.dataset.positive is None else "With the outcome"
     return Table(
         "The recommended list in each subgroup",
-        ("Column", "Subgroup", "Rows", "With the outcome", "AUC"),
+        ("Column", "Subgroup", "Rows", events, "AUC"),
         rows,
         f"A small subgroup has a wide interval. {cells.WITHHELD_NOTE}",
     )
@@ -130,9 +168,8 @@ def _subgroups(results: Results) -> Table:
 
 def _all_features(results: Results) -> Table:
     rows: list[list[Cell | str]] = [
-        [each.classifier, *(cells.estimate(arms.metric(each.metrics, m)) for m in STUDY_METRICS)]
+        [each.classifier, *study_cells(each.metrics)]
         for each in results.references
         if each.name == ALL_FEATURES
     ]
-    header = ["Classifier", *(METRIC_TITLES[name] for name in STUDY_METRICS)]
-    return Table("With all features", header, rows)
+    return Table("With all features", ["Classifier", *STUDY_TITLES], rows)

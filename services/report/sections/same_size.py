@@ -6,8 +6,7 @@ from featpick.services.report import arms, cells
 from featpick.services.report.blocks import Block, Charts, Table
 from featpick.services.report.cells import Cell
 from featpick.services.report.charts import BarChart
-from featpick.services.report.sections.glossary import METRIC_TITLES, STUDY_METRICS
-from featpick.services.report.sections.how_many import selector_label
+from featpick.services.report.measures import STUDY_TITLES, study_cells
 from featpick.services.report.wording import counted, reference_title
 from featpick.services.results import Evaluation, Performance, Results
 
@@ -41,16 +40,18 @@ def _metrics_table(results: Results, peers: list[Evaluation], k: int) -> Table:
             (arm for arm in peers if arm.classifier == classifier),
             key=lambda arm: -(arms.metric(arm.metrics).mean or 0),
         )
-        rows += [_row(cells.name(selector_label(results, arm.selector)), arm) for arm in ranked]
+        rows += [
+            _row(cells.name(arms.selector_label(results, arm.selector)), arm) for arm in ranked
+        ]
         for reference in arms.references_with(results, classifier):
             title = reference_title(reference.name)
             rows.append(_row(Cell(title, title, "strong"), reference))
-    header = ["List", "Classifier", "Features needed", *(METRIC_TITLES[m] for m in STUDY_METRICS)]
+    header = ["List", "Classifier", "Features needed", *STUDY_TITLES]
     return Table(f"Each selector's top {k:,} against the references", header, rows)
 
 
 def _row(title: Cell, model: Performance) -> list[Cell | str]:
-    metrics = (cells.estimate(arms.metric(model.metrics, name)) for name in STUDY_METRICS)
+    metrics = study_cells(model.metrics)
     return [title, model.classifier, cells.amount(model.inputs_required), *metrics]
 
 

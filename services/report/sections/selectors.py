@@ -8,7 +8,7 @@ from featpick.services.report.blocks import Block, Charts, Table
 from featpick.services.report.cells import Cell
 from featpick.services.report.charts import Axis, LineChart, Series
 from featpick.services.report.sections import same_size
-from featpick.services.report.sections.how_many import selector_label, size_axis
+from featpick.services.report.sections.how_many import size_axis
 from featpick.services.results import Results
 
 _USUAL_DEPTH, _DEEPEST = 10, 25
@@ -19,7 +19,7 @@ def blocks(results: Results) -> Iterator[Block]:
     sizes = arms.sizes(results)
     depth = min(sizes[0], _DEEPEST) if len(sizes) == 1 else _USUAL_DEPTH
     tops = {
-        selector: [entry.feature for entry in results.rankings[selector][:depth]]
+        selector: arms.split_ranking(results, selector)[0][:depth]
         for selector in arms.selectors(results)
         if results.selectors[selector].publishable
     }
@@ -87,7 +87,7 @@ def _stability(results: Results) -> LineChart | None:
         size_axis(results),
         Axis("Stability", (min(0, lowest) - 0.02, 1.03)),
         [
-            Series(selector_label(results, selector), sorted(line), look=look)
+            Series(arms.selector_label(results, selector), sorted(line), look=look)
             for look, (selector, line) in enumerate(points.items())
         ],
     )
