@@ -105,8 +105,9 @@ def _grow(
     histograms: Floats,
     nodes: Nodes,
 ) -> int:
+    """Fill `nodes` depth first, keeping each one's rows together, and return their number."""
     _tally(table, offsets, rows, y, weights, histograms[0])
-    pending = [(0, 0, len(rows), 0, 0)]
+    pending = [(0, 0, len(rows), 0, 0)]  # a node, its stretch of `rows`, its histogram and depth
     used = 1
     while pending:
         node, start, stop, level, depth = pending.pop()
@@ -130,8 +131,8 @@ def _grow(
         _tally(table, offsets, rows[small[1] : small[2]], y, weights, histograms[level + 1])
         for slot in range(len(parent)):
             parent[slot] -= smaller[slot]
-        pending.append((large[0], large[1], large[2], level, depth + 1))
-        pending.append((small[0], small[1], small[2], level + 1, depth + 1))
+        pending.append((*large, level, depth + 1))
+        pending.append((*small, level + 1, depth + 1))
     return used
 
 

@@ -7,6 +7,7 @@ from featpick.services.numerics.arrays import Floats
 
 # Below this, the first term of the tail's continued fraction is right to five digits or more.
 _UNDERFLOWING = 1e-290
+_BISECTION = 20 * 0.5 ** np.arange(45)  # steps in log F: they reach e**40, to 12 digits
 
 
 def log_chi2_tail(statistic: Floats, freedom: Floats) -> Floats:
@@ -19,6 +20,7 @@ def log_chi2_tail(statistic: Floats, freedom: Floats) -> Floats:
 
 
 def log_f_tail(statistic: Floats, between: float, within: float) -> Floats:
+    """`between` and `within` are the degrees of freedom."""
     a, b = within / 2, between / 2
     x = within / (within + between * statistic)
     tail = special.fdtrc(between, within, statistic)
@@ -32,6 +34,6 @@ def log_f_tail(statistic: Floats, between: float, within: float) -> Floats:
 def f_with_log_tail(log_tail: Floats, between: float, within: float) -> Floats:
     """The inverse of `log_f_tail`, by bisection on the statistic's logarithm."""
     log_f = np.zeros_like(log_tail)
-    for step in 20 * 0.5 ** np.arange(45):
+    for step in _BISECTION:
         log_f += np.where(log_f_tail(np.exp(log_f), between, within) > log_tail, step, -step)
     return np.exp(log_f)
