@@ -10,6 +10,8 @@ from featpick.services.numerics.linear.prefixes import Anchor, Fits, fit_anchor,
 from featpick.services.numerics.linear.problem import Problem
 from featpick.services.preparation.rows import Rows, Training, once_per_fold
 
+_MAX_HELD = 2**22  # coefficients
+
 
 def design_of(rows: Rows, columns: Ints, device: str) -> Design:
     """An intercept, then the columns. Sparse ones are not centred, which moves the intercept."""
@@ -61,11 +63,15 @@ class FittedModels:
 
     def __init__(self) -> None:
         self._by_columns: dict[bytes, Floats] = {}  # both in ascending order of column
+        self._held = 0
 
     def add(self, columns: Ints, coefficients: Floats) -> None:
         ascending = np.argsort(columns)
         in_order = coefficients[:, np.append(0, 1 + ascending)]
         self._by_columns[columns[ascending].tobytes()] = in_order.astype(np.float32)
+        self._held += in_order.size
+        while self._held > _MAX_HELD and self._by_columns:  # the oldest are the widest
+            self._held -= self._by_columns.pop(next(iter(self._by_columns))).size
 
     def prefixes(self, columns: Ints, widths: Ints) -> Fits | None:
         """The models on these leading columns, if all are known."""

@@ -1,7 +1,7 @@
 """Recursive feature elimination with L2 logistic regression."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 import numpy as np
@@ -10,6 +10,7 @@ from pydantic import Field
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.linear.curvature import Whitening
 from featpick.services.numerics.linear.prefixes import Anchor, fit_anchor, fit_prefixes
+from featpick.services.numerics.linear.problem import Problem
 from featpick.services.preparation.design import (
     fitted_models,
     logistic_anchor,
@@ -26,6 +27,7 @@ _SHARE_ABOVE = 0.5
 _LONGEST_RUN = 48
 _STALE = 0.05  # mean squared change in the log-odds after which the Hessian is measured again
 _TWIN_HANDICAP = 1e-3
+_PRECISION = 1e-8  # scores settle long before the coefficient of a rare level does
 
 Step = Annotated[int, Field(ge=1)] | Share | None
 """Features dropped at a time: a count, or a share of all the candidates as in scikit-learn."""
@@ -78,6 +80,8 @@ def _count(step: float | None, alive: int, candidates: int) -> int:
 class _ShrinkingModel:
     """The fitted model on the fixed features and then `alive`, which is in reverse tie order."""
 
+    _anchor: Anchor
+
     def __init__(self, training: Training, device: str) -> None:
         self._training, self._device = training, device
         places = precedence(training)
@@ -86,9 +90,8 @@ class _ShrinkingModel:
         self._handicaps = np.ones(len(training.layout.names))
         later = places - places[first_twins(training)]
         self._handicaps[training.candidates] = 1 + _TWIN_HANDICAP * later
-        self._anchor = logistic_anchor(training, self._columns(self.alive), device)
         self._run_length, self._drift = _LONGEST_RUN, 0.0
-        self._share()
+        self._fit(logistic_anchor(training, self._columns(self.alive), device), fresh=True)
 
     def drop(self, count: int) -> Iterator[tuple[Ints, Floats]]:
         """Drop the least important features and refit. Yields them, worst first, with scores."""
@@ -110,8 +113,7 @@ class _ShrinkingModel:
         features = np.concatenate([self._training.fixed, order])
         sizes = np.arange(len(features) - len(run), len(features) + 1)
         widths = prefix_widths(self._training.layout.widths[features], sizes)
-        problem = logistic_problem(self._training, self._columns(order), self._device)
-        fitted = fit_prefixes(problem, widths, anchor, probing=False)  # near-ties need precision
+        fitted = fit_prefixes(self._problem(order), widths, anchor)
         fits = fitted.coefficients[::-1]
 
         # Model i lacks the first i features of the run; it should find the next the least.
@@ -167,14 +169,16 @@ class _ShrinkingModel:
 
     def _refit(self, fresh: bool = True) -> None:
         if len(self.alive):
-            problem = logistic_problem(self._training, self._columns(self.alive), self._device)
-            self._anchor = fit_anchor(problem, Anchor(self._anchor.coefficients), fresh)
-            self._drift = 0.0
-            self._share()
+            self._fit(Anchor(self._anchor.coefficients), fresh)
 
-    def _share(self) -> None:
+    def _fit(self, start: Anchor, fresh: bool) -> None:
+        self._anchor, self._drift = fit_anchor(self._problem(self.alive), start, fresh), 0.0
         if self._anchor.converged:
             fitted_models(self._training).add(self._columns(self.alive), self._anchor.coefficients)
+
+    def _problem(self, features: Ints) -> Problem:
+        problem = logistic_problem(self._training, self._columns(features), self._device)
+        return replace(problem, loosest=_PRECISION)
 
     def _columns(self, features: Ints) -> Ints:
         return self._training.layout.columns(np.concatenate([self._training.fixed, features]))

@@ -60,6 +60,19 @@ def test_a_sweep_of_its_ranking_reuses_its_fits(cohort, monkeypatch):
     assert fit("logistic", training, order, sizes).score(test) == pytest.approx(afresh, abs=5e-3)
 
 
+def test_rare_flags_are_weighed_precisely_in_a_large_cohort():
+    rng = np.random.default_rng(0)
+    x = np.column_stack([rng.normal(size=(30_000, 3)), rng.random((30_000, 6)) < 5e-4])
+    y = draw(x[:, :3] + 8 * x[:, 3:6], rng)
+    training = training_of(cohort_of(x, y), preprocessing={"min_count": None})
+    ranking = rank("rfe", cohort_of(x, y), training)
+    for size in range(1, 10):
+        model = CONVERGED.fit(matrix(training, ranking.order[:size]), training.y)
+        assert ranking.scores[size - 1] == pytest.approx(
+            np.linalg.norm(model.coef_[:, -1]), rel=0.02
+        )
+
+
 def test_a_wide_table_is_halved_first_and_says_so():
     cohort = cases.wide()
     ranking = rank("rfe", cohort, training_of(cohort))

@@ -17,6 +17,7 @@ _WIDE_HEAD = 8
 _ROUNDING = 1e-5  # of the diagonal: covers float32's error where columns are collinear
 _LEAST_WEIGHT = 1e-6
 _SAMPLE_SHARE, _SAMPLE_PER_COLUMN = 0.08, 3
+_LEAST_SEEN = 0.25  # of a column's curvature, as a sample estimates it
 
 
 def row_weights(coefficients: Floats, design: Design, loss: Loss) -> Floats:
@@ -65,10 +66,10 @@ def _sampled_gram(design: Design, weights: Floats) -> Floats:
     if 2 * sample.n_rows > design.n_rows:
         return gram(design, weights)
     estimate = gram(sample, weights[:, : sample.n_rows]) * (design.n_rows / sample.n_rows)
-    # The sample may lack a rare column's rows.
-    at = np.arange(design.width)
-    estimate[:, at, at] = np.maximum(estimate[:, at, at], gram_diagonal(design, weights))
-    return estimate
+    # A sample may lack a rare column's rows. Raising its diagonal would be no cure: steps would
+    # then stray along the directions in which one-hot columns cancel.
+    seen = estimate.diagonal(axis1=1, axis2=2) >= _LEAST_SEEN * gram_diagonal(design, weights)
+    return estimate if seen.all() else gram(design, weights)
 
 
 class Whitening:

@@ -100,16 +100,11 @@ def _rough_fit(problem: Problem) -> Anchor:
 
 
 def fit_prefixes(
-    problem: Problem,
-    widths: Ints,
-    anchor: Anchor | None = None,
-    strengths: Floats | None = None,
-    probing: bool = True,
+    problem: Problem, widths: Ints, anchor: Anchor | None = None, strengths: Floats | None = None
 ) -> Fits:
     """A model for each of `widths`, which ascend to the design's width.
 
     `anchor` is the widest model, if already fitted. `strengths` multiply each model's penalties.
-    Without `probing` every model gets a pass, which mostly takes it well within the tolerance.
     """
     strengths = np.ones(len(widths)) if strengths is None else strengths
     fits = np.zeros((len(widths), len(problem.loss.classes), problem.design.width), np.float32)
@@ -127,7 +122,7 @@ def fit_prefixes(
         around = _Surroundings(part, anchor)
         near = pending[around.distances[widths[pending]] < _NEAR]
         if (near := near[-max(1, _BAND_VALUES // anchor.coefficients.size) :]).size:
-            fitted, solved = around.solve(widths[near], strengths[near] / strengths[top], probing)
+            fitted, solved = around.solve(widths[near], strengths[near] / strengths[top])
             fits[near, :, : widths[top]] = fitted
             pending = np.setdiff1d(pending, near[solved])
         if pending.size:
@@ -154,7 +149,7 @@ class _Surroundings:
         within = np.arange(self._problem.design.width) < width
         return Anchor(self._whitening.coefficients(self._whitened * within)[0, :, :width])
 
-    def solve(self, widths: Ints, strengths: Floats, probing: bool) -> tuple[Floats, Bools]:
+    def solve(self, widths: Ints, strengths: Floats) -> tuple[Floats, Bools]:
         design, loss = self._problem.design, self._problem.loss
         distances, starts = self.distances[widths], self._whitened.repeat(len(widths), axis=0)
         if isinstance(loss, Binomial) and len(widths) >= _WORTH_A_PASS:
@@ -165,7 +160,7 @@ class _Surroundings:
         near_slack = (distances + _SAME_CURVATURE).clip(max=1) ** -2
         slacks = near_slack if self._whole else np.full(len(widths), _WIDE_SLACK)
         band = Band(self._problem, self._whitening, widths, strengths, slacks)
-        if probing and self._whole:
+        if self._whole:
             points, solved = band.solve_by_probes(starts, distances, _BAND_PASSES)
         else:
             points, solved = band.solve(starts, _BAND_PASSES)

@@ -18,6 +18,7 @@ class Problem:
     design: Design
     loss: Loss
     penalties: Floats  # (columns,), 0 for the intercept
+    loosest: float = 3e-6  # bounds `precision`
 
     def leading(self, width: int, strength: float = 1) -> Self:
         penalties = strength * self.penalties[:width]
@@ -37,4 +38,4 @@ class Problem:
 
         With few events, one pair of patients changing places moves an AUC visibly.
         """
-        return float(np.clip(7e-14 * self.loss.rarest**2, 1e-10, 3e-6))
+        return float(np.clip(7e-14 * self.loss.rarest**2, 1e-10, self.loosest))
