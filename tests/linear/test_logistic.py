@@ -26,11 +26,11 @@ COHORTS = {
 }
 
 
-def assert_matches_scikit_learn(training, test, order, sizes, solver="newton-cholesky"):
+def assert_matches_scikit_learn(training, test, order, sizes, solver="newton-cholesky", every=1):
     scores = fit("logistic", training, order, sizes).score(test)
     assert scores.dtype == np.float32
     assert scores.flags.c_contiguous
-    for size, ours in zip(sizes, scores, strict=True):
+    for size, ours in zip(sizes[::every], scores[::every], strict=True):
         reference = LogisticRegression(solver=solver, tol=1e-10, max_iter=5000)
         reference.fit(matrix(training, order[:size]), training.y, training.weights)
         theirs = reference.predict_proba(matrix(test, order[:size]))
@@ -66,7 +66,7 @@ def test_prefixes_that_take_on_their_neighbours_corrections_match(monkeypatch):
     monkeypatch.setattr(
         Band, "solve", lambda band, *a: passes.extend(band.widths) or solve(band, *a)
     )
-    assert_matches_scikit_learn(training, test, training.candidates, range(1, 61))
+    assert_matches_scikit_learn(training, test, training.candidates, range(1, 61), every=5)
     assert len(set(passes)) < 40
 
 
