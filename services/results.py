@@ -324,4 +324,5 @@ class Results(Record):
     curves: list[Curves]
     subgroups: list[Subgroup]
     characteristics: list[Characteristic]
+    captions: dict[str, str]  # by feature, the variable labels of a SAS, SPSS or Stata file
     provenance: Provenance

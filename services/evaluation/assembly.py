@@ -87,6 +87,7 @@ def assemble(arms: Arms) -> Results:
         curves=list(_curves(arms, choice)),
         subgroups=list(_subgroups(arms)) if choice else [],
         characteristics=_characteristics(study, recommendation),
+        captions=cohort.captions,
         provenance=_provenance(spec),
     )
 

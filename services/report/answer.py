@@ -55,7 +55,10 @@ def answer_of(results: Results) -> Answer:
 def answer_text(results: Results) -> str:
     """Plain text, safe to print: a control character in a name is spelled out."""
     answer = answer_of(results)
-    features = [f"{rank:>4}. {name}" for rank, name in enumerate(answer.features, 1)]
+    named = {name: f"{name}: {caption}" for name, caption in results.captions.items()}
+    features = [
+        f"{rank:>4}. {named.get(name, name)}" for rank, name in enumerate(answer.features, 1)
+    ]
     if answer.further_features:
         features.append(f"      and {answer.further_features:,} more, in features.csv")
     paragraphs = [

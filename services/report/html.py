@@ -18,13 +18,14 @@ from featpick.services.results import Results
 
 def render_report(results: Results, background: Background | None = None) -> str:
     background = background or Background()
+    labels = results.captions | background.labels
     return _template().render(
         title=results.spec.name or f"Predicting {results.spec.target}",
         cohort=cohort_line(results),
         answer=answer_of(results),
         scoreboard=scoreboard(results),
-        labels=background.labels,
-        sections=sections_of(results, background),
+        labels=labels,
+        sections=sections_of(results, labels, background.prior_runs),
         scope=scope_line(results),
         version=results.provenance.software.get("featpick", ""),
     )

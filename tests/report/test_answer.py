@@ -79,6 +79,14 @@ def test_a_budget_that_nothing_meets_is_named_as_the_cause():
     assert "No list of features to recommend" in findings.report()
 
 
+def test_a_file_s_variable_labels_go_with_its_names(tmp_path):
+    path = tmp_path / "ward.dta"
+    studies.ward(400).to_stata(path, write_index=False, variable_labels={"gcs": "Coma score"})
+    findings = featpick.run(path, "died", k=[4], **studies.QUICK)
+    assert ". gcs: Coma score\n" in repr(findings)
+    assert "<li>gcs <small>Coma score</small></li>" in findings.report()
+
+
 def test_noise_is_not_recommended_for_collection():
     assert answer_text(studies.noise().results).startswith("No list was shown to beat chance")
 

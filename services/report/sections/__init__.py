@@ -1,6 +1,7 @@
 """The report's sections. Each yields blocks for what the experiment has, or none at all."""
 
-from featpick.services.background import Background
+from collections.abc import Mapping
+
 from featpick.services.report.blocks import Section
 from featpick.services.report.sections import (
     cost,
@@ -18,8 +19,9 @@ from featpick.services.report.sections import (
 from featpick.services.results import Results
 
 
-def sections_of(results: Results, background: Background) -> list[Section]:
-    labels = background.labels
+def sections_of(
+    results: Results, labels: Mapping[str, str], prior_runs: int | None
+) -> list[Section]:
     contents = (
         ("how-many", "How many", "How many features are enough?", how_many.blocks(results)),
         (
@@ -34,7 +36,7 @@ def sections_of(results: Results, background: Background) -> list[Section]:
         ("patients", "Patients", "Who was studied?", patients.blocks(results, labels)),
         ("left-out", "Left out", "What was left out, and why?", left_out.blocks(results)),
         ("model", "The model", "The final model", model.blocks(results, labels)),
-        ("methods", "Methods", "Methods", methods.blocks(results, background.prior_runs)),
+        ("methods", "Methods", "Methods", methods.blocks(results, prior_runs)),
         ("tripod", "TRIPOD+AI", "TRIPOD+AI reporting items", tripod.blocks(results)),
         ("terms", "Terms", "Terms used here", glossary.blocks()),
     )
