@@ -3,6 +3,7 @@
 import argparse
 import gc
 import sys
+from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import TYPE_CHECKING, Any
@@ -113,19 +114,29 @@ def _answer(spec: "Spec", folder: Path) -> None:
 
     from featpick.services.evaluation.local import run_experiment
     from featpick.services.numerics.allocator import reuse_freed_memory
-    from featpick.services.report.answer import answer_text
-    from featpick.services.report.files import write_outputs
 
     gc.freeze()
     gc.enable()
     reuse_freed_memory()
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not sys.stderr.isatty()) as progress:
+    # No thread of its own, since one that held the console's lock at a fork would keep it for ever.
+    progress = Progress(
+        console=Console(stderr=True),
+        auto_refresh=False,
+        transient=True,
+        disable=not sys.stderr.isatty(),
+    )
+
+    def advance(done: int, total: int) -> None:
+        progress.update(bar, completed=done, total=total, refresh=True)
+        import_module("featpick.services.report.files")  # slow, and this process is waiting anyway
+
+    with progress:
         bar = progress.add_task("Selecting and validating", total=None)
-        results = run_experiment(
-            spec, on_progress=lambda done, total: progress.update(bar, completed=done, total=total)
-        )
-        progress.update(bar, description="Writing the report")
+        results = run_experiment(spec, on_progress=advance, may_fork=True)
+        progress.update(bar, description="Writing the report", refresh=True)
+        from featpick.services.report.answer import answer_text
+        from featpick.services.report.files import write_outputs
+
         write_outputs(results, folder)
     print(answer_text(results))
     print(f"\nReport: {folder / 'report.html'}")
