@@ -1,6 +1,7 @@
 """Solvers of a penalised problem. Each keeps its coefficients as the start for a lower penalty."""
 
 from abc import ABC, abstractmethod
+from itertools import chain
 
 import numpy as np
 
@@ -70,11 +71,13 @@ class GramFits(Fits):
             self._products = self._products - products[held_out]
         weight = self._hessian[0, 0]
         self._hessian, self._products = self._hessian / weight, self._products[:, None] / weight
+        self._hessian[np.diag_indices_from(self._hessian)] += problem.damping
         self._held_out = held_out
 
     def solve(self, l1: float, l2s: Floats, tolerance: float) -> bool:
         self._extrapolate(l1)
         self.gradient = self._times(self._hessian) - self._products
+        self.gradient -= self.problem.damping * self.coefficients
         for gradient, coefficients in zip(self.gradient, self.coefficients, strict=True):
             penalised = self.problem.penalised
             descend(self._hessian, gradient, coefficients, penalised, l1, l2s, tolerance)
@@ -212,6 +215,9 @@ class WorkingSetFits(RowFits):
         if len(columns) > _OWN_HESSIANS:  # the largest curvature keeps every fit's step short
             curvatures = curvatures.max(axis=1, keepdims=True)
         grams = [[gram(training, columns, weights) for weights in fits] for fits in curvatures]
+        for hessian in chain(*grams):
+            damping = self.problem.damping[self._working] * hessian[0, 0]
+            hessian[np.diag_indices_from(hessian)] += damping
         self._hessians = {
             (target, fit): grams[target % len(grams)][fit % len(grams[0])]
             for target, fit in np.ndindex(self.coefficients.shape[:2])

@@ -20,6 +20,8 @@ from featpick.services.selectors.moments import (
 )
 from featpick.services.selectors.ordering import first_twins
 
+_DAMPING = 1e-4  # of a standardised column's curvature, and well above float32's rounding
+
 
 @dataclass(eq=False)
 class Problem:
@@ -39,6 +41,15 @@ class Problem:
     def penalised(self) -> Floats:
         owners = self.training.layout.owners[self.columns]
         return np.append(0.0, np.isin(owners, self.features))
+
+    @cached_property
+    def damping(self) -> Floats:
+        """Added to a Hessian's diagonal, and not to the loss.
+
+        The levels of an unpenalised category are collinear. Rounding can tilt that flat direction
+        downhill, and nothing else would stop a descent along it.
+        """
+        return np.append(0.0, _DAMPING * (1 - self.penalised[1:]))
 
     @cached_property
     def twins(self) -> Ints:

@@ -4,6 +4,7 @@ from scipy.special import expit
 from sklearn.linear_model import (
     ElasticNet,
     ElasticNetCV,
+    LinearRegression,
     LogisticRegression,
     Ridge,
     lars_path,
@@ -11,7 +12,7 @@ from sklearn.linear_model import (
 )
 from sklearn.metrics import log_loss
 
-from featpick.services.selectors import penalised_fits
+from featpick.services.selectors import moments, penalised_fits
 from featpick.services.selectors.penalised_paths import Path
 from featpick.services.selectors.penalised_problem import Problem
 from featpick.services.selectors.penalised_tuning import (
@@ -199,6 +200,29 @@ def test_a_stand_in_for_an_always_included_feature_does_not_lead(name, loss):
     adjusted = rank(name, cohort, training_of(cohort, always_include=["x0000"]), loss=loss)
     assert without.order[0] == 5
     assert 5 not in adjusted.order[:3]
+
+
+@pytest.mark.parametrize("n_codes", [10, 3000])
+@pytest.mark.parametrize("rounding", [9e-8, 1e-6, 2e-5])
+def test_rounding_cannot_unsettle_an_always_included_category(n_codes, rounding, monkeypatch):
+    """Its levels are collinear, so a Gram matrix that is rounded down has no minimum."""
+    rng = np.random.default_rng(0)
+    ward, codes = rng.integers(3, size=1500), rng.random((1500, n_codes)) < 0.03
+    y = ward + 3 * codes[:, 0] + rng.logistic(size=1500) > 1.5
+    cohort = cohort_of(ward[:, None], y, categorical=[0], codes=codes)
+    training = training_of(cohort, always_include=["x0000"])
+
+    def rounded_down(rows, columns, weights):
+        x = np.column_stack([np.ones(len(rows)), rows.take(columns)])
+        gram = x.T * (1 if weights is None else weights) @ x
+        return gram - rounding * np.diag(gram.diagonal())
+
+    monkeypatch.setattr(moments, "_dense_gram", rounded_down)
+    path = Path.elastic_net(Problem(training, training.candidates, False), np.ones(1))
+    x = matrix_of(training)
+    residuals = training.y - LinearRegression().fit(x[:, :2], training.y).predict(x[:, :2])
+    np.testing.assert_allclose(path.first_pulls, abs(residuals @ x[:, 3:]) / 1500, atol=1e-5)
+    assert np.abs(fit_at(path, 10).coefficients).max() < 1
 
 
 def test_a_penalty_that_selects_nothing_still_ranks_and_says_that_the_list_is_padded():
