@@ -68,6 +68,9 @@ def test_prefixes_that_take_on_their_neighbours_corrections_match(monkeypatch):
     )
     assert_matches_scikit_learn(training, test, training.candidates, range(1, 61), every=5)
     assert len(set(passes)) < 40
+    swept, alone = (fit("logistic", training, training.candidates, k) for k in (range(1, 61), [60]))
+    assert ["nearby sizes" in sentence for sentence in swept.approximations] == [True]
+    assert not alone.approximations
 
 
 @pytest.mark.parametrize("classes", [2, 3])

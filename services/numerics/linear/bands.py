@@ -66,15 +66,16 @@ class Band:
 
     def solve_by_probes(
         self, starts: Floats, distances: Floats, max_passes: int
-    ) -> tuple[Floats, Bools]:
+    ) -> tuple[Floats, Bools, bool]:
         """As `solve`, but a few models go first, and the others take on their corrections.
 
         A start's error builds up with its distance from the anchor. So where two probes needed the
         same correction, within the tolerance, the models between them need no pass of their own.
+        The last value returned says whether any went without.
         """
         count, close = len(starts), np.count_nonzero(distances < _PROBED_DISTANCE)
         if close < 3 * _PROBE_EVERY or self.problem.precision < _PROBED_PRECISION:
-            return self.solve(starts, max_passes)
+            return *self.solve(starts, max_passes), False
         probes = np.linspace(count - close, count - 1, 1 + close // _PROBE_EVERY).astype(np.intp)
         probed, converged = self._of(probes).solve(starts[probes], max_passes)
         within = self.within
@@ -91,7 +92,7 @@ class Band:
         points[probes], solved[probes] = probed, converged
         if (rest := np.flatnonzero(~solved)).size:
             points[rest], solved[rest] = self._of(rest).solve(points[rest], max_passes)
-        return points, solved
+        return points, solved, bool(np.setdiff1d(np.arange(count), [*probes, *rest]).size)
 
     def _of(self, models: Ints) -> Self:
         widths, strengths, slacks = self.widths[models], self.strengths[models], self.slacks[models]

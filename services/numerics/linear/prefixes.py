@@ -29,6 +29,15 @@ _WORTH_A_PASS = 8  # models whose better starts repay one more pass
 _WIDE_SLACK = 1e-3  # without the whole Hessian, the decrement understates the error
 _BAND_VALUES = 2**19  # coefficients solved at once; bounds the solver's memory
 
+_STOPPED = (
+    "A linear model whose features all but separate the classes was stopped short of full "
+    "convergence."
+)
+_INTERPOLATED = (
+    "Some linear models of a sweep took their last correction from those of nearby sizes, where "
+    "these agreed to within the solver's tolerance."
+)
+
 
 @dataclass(frozen=True)
 class Anchor:
@@ -49,17 +58,15 @@ class Fits:
     coefficients: Floats  # (models, outputs, columns)
     widths: Ints
     converged: bool
+    interpolated: bool = False
 
     def scores(self, design: Design, keep_ties: bool = True) -> Floats:
         return design.scores(self.coefficients, self.widths, keep_ties)
 
     @property
     def approximations(self) -> tuple[str, ...]:
-        stopped = (
-            "A linear model whose features all but separate the classes was stopped short of full "
-            "convergence."
-        )
-        return () if self.converged else (stopped,)
+        shortcuts = {_STOPPED: not self.converged, _INTERPOLATED: self.interpolated}
+        return tuple(sentence for sentence, taken in shortcuts.items() if taken)
 
 
 def null_model(problem: Problem) -> Anchor:
@@ -109,7 +116,7 @@ def fit_prefixes(
     strengths = np.ones(len(widths)) if strengths is None else strengths
     fits = np.zeros((len(widths), len(problem.loss.classes), problem.design.width), np.float32)
     pending = np.arange(len(widths))
-    start, converged = anchor, True
+    start, converged, interpolated = anchor, True, False
     while pending.size:
         top, pending = pending[-1], pending[:-1]
         part = problem.leading(int(widths[top]), strengths[top])
@@ -122,12 +129,13 @@ def fit_prefixes(
         around = _Surroundings(part, anchor)
         near = pending[around.distances[widths[pending]] < _NEAR]
         if (near := near[-max(1, _BAND_VALUES // anchor.coefficients.size) :]).size:
-            fitted, solved = around.solve(widths[near], strengths[near] / strengths[top])
+            fitted, solved, skipped = around.solve(widths[near], strengths[near] / strengths[top])
+            interpolated |= skipped
             fits[near, :, : widths[top]] = fitted
             pending = np.setdiff1d(pending, near[solved])
         if pending.size:
             anchor, start = None, around.start(int(widths[pending[-1]]))
-    return Fits(fits, widths, converged)
+    return Fits(fits, widths, converged, interpolated)
 
 
 class _Surroundings:
@@ -149,7 +157,7 @@ class _Surroundings:
         within = np.arange(self._problem.design.width) < width
         return Anchor(self._whitening.coefficients(self._whitened * within)[0, :, :width])
 
-    def solve(self, widths: Ints, strengths: Floats) -> tuple[Floats, Bools]:
+    def solve(self, widths: Ints, strengths: Floats) -> tuple[Floats, Bools, bool]:
         design, loss = self._problem.design, self._problem.loss
         distances, starts = self.distances[widths], self._whitened.repeat(len(widths), axis=0)
         if isinstance(loss, Binomial) and len(widths) >= _WORTH_A_PASS:
@@ -161,7 +169,7 @@ class _Surroundings:
         slacks = near_slack if self._whole else np.full(len(widths), _WIDE_SLACK)
         band = Band(self._problem, self._whitening, widths, strengths, slacks)
         if self._whole:
-            points, solved = band.solve_by_probes(starts, distances, _BAND_PASSES)
+            points, solved, skipped = band.solve_by_probes(starts, distances, _BAND_PASSES)
         else:
-            points, solved = band.solve(starts, _BAND_PASSES)
-        return band.coefficients(points), solved
+            points, solved, skipped = *band.solve(starts, _BAND_PASSES), False
+        return band.coefficients(points), solved, skipped
