@@ -1,5 +1,7 @@
 """The experiment spec: what a user asks for, before any data is read."""
 
+import json
+import re
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal, Self, TypeVar
 
@@ -278,3 +280,10 @@ def validated(section: type[S], given: object, where: str = "spec") -> S:
         if is_shape and fault["loc"] and (example := _EXAMPLES.get(fault["loc"][0])):
             message = f"write it like `{fault['loc'][0]}: {example}`"
         raise InputError(f"{path}: {message}") from None
+
+
+def spec_line(field: str, *names: str) -> str:
+    """The YAML that lists these names under `field`, quoted where they need it."""
+    plain = re.compile(r"(?!(true|false|null)$)[a-z_][\w-]*", re.I | re.A)
+    spelled = (n if plain.fullmatch(n) else json.dumps(n, ensure_ascii=False) for n in names)
+    return f"{field}: [{', '.join(spelled)}]"

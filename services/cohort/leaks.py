@@ -6,11 +6,10 @@ import numpy as np
 
 from featpick.services.cohort.hindsight import known_afterwards
 from featpick.services.cohort.model import Cohort
-from featpick.services.cohort.roles import spec_line
 from featpick.services.cohort.separation import Separation, separation
 from featpick.services.numerics.arrays import Bools, Floats, Ints
 from featpick.services.results import SMALLEST_REPORTED_COUNT, Exclusion, Notice
-from featpick.services.spec import Spec
+from featpick.services.spec import Spec, spec_line
 
 _SUSPECT = 0.90
 _CLEAR = 0.95

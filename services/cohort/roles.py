@@ -1,6 +1,5 @@
 """Recognise the columns that describe the record, not the patient's state."""
 
-import json
 import re
 from dataclasses import dataclass
 from typing import Literal
@@ -14,6 +13,7 @@ from featpick.services.cohort.quantities import Quantity
 from featpick.services.cohort.spelling import NO, UNKNOWN, YES
 from featpick.services.numerics.arrays import Floats
 from featpick.services.results import Exclusion
+from featpick.services.spec import spec_line
 
 Role = naming.Subject | Literal["text", "pairs", "dates", "years", "lists"]
 
@@ -62,11 +62,6 @@ def set_aside(name: str, role: Role, column: Column) -> Exclusion:
     field = "numeric" if isinstance(column, Quantity) and role != "site" else "categorical"
     restore = None if isinstance(column, Unusable) else spec_line(field, name)
     return Exclusion(feature=name, kind=kind, reason=reason, restore=restore)
-
-
-def spec_line(field: str, name: str) -> str:
-    plain = re.fullmatch(r"(?!(true|false|null)$)[a-z_][\w-]*", name, re.I | re.A)
-    return f"{field}: [{name if plain else json.dumps(name, ensure_ascii=False)}]"
 
 
 def spread_of(column: Quantity | Labels) -> Spread:

@@ -8,9 +8,8 @@ import numpy as np
 
 from featpick.services.cohort.fields import required_features
 from featpick.services.cohort.model import Cohort
-from featpick.services.cohort.roles import spec_line
 from featpick.services.results import Exclusion
-from featpick.services.spec import Spec
+from featpick.services.spec import Spec, spec_line
 
 _SAMPLE = 500
 

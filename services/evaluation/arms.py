@@ -73,6 +73,14 @@ class Arms:
         return Trials(self.outputs, [self.study.scheme.final], EXTERNAL, None)
 
     @cached_property
+    def lone_test(self) -> Ints | None:
+        """The outcomes of the reported test rows, if they are one split's and not folds'."""
+        if self.reported.folds is not None:
+            return None
+        outcomes: Ints = self.study.cohort.outcome[self.reported.splits[0].test]
+        return outcomes
+
+    @cached_property
     def served(self) -> list[Ranking]:
         return [self.outputs.ranking(f"final/ranking{s}") for s in range(len(self.study.selectors))]
 

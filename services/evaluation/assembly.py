@@ -59,12 +59,12 @@ def assemble(arms: Arms) -> Results:
     k = choice.picked.k if choice else int(study.grid[0])
     comparisons = compare(arms, aucs, families, k)
     left_out = Ineligible.model_validate_json(arms.outputs["final/left"].tobytes())
-    remarks = arms.outputs.remarks().values()
+    references, remarks = list(_references(arms)), arms.outputs.remarks().values()
     warnings = [
         *cohort.warnings,
         *study.scheme.warnings,
         *(warning for said in remarks for warning in said.warnings),
-        *cautions(arms, left_out, recommendation, comparisons),
+        *cautions(arms, left_out, recommendation, comparisons, references),
     ]
     approximations = [sentence for said in remarks for sentence in said.approximations]
     if choice and is_refitted(arms, choice):
@@ -80,7 +80,7 @@ def assemble(arms: Arms) -> Results:
         rankings={m.title: served_ranking(arms, s, k) for s, m in enumerate(spec.selectors)},
         itemsets=[itemset for said in remarks for itemset in said.itemsets],
         evaluations=list(_evaluations(arms)),
-        references=list(_references(arms)),
+        references=references,
         comparisons=comparisons,
         recommendation=recommendation,
         frontier=list(_frontier(arms)),
@@ -113,15 +113,14 @@ def _dataset(cohort: Cohort) -> DatasetSummary:
 
 def _validation(arms: Arms) -> ValidationSummary:
     scheme, cohort = arms.study.scheme, arms.study.cohort
-    grouping, test = cohort.kept_together, scheme.reporting[0].test
-    single = arms.reported.folds is None
+    grouping, test = cohort.kept_together, arms.lone_test
     return ValidationSummary(
         scheme=scheme.name,
         folds=scheme.folds,
         repeats=arms.study.spec.validation.repeats,
         group=grouping.column if grouping else None,
-        interval="bootstrap" if single else "nadeau_bengio",
-        test_rows=suppressed(int(test.sum())) if single and test is not None else None,
+        interval="nadeau_bengio" if test is None else "bootstrap",
+        test_rows=None if test is None else suppressed(len(test)),
         external=_dataset(cohort.external) if cohort.external else None,
     )
 
@@ -193,8 +192,7 @@ def _frontier(arms: Arms) -> Iterator[FrontierPoint]:
 def _curves(arms: Arms, choice: Choice | None) -> Iterator[Curves]:
     """The recommendation's, and each reference's with the same classifier."""
     classes, classifier = arms.study.cohort.classes, choice.picked.arm.classifier if choice else 0
-    lone_test = arms.reported.splits[0].test if arms.reported.folds is None else None
-    if lone_test is not None and has_small_class(arms.study.cohort.outcome[lone_test]):
+    if arms.lone_test is not None and has_small_class(arms.lone_test):
         return  # the other classes' prevalences would count it
     if choice:
         yield from curves_of("recommendation", classes, arms.reported.pooled("refit_risks"))

@@ -6,7 +6,6 @@ import numpy as np
 
 from featpick.services.evaluation.arms import Arms
 from featpick.services.evaluation.eligibility import Ineligible
-from featpick.services.evaluation.estimates import metrics_of
 from featpick.services.evaluation.sweep import has_small_class
 from featpick.services.results import (
     NOT_RECORDED,
@@ -14,7 +13,9 @@ from featpick.services.results import (
     Comparison,
     Notice,
     Recommendation,
+    Reference,
 )
+from featpick.services.spec import ALL_FEATURES
 
 _UNSTABLE = 0.4
 _FEW_EVENTS = 200
@@ -27,6 +28,7 @@ def cautions(
     left_out: Ineligible,
     recommendation: Recommendation | None,
     comparisons: list[Comparison],
+    references: list[Reference],
 ) -> Iterator[Notice]:
     spec, eligible = arms.study.spec, len(arms.candidates)
     if isinstance(spec.k, list) and max(spec.k) > eligible:
@@ -49,7 +51,7 @@ def cautions(
     yield from _contained_references(arms, comparisons)
     if recommendation:
         yield from _of_recommendation(arms, recommendation)
-        yield from _weak_yardstick(arms, recommendation)
+        yield from _weak_yardstick(recommendation, references)
         yield from _missingness(recommendation)
     elif arms.publishable:
         message = f"No evaluated set costs {spec.recommend.max_cost:g} or less; raise `max_cost`."
@@ -61,8 +63,8 @@ def cautions(
 
 def _small_tests(arms: Arms) -> Iterator[Notice]:
     cohort, outcomes = arms.study.cohort, {}
-    if arms.reported.folds is None:
-        outcomes["test"] = cohort.outcome[arms.reported.splits[0].test]
+    if arms.lone_test is not None:
+        outcomes["test"] = arms.lone_test
     if cohort.external:
         outcomes["external"] = cohort.external.outcome
     for name, y in outcomes.items():
@@ -116,13 +118,13 @@ def _of_recommendation(arms: Arms, recommendation: Recommendation) -> Iterator[N
         yield Notice(code="selection_bias", message=message)
 
 
-def _weak_yardstick(arms: Arms, recommendation: Recommendation) -> Iterator[Notice]:
-    study = arms.study
-    classifier = [method.title for method in study.spec.classifiers].index(
-        recommendation.classifier
-    )
-    (everything,) = metrics_of(arms.reported.reference(len(study.lists), classifier))
-    slope, gain = everything["calibration_slope"].high, recommendation.contrasts[-1].difference.low
+def _weak_yardstick(
+    recommendation: Recommendation, references: list[Reference]
+) -> Iterator[Notice]:
+    wanted = ALL_FEATURES, recommendation.classifier
+    (everything,) = (each for each in references if (each.name, each.classifier) == wanted)
+    slope = everything.metrics["calibration_slope"].high
+    gain = recommendation.contrasts[-1].difference.low
     if slope is not None and gain is not None and slope < _OVERFITTED_SLOPE and gain > 0:
         message = (
             f"With all features, {recommendation.classifier} overfits these patients, so it is an "

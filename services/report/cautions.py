@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from featpick.services.report import arms
 from featpick.services.report.wording import counted, listed, score, sentence, with_interval
 from featpick.services.results import Exclusion, Notice, Results
+from featpick.services.spec import spec_line
 
 LEAK_KINDS = ("leak", "outcome_copy")
 _SUSPECTED_LEAK = "suspected_leak"
@@ -63,14 +64,13 @@ def leaks(results: Results) -> list[Leak]:
 
 def _set_aside(alike: list[Exclusion]) -> Leak:
     """A spec can say `trusted` only once, so one line brings back all that share a reason."""
-    lines = [each.restore for each in alike if each.restore]
-    names = [line.removeprefix("trusted: [").removesuffix("]") for line in lines]
+    names = [each.feature for each in alike]
     reason, several = alike[0].reason, len(alike) > 1
     return Leak(
-        f"Set aside as {'leaks' if several else 'a leak'}: {listed([e.feature for e in alike])}",
+        f"Set aside as {'leaks' if several else 'a leak'}: {listed(names)}",
         sentence(f"For each, {reason[:1].lower()}{reason[1:]}" if several else reason),
         f"If {'they are' if several else 'it is'} known before the outcome, add",
-        f"trusted: [{', '.join(names)}]" if names else "",
+        spec_line("trusted", *names),
     )
 
 
