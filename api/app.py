@@ -6,7 +6,7 @@ from starlette.exceptions import HTTPException
 
 from featpick import __version__
 from featpick.api import openapi
-from featpick.api.gate import Gate
+from featpick.api.middleware import Gate
 from featpick.api.routes import access, datasets, experiments, operations, rankings, results
 from featpick.api.service import Service
 from featpick.api.web import add_pages

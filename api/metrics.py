@@ -14,7 +14,7 @@ from prometheus_client import (
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from featpick.api.audit_writer import AuditWriter
+from featpick.api.access.audit_writer import AuditWriter
 from featpick.services.store import experiments, tasks, workers
 from featpick.services.store.database import Database
 from featpick.services.store.tables.jobs import Status

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from featpick.api.problems import Problem, documented
-from featpick.api.rules import RULES, Rule
+from featpick.api.access.rules import RULES, Rule
+from featpick.api.http.problems import Problem, documented
 
 _BEARER = {
     "type": "http",

@@ -6,7 +6,7 @@ import uvicorn
 
 from featpick.api.app import create_app
 from featpick.api.service import Service
-from featpick.services.errors import InputError
+from featpick.services.common.errors import InputError
 
 _GRACE_SECONDS = 20
 _KEEP_ALIVE_SECONDS = 75  # longer than proxies usually keep theirs, so that they close first

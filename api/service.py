@@ -5,16 +5,16 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from weakref import WeakValueDictionary
 
-from featpick.api.admin_key import admin_key
-from featpick.api.audit_writer import AuditWriter
-from featpick.api.callers import Callers
-from featpick.api.memory import Memory
+from featpick.api.access.admin_key import admin_key
+from featpick.api.access.audit_writer import AuditWriter
+from featpick.api.access.callers import Callers
+from featpick.api.access.lookup_cache import Memory
+from featpick.api.access.oidc import Issuer
+from featpick.api.access.rate_limit import RateLimit
+from featpick.api.file_jobs.process_pool import Sandbox
 from featpick.api.metrics import Metrics
-from featpick.api.oidc import Issuer
-from featpick.api.rate_limit import RateLimit
-from featpick.api.sandbox import Sandbox
+from featpick.api.routes.waiting import WaitingRoom
 from featpick.api.settings import ApiSettings
-from featpick.api.waiting import WaitingRoom
 from featpick.services.store.blobs import open_blob_store
 from featpick.services.store.database import Database
 

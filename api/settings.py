@@ -2,7 +2,7 @@
 
 from pydantic import Field, HttpUrl, ValidationInfo, field_validator
 
-from featpick.services.settings import Settings
+from featpick.services.store.settings import Settings
 
 
 class ApiSettings(Settings):

@@ -19,9 +19,9 @@ from scipy.special import ndtr
 from threadpoolctl import threadpool_limits
 
 from benchmarks.workloads import print_row
-from featpick.services.evaluation.experiment import Experiment
-from featpick.services.evaluation.local import run_locally
-from featpick.services.evaluation.plan import resolve
+from featpick.services.evaluation.folds.plan import resolve
+from featpick.services.evaluation.running.experiment import Experiment
+from featpick.services.evaluation.running.local import run_locally
 from featpick.services.preparation.recipe import prepare
 from tests.folds import cohort_of, request_for, spec_of
 

@@ -14,7 +14,7 @@ import joblib
 from benchmarks.command import run_command
 from benchmarks.workloads import NAMES, arguments, make, print_row
 from featpick.client import Client
-from featpick.services.classifiers.registry import CLASSIFIERS
+from featpick.services.models.registry import CLASSIFIERS
 from featpick.services.selectors.registry import SELECTORS
 from tests.servers import ADMIN_KEY, Serve
 

@@ -24,9 +24,9 @@ from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_limits
 
-from featpick.services.evaluation.experiment import Experiment
-from featpick.services.evaluation.outputs import Outputs
-from featpick.services.evaluation.sweep import Fold
+from featpick.services.evaluation.folds.step_outputs import Outputs
+from featpick.services.evaluation.folds.sweep import Fold
+from featpick.services.evaluation.running.experiment import Experiment
 
 L1_RATIOS = [0.1, 0.5, 0.7, 0.9, 0.95, 0.99, 0.995]
 IMPUTER_SHARE = 0.1  # of the rows, on which one round of chained equations is fitted and timed

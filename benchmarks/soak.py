@@ -19,8 +19,8 @@ import httpx
 import psutil
 from sqlalchemy import func, select
 
-from featpick.services.evaluation.local import run_experiment
-from featpick.services.spec import Spec
+from featpick.services.evaluation.running.local import run_experiment
+from featpick.services.spec.fields import Spec
 from featpick.services.store.tables.jobs import Experiment, StepOutput, Task
 from featpick.services.store.tables.results import ResultFeature
 from tests.queue.stack import SMALL, Stack, numbers, paused, write_cohort

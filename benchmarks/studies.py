@@ -44,16 +44,16 @@ SHARED_DEFAULTS = {
 
 def opened(spec):
     # Imported here: a child's peak memory is counted from its parent's, which must stay small.
-    from featpick.services.evaluation.experiment import Experiment
-    from featpick.services.spec import Spec
+    from featpick.services.evaluation.running.experiment import Experiment
+    from featpick.services.spec.fields import Spec
 
     return Experiment.open(Spec.model_validate(spec), Path)
 
 
 def sweep_peer(spec, results, folds, k_step, peer_fields=None):
     from benchmarks.peer import sweep_study
-    from featpick.services.evaluation.metrics import ROC_AUC
-    from featpick.services.evaluation.outputs import Outputs
+    from featpick.services.evaluation.folds.step_outputs import Outputs
+    from featpick.services.metrics.classification import ROC_AUC
 
     experiment = opened(spec | (peer_fields or {}))
     seconds, theirs = sweep_study(experiment, folds, k_step)

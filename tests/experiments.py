@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from featpick.services.cohort.building import load_cohort
-from featpick.services.cohort.frames import table_from_frame
-from featpick.services.evaluation.experiment import Experiment
-from featpick.services.evaluation.local import run_locally
-from featpick.services.evaluation.plan import resolve
+from featpick.services.evaluation.folds.plan import resolve
+from featpick.services.evaluation.running.experiment import Experiment
+from featpick.services.evaluation.running.local import run_locally
+from featpick.services.tables.frames import table_from_frame
 from tests.folds import spec_of
 
 CAUSES = ["lab0", "lab1", "lab2"]

@@ -3,12 +3,12 @@
 import numpy as np
 from scipy import sparse
 
-from featpick.services.cohort.measurements import Measurements
-from featpick.services.cohort.model import Cohort
+from featpick.services.cohort.cohort import Cohort
+from featpick.services.cohort.costs import Measurements
 from featpick.services.preparation.recipe import prepare
 from featpick.services.selectors.base import Request
 from featpick.services.selectors.registry import selector_for
-from featpick.services.spec import Spec
+from featpick.services.spec.fields import Spec
 
 UNFILTERED = {"max_missing": None, "min_count": None, "clip": None}
 

@@ -5,7 +5,7 @@ import subprocess
 import sys
 from importlib.util import find_spec
 
-from featpick.services.settings import Settings
+from featpick.services.store.settings import Settings
 
 
 def cpu_workers(settings: Settings) -> int:

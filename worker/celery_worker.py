@@ -7,10 +7,10 @@ from multiprocessing.sharedctypes import RawValue
 
 from celery import signals
 
-from featpick.services.errors import InputError
-from featpick.services.settings import Settings
+from featpick.services.common.errors import InputError
 from featpick.services.store import schema
 from featpick.services.store.database import Database
+from featpick.services.store.settings import Settings
 from featpick.services.store.tables.jobs import Queue
 from featpick.worker import capacity, runtime
 from featpick.worker.broker import DRAIN, celery_app

@@ -15,16 +15,16 @@ from queue import SimpleQueue
 from threading import Thread
 from typing import Any
 
-from featpick.services.cohort.profile import profile_table
-from featpick.services.cohort.reading import read_table
-from featpick.services.evaluation.experiment import Experiment
-from featpick.services.evaluation.plan import resolve
-from featpick.services.settings import Settings
-from featpick.services.spec import Spec
+from featpick.services.columns.profile import profile_table
+from featpick.services.evaluation.folds.plan import resolve
+from featpick.services.evaluation.running.experiment import Experiment
+from featpick.services.spec.fields import Spec
 from featpick.services.store import sources
 from featpick.services.store.blobs import open_blob_store
 from featpick.services.store.results import ResultRows
+from featpick.services.store.settings import Settings
 from featpick.services.store.tasks import Snapshot
+from featpick.services.tables.reading import read_table
 from featpick.worker.messages import Done, Fault, Forget, Run
 
 

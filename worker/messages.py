@@ -4,8 +4,8 @@ import os
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from featpick.services.errors import FeatpickError, InputError
-from featpick.services.logs import places
+from featpick.services.common.errors import FeatpickError, InputError
+from featpick.services.common.logs import places
 from featpick.services.store.experiments import Failure
 from featpick.services.store.tasks import Claim
 

@@ -12,8 +12,8 @@ from contextlib import suppress
 
 import psutil
 
-from featpick.services.settings import Settings
 from featpick.services.store.experiments import Failure
+from featpick.services.store.settings import Settings
 from featpick.worker.messages import Done, Fault, Forget, Run
 
 _WATCH_SECONDS = 0.1

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from ctypes import c_bool
 
-from featpick.services.settings import Settings
 from featpick.services.store import workers
 from featpick.services.store.blobs import open_blob_store
 from featpick.services.store.database import UNAVAILABLE, Database
+from featpick.services.store.settings import Settings
 from featpick.services.store.tables.jobs import Queue
 from featpick.worker import capacity
 from featpick.worker.chore import Chore

@@ -14,11 +14,11 @@ from typing import Any, TypeVar
 
 from sqlalchemy.orm import Session
 
-from featpick.services import logs
-from featpick.services.settings import Settings
+from featpick.services.common import logs
 from featpick.services.store import tasks, workers
 from featpick.services.store.blobs import open_blob_store
 from featpick.services.store.database import UNAVAILABLE, Database
+from featpick.services.store.settings import Settings
 from featpick.services.store.tables.base import new_id
 from featpick.services.store.tables.datasets import Dataset
 from featpick.services.store.tables.jobs import Experiment, Queue, TaskKind

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from featpick.services.settings import Settings
+from featpick.services.store.settings import Settings
 from featpick.services.store.tasks import Claim
 from featpick.worker.messages import Done, Fault, Forget, Run
 from featpick.worker.process import ComputeProcess

@@ -6,10 +6,10 @@ from typing import Annotated
 from anyio import to_thread
 from fastapi import APIRouter, Query
 
-from featpick.api.bodies import checked
-from featpick.api.paging import BY_AGE, Page, Paging, by_number
-from featpick.api.schemas import AuditEvent, Identity, Key, NewKey
-from featpick.api.visit import ThisVisit
+from featpick.api.http.bodies import checked
+from featpick.api.http.paging import BY_AGE, Page, Paging, by_number
+from featpick.api.routes.request_context import ThisVisit
+from featpick.api.routes.schemas import AuditEvent, Identity, Key, NewKey
 from featpick.services.store import audit, changes, keys
 from featpick.services.store.keys import KeyRequest
 

@@ -7,15 +7,15 @@ from anyio import to_thread
 from fastapi import APIRouter, Body, Query, Request, Response
 from pydantic import BeforeValidator
 
-from featpick.api.bodies import plain_json
-from featpick.api.paging import BY_AGE, Page, Paging
-from featpick.api.problems import documented
-from featpick.api.sandbox import CrashError
-from featpick.api.schemas import Dataset, DatasetListing
-from featpick.api.uploads import Upload, received
-from featpick.api.visit import ThisVisit, Visit
-from featpick.services.errors import InputError, suggestion
-from featpick.services.spec import Name
+from featpick.api.file_jobs.process_pool import CrashError
+from featpick.api.http.bodies import plain_json
+from featpick.api.http.paging import BY_AGE, Page, Paging
+from featpick.api.http.problems import documented
+from featpick.api.http.uploads import Upload, received
+from featpick.api.routes.request_context import ThisVisit, Visit
+from featpick.api.routes.schemas import Dataset, DatasetListing
+from featpick.services.common.errors import InputError, suggestion
+from featpick.services.spec.fields import Name
 from featpick.services.store import datasets
 from featpick.services.store.dictionary import Entry
 

@@ -9,13 +9,13 @@ from typing import Annotated
 from anyio import to_thread
 from fastapi import APIRouter, Header, Query, Response
 
-from featpick.api.admission import admit
-from featpick.api.bodies import checked
-from featpick.api.paging import BY_AGE, Page, Paging
-from featpick.api.problems import documented
-from featpick.api.schemas import Experiment, ExperimentListing, Submission
-from featpick.api.visit import ThisVisit, Visit
-from featpick.services.spec import Name, Spec
+from featpick.api.http.bodies import checked
+from featpick.api.http.paging import BY_AGE, Page, Paging
+from featpick.api.http.problems import documented
+from featpick.api.routes.admission import admit
+from featpick.api.routes.request_context import ThisVisit, Visit
+from featpick.api.routes.schemas import Experiment, ExperimentListing, Submission
+from featpick.services.spec.fields import Name, Spec
 from featpick.services.store import experiments
 from featpick.services.store.experiments import Idempotency
 from featpick.services.store.tables.jobs import UNFINISHED, Status

@@ -5,9 +5,9 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from sqlalchemy import select
 
-from featpick.api.problems import documented
-from featpick.api.schemas import Health
-from featpick.api.visit import ThisVisit
+from featpick.api.http.problems import documented
+from featpick.api.routes.request_context import ThisVisit
+from featpick.api.routes.schemas import Health
 from featpick.services.store import schema
 
 router = APIRouter(tags=["operations"])

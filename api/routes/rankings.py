@@ -7,12 +7,12 @@ from fastapi import APIRouter, Path, Query, Request, Response
 from sqlalchemy.orm import Session
 from starlette.exceptions import HTTPException
 
-from featpick.api.bodies import checked
-from featpick.api.paging import BY_NAME, Page, Paging, by_number
-from featpick.api.problems import documented
-from featpick.api.schemas import LARGEST_NUMBER, Move, MoveListing, VersionListing
-from featpick.api.visit import ThisVisit, Visit, visit_of
-from featpick.services.errors import InputError, NotFoundError
+from featpick.api.http.bodies import checked
+from featpick.api.http.paging import BY_NAME, Page, Paging, by_number
+from featpick.api.http.problems import documented
+from featpick.api.routes.request_context import ThisVisit, Visit, visit_of
+from featpick.api.routes.schemas import LARGEST_NUMBER, Move, MoveListing, VersionListing
+from featpick.services.common.errors import InputError, NotFoundError
 from featpick.services.store import changes, rankings, results
 from featpick.services.store.dictionary import meanings
 from featpick.services.store.publication import Publication, PublishedRanking, draft

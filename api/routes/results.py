@@ -7,13 +7,13 @@ from anyio import to_thread
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import HTMLResponse
 
-from featpick.api.problems import documented
-from featpick.api.schemas import LARGEST_NUMBER
-from featpick.api.visit import ThisVisit, Visit
-from featpick.services.background import Background
+from featpick.api.http.problems import documented
+from featpick.api.routes.request_context import ThisVisit, Visit
+from featpick.api.routes.schemas import LARGEST_NUMBER
 from featpick.services.report.tables import to_csv
-from featpick.services.results import RankedFeature, Results
-from featpick.services.spec import Name
+from featpick.services.results.background import Background
+from featpick.services.results.document import RankedFeature, Results
+from featpick.services.spec.fields import Name
 from featpick.services.store import features, results
 from featpick.services.store.features import Features
 

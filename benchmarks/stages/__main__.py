@@ -15,9 +15,9 @@ from threadpoolctl import threadpool_limits
 from benchmarks.stages import linear, models, readers, report, selectors
 from benchmarks.stages.case import Workload
 from benchmarks.workloads import NAMES, arguments, make, print_row
-from featpick.services.evaluation.experiment import Experiment
+from featpick.services.evaluation.running.experiment import Experiment
 from featpick.services.preparation.recipe import prepare
-from featpick.services.spec import Spec
+from featpick.services.spec.fields import Spec
 
 CASES = [case for area in (readers, selectors, linear, models, report) for case in area.CASES]
 QUICK = 1.0  # a peer that took less than this is timed again, in case it compiled or imported

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from featpick.services.cohort.model import Cohort
+from featpick.services.cohort.cohort import Cohort
 from featpick.services.preparation.rows import Rows, Training
 
 

@@ -19,14 +19,14 @@ from sklearn.preprocessing import SplineTransformer
 from sklearn.svm import LinearSVC
 
 from benchmarks.stages.case import Case, Peer, Race, Workload
-from featpick.services.classifiers.registry import classifier_for
-from featpick.services.cohort.measurements import Measurements
+from featpick.services.cohort.costs import Measurements
+from featpick.services.fitting.ties import anova_scores
+from featpick.services.models.registry import classifier_for
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.preparation.rows import Rows, Training
 from featpick.services.selectors.base import Ranking, Request
-from featpick.services.selectors.ordering import anova_scores
 from featpick.services.selectors.registry import selector_for
-from featpick.services.spec import Method, Spec
+from featpick.services.spec.fields import Method, Spec
 
 SWEPT_CODES = 50
 GRID = np.array([1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40, 50])

@@ -21,8 +21,8 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.stages.case import Case, Peer, Race, Workload
-from featpick.services.classifiers.registry import classifier_for
-from featpick.services.cohort.measurements import Measurements
+from featpick.services.cohort.costs import Measurements
+from featpick.services.models.registry import classifier_for
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.preparation.chained import ChainedImputer
 from featpick.services.preparation.rows import Kind, Training
@@ -30,7 +30,7 @@ from featpick.services.preparation.smote import oversample
 from featpick.services.selectors.autoencoder import Autoencoder
 from featpick.services.selectors.base import Request
 from featpick.services.selectors.ordering import precedence
-from featpick.services.spec import Method, Spec
+from featpick.services.spec.fields import Method, Spec
 
 TOP = 20
 STUDY_EPOCHS = 127

@@ -10,9 +10,9 @@ import pandas as pd
 import pyreadstat
 
 from benchmarks.stages.case import Case, Peer, Race, Workload
-from featpick.services.cohort.columns import Column, Columns
-from featpick.services.cohort.quantities import Quantity
-from featpick.services.cohort.reading import read_table
+from featpick.services.columns.columns import Column, Columns
+from featpick.services.columns.quantities import Quantity
+from featpick.services.tables.reading import read_table
 
 Reader = Callable[[Path], Any]
 

@@ -1,11 +1,11 @@
 """Writing the report. No library does the same job, so it is timed alone."""
 
 from benchmarks.stages.case import Case, Race, Workload
-from featpick.services.evaluation.experiment import Experiment
-from featpick.services.evaluation.local import run_locally
-from featpick.services.evaluation.plan import resolve
+from featpick.services.evaluation.folds.plan import resolve
+from featpick.services.evaluation.running.experiment import Experiment
+from featpick.services.evaluation.running.local import run_locally
 from featpick.services.report.html import render_report
-from featpick.services.spec import Method, Spec
+from featpick.services.spec.fields import Method, Spec
 
 
 def report(workload: Workload) -> Race:

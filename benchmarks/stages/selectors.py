@@ -27,16 +27,16 @@ from sklearn.linear_model import Ridge, RidgeCV, enet_path
 from sklearn.preprocessing import KBinsDiscretizer
 
 from benchmarks.stages.case import Case, Peer, Race, Workload
-from featpick.services.cohort.measurements import Measurements
+from featpick.services.cohort.costs import Measurements
+from featpick.services.fitting.penalised.paths import Path
+from featpick.services.fitting.penalised.problem import Problem
+from featpick.services.fitting.penalised.tuning import held_out_losses
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.preparation.rows import Kind, Training
 from featpick.services.selectors.base import Ranking, Request
 from featpick.services.selectors.penalised import ElasticNet
-from featpick.services.selectors.penalised_paths import Path
-from featpick.services.selectors.penalised_problem import Problem
-from featpick.services.selectors.penalised_tuning import held_out_losses
 from featpick.services.selectors.registry import selector_for
-from featpick.services.spec import Method, Spec
+from featpick.services.spec.fields import Method, Spec
 
 TOP = 9
 SLOW_PEER_CELLS = 1_000_000  # what a peer that works column by column is given

@@ -9,22 +9,23 @@ import pyarrow as pa
 from scipy import sparse
 
 from featpick.services.cohort import groupings
-from featpick.services.cohort.adequacy import sample_size_notices
-from featpick.services.cohort.codes import CodeTable
-from featpick.services.cohort.columns import Columns
-from featpick.services.cohort.eligibility import Eligible, times_from_cutoff
+from featpick.services.cohort.cohort import Cohort
 from featpick.services.cohort.external import Precedent, external_cohort
-from featpick.services.cohort.features import Features, constant, refusal, requested
-from featpick.services.cohort.fields import check_features, match_columns, required_features
-from featpick.services.cohort.leaks import screen
-from featpick.services.cohort.model import Cohort
-from featpick.services.cohort.outcome import read_outcome
 from featpick.services.cohort.patients import patients_of
-from featpick.services.cohort.table import Table
-from featpick.services.cohort.twins import twins
-from featpick.services.errors import InputError
-from featpick.services.results import Exclusion
-from featpick.services.spec import Spec
+from featpick.services.cohort.row_rules import Eligible, times_from_cutoff
+from featpick.services.cohort.screening.leaks import screen
+from featpick.services.cohort.screening.repeated_columns import twins
+from featpick.services.cohort.screening.sample_size import sample_size_notices
+from featpick.services.cohort.sources.codes import CodeTable
+from featpick.services.cohort.sources.table_columns import Features, refusal, requested
+from featpick.services.cohort.target import read_outcome
+from featpick.services.columns.columns import Columns
+from featpick.services.columns.name_matching import check_features, match_columns, required_features
+from featpick.services.columns.roles import constant
+from featpick.services.common.errors import InputError
+from featpick.services.common.notices import Exclusion
+from featpick.services.spec.fields import Spec
+from featpick.services.tables.table import Table
 
 
 def check_columns(spec: Spec, names: Iterable[str]) -> None:

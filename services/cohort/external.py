@@ -5,22 +5,23 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from featpick.services.cohort.codes import CodeTable
-from featpick.services.cohort.columns import Columns, Unusable
-from featpick.services.cohort.eligibility import Eligible
-from featpick.services.cohort.fields import Names
-from featpick.services.cohort.labels import Labels, key_of
-from featpick.services.cohort.model import Cohort, Grouping
-from featpick.services.cohort.naming import identified
-from featpick.services.cohort.outcome import read_outcome_as
+from featpick.services.cohort.cohort import Cohort, Grouping
 from featpick.services.cohort.patients import by_identifier, copied_from, patients_of
-from featpick.services.cohort.quantities import Settled
-from featpick.services.cohort.roles import role_of
-from featpick.services.cohort.table import Table
-from featpick.services.errors import InputError
+from featpick.services.cohort.row_rules import Eligible
+from featpick.services.cohort.sources.codes import CodeTable
+from featpick.services.cohort.target import read_outcome_as
+from featpick.services.columns.columns import Columns, Unusable
+from featpick.services.columns.labels import Labels, key_of
+from featpick.services.columns.name_hints import identified
+from featpick.services.columns.name_matching import Names
+from featpick.services.columns.quantities import Settled
+from featpick.services.columns.roles import role_of
+from featpick.services.common.errors import InputError
+from featpick.services.common.notices import Notice
+from featpick.services.common.small_counts import count_in_words
 from featpick.services.numerics.arrays import Bools, Floats, Ints
-from featpick.services.results import Notice, count_in_words
-from featpick.services.spec import Spec
+from featpick.services.spec.fields import Spec
+from featpick.services.tables.table import Table
 
 
 @dataclass(frozen=True)

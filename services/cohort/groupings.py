@@ -4,16 +4,16 @@ from itertools import pairwise
 
 import numpy as np
 
-from featpick.services.cohort.columns import Columns
-from featpick.services.cohort.labels import Labels
-from featpick.services.cohort.model import Grouping
-from featpick.services.cohort.numbers import spell_number
-from featpick.services.cohort.quantities import Quantity
-from featpick.services.cohort.roles import role_of
-from featpick.services.cohort.texts import tally
-from featpick.services.errors import InputError
+from featpick.services.cohort.cohort import Grouping
+from featpick.services.columns.columns import Columns
+from featpick.services.columns.labels import Labels
+from featpick.services.columns.quantities import Quantity
+from featpick.services.columns.roles import role_of
+from featpick.services.columns.texts import tally
+from featpick.services.common.errors import InputError
+from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT
 from featpick.services.numerics.arrays import Floats, Ints
-from featpick.services.results import SMALLEST_REPORTED_COUNT
+from featpick.services.tables.numbers import spell_number
 
 _MOST_SUBGROUPS = 50
 _MOST_UNBANDED = 8

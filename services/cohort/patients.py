@@ -3,11 +3,12 @@
 import numpy as np
 from scipy import sparse
 
-from featpick.services.cohort.labels import Labels
-from featpick.services.cohort.model import Cohort, Grouping
-from featpick.services.cohort.quantities import Quantity
+from featpick.services.cohort.cohort import Cohort, Grouping
+from featpick.services.columns.labels import Labels
+from featpick.services.columns.quantities import Quantity
+from featpick.services.common.notices import Notice
+from featpick.services.common.small_counts import count_in_words
 from featpick.services.numerics.arrays import Bools, Floats, Ints, Sparse
-from featpick.services.results import Notice, count_in_words
 
 DUPLICATES = "duplicate rows"
 _FALSE_DISCOVERIES = 0.05

@@ -5,13 +5,13 @@ from typing import Self
 
 import numpy as np
 
-from featpick.services.cohort.model import Cohort
+from featpick.services.cohort.cohort import Cohort
+from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT
 from featpick.services.numerics.arrays import Bools, Ints
 from featpick.services.preparation.categorical import LevelRule
 from featpick.services.preparation.numeric import NumericRules
 from featpick.services.preparation.rows import Kind, Layout, Rows
-from featpick.services.results import SMALLEST_REPORTED_COUNT
-from featpick.services.spec import Preprocessing
+from featpick.services.spec.fields import Preprocessing
 
 
 @dataclass(frozen=True)

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from featpick.services.cohort.model import Cohort
+from featpick.services.cohort.cohort import Cohort
+from featpick.services.common.notices import Notice
 from featpick.services.numerics.arrays import Bools, Floats, Ints
+from featpick.services.preparation.correlation_filter import redundant
 from featpick.services.preparation.encoding import Encoding
-from featpick.services.preparation.redundancy import redundant
 from featpick.services.preparation.rows import Kind, Layout, Rows, Training
 from featpick.services.preparation.splitting import inner_order
-from featpick.services.results import Notice
-from featpick.services.spec import Spec
+from featpick.services.spec.fields import Spec
 
 if TYPE_CHECKING:
     from featpick.services.preparation.chained import ChainedImputer

@@ -10,11 +10,11 @@ from sklearn import config_context
 from sklearn.base import BaseEstimator
 from sklearn.neighbors import NearestNeighbors
 
+from featpick.services.common.notices import Notice
 from featpick.services.numerics.arrays import Bools, Floats, Ints, Sparse
 from featpick.services.numerics.jit import kernel
 from featpick.services.numerics.openmp import one_openmp_thread
 from featpick.services.preparation.rows import Kind, Training
-from featpick.services.results import Notice
 
 NEIGHBOURS = 5
 

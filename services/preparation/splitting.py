@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from featpick.services.cohort.model import Cohort
+from featpick.services.cohort.cohort import Cohort
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.jit import kernel
 

@@ -16,7 +16,7 @@ from featpick.services.report.wording import (
     validation_in_words,
     with_interval,
 )
-from featpick.services.results import Recommendation, Results
+from featpick.services.results.document import Recommendation, Results
 
 _MOST_LISTED = 30
 

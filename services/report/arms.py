@@ -1,8 +1,15 @@
 """Look-ups in a results document that several parts of the report share."""
 
 from featpick.services.report.wording import counted, reference_title
-from featpick.services.results import Estimate, Evaluation, Metrics, Performance, Reference, Results
-from featpick.services.spec import ALL_FEATURES
+from featpick.services.results.document import (
+    Estimate,
+    Evaluation,
+    Metrics,
+    Performance,
+    Reference,
+    Results,
+)
+from featpick.services.spec.fields import ALL_FEATURES
 
 UNDEFINED = Estimate(mean=None)
 

@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from featpick.services.common.notices import Exclusion, Notice
 from featpick.services.report import arms
 from featpick.services.report.wording import counted, listed, score, sentence, with_interval
-from featpick.services.results import Exclusion, Notice, Results
-from featpick.services.spec import spec_line
+from featpick.services.results.document import Results
+from featpick.services.spec.fields import spec_line
 
 LEAK_KINDS = ("leak", "outcome_copy")
 _SUSPECTED_LEAK = "suspected_leak"

@@ -4,8 +4,9 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT
 from featpick.services.report import wording
-from featpick.services.results import SMALLEST_REPORTED_COUNT, Estimate
+from featpick.services.results.document import Estimate
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from featpick.services.report.tables import to_csv
-from featpick.services.results import NOT_RECORDED, Estimate
+from featpick.services.results.document import NOT_RECORDED, Estimate
 
 Point = tuple[float, float]
 

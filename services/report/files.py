@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from featpick.services.errors import InputError
+from featpick.services.common.errors import InputError
 from featpick.services.report.html import render_report
 from featpick.services.report.tables import features_csv
-from featpick.services.results import Results
+from featpick.services.results.document import Results
 
 
 def write_outputs(results: Results, folder: Path) -> Path:

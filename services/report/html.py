@@ -7,13 +7,13 @@ from functools import cache
 import jinja2
 from markupsafe import Markup
 
-from featpick.services.background import Background
 from featpick.services.report import figures
 from featpick.services.report.answer import answer_of
 from featpick.services.report.sections import sections_of
 from featpick.services.report.sections.opening import cohort_line, scope_line, scoreboard
 from featpick.services.report.wording import printable
-from featpick.services.results import Results
+from featpick.services.results.background import Background
+from featpick.services.results.document import Results
 
 
 def render_report(results: Results, background: Background | None = None) -> str:

@@ -3,7 +3,7 @@
 from featpick.services.report import arms, cells
 from featpick.services.report.cells import Cell
 from featpick.services.report.wording import score
-from featpick.services.results import Metrics, Results
+from featpick.services.results.document import Metrics, Results
 
 _METRICS = {
     "roc_auc": ("AUC", "How often a case is ranked above a non-case; 0.5 is a coin toss"),

@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Iterable, Iterator, Sequence
 
-from featpick.services.results import Results
+from featpick.services.results.document import Results
 
 FEATURES_HEADER = ("selector", "rank", "feature", "score", "selection_frequency", "recommended")
 

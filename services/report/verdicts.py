@@ -5,8 +5,8 @@ from typing import Literal
 
 from featpick.services.report import arms
 from featpick.services.report.wording import interval, reference_in_words, score
-from featpick.services.results import Contrast, Recommendation, Reference, Results
-from featpick.services.spec import ALL_FEATURES
+from featpick.services.results.document import Contrast, Recommendation, Reference, Results
+from featpick.services.spec.fields import ALL_FEATURES
 
 
 @dataclass(frozen=True)

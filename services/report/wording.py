@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from featpick.services.results import CODE_LEVELS, Estimate, Results
-from featpick.services.spec import ALL_FEATURES
+from featpick.services.results.document import CODE_LEVELS, Estimate, Results
+from featpick.services.spec.fields import ALL_FEATURES
 
 ABSENT = "\N{EN DASH}"
 

@@ -8,12 +8,14 @@ import pandas as pd
 from mlxtend.frequent_patterns import apriori
 from pydantic import Field
 
+from featpick.services.common.notices import Notice
+from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT, is_small
 from featpick.services.numerics.arrays import Bools, Ints
 from featpick.services.preparation.rows import Kind, Training
-from featpick.services.results import SMALLEST_REPORTED_COUNT, Itemset, Notice, is_small
+from featpick.services.results.document import Itemset
 from featpick.services.selectors.base import Ranking, Request, Selector
 from featpick.services.selectors.ordering import ranked_by
-from featpick.services.spec import Share
+from featpick.services.spec.fields import Share
 
 MAX_ITEMS = 50
 MAX_ITEMSETS = 100

@@ -6,8 +6,8 @@ from typing import Annotated, ClassVar
 import numpy as np
 from pydantic import Field
 
+from featpick.services.common.notices import Notice
 from featpick.services.preparation.rows import Training
-from featpick.services.results import Notice
 from featpick.services.selectors.base import Ranking, Request, Selector
 from featpick.services.selectors.ordering import ranked_by
 

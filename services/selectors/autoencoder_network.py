@@ -12,10 +12,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
+from featpick.services.fitting.ties import name_ranks
 from featpick.services.numerics.arrays import Floats, Ints, Sparse
 from featpick.services.numerics.layers import Adam, one_torch_thread, tensor
 from featpick.services.preparation.rows import Training
-from featpick.services.selectors.ordering import name_ranks
 
 _BATCH_ROWS = 256
 _LEARNING_RATE = 0.02

@@ -5,12 +5,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import ClassVar
 
-from featpick.services.cohort.measurements import Measurements
-from featpick.services.methods import Configured
+from featpick.services.cohort.costs import Measurements
+from featpick.services.common.notices import Notice
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.preparation.rows import Training
-from featpick.services.results import Itemset, Notice
-from featpick.services.spec import Method
+from featpick.services.results.document import Itemset
+from featpick.services.spec.fields import Method
+from featpick.services.spec.options import Configured
 
 
 @dataclass(frozen=True, kw_only=True)

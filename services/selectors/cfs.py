@@ -7,13 +7,13 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
+from featpick.services.fitting.bins import bin_counts, bin_members
+from featpick.services.fitting.moments import class_sums
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.information import symmetric_uncertainty
 from featpick.services.numerics.jit import kernel
 from featpick.services.preparation.rows import Training
 from featpick.services.selectors.base import Ranking, Request, Selector
-from featpick.services.selectors.bins import bin_counts, bin_members
-from featpick.services.selectors.moments import class_sums
 from featpick.services.selectors.ordering import ranked_by
 
 _TIE = 1e-12

@@ -6,12 +6,12 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from featpick.services.errors import InputError, suggestion
+from featpick.services.common.errors import InputError, suggestion
 from featpick.services.preparation.rows import Training
 from featpick.services.selectors.base import Ranking, Request, Selector
 from featpick.services.selectors.ordering import ranked_by
 from featpick.services.selectors.registry import selector_for
-from featpick.services.spec import Method, NamedMethod, Spec
+from featpick.services.spec.fields import Method, NamedMethod, Spec
 
 _DEFAULT_MEMBERS = ("anova", "mutual_information", "elastic_net", "rfe")
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from featpick.services.fitting.moments import by_candidate, class_sums
 from featpick.services.preparation.rows import Kind, Training
 from featpick.services.selectors.base import Ranking, Request, Selector
-from featpick.services.selectors.moments import by_candidate, class_sums
 from featpick.services.selectors.ordering import ranked_by
 
 

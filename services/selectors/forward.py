@@ -2,19 +2,19 @@
 
 import numpy as np
 
-from featpick.services.cohort.measurements import Measurements
-from featpick.services.errors import InputError, suggestion
+from featpick.services.cohort.costs import Measurements
+from featpick.services.common.errors import InputError, suggestion
+from featpick.services.fitting.additive.basis import Basis
+from featpick.services.fitting.additive.shrinkage import additive_problem
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.linear.curvature import row_weights
 from featpick.services.numerics.linear.prefixes import Anchor, fit_anchor, null_model
 from featpick.services.numerics.linear.problem import Problem
 from featpick.services.numerics.linear.score_tests import ScoreTests
-from featpick.services.preparation.basis import Basis
 from featpick.services.preparation.rows import Training
-from featpick.services.preparation.shrinkage import additive_problem
 from featpick.services.selectors.base import Ranking, Request, Selector
 from featpick.services.selectors.ordering import ranked_by
-from featpick.services.spec import Spec
+from featpick.services.spec.fields import Spec
 
 _MAX_STEPS = 500
 _SHORT_LIST = 10  # terms are shrunk as in a model that adds this many features

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from featpick.services.fitting.bins import bin_counts
+from featpick.services.fitting.moments import class_sums
 from featpick.services.numerics.information import counted_information
 from featpick.services.preparation.rows import Training
 from featpick.services.selectors.base import Ranking, Request, Selector
-from featpick.services.selectors.bins import bin_counts
-from featpick.services.selectors.moments import class_sums
 from featpick.services.selectors.ordering import ranked_by
 
 

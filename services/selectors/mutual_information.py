@@ -5,11 +5,11 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
+from featpick.services.fitting.moments import class_sums
 from featpick.services.numerics.information import counted_information
 from featpick.services.numerics.neighbour_information import neighbour_information
 from featpick.services.preparation.rows import Kind, Training
 from featpick.services.selectors.base import Ranking, Request, Selector
-from featpick.services.selectors.moments import class_sums
 from featpick.services.selectors.ordering import ranked_by
 
 

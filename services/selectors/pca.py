@@ -2,16 +2,10 @@
 
 import numpy as np
 
+from featpick.services.fitting.moments import by_candidate, class_sums, gram, inner_grams, is_narrow
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.preparation.rows import Kind, Training, once_per_fold
 from featpick.services.selectors.base import Ranking, Request, Selector
-from featpick.services.selectors.moments import (
-    by_candidate,
-    class_sums,
-    gram,
-    inner_grams,
-    is_narrow,
-)
 from featpick.services.selectors.ordering import ranked_by
 
 MAX_COMPONENTS = 1000

@@ -6,15 +6,16 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
+from featpick.services.common.notices import Notice
+from featpick.services.fitting.penalised.fits import MAX_ACTIVE, Fits
+from featpick.services.fitting.penalised.paths import Path
+from featpick.services.fitting.penalised.problem import Problem
+from featpick.services.fitting.penalised.tuning import best_point, sparsest_good_path
+from featpick.services.fitting.ties import first_twins
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.preparation.rows import Training
-from featpick.services.results import Notice
 from featpick.services.selectors.base import Ranking, Request, Selector
-from featpick.services.selectors.ordering import first_twins, ranked_by
-from featpick.services.selectors.penalised_fits import MAX_ACTIVE, Fits
-from featpick.services.selectors.penalised_paths import Path
-from featpick.services.selectors.penalised_problem import Problem
-from featpick.services.selectors.penalised_tuning import best_point, sparsest_good_path
+from featpick.services.selectors.ordering import ranked_by
 
 L1Ratio = Annotated[float, Field(ge=0.001, le=1)]
 

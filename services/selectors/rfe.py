@@ -7,20 +7,21 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from featpick.services.numerics.arrays import Floats, Ints
-from featpick.services.numerics.linear.curvature import Whitening
-from featpick.services.numerics.linear.prefixes import Anchor, fit_anchor, fit_prefixes
-from featpick.services.numerics.linear.problem import Problem
-from featpick.services.preparation.design import (
+from featpick.services.fitting.linear import (
     fitted_models,
     logistic_anchor,
     logistic_problem,
     prefix_widths,
 )
+from featpick.services.fitting.ties import first_twins
+from featpick.services.numerics.arrays import Floats, Ints
+from featpick.services.numerics.linear.curvature import Whitening
+from featpick.services.numerics.linear.prefixes import Anchor, fit_anchor, fit_prefixes
+from featpick.services.numerics.linear.problem import Problem
 from featpick.services.preparation.rows import Training, once_per_fold
 from featpick.services.selectors.base import Ranking, Request, Selector
-from featpick.services.selectors.ordering import first_twins, precedence
-from featpick.services.spec import Share
+from featpick.services.selectors.ordering import precedence
+from featpick.services.spec.fields import Share
 
 _SINGLY_BELOW = 300
 _SHARE_ABOVE = 0.5

@@ -3,11 +3,11 @@
 import numpy as np
 from scipy.special import softmax
 
+from featpick.services.common.notices import Notice
+from featpick.services.fitting.linear import design_of, logistic_fits
 from featpick.services.numerics.areas import areas
 from featpick.services.numerics.arrays import Floats
-from featpick.services.preparation.design import design_of, logistic_fits
 from featpick.services.preparation.rows import Training
-from featpick.services.results import Notice
 from featpick.services.selectors.base import Ranking, Request, Selector
 from featpick.services.selectors.rfe import Step, elimination
 

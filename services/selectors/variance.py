@@ -1,8 +1,8 @@
 """Variance: a baseline that ignores the outcome and ranks the units as much as the features."""
 
+from featpick.services.fitting.moments import by_candidate
 from featpick.services.preparation.rows import Training
 from featpick.services.selectors.base import Ranking, Request, Selector
-from featpick.services.selectors.moments import by_candidate
 from featpick.services.selectors.ordering import ranked_by
 
 

@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
 
-from featpick.services.errors import NotFoundError
-from featpick.services.source_settings import SourceSettings
+from featpick.services.common.errors import NotFoundError
+from featpick.services.store.source_settings import SourceSettings
 
 ABANDONED_AFTER_SECONDS = 24 * 3600
 

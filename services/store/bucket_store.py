@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
-from featpick.services.errors import NotFoundError
-from featpick.services.source_settings import Bucket
+from featpick.services.common.errors import NotFoundError
 from featpick.services.store import s3
 from featpick.services.store.blobs import FolderStore, checked_key, missing_blob, remove_untouched
+from featpick.services.store.source_settings import Bucket
 
 COPY_UNUSED_AFTER_SECONDS = 3600
 

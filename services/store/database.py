@@ -11,8 +11,8 @@ from typing import Any
 from sqlalchemy import URL, Engine, create_engine, event, exc, func, make_url, select
 from sqlalchemy.orm import Session
 
-from featpick.services.errors import InputError
-from featpick.services.settings import Settings
+from featpick.services.common.errors import InputError
+from featpick.services.store.settings import Settings
 
 # What a stopped, restarting, busy or full database raises. Trying again later can succeed.
 UNAVAILABLE = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError)

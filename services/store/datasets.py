@@ -8,8 +8,8 @@ from typing import Any
 from sqlalchemy import select
 from sqlalchemy.orm import Session, defer
 
-from featpick.services.errors import ConflictError, NotFoundError
-from featpick.services.spec import Spec
+from featpick.services.common.errors import ConflictError, NotFoundError
+from featpick.services.spec.fields import Spec
 from featpick.services.store.blobs import BlobStore
 from featpick.services.store.database import now
 from featpick.services.store.dictionary import leave_with_results

@@ -7,8 +7,8 @@ from pydantic import Field
 from sqlalchemy import or_, select
 from sqlalchemy.orm import Session
 
-from featpick.services.errors import ConflictError
-from featpick.services.spec import Section, Spec
+from featpick.services.common.errors import ConflictError
+from featpick.services.spec.fields import Section, Spec
 from featpick.services.store.tables.datasets import Dataset
 from featpick.services.store.tables.jobs import Experiment
 from featpick.services.store.tables.results import ResultDictionary

@@ -7,8 +7,8 @@ from sqlalchemy import delete as delete_rows
 from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
-from featpick.services.errors import ConflictError, FeatpickError, InputError, NotFoundError
-from featpick.services.spec import Spec
+from featpick.services.common.errors import ConflictError, FeatpickError, InputError, NotFoundError
+from featpick.services.spec.fields import Spec
 from featpick.services.store import datasets
 from featpick.services.store.database import lock, now
 from featpick.services.store.paging import Position, beyond, newest_first

@@ -3,8 +3,9 @@
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from featpick.services.errors import InputError
-from featpick.services.results import RankedFeature, Record
+from featpick.services.common.errors import InputError
+from featpick.services.common.records import Record
+from featpick.services.results.document import RankedFeature
 from featpick.services.store import results
 from featpick.services.store.publication import known
 from featpick.services.store.tables.results import Result

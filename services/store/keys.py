@@ -9,8 +9,8 @@ from pydantic import Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from featpick.services.errors import NotFoundError
-from featpick.services.spec import Name, Section
+from featpick.services.common.errors import NotFoundError
+from featpick.services.spec.fields import Name, Section
 from featpick.services.store.database import now
 from featpick.services.store.paging import Position, beyond, newest_first
 from featpick.services.store.scopes import Scope

@@ -6,21 +6,21 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import Field, StrictBool, model_validator
 
-from featpick.services.errors import ConflictError, InputError, suggestion
-from featpick.services.results import (
+from featpick.services.common.errors import ConflictError, InputError, suggestion
+from featpick.services.common.notices import Notice
+from featpick.services.common.records import Record
+from featpick.services.results.document import (
     Comparison,
     DatasetSummary,
     Evaluation,
     Metrics,
-    Notice,
     Performance,
     RankedFeature,
-    Record,
     Reference,
     Results,
     ValidationSummary,
 )
-from featpick.services.spec import Name, Section
+from featpick.services.spec.fields import Name, Section
 from featpick.services.store.dictionary import Coding, Meaning
 
 Reason = Annotated[str, Field(max_length=2000, pattern=r"\S")]

@@ -1,6 +1,7 @@
 """How one published version differs from another."""
 
-from featpick.services.results import Estimate, Record
+from featpick.services.common.records import Record
+from featpick.services.results.document import Estimate
 from featpick.services.store.publication import DescribedFeature, PublishedRanking
 
 

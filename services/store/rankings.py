@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session, aliased, defer
 
-from featpick.services.errors import ConflictError, InputError, NotFoundError
+from featpick.services.common.errors import ConflictError, InputError, NotFoundError
 from featpick.services.store.database import lock, now
 from featpick.services.store.publication import Actor, PublishedRanking
 from featpick.services.store.tables.rankings import RankingMove, RankingVersion

@@ -7,10 +7,10 @@ from typing import Any, Self
 from sqlalchemy import func, insert, select
 from sqlalchemy.orm import Session
 
-from featpick.services.background import Background
-from featpick.services.errors import ConflictError
-from featpick.services.results import Performance, Results
-from featpick.services.spec import Spec
+from featpick.services.common.errors import ConflictError
+from featpick.services.results.background import Background
+from featpick.services.results.document import Performance, Results
+from featpick.services.spec.fields import Spec
 from featpick.services.store import experiments
 from featpick.services.store.dictionary import captions
 from featpick.services.store.tables.jobs import Experiment

@@ -8,7 +8,7 @@ import boto3
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
-from featpick.services.source_settings import Bucket
+from featpick.services.store.source_settings import Bucket
 
 NO_SUCH_OBJECT = ("404", "NoSuchKey")
 

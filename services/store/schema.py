@@ -6,7 +6,7 @@ from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy.orm import Session
 
-from featpick.services.errors import FeatpickError
+from featpick.services.common.errors import FeatpickError
 from featpick.services.store.database import UNAVAILABLE, Database, lock
 
 

@@ -11,8 +11,8 @@ from typing import Any
 from sqlalchemy import ColumnElement, and_, func, select, update
 from sqlalchemy.orm import Session, aliased
 
-from featpick.services.evaluation.steps import Step
-from featpick.services.spec import Spec
+from featpick.services.evaluation.running.steps import Step
+from featpick.services.spec.fields import Spec
 from featpick.services.store import datasets, experiments, results, workers
 from featpick.services.store.database import now
 from featpick.services.store.experiments import Failure

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from featpick.client import Client
     from featpick.findings import Findings, run
-    from featpick.services.errors import FeatpickError, InputError
+    from featpick.services.common.errors import FeatpickError, InputError
     from featpick.transformer import FeatureSelector
 
 __version__ = "0.1.0"

@@ -15,10 +15,10 @@ import httpx
 from tqdm import tqdm
 
 from featpick.connection import AccessError, Connection, ServiceError
-from featpick.services.errors import ConflictError, FeatpickError, InputError, NotFoundError
-from featpick.services.results import Results
-from featpick.services.spec import Spec, validated
-from featpick.services.spec_file import SpecSource, spec_fields
+from featpick.services.common.errors import ConflictError, FeatpickError, InputError, NotFoundError
+from featpick.services.results.document import Results
+from featpick.services.spec.fields import Spec, validated
+from featpick.services.spec.files import SpecSource, spec_fields
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -259,7 +259,7 @@ def _write_parquet(frame: "pd.DataFrame", file: BinaryIO) -> None:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    from featpick.services.cohort.frames import table_from_frame
+    from featpick.services.tables.frames import table_from_frame
 
     if not isinstance(frame, pd.DataFrame):
         raise InputError("`upload` takes a pandas DataFrame or a path to a file.")

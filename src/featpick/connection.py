@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 
 import httpx
 
-from featpick.services.errors import ConflictError, FeatpickError, InputError, NotFoundError
+from featpick.services.common.errors import ConflictError, FeatpickError, InputError, NotFoundError
 
 log = logging.getLogger(__name__)
 

@@ -12,18 +12,20 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from featpick.services.cohort.building import load_cohort
-from featpick.services.cohort.frames import table_from_frame
-from featpick.services.cohort.reading import read_table
-from featpick.services.cohort.table import Table
-from featpick.services.errors import InputError
-from featpick.services.evaluation.experiment import Experiment
-from featpick.services.evaluation.local import run_locally
-from featpick.services.evaluation.plan import resolve
+from featpick.services.common.errors import InputError
+from featpick.services.common.notices import Exclusion, Notice
+from featpick.services.common.records import Record
+from featpick.services.evaluation.folds.plan import resolve
+from featpick.services.evaluation.running.experiment import Experiment
+from featpick.services.evaluation.running.local import run_locally
 from featpick.services.report.answer import answer_text
 from featpick.services.report.arms import recommended_features
 from featpick.services.report.tables import FEATURES_HEADER, feature_rows
-from featpick.services.results import Exclusion, Metrics, Notice, Performance, Record, Results
-from featpick.services.spec_file import SpecSource, load_spec, spec_fields
+from featpick.services.results.document import Metrics, Performance, Results
+from featpick.services.spec.files import SpecSource, load_spec, spec_fields
+from featpick.services.tables.frames import table_from_frame
+from featpick.services.tables.reading import read_table
+from featpick.services.tables.table import Table
 
 FilePath = str | os.PathLike[str]
 _FRAME = "<DataFrame: "

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from featpick.services.cohort.model import Cohort, Grouping
-from featpick.services.errors import InputError
+from featpick.services.cohort.cohort import Cohort, Grouping
+from featpick.services.common.errors import InputError
 from featpick.services.numerics.arrays import Floats, Ints
 
 

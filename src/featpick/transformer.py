@@ -11,15 +11,15 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from featpick.matrices import Columns, numbered, text_levels
-from featpick.services.cohort.measurements import Measurements
-from featpick.services.cohort.model import Cohort
-from featpick.services.errors import InputError, suggestion
+from featpick.services.cohort.cohort import Cohort
+from featpick.services.cohort.costs import Measurements
+from featpick.services.common.errors import InputError, suggestion
 from featpick.services.numerics.arrays import Bools
 from featpick.services.preparation.recipe import prepare
 from featpick.services.preparation.rows import Training
 from featpick.services.selectors.base import Ranking, Request
 from featpick.services.selectors.registry import selector_for
-from featpick.services.spec import Method, Spec, validated
+from featpick.services.spec.fields import Method, Spec, validated
 
 SPEC_FIELDS = (
     "always_include",

@@ -1,6 +1,6 @@
 import pytest
 
-from featpick.services.spec import Spec
+from featpick.services.spec.fields import Spec
 from featpick.services.store import changes
 from tests.api.harness import SPEC, cohort, csv, running_api
 
@@ -32,7 +32,7 @@ def api(request):
 @pytest.fixture(scope="session")
 def found(tmp_path_factory):
     """The real results of `SPEC` on `cohort()`."""
-    from featpick.services.evaluation.local import run_experiment
+    from featpick.services.evaluation.running.local import run_experiment
 
     path = tmp_path_factory.mktemp("cohort") / "cohort.csv"
     path.write_bytes(csv(cohort()))

@@ -7,8 +7,8 @@ from sqlalchemy import select
 from starlette.exceptions import HTTPException
 
 from featpick.api import openapi
-from featpick.api.rate_limit import RateLimit
-from featpick.api.rules import RULES
+from featpick.api.access.rate_limit import RateLimit
+from featpick.api.access.rules import RULES
 from featpick.cli import main
 from featpick.services.store.scopes import Scope
 from featpick.services.store.tables.access import ApiKey
@@ -182,7 +182,7 @@ def test_an_allowance_comes_back_with_time_but_does_not_pile_up(monkeypatch):
     limit = RateLimit(per_minute=4)
 
     def granted_at(now):
-        monkeypatch.setattr("featpick.api.rate_limit.monotonic", lambda: now)
+        monkeypatch.setattr("featpick.api.access.rate_limit.monotonic", lambda: now)
         for granted in range(100):
             try:
                 limit.spend("key", 1)

@@ -5,8 +5,8 @@ import pytest
 from sqlalchemy import select, text
 from sqlalchemy.exc import IntegrityError, OperationalError
 
-from featpick.api import audit_writer
-from featpick.api.rate_limit import Buckets, RateLimit
+from featpick.api.access import audit_writer
+from featpick.api.access.rate_limit import Buckets, RateLimit
 from featpick.services.store import audit
 from featpick.services.store.tables.access import AuditEvent
 from tests.api.harness import bearer, ok, problem, unique_name

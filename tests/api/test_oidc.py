@@ -9,10 +9,10 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric import rsa
 from starlette.exceptions import HTTPException
 
-from featpick.api.oidc import Issuer
+from featpick.api.access.oidc import Issuer
 from featpick.api.settings import ApiSettings
-from featpick.services.errors import InputError
-from featpick.services.settings import load
+from featpick.services.common.errors import InputError
+from featpick.services.store.settings import load
 from tests.api.harness import bearer, ok, problem, running_api
 
 KEY, OTHER_KEY = (rsa.generate_private_key(65537, 2048) for _ in range(2))

@@ -9,8 +9,8 @@ from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi import checks
 
-from featpick.api.problems import PATTERNS_IN_WORDS
-from featpick.api.rules import RULES
+from featpick.api.access.rules import RULES
+from featpick.api.http.problems import PATTERNS_IN_WORDS
 from tests.api.harness import bearer, ok, unique_name
 from tests.servers import ADMIN_KEY
 

@@ -6,8 +6,8 @@ import pytest
 from sqlalchemy import text
 
 from featpick import __version__
-from featpick.services.results import Notice
-from featpick.services.spec import Spec
+from featpick.services.common.notices import Notice
+from featpick.services.spec.fields import Spec
 from featpick.services.store import changes, rankings
 from featpick.services.store.dictionary import meanings
 from featpick.services.store.publication import Actor

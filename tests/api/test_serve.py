@@ -11,10 +11,10 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy import select, text
 
-from featpick.api.admin_key import admin_key
-from featpick.services import logs
-from featpick.services.settings import Settings
+from featpick.api.access.admin_key import admin_key
+from featpick.services.common import logs
 from featpick.services.store import datasets
+from featpick.services.store.settings import Settings
 from featpick.services.store.tables.access import AuditEvent
 from tests.api.harness import SPEC, bearer, cohort, csv, ok, problem, running_api
 from tests.servers import ADMIN_KEY, Featpick, Postgres, Serve, wait_for

@@ -5,8 +5,8 @@ import sys
 import pytest
 
 from featpick.cli import main
-from featpick.services.errors import InputError, suggestion
-from featpick.services.spec_file import load_spec
+from featpick.services.common.errors import InputError, suggestion
+from featpick.services.spec.files import load_spec
 from tests.experiments import lab_table
 
 QUICK = "selectors: [anova]\nclassifiers: [logistic]\n"
@@ -146,7 +146,7 @@ def test_an_unexpected_failure_shows_its_place_but_not_its_message(folder, capsy
     def fail(*_, **__):
         raise ValueError("could not convert 'Mrs Planted'")
 
-    monkeypatch.setattr("featpick.services.evaluation.local.run_experiment", fail)
+    monkeypatch.setattr("featpick.services.evaluation.running.local.run_experiment", fail)
     assert run(folder, "target: y", folder / "labs.csv") == 1
     message = capsys.readouterr().err
     assert "ValueError" in message

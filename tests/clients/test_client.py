@@ -15,8 +15,8 @@ from featpick.client import (
     NotFoundError,
     ServiceError,
 )
-from featpick.services.cohort.frames import table_from_frame
-from featpick.services.cohort.profile import profile_table
+from featpick.services.columns.profile import profile_table
+from featpick.services.tables.frames import table_from_frame
 from tests.clients.ward import QUICK, SLOW, ward
 from tests.servers import ADMIN_KEY
 

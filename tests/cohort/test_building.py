@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 from featpick.services.cohort.building import check_columns
-from featpick.services.errors import InputError
-from featpick.services.spec import Spec
-from tests.cohort.tables import ROWS, cycled, load, set_aside, stays, values_of, warned
+from featpick.services.common.errors import InputError
+from featpick.services.spec.fields import Spec
+from tests.hospital_tables import ROWS, cycled, load, set_aside, stays, values_of, warned
 
 CODES = {"dataset": "codes", "key": "member", "code": "code"}
 

@@ -7,7 +7,7 @@ import pytest
 
 from featpick.cli import main
 from tests.api.harness import ok, running_api
-from tests.cohort.tables import ROWS, saved, stays
+from tests.hospital_tables import ROWS, saved, stays
 
 FRAME = stays().drop(columns="ward").rename(columns={"lactate": "Größe", "died": "Décès"})
 CSV = FRAME.to_csv(index=False)

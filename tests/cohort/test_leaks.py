@@ -6,9 +6,9 @@ import pytest
 from sklearn.datasets import load_breast_cancer
 from sklearn.metrics import roc_auc_score
 
-from featpick.services.cohort.separation import separation
-from featpick.services.errors import InputError
-from tests.cohort.tables import ROWS, load, set_aside, stays, warned
+from featpick.services.cohort.screening.separation import separation
+from featpick.services.common.errors import InputError
+from tests.hospital_tables import ROWS, load, set_aside, stays, warned
 
 DIED = (stays().died == "yes").to_numpy()
 NOISE = np.random.default_rng(3).normal(size=ROWS)

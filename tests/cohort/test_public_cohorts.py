@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from featpick.services.errors import InputError
-from tests.cohort.tables import levels_of, load, set_aside, values_of
+from featpick.services.common.errors import InputError
+from tests.hospital_tables import levels_of, load, set_aside, values_of
 
 
 def test_diabetes130(shared_data):

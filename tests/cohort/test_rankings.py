@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from featpick.services.evaluation.experiment import Experiment
-from featpick.services.evaluation.local import run_locally
-from featpick.services.evaluation.plan import resolve
-from featpick.services.spec import Spec
-from tests.cohort.tables import ROWS, load, saved, stays
+from featpick.services.evaluation.folds.plan import resolve
+from featpick.services.evaluation.running.experiment import Experiment
+from featpick.services.evaluation.running.local import run_locally
+from featpick.services.spec.fields import Spec
+from tests.hospital_tables import ROWS, load, saved, stays
 
 FIELDS = {
     "selectors": ["anova", "mutual_information", "lasso"],

@@ -5,10 +5,10 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
-from featpick.services.errors import InputError, LimitError
-from featpick.services.evaluation.local import run_locally
+from featpick.services.common.errors import InputError, LimitError
+from featpick.services.evaluation.running.local import run_locally
 from featpick.services.preparation.recipe import prepare
-from featpick.services.results import METRICS
+from featpick.services.results.document import METRICS
 from tests.experiments import CAUSES, auc_at, codes_of, experiment_on, lab_table, run_on
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from featpick.services.classifiers.registry import CLASSIFIERS
+from featpick.services.models.registry import CLASSIFIERS
 from featpick.services.report.html import render_report
 from featpick.services.selectors.registry import SELECTORS
 from tests.experiments import lab_table, run_on

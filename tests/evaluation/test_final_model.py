@@ -5,7 +5,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import precision_score, recall_score, roc_auc_score
 from sklearn.preprocessing import StandardScaler
 
-from featpick.services.evaluation.local import run_locally
+from featpick.services.evaluation.running.local import run_locally
 from tests.experiments import CAUSES, experiment_on, lab_table, run_on
 
 UNCLIPPED = {"preprocessing": {"clip": None}}

@@ -10,11 +10,11 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux fork
 
 PRELUDE = """
 import os, signal, time, traceback
-from featpick.services.evaluation.experiment import Experiment
-from featpick.services.evaluation.local import run_locally
-from featpick.services.evaluation.plan import resolve
+from featpick.services.evaluation.running.experiment import Experiment
+from featpick.services.evaluation.running.local import run_locally
+from featpick.services.evaluation.folds.plan import resolve
 from tests.folds import spec_of
-from tests.linear.cases import correlated
+from tests.hard_cohorts import correlated
 
 spec = spec_of(selectors=["anova"], classifiers=["logistic"])
 experiment = Experiment(resolve(spec), correlated(n=400, p=4))

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from featpick.services.errors import InputError
+from featpick.services.common.errors import InputError
 from featpick.services.report.answer import answer_text
 from tests.experiments import codes_of, experiment_on, lab_table, run_on
 

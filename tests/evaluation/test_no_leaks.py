@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from featpick.services.evaluation.experiment import Experiment
-from featpick.services.evaluation.outputs import Outputs
+from featpick.services.evaluation.folds.step_outputs import Outputs
+from featpick.services.evaluation.running.experiment import Experiment
 from featpick.services.selectors.registry import SELECTORS
 from tests.experiments import codes_of, experiment_on, lab_table, run_on
 

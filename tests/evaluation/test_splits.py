@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from featpick.services.cohort.model import Grouping
-from featpick.services.errors import InputError
-from featpick.services.evaluation.splits import bootstrap_weights, make_scheme
+from featpick.services.cohort.cohort import Grouping
+from featpick.services.common.errors import InputError
+from featpick.services.evaluation.folds.splits import bootstrap_weights, make_scheme
 from tests.folds import cohort_of, spec_of
 
 ROWS = np.arange(1000)

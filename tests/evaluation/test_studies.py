@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from featpick.cli import main
-from featpick.services.evaluation.local import run_experiment
-from featpick.services.results import Results
+from featpick.services.evaluation.running.local import run_experiment
+from featpick.services.results.document import Results
 from tests.experiments import auc_at
 from tests.folds import spec_of
 

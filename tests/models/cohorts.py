@@ -5,8 +5,8 @@ from scipy import sparse
 from scipy.special import softmax
 from sklearn.metrics import roc_auc_score
 
-from featpick.services.classifiers.registry import classifier_for
-from featpick.services.spec import Method
+from featpick.services.models.registry import classifier_for
+from featpick.services.spec.fields import Method
 from tests.folds import cohort_of
 
 

@@ -113,7 +113,8 @@ def test_fits_on_other_threads_change_nothing(name):
 
 def test_options_can_be_checked_without_importing_torch():
     script = (
-        "import sys, featpick.services.classifiers.mlp, featpick.services.selectors.autoencoder;"
+        "import sys, featpick.services.models.mlp.classifier;"
+        "import featpick.services.selectors.autoencoder;"
         "sys.exit(bool({'torch', 'optuna'} & set(sys.modules)))"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -5,11 +5,11 @@ import pytest
 import torch
 from sklearn.linear_model import LogisticRegression
 
-from featpick.services.classifiers.mlp_network import Network
-from featpick.services.classifiers.registry import classifier_for
-from featpick.services.errors import InputError
+from featpick.services.common.errors import InputError
+from featpick.services.models.mlp.network import Network
+from featpick.services.models.registry import classifier_for
 from featpick.services.numerics.layers import Adam, tensor
-from featpick.services.spec import Method
+from featpick.services.spec.fields import Method
 from tests.experiments import experiment_on, lab_table
 from tests.folds import cohort_of, fold_of
 from tests.models.cohorts import auc, fit, numeric_cohort

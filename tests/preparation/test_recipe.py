@@ -5,7 +5,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from featpick.services.cohort.model import Grouping
+from featpick.services.cohort.cohort import Grouping
 from featpick.services.preparation.recipe import prepare
 from featpick.services.preparation.rows import Kind
 from featpick.services.preparation.splitting import partition

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from featpick.services.evaluation.local import run_experiment
-from featpick.services.spec import Spec
+from featpick.services.evaluation.running.local import run_experiment
+from featpick.services.spec.fields import Spec
 from tests.queue.stack import LONGER, numbers, write_cohort
 
 

@@ -51,7 +51,7 @@ def test_torch_steps_use_the_gpu_worker_while_it_lives(tmp_path, cohort_file):
     ],
 )
 def test_a_worker_that_cannot_work_says_why(settings, cause, monkeypatch, capsys):
-    monkeypatch.setattr("featpick.services.logs.configure", lambda _level: None)
+    monkeypatch.setattr("featpick.services.common.logs.configure", lambda _level: None)
     for name, value in settings.items():
         monkeypatch.setenv(f"FEATPICK_{name}", value)
     assert main(["worker", "--queue", "gpu"]) == 2

@@ -8,13 +8,13 @@ from threading import Barrier
 import pytest
 from sqlalchemy import func, select
 
-from featpick.services.errors import ConflictError, InputError, NotFoundError
-from featpick.services.evaluation.steps import Step
-from featpick.services.settings import Settings
-from featpick.services.spec import Spec
+from featpick.services.common.errors import ConflictError, InputError, NotFoundError
+from featpick.services.evaluation.running.steps import Step
+from featpick.services.spec.fields import Spec
 from featpick.services.store import datasets, experiments, recovery, results, tasks, workers
 from featpick.services.store.blobs import open_blob_store
 from featpick.services.store.experiments import Failure, Idempotency, QueueFullError
+from featpick.services.store.settings import Settings
 from featpick.services.store.tables.jobs import StepOutput, Task
 from featpick.services.store.tasks import SupersededError
 from featpick.worker.reconciler import Reconciler

@@ -9,13 +9,13 @@ from contextlib import closing, contextmanager
 import psutil
 import pytest
 
-from featpick.services import logs
-from featpick.services.evaluation.plan import resolve
-from featpick.services.settings import Settings
-from featpick.services.spec import Spec
+from featpick.services.common import logs
+from featpick.services.evaluation.folds.plan import resolve
+from featpick.services.spec.fields import Spec
 from featpick.services.store import datasets, experiments, results, schema
 from featpick.services.store.blobs import open_blob_store
 from featpick.services.store.database import Database
+from featpick.services.store.settings import Settings
 from featpick.worker.messages import Fault
 from featpick.worker.runtime import serving
 from tests.queue.stack import LONGER, SMALL, compute_processes, numbers, paused, tasks_of

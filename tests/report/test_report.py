@@ -10,8 +10,8 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import featpick
-from featpick.services.background import Background
 from featpick.services.report.html import render_report
+from featpick.services.results.background import Background
 from tests.report import studies
 from tests.report.page import Page, page_of
 

@@ -3,10 +3,10 @@ import io
 
 import pytest
 
-from featpick.services.errors import InputError
+from featpick.services.common.errors import InputError
 from featpick.services.report.files import write_outputs
 from featpick.services.report.tables import features_csv, to_csv
-from featpick.services.results import Results
+from featpick.services.results.document import Results
 from tests.report import studies
 
 

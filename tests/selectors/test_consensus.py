@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from featpick.services.errors import InputError
+from featpick.services.common.errors import InputError
 from featpick.services.selectors.registry import selector_for
-from featpick.services.spec import Method
+from featpick.services.spec.fields import Method
 from tests.folds import cohort_of, spec_of, training_of
 from tests.selectors.ranking import correlated, rank, scores_by_feature
 

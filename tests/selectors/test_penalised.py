@@ -12,10 +12,11 @@ from sklearn.linear_model import (
 )
 from sklearn.metrics import log_loss
 
-from featpick.services.selectors import moments, penalised_fits
-from featpick.services.selectors.penalised_paths import Path
-from featpick.services.selectors.penalised_problem import Problem
-from featpick.services.selectors.penalised_tuning import (
+from featpick.services.fitting import moments
+from featpick.services.fitting.penalised import fits as penalised_fits
+from featpick.services.fitting.penalised.paths import Path
+from featpick.services.fitting.penalised.problem import Problem
+from featpick.services.fitting.penalised.tuning import (
     best_point,
     held_out_losses,
     sparsest_good_path,

@@ -2,8 +2,8 @@ import traceback
 
 import pytest
 
-from featpick.services.errors import InputError
-from featpick.services.source_settings import SourceSettings
+from featpick.services.common.errors import InputError
+from featpick.services.store.source_settings import SourceSettings
 from featpick.services.store.sources import check_reference, snapshot
 from tests.sources.hosts import S3Bucket, s3_server, web_server
 

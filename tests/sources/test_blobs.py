@@ -3,9 +3,9 @@ import stat
 
 import pytest
 
-from featpick.services.errors import NotFoundError
-from featpick.services.source_settings import SourceSettings
+from featpick.services.common.errors import NotFoundError
 from featpick.services.store.blobs import open_blob_store
+from featpick.services.store.source_settings import SourceSettings
 
 TABLE = b"age,died\n61,0\n"
 

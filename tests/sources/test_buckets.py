@@ -1,6 +1,6 @@
 import pytest
 
-from featpick.services.errors import LimitError
+from featpick.services.common.errors import LimitError
 from tests.sources.hosts import S3_KEYS, S3Bucket, web_server
 
 TABLE = b"age,died\n61,0\n"

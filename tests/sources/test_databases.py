@@ -5,7 +5,7 @@ import psycopg
 import pytest
 from sqlalchemy import make_url
 
-from featpick.services.errors import LimitError
+from featpick.services.common.errors import LimitError
 from tests.servers import wait_for
 
 WAREHOUSE = """

@@ -3,7 +3,7 @@ import stat
 
 import pytest
 
-from featpick.services.errors import InputError, LimitError
+from featpick.services.common.errors import InputError, LimitError
 from featpick.services.store.sources import check_reference, folders
 from featpick.services.store.sources.references import resolve
 

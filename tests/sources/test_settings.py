@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from pydantic import ValidationError
 
-from featpick.services.errors import InputError
-from featpick.services.source_settings import SourceSettings
+from featpick.services.common.errors import InputError
+from featpick.services.store.source_settings import SourceSettings
 from featpick.services.store.sources import check_reference, is_reference
 from featpick.services.store.sources.references import resolve
 

@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from featpick.services.errors import LimitError
+from featpick.services.common.errors import LimitError
 
 TABLE = b"age,died\n61,0\n"
 TOKEN = "Bearer hunter2"

@@ -16,7 +16,7 @@ from featpick.services.report.sections import (
     selectors,
     tripod,
 )
-from featpick.services.results import Results
+from featpick.services.results.document import Results
 
 
 def sections_of(

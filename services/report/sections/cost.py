@@ -7,7 +7,7 @@ from featpick.services.report.blocks import Block, Charts, Table, Text
 from featpick.services.report.cells import Cell
 from featpick.services.report.charts import Axis, LineChart, Series
 from featpick.services.report.wording import reference_title
-from featpick.services.results import Results
+from featpick.services.results.document import Results
 
 
 def blocks(results: Results) -> Iterator[Block]:

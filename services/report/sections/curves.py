@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from featpick.services.report.charts import Axis, LineChart, Series
 from featpick.services.report.wording import reference_title
-from featpick.services.results import Curves, Points, Results
+from featpick.services.results.document import Curves, Points, Results
 
 _WHOLE = (-0.01, 1.01)
 _DIAGONAL = [(0.0, 0.0), (1.0, 1.0)]

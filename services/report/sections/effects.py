@@ -8,7 +8,7 @@ import numpy as np
 
 from featpick.services.report.charts import Axis, Chart, DotChart, Panel, PanelChart
 from featpick.services.report.wording import outcome_in_words, telling_levels
-from featpick.services.results import EffectPoint, Estimate, RecommendedFeature, Results
+from featpick.services.results.document import EffectPoint, Estimate, RecommendedFeature, Results
 
 _MOST_FEATURES, _PANELS_A_FIGURE, _LEVELS_A_FIGURE = 24, 6, 24
 _LARGEST_LOG_ODDS, _WIDEST_AXIS = 30, math.log(100)

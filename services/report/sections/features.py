@@ -7,7 +7,7 @@ from featpick.services.report.blocks import Block, Charts, Table, Text
 from featpick.services.report.cells import Cell
 from featpick.services.report.sections.effects import effect_charts
 from featpick.services.report.wording import score, with_interval
-from featpick.services.results import Recommendation, RecommendedFeature, Results
+from featpick.services.results.document import Recommendation, RecommendedFeature, Results
 
 
 def blocks(results: Results, labels: Mapping[str, str]) -> Iterator[Block]:

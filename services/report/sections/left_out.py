@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+from featpick.services.common.notices import Exclusion
 from featpick.services.report import arms, cells
 from featpick.services.report.blocks import Block, Table, Text
 from featpick.services.report.cautions import LEAK_KINDS
 from featpick.services.report.cells import Cell
 from featpick.services.report.tables import to_csv
 from featpick.services.report.wording import listed
-from featpick.services.results import Exclusion, Results
+from featpick.services.results.document import Results
 
 _UNJUDGED_KINDS = ("rarely_recorded", "rare")
 _MOST_NAMED = 30

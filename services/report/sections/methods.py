@@ -19,8 +19,8 @@ from featpick.services.report.wording import (
     reference_title,
     validation_in_words,
 )
-from featpick.services.results import Results
-from featpick.services.spec import Method
+from featpick.services.results.document import Results
+from featpick.services.spec.fields import Method
 
 _IMPUTATION = {
     "mean": "the training mean",

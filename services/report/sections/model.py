@@ -7,7 +7,7 @@ from featpick.services.report.blocks import Block, Table, Text
 from featpick.services.report.cells import Cell
 from featpick.services.report.tables import to_csv
 from featpick.services.report.wording import class_in_words, quantity, score
-from featpick.services.results import NOT_RECORDED, Equation, Results, Scores, Term
+from featpick.services.results.document import NOT_RECORDED, Equation, Results, Scores, Term
 
 _MOST_ROWS = 65
 

@@ -3,7 +3,7 @@
 from featpick.services.report import arms, cells
 from featpick.services.report.blocks import Table
 from featpick.services.report.wording import counted, percent
-from featpick.services.results import Results
+from featpick.services.results.document import Results
 
 
 def cohort_line(results: Results) -> str:

@@ -6,7 +6,7 @@ from featpick.services.report import cells
 from featpick.services.report.blocks import Block, Table
 from featpick.services.report.cells import Cell
 from featpick.services.report.wording import class_in_words, percent, quantity, telling_levels
-from featpick.services.results import Characteristic, Distribution, Results
+from featpick.services.results.document import Characteristic, Distribution, Results
 
 _MOST_CLASSES = 6
 

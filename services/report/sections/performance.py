@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT
 from featpick.services.report import arms, cells
 from featpick.services.report.blocks import Block, Charts, Table, Text
 from featpick.services.report.cells import Cell
@@ -14,14 +15,8 @@ from featpick.services.report.measures import (
 )
 from featpick.services.report.sections.curves import curve_charts, model_title
 from featpick.services.report.wording import counted, listed, percent, reference_in_words
-from featpick.services.results import (
-    RATES,
-    SMALLEST_REPORTED_COUNT,
-    Metrics,
-    NestedValidation,
-    Results,
-)
-from featpick.services.spec import ALL_FEATURES
+from featpick.services.results.document import RATES, Metrics, NestedValidation, Results
+from featpick.services.spec.fields import ALL_FEATURES
 
 _MOST_SUBGROUPS = 24
 _CLASS_METRICS = (

@@ -8,7 +8,7 @@ from featpick.services.report.cells import Cell
 from featpick.services.report.charts import BarChart
 from featpick.services.report.measures import STUDY_TITLES, study_cells
 from featpick.services.report.wording import counted, reference_title
-from featpick.services.results import Evaluation, Performance, Results
+from featpick.services.results.document import Evaluation, Performance, Results
 
 _CUSTOMARY_SIZE = 20
 

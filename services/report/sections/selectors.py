@@ -9,7 +9,7 @@ from featpick.services.report.cells import Cell
 from featpick.services.report.charts import Axis, LineChart, Series
 from featpick.services.report.sections import same_size
 from featpick.services.report.sections.how_many import size_axis
-from featpick.services.results import Results
+from featpick.services.results.document import Results
 
 _USUAL_DEPTH, _DEEPEST = 10, 25
 _SELECTORS_ACROSS = 6

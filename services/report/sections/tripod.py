@@ -7,7 +7,7 @@ from featpick.services.report.blocks import Block, Table, Text
 from featpick.services.report.cells import Cell
 from featpick.services.report.sections import methods
 from featpick.services.report.wording import counted, listed, with_interval
-from featpick.services.results import Results
+from featpick.services.results.document import Results
 
 _NOT_PROVIDED = Cell("Not provided", "Not provided", "muted")
 

@@ -2,8 +2,8 @@
 
 from contextlib import closing
 
-from featpick.services.source_settings import Bucket, SourceSettings
 from featpick.services.store import s3
+from featpick.services.store.source_settings import Bucket, SourceSettings
 from featpick.services.store.sources.references import Reference
 from featpick.services.store.sources.transfer import CHUNK_BYTES, Chunks, check_size, unreadable
 

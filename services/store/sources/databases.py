@@ -8,8 +8,8 @@ from collections.abc import Iterable, Sequence
 from sqlalchemy import Connection, NullPool, create_engine, func, make_url, select, table, text
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
-from featpick.services.errors import LimitError
-from featpick.services.source_settings import Database, SourceSettings
+from featpick.services.common.errors import LimitError
+from featpick.services.store.source_settings import Database, SourceSettings
 from featpick.services.store.sources.references import Reference
 from featpick.services.store.sources.transfer import CONNECT_SECONDS, Chunks, too_slow, unreadable
 

@@ -7,7 +7,13 @@ from pathlib import Path
 from threading import Thread
 from typing import BinaryIO
 
-from featpick.services.source_settings import Bucket, Database, Folder, SourceSettings, Website
+from featpick.services.store.source_settings import (
+    Bucket,
+    Database,
+    Folder,
+    SourceSettings,
+    Website,
+)
 from featpick.services.store.sources import folders
 from featpick.services.store.sources.references import Reference, resolve
 from featpick.services.store.sources.transfer import Chunks, too_large, too_slow

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import BinaryIO
 
-from featpick.services.source_settings import Folder, SourceSettings
+from featpick.services.store.source_settings import Folder, SourceSettings
 from featpick.services.store.sources.references import Reference, parse
 from featpick.services.store.sources.transfer import CHUNK_BYTES, Chunks, check_size, unreadable
 

@@ -11,8 +11,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-from featpick.services.errors import InputError, suggestion
-from featpick.services.source_settings import Database, Source
+from featpick.services.common.errors import InputError, suggestion
+from featpick.services.store.source_settings import Database, Source
 
 MAX_REFERENCE_LENGTH = 2000
 SCHEMES = ("file", "https", "s3", "sql")

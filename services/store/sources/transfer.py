@@ -2,8 +2,8 @@
 
 from collections.abc import Generator
 
-from featpick.services.errors import InputError, LimitError
-from featpick.services.source_settings import SourceSettings
+from featpick.services.common.errors import InputError, LimitError
+from featpick.services.store.source_settings import SourceSettings
 from featpick.services.store.sources.references import Reference
 
 CHUNK_BYTES = 2**20

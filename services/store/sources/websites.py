@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 import httpx
 
-from featpick.services.source_settings import SourceSettings, Website
+from featpick.services.store.source_settings import SourceSettings, Website
 from featpick.services.store.sources.references import Reference
 from featpick.services.store.sources.transfer import (
     CONNECT_SECONDS,

@@ -11,7 +11,7 @@ from typing import NoReturn
 
 from featpick import __version__
 from featpick.cli import db, inspect, keys, run, serve, worker
-from featpick.services.errors import FeatpickError
+from featpick.services.common.errors import FeatpickError
 
 
 class _Parser(argparse.ArgumentParser):
@@ -43,7 +43,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     except Exception as error:  # a traceback would show its message, which may quote a cell
-        from featpick.services.logs import places
+        from featpick.services.common.logs import places
 
         cause = "ran out of memory" if isinstance(error, MemoryError) else type(error).__name__
         print(f"featpick: failed unexpectedly ({cause}) at", *places(error), file=sys.stderr)

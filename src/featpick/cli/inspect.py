@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from featpick.services.errors import InputError
+from featpick.services.common.errors import InputError
 
 if TYPE_CHECKING:
-    from featpick.services.cohort.profile import ColumnProfile, Profile
-    from featpick.services.cohort.table import Table
+    from featpick.services.columns.profile import ColumnProfile, Profile
+    from featpick.services.tables.table import Table
 
 _LEVELS_SHOWN = 5
 _WIDEST_NAME = 40
@@ -45,9 +45,9 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 
 
 def _inspect(args: argparse.Namespace) -> None:
-    from featpick.services.cohort.fields import Names
-    from featpick.services.cohort.profile import profile_table
-    from featpick.services.cohort.reading import read_table
+    from featpick.services.columns.name_matching import Names
+    from featpick.services.columns.profile import profile_table
+    from featpick.services.tables.reading import read_table
 
     table = read_table(args.file)
     target = args.target and Names(table.names).require(args.target, "target")
@@ -77,7 +77,7 @@ def _inert(text: str) -> str:
 
 
 def _profile_lines(profile: "Profile") -> Iterator[str]:
-    from featpick.services.results import SMALLEST_REPORTED_COUNT
+    from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT
 
     yield f"{profile.rows:,} rows, {len(profile.columns):,} columns"
     yield ""
@@ -106,7 +106,7 @@ def _remark(column: "ColumnProfile") -> str:
 
 def _outcome_lines(table: "Table", target: str) -> list[str]:
     from featpick.services.cohort.building import load_cohort
-    from featpick.services.spec import Spec
+    from featpick.services.spec.fields import Spec
 
     try:
         cohort = load_cohort(Spec(target=target), lambda _: table)

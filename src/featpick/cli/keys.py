@@ -34,7 +34,7 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 
 
 def _create(args: argparse.Namespace) -> None:
-    from featpick.services.spec import validated
+    from featpick.services.spec.fields import validated
     from featpick.services.store import audit, keys
 
     scopes = " ".join(args.scopes).replace(",", " ").split()
@@ -75,9 +75,9 @@ def _operator() -> str:
 
 @contextmanager
 def _transaction() -> Iterator["Session"]:
-    from featpick.services.settings import Settings, load
     from featpick.services.store import changes, schema
     from featpick.services.store.database import Database
+    from featpick.services.store.settings import Settings, load
 
     with closing(Database(load(Settings))) as database:
         schema.prepare(database)

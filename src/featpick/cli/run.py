@@ -8,10 +8,10 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import TYPE_CHECKING, Any
 
-from featpick.services.errors import InputError
+from featpick.services.common.errors import InputError
 
 if TYPE_CHECKING:
-    from featpick.services.spec import Spec
+    from featpick.services.spec.fields import Spec
 
 # The reference is an arbitrary list for the demo, and no clinician's.
 _DEMO_SPEC = {
@@ -54,8 +54,8 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 
 
 def _run(args: argparse.Namespace) -> None:
-    from featpick.services.spec import Spec, validated
-    from featpick.services.spec_file import load_spec
+    from featpick.services.spec.fields import Spec, validated
+    from featpick.services.spec.files import load_spec
 
     if args.file and args.file.suffix.casefold() in (".yaml", ".yml", ".json"):
         raise InputError(f"FILE is the table. For a spec, use: featpick run --spec {args.file}")
@@ -88,7 +88,7 @@ def _with_flags(fields: dict[str, Any], args: argparse.Namespace) -> dict[str, A
 def _demo(args: argparse.Namespace) -> None:
     from sklearn.datasets import load_breast_cancer
 
-    from featpick.services.spec import Spec
+    from featpick.services.spec.fields import Spec
 
     _make_folder(args.out)
     data, table = load_breast_cancer(as_frame=True), args.out.absolute() / "breast_cancer.csv"
@@ -112,7 +112,7 @@ def _answer(spec: "Spec", folder: Path) -> None:
     from rich.console import Console
     from rich.progress import Progress
 
-    from featpick.services.evaluation.local import run_experiment
+    from featpick.services.evaluation.running.local import run_experiment
     from featpick.services.numerics.allocator import reuse_freed_memory
 
     gc.freeze()

@@ -18,14 +18,14 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 def _serve(args: argparse.Namespace) -> None:
     from contextlib import closing
 
-    from featpick.api.admin_key import admin_key_path
+    from featpick.api.access.admin_key import admin_key_path
     from featpick.api.server import Server, listen
     from featpick.api.service import Service
     from featpick.api.settings import ApiSettings
-    from featpick.services import logs
-    from featpick.services.settings import load
+    from featpick.services.common import logs
     from featpick.services.store import schema
     from featpick.services.store.database import Database
+    from featpick.services.store.settings import load
     from featpick.worker.runtime import serving
 
     settings = load(ApiSettings)

@@ -19,8 +19,8 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 
 
 def _work(args: argparse.Namespace) -> None:
-    from featpick.services import logs
-    from featpick.services.settings import Settings, load
+    from featpick.services.common import logs
+    from featpick.services.store.settings import Settings, load
     from featpick.worker.celery_worker import run_worker
 
     settings = load(Settings)
@@ -31,9 +31,9 @@ def _work(args: argparse.Namespace) -> None:
 def _check(args: argparse.Namespace) -> None:
     from contextlib import closing
 
-    from featpick.services.settings import Settings, load
     from featpick.services.store import schema, workers
     from featpick.services.store.database import Database
+    from featpick.services.store.settings import Settings, load
 
     with closing(Database(load(Settings))) as database:
         schema.check(database)

@@ -1,0 +1,53 @@
+"""Keys and current rankings, remembered for as long as the database says that they hold."""
+
+import math
+from collections.abc import Callable, Hashable
+from time import monotonic
+from typing import Any, TypeVar
+
+from anyio import to_thread
+from sqlalchemy.orm import Session
+
+from featpick.api.access.shared_call import Rounds
+from featpick.services.store import changes
+from featpick.services.store.database import Database
+
+T = TypeVar("T")
+
+
+class Memory:
+    """Trusted for one lease after each check, which whoever makes a change waits out."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._checks = Rounds(self._check)
+        self._checked_at = -math.inf
+        self._stamp: object = None
+        self._known: dict[Hashable, Any] = {}
+
+    async def revalidate(self) -> None:
+        age = monotonic() - self._checked_at
+        if age >= changes.LEASE_SECONDS:
+            await self._checks.next()
+        elif age >= changes.LEASE_SECONDS / 5:
+            self._checks.start()  # ahead of need, so that steady traffic never waits
+
+    async def recall(self, query: Callable[[Session, str], T], key: str) -> T:
+        known = self._known  # if it is replaced meanwhile, what is read here is dropped with it
+        found: T | None = known.get((query, key))
+        if found is None:
+            found = await to_thread.run_sync(self._read, query, key)
+            if found is not None:
+                known[query, key] = found
+        return found
+
+    def _read(self, query: Callable[[Session, str], T], key: str) -> T:
+        with self._database.read() as session:
+            return query(session, key)
+
+    def _check(self) -> None:
+        began = monotonic()
+        stamp = changes.stamp(self._database)
+        if stamp != self._stamp:
+            self._stamp, self._known = stamp, {}
+        self._checked_at = began

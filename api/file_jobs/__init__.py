@@ -1,0 +1,1 @@
+"""Work on users' files, in helper processes."""

@@ -1,0 +1,46 @@
+"""What the API asks of the compute core. It runs only in the sandbox's processes."""
+
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from featpick.services.cohort.building import check_columns
+from featpick.services.columns.profile import profile_table
+from featpick.services.evaluation.folds.plan import resolve
+from featpick.services.evaluation.running.experiment import Experiment
+from featpick.services.report.tables import features_csv
+from featpick.services.results.background import Background
+from featpick.services.results.document import Results
+from featpick.services.spec.fields import Spec
+from featpick.services.tables.reading import read_table
+
+_MUCH_MEMORY = 2**30
+
+
+def profile(path: Path) -> dict[str, Any]:
+    return profile_table(read_table(path)).model_dump(mode="json")
+
+
+def check(spec: Spec, columns: list[str] | None, files: dict[str, Path] | None) -> Spec:
+    """The resolved spec, or the InputError that the job would end in, if what is given shows it."""
+    resolved = resolve(spec)
+    if files:
+        Experiment.open(resolved, files.__getitem__)
+    elif columns:
+        check_columns(resolved, columns)
+    return resolved
+
+
+def report(document: str, background: Background) -> str:
+    from featpick.services.report.html import render_report  # matplotlib is slow to import
+
+    return render_report(Results.model_validate_json(document), background)
+
+
+def rankings(document: str) -> str:
+    return features_csv(Results.model_validate_json(document))
+
+
+def holds_much_memory() -> bool:
+    return bool(psutil.Process().memory_info().rss > _MUCH_MEMORY)

@@ -1,0 +1,1 @@
+"""HTTP plumbing: request bodies, uploads, paging and problem documents."""

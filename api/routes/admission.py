@@ -1,0 +1,52 @@
+"""What is checked before an experiment is accepted, so that it is a 422 and not a failed job."""
+
+from pathlib import Path
+from typing import NamedTuple, cast
+
+from anyio import to_thread
+
+from featpick.api.file_jobs.process_pool import CrashError
+from featpick.api.service import Service
+from featpick.services.common.errors import InputError, NotFoundError
+from featpick.services.spec.fields import Spec
+from featpick.services.store import datasets, workers
+from featpick.services.store.sources import check_reference, is_reference
+
+
+class AtHand(NamedTuple):
+    columns: list[str] | None  # of the main table, unless it is a reference
+    files: dict[str, Path] | None  # if all are uploads, and small enough to read at once
+
+
+async def admit(service: Service, spec: Spec) -> Spec:
+    """The spec with its defaults filled in. Raises InputError."""
+    columns, files = await to_thread.run_sync(_at_hand, service, spec)
+    try:
+        resolved = await service.sandbox.call("check", spec, columns, files)
+    except CrashError:
+        # A worker may have more memory; if not, the job fails and says why.
+        resolved = await service.sandbox.call("check", spec, columns, None)
+    return cast(Spec, resolved)
+
+
+def _at_hand(service: Service, spec: Spec) -> AtHand:
+    names = {str(spec.dataset), *spec.datasets(), *([spec.codes.dataset] if spec.codes else [])}
+    references = set(filter(is_reference, names))
+    for reference in sorted(references):
+        check_reference(reference, service.settings)
+    with service.database.read() as session:
+        if spec.device == "cuda" and not workers.gpu_alive(session):
+            raise InputError("spec.device: no GPU worker is alive; start one, or use `auto`.")
+        try:
+            uploads = {name: datasets.get(session, name) for name in names - references}
+        except NotFoundError:
+            raise InputError(
+                "The spec names a dataset that is neither an uploaded dataset's id nor a "
+                "reference to a configured source. Upload the file, and give its id."
+            ) from None
+    main = uploads.get(str(spec.dataset))
+    columns = [column["name"] for column in main.profile["columns"]] if main else None
+    cells = sum(upload.row_count * upload.column_count for upload in uploads.values())
+    if references or cells > service.settings.full_check_cells:
+        return AtHand(columns, None)
+    return AtHand(columns, {name: service.blobs.local_path(name) for name in uploads})

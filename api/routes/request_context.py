@@ -1,0 +1,40 @@
+"""What a route knows of its request."""
+
+import secrets
+import time
+from dataclasses import dataclass, field
+from typing import Annotated
+
+from fastapi import Depends, Request
+
+from featpick.api.access.callers import Caller
+from featpick.api.access.rules import Rule
+from featpick.api.service import Service
+from featpick.services.store.publication import Actor
+
+
+@dataclass(slots=True)
+class Visit:
+    service: Service
+    rule: Rule | None
+    request_id: str = field(default_factory=lambda: secrets.token_hex(12))
+    started: float = field(default_factory=time.perf_counter)
+    caller: Caller | None = None
+    within_rate: bool = False  # it was counted against a valid key's rate limit
+    answered: bool = False
+    # For the audit trail: the path of what the request made, and the version that it touched.
+    resource: str | None = None
+    version: int | None = None
+
+    @property
+    def actor(self) -> Actor:
+        assert self.caller, "a public route has no caller"
+        return Actor(self.caller.id, self.caller.name)
+
+
+async def visit_of(request: Request) -> Visit:
+    visit: Visit = request.scope["visit"]
+    return visit
+
+
+ThisVisit = Annotated[Visit, Depends(visit_of)]

@@ -1,0 +1,41 @@
+"""What it takes to collect a set of features: the measurements to order, and their cost."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from featpick.services.cohort.cohort import Cohort
+from featpick.services.common.errors import InputError
+from featpick.services.numerics.arrays import Floats, Ints
+from featpick.services.spec.fields import Spec
+
+
+@dataclass(frozen=True)
+class Measurements:
+    """Each feature comes from one measurement: its panel, or else itself, at a cost of 1."""
+
+    source: Ints  # (features,), the measurement that yields each
+    costs: Floats  # (measurements,)
+    priced: bool  # whether the spec has costs or panels
+
+    @classmethod
+    def of(cls, cohort: Cohort, spec: Spec) -> Self:
+        costs = [spec.costs.get(name, 1.0) for name in cohort.names]
+        panel_of: dict[str, int] = {}
+        for title, panel in spec.panels.items():
+            for name in dict.fromkeys(panel.features):
+                if name in panel_of or name in spec.costs:
+                    raise InputError(
+                        f"spec.panels.{title}: {name!r} also has another panel or a cost of its "
+                        "own; price it in one place."
+                    )
+                panel_of[name] = len(costs)
+            costs.append(panel.cost)
+        source = [panel_of.get(name, feature) for feature, name in enumerate(cohort.names)]
+        return cls(np.array(source), np.array(costs), bool(spec.costs or spec.panels))
+
+    def bill(self, features: Ints) -> tuple[int, float]:
+        """The number of measurements that the features need, and their total cost."""
+        needed = np.unique(self.source[features])
+        return len(needed), float(self.costs[needed].sum())

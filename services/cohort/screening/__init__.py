@@ -1,0 +1,1 @@
+"""Checks of the whole cohort that set leaks and repeated columns aside."""

@@ -1,0 +1,153 @@
+"""How well each feature, alone, tells the classes apart.
+
+A feature is cut into bins, with "missing" as one of them, and a row's risk is its bin's event rate.
+That sees U shapes and missingness, which the AUC of the raw value does not.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from featpick.services.cohort.cohort import Cohort
+from featpick.services.columns.texts import tally
+from featpick.services.numerics.arrays import Floats, Ints
+from featpick.services.tables.spelling import is_event
+
+_ROWS_PER_CLASS = 1500
+_MOST_EDGES = 16
+_MOST_LEVELS = 250
+_BLOCK = 128
+_FEWEST_REVEALED = 20
+
+
+@dataclass(frozen=True)
+class Separation:
+    auc: Floats  # (features, classes), each class against the rest
+    purity: Floats  # (features,), balanced accuracy on the recorded values, as fitted
+    revealed: Floats  # (features,), the share of the events, of two classes, that it gives away
+    chance: Floats  # (classes,), an AUC that none of so many useless features would reach
+
+
+def separation(cohort: Cohort, rows: Ints) -> Separation:
+    rows = _sample(cohort, rows)
+    outcome, n_classes = cohort.outcome[rows], len(cohort.classes)
+    n_table = cohort.values.shape[1]
+    auc, purity = np.empty((len(cohort.names), n_classes)), np.empty(len(cohort.names))
+    revealed, events = np.zeros_like(purity), _event_classes(cohort)
+
+    def score(features: Ints | slice, tables: Floats, states: Floats | None = None) -> None:
+        for label in events:
+            share = _revealed(tables if states is None else states, label)
+            revealed[features] = np.maximum(revealed[features], share)
+        auc[features], purity[features] = _auc(tables), _purity(tables[:, 1:])
+
+    numeric = np.setdiff1d(np.arange(n_table), list(cohort.levels))
+    for start in range(0, len(numeric), _BLOCK):
+        features = numeric[start : start + _BLOCK]
+        bins = _numeric_bins(cohort.values.T[np.ix_(features, rows)])
+        tables = _tables(bins, outcome, n_classes)
+        score(features, tables, _states(tables))
+    for feature in cohort.levels:
+        bins = _level_bins(cohort.values[rows, feature])
+        score(np.array([feature]), _tables(bins[None], outcome, n_classes))
+    score(slice(n_table, None), _code_tables(cohort, rows))
+    sizes = np.bincount(outcome, minlength=n_classes)
+    error = np.sqrt((len(rows) + 1) / np.maximum(1, 12.0 * sizes * (len(rows) - sizes)))
+    return Separation(auc, purity, revealed, 0.5 + error * np.sqrt(2 * np.log(100 * auc.size + 1)))
+
+
+def _event_classes(cohort: Cohort) -> set[int]:
+    """The rarer of two classes, and the one that is spelled as the event."""
+    if len(cohort.classes) > 2:
+        return set()
+    rarer = 1 - int(np.bincount(cohort.outcome)[::-1].argmin())
+    spelled = is_event(cohort.classes[1 - rarer], cohort.classes[rarer])
+    return {0, 1} if spelled else {rarer}
+
+
+def _sample(cohort: Cohort, rows: Ints) -> Ints:
+    """Up to so many patients of each class, one row each. An AUC does not depend on prevalence."""
+    generator = np.random.default_rng(0)
+    chosen = []
+    for label in range(len(cohort.classes)):
+        members = rows[cohort.outcome[rows] == label]
+        if cohort.patients:
+            members = members[np.unique(cohort.patients.codes[members], return_index=True)[1]]
+        size = min(len(members), _ROWS_PER_CLASS)
+        chosen.append(generator.choice(members, size, replace=False))
+    return np.sort(np.concatenate(chosen))
+
+
+def _numeric_bins(values: Floats) -> Ints:
+    """Bin 0 is missing. Quantiles cut the rest, and a value that is a quantile has its own bin."""
+    n_edges = int(np.clip(values.shape[1] // 12, 4, _MOST_EDGES))
+    recorded = ~np.isnan(values)
+    places = recorded.sum(axis=1)[:, None] * np.arange(1, n_edges + 1) // (n_edges + 1)
+    edges = np.take_along_axis(np.sort(values, axis=1), places, axis=1)
+    bins = recorded.astype(np.uint8)
+    for edge in edges.T[:, :, None]:
+        bins += (values >= edge).view(np.uint8)
+        bins += (values > edge).view(np.uint8)
+    return bins
+
+
+def _level_bins(values: Floats) -> Ints:
+    """Bin 0 is missing; the rarest levels share the last."""
+    levels = np.nan_to_num(values, nan=-1).astype(np.intp)
+    counts = tally(levels, 1)
+    rank = np.argsort(np.argsort(-counts, kind="stable"))
+    return np.append(np.minimum(rank, _MOST_LEVELS) + 1, 0)[levels]
+
+
+def _tables(bins: Ints, outcome: Ints, n_classes: int) -> Floats:
+    """Counts by feature, bin and class."""
+    n_bins = max(2, int(bins.max(initial=0)) + 1)
+    cells = (np.arange(len(bins))[:, None] * n_bins + bins) * n_classes + outcome
+    counts = np.bincount(cells.ravel(), minlength=len(bins) * n_bins * n_classes)
+    return counts.reshape(len(bins), n_bins, n_classes).astype(float)
+
+
+def _code_tables(cohort: Cohort, rows: Ints) -> Floats:
+    members = np.zeros((cohort.n_rows, len(cohort.classes)), np.float32)
+    members[rows, cohort.outcome[rows]] = 1
+    present = (cohort.codes.T @ members).astype(float)
+    return np.stack([np.zeros_like(present), members.sum(axis=0) - present, present], axis=1)
+
+
+def _states(tables: Floats) -> Floats:
+    """A flag keeps its bins; a measurement, whose extremes may be fatal, is recorded or not."""
+    merged = np.zeros_like(tables)
+    merged[:, 0], merged[:, 1] = tables[:, 0], tables[:, 1:].sum(axis=1)
+    is_flag = np.count_nonzero(tables[:, 1:].sum(axis=2), axis=1) <= 2
+    return np.where(is_flag[:, None, None], tables, merged)
+
+
+def _revealed(tables: Floats, label: int) -> Floats:
+    """The share of the class that lies in bins which the other class all but never enters."""
+    events, others = tables[:, :, label], tables[:, :, 1 - label]
+    scarcity = others.sum(axis=1, keepdims=True) / np.maximum(1, events.sum(axis=1, keepdims=True))
+    expected = events * np.minimum(1, scarcity)
+    alone = (expected >= _FEWEST_REVEALED) & (others <= expected / 100)
+    return np.asarray((events * alone).sum(axis=1) / np.maximum(1, events.sum(axis=1)))
+
+
+def _auc(tables: Floats) -> Floats:
+    """Each pair of an event and a non-event is ranked by rates that leave that pair out."""
+    sizes = tables.sum(axis=2)
+    areas = []
+    for events in np.moveaxis(tables, 2, 0)[-1 if tables.shape[2] == 2 else 0 :]:
+        others = sizes - events
+        prior = events.sum(axis=1, keepdims=True) / np.maximum(1, sizes.sum(axis=1, keepdims=True))
+        of_events = (events - 1 + prior) / np.maximum(sizes, 1)
+        of_others = (events + prior) / np.maximum(sizes, 1)
+        wins = np.sign((of_events[:, :, None] - of_others[:, None, :]).round(12))
+        wins *= 1 - np.eye(tables.shape[1])
+        pairs = np.maximum(1, events.sum(axis=1) * others.sum(axis=1))
+        areas.append(0.5 + np.einsum("fb,fbc,fc->f", events, wins, others) / pairs / 2)
+    return np.stack(areas, axis=1)
+
+
+def _purity(tables: Floats) -> Floats:
+    sizes = tables.sum(axis=1, keepdims=True)
+    right = (tables / np.maximum(1, sizes)).max(axis=2).sum(axis=1)
+    return np.asarray(right / np.maximum(2, np.count_nonzero(sizes[:, 0], axis=1)))

@@ -1,0 +1,1 @@
+"""Where features come from: the main table's columns, and tables of codes."""

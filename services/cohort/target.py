@@ -1,0 +1,155 @@
+"""Turn the target column into classes."""
+
+import json
+from dataclasses import dataclass
+
+import numpy as np
+
+from featpick.services.cohort.row_rules import Eligible
+from featpick.services.columns.labels import Labels, key_of
+from featpick.services.common import limits
+from featpick.services.common.errors import InputError
+from featpick.services.common.notices import Notice
+from featpick.services.common.small_counts import count_in_words
+from featpick.services.numerics.arrays import Ints
+from featpick.services.spec.fields import Cell, Spec
+from featpick.services.tables.numbers import parse_number
+from featpick.services.tables.spelling import UNKNOWN, is_event
+
+MIN_CLASS_ROWS = 20
+_THE_REST = "*"
+_NO_OUTCOME = UNKNOWN | {"-9", "-99", "-999", "-9999", "999", "9999"}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    classes: tuple[str, ...]  # of two, the positive one is second
+    rows: Ints  # for the kept rows
+
+
+def read_outcome(labels: Labels, spec: Spec, eligible: Eligible) -> Outcome:
+    """Drops from `eligible` the rows that have no class."""
+    written = _classified(labels, spec, eligible)
+    kept = written if spec.classes else written.within(np.flatnonzero(eligible.kept))
+    _check_classes(kept, labels.within(eligible.rows), spec)
+    if len(kept.levels) > 2:
+        if spec.positive is not None:
+            raise InputError(
+                f"spec.positive: {spec.target!r} has {len(kept.levels)} classes. Remove `positive` "
+                'to predict them all, or merge them into two with `classes`, where "*" is the rest.'
+            )
+        return Outcome(kept.levels, kept.rows.astype(np.intp))
+    positive = _positive(kept, labels.within(eligible.rows), spec)
+    classes = kept.levels[1 - positive], kept.levels[positive]
+    if spec.positive is None and is_event(*classes):
+        message = (
+            f"The rarer class, {classes[1]!r}, is the positive one, so sensitivity, predictive "
+            f"values and odds ratios are about it. To make them about {classes[0]!r}, add "
+            f"`positive: {json.dumps(classes[0], ensure_ascii=False)}` to the spec."
+        )
+        eligible.notices.append(Notice(code="positive_class", message=message))
+    return Outcome(classes, (kept.rows == positive).astype(np.intp))
+
+
+def read_outcome_as(
+    classes: tuple[str, ...], labels: Labels, spec: Spec, eligible: Eligible
+) -> Ints:
+    """Another table's outcome, in classes that are already decided."""
+    given = spec.classes or {name: name for name in classes}
+    rows = _merged(labels, {name: given[name] for name in classes}, eligible, spec.target)
+    if len(np.unique(rows)) < len(classes):
+        raise InputError(f"Some class of {spec.target!r} has no rows; every class is needed.")
+    return rows.astype(np.intp)
+
+
+def _classified(labels: Labels, spec: Spec, eligible: Eligible) -> Labels:
+    """With `classes`, the kept rows' classes; without, the labels as they are."""
+    if not spec.classes:
+        classes = [level for level, key in enumerate(labels.keys) if key not in _NO_OUTCOME]
+        recorded = np.isin(labels.rows, classes) if len(classes) > 1 else labels.rows >= 0
+        eligible.keep(recorded, f"{spec.target!r} is not recorded")
+        return labels
+    names = tuple(sorted(spec.classes))
+    rows = _merged(labels, {name: spec.classes[name] for name in names}, eligible, spec.target)
+    return Labels(names, tuple(map(key_of, names)), rows)
+
+
+def _merged(
+    labels: Labels, classes: dict[str, list[Cell] | Cell], eligible: Eligible, target: str
+) -> Ints:
+    lists = [given if isinstance(given, list) else [given] for given in classes.values()]
+    rest = [number for number, cells in enumerate(lists) if _THE_REST in cells]
+    if len(rest) > 1:
+        raise InputError('spec.classes: only one class can gather the rest with "*".')
+    class_of = np.full(len(labels.levels), -1)
+    for number, (name, cells) in enumerate(zip(classes, lists, strict=True)):
+        found = [labels.find(cell) for cell in cells if cell != _THE_REST]
+        levels = [level for some in found for level in some]
+        if np.any(class_of[levels] >= 0):
+            raise InputError(f"spec.classes.{name}: one of its values is in another class too.")
+        if not all(found):
+            message = f"A value in spec.classes.{name} does not occur in {target!r}."
+            eligible.notices.append(Notice(code="unmatched_value", message=message))
+        class_of[levels] = number
+    class_of[class_of < 0] = rest[0] if rest else -1
+    rows = np.append(class_of, -1)[labels.rows]
+    eligible.keep(labels.rows >= 0, f"{target!r} is not recorded")
+    eligible.keep(rows >= 0, f"{target!r} is in none of the classes")
+    return rows[eligible.rows]
+
+
+def _check_classes(classes: Labels, labels: Labels, spec: Spec) -> None:
+    target, count = spec.target, len(classes.levels)
+    if count < 2:
+        raise InputError(
+            f"The outcome {target!r} has only one class; at least two are needed. Rows where it is "
+            "empty are left out, so if empty means no, fill them in."
+        )
+    rare = classes.counts < MIN_CLASS_ROWS
+    if count > limits.MAX_CLASSES or (count > 20 and rare.mean() > 0.5):
+        if all(parse_number(level, ".") for level in labels.levels[:: count // 100 + 1]):
+            raise InputError(
+                f"The outcome {target!r} is continuous ({count:,} distinct numbers), and featpick "
+                "predicts classes. Add a column that cuts it into classes."
+            )
+        raise InputError(
+            f"The outcome {target!r} has {count:,} distinct values, too many for classes (the "
+            f"limit is {limits.MAX_CLASSES}). Choose another column, or merge them with `classes`."
+        )
+    if not rare.any():
+        return
+    if spec.classes:
+        name, rows = classes.levels[rare.argmax()], int(classes.counts[rare.argmax()])
+        raise InputError(
+            f"spec.classes.{name}: it has {count_in_words(rows)} rows, and a class needs "
+            f"{MIN_CLASS_ROWS}. Check its values, or merge it with another class."
+        )
+    raise InputError(
+        f"Each class of {target!r} needs at least {MIN_CLASS_ROWS} rows, and "
+        f"{'one has' if rare.sum() == 1 else 'some have'} fewer. {_remedy(classes)}"
+    )
+
+
+def _remedy(classes: Labels) -> str:
+    """A `classes` line that works and names no rare label."""
+    common = classes.counts >= MIN_CLASS_ROWS
+    line: dict[str, list[str] | str] = {
+        level: [level] for level, kept in zip(classes.levels, common, strict=True) if kept
+    }
+    pooled = classes.counts[~common].sum() >= MIN_CLASS_ROWS
+    if pooled:
+        line["other classes" if "other" in line else "other"] = _THE_REST
+    if len(line) < 2:
+        return "There are too few to learn from; more rows are needed."
+    action = "pool the rare ones" if pooled else "leave those rows out"
+    return f"To {action}, add this to the spec: classes: {json.dumps(line, ensure_ascii=False)}"
+
+
+def _positive(classes: Labels, labels: Labels, spec: Spec) -> int:
+    if spec.positive is None:
+        return int(classes.counts[1] <= classes.counts[0])
+    found = classes.find(spec.positive) or np.unique(classes.rows[labels.among([spec.positive])])
+    if len(found) != 1:
+        first, second = classes.levels
+        raise InputError(f"spec.positive: the classes are {first!r} and {second!r}; name one.")
+    return int(found[0])

@@ -1,0 +1,1 @@
+"""From a table's cells to typed columns: numbers, labels and dates."""

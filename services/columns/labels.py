@@ -1,0 +1,158 @@
+"""A column read as labels: one level for all the spellings that mean the same."""
+
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from typing import Self
+
+import numpy as np
+import pyarrow.compute as pc
+
+from featpick.services.columns.texts import Texts, tally
+from featpick.services.numerics.arrays import Bools, Floats, Ints
+from featpick.services.spec.fields import Cell
+from featpick.services.tables.arrow import Cells, matching, to_numpy
+from featpick.services.tables.numbers import spell_number
+from featpick.services.tables.spelling import NO, UNKNOWN, YES, fold, tidy
+
+_OPPOSITES = (
+    (YES, NO),
+    (("male", "männlich", "m"), ("female", "weiblich", "f", "w")),
+    (("positive", "pos", "+"), ("negative", "neg", "-")),
+)
+_NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]*)([.,][0-9]+)?(e[-+]?[0-9]{1,2})?")
+_WHOLE = r"^(0|[1-9][0-9]{0,17})$"
+_TOKEN = r"^[0-9a-z_-]{2,}$"
+_WHOLE_WITH_POINT = re.compile(r"[0-9]+[.,]0")
+
+
+@dataclass(frozen=True)
+class Labels:
+    levels: tuple[str, ...]  # each under its commonest spelling; numbers by size, then words
+    keys: tuple[str, ...]  # what each level is compared by
+    rows: Ints  # each row's level; -1 where missing
+
+    @classmethod
+    def of(cls, texts: Texts, missing: Collection[str], codes: bool = False) -> Self:
+        """As `codes`, 250.00 and 250.0 are two levels; otherwise both are the level 250."""
+        used = np.flatnonzero(texts.counts)
+        written = texts.spellings.to_pylist()
+        if (order := _order_if_tidy(texts.spellings)) is not None:
+            lower = pc.ascii_lower(texts.spellings).to_pylist()
+            kept = [s for s in order[texts.counts[order] > 0].tolist() if lower[s] not in missing]
+            rows = _levels_by_row(texts, np.array(kept, np.intp), np.arange(len(kept)))
+            return cls(tuple(written[s] for s in kept), tuple(lower[s] for s in kept), rows)
+        spellings = [written[spelling] for spelling in used.tolist()]
+        folded = [fold(spelling) for spelling in spellings]
+        if "+" in folded:  # beside a plus, a dash is a negative result
+            missing = set(missing) - {"-"}
+        respell = not codes or all(
+            _WHOLE_WITH_POINT.fullmatch(text) or text in missing for text in folded
+        )
+        keys = _unified([_respelled(text) for text in folded] if respell else folded, missing)
+        commonest: dict[str, tuple[bool, int, str]] = {}
+        counts = texts.counts[used].tolist()
+        for key, text, spelling, count in zip(keys, folded, spellings, counts, strict=True):
+            if key not in missing and text not in missing:
+                abbreviates = key != text and key.isalpha()
+                entry = (abbreviates, -count, spelling if key == text else key)
+                commonest[key] = min(entry, commonest.get(key, entry))
+        ordered = sorted(commonest, key=_by_size)
+        level = {key: number for number, key in enumerate(ordered)}
+        shown = tuple(tidy(commonest[key][-1]) for key in ordered)
+        numbers = np.array([level.get(key, -1) for key in keys], np.int32)
+        return cls(shown, tuple(ordered), _levels_by_row(texts, used, numbers))
+
+    @cached_property
+    def counts(self) -> Ints:
+        return tally(self.rows, len(self.levels))
+
+    @property
+    def values(self) -> Floats:
+        """Each row's level, or NaN."""
+        return np.where(self.rows < 0, np.nan, self.rows)
+
+    def within(self, rows: Ints | slice) -> "Labels":
+        """These rows alone, without the levels that none of them has."""
+        chosen = self.rows[rows]
+        used = np.flatnonzero(tally(chosen, len(self.levels)))
+        if len(used) == len(self.levels):
+            return Labels(self.levels, self.keys, chosen)
+        renumbered = np.full(len(self.levels) + 1, -1, np.int32)
+        renumbered[used] = np.arange(len(used))
+        return Labels(
+            tuple(self.levels[level] for level in used),
+            tuple(self.keys[level] for level in used),
+            renumbered[chosen],
+        )
+
+    def find(self, cell: Cell) -> list[int]:
+        """The levels that a value in a spec, or a label of another table, stands for."""
+        key = key_of(cell)
+        if key in self._level:
+            return [self._level[key]]
+        same = self._levels_by_number.get(_respelled(key))
+        synonyms = (word for words in chain(*_OPPOSITES) if key in words for word in words)
+        return same or [self._level[word] for word in synonyms if word in self._level]
+
+    def among(self, cells: Iterable[Cell]) -> Bools:
+        """The rows that hold one of the values."""
+        return np.isin(self.rows, [level for cell in cells for level in self.find(cell)])
+
+    @cached_property
+    def _level(self) -> dict[str, int]:
+        return {key: level for level, key in enumerate(self.keys)}
+
+    @cached_property
+    def _levels_by_number(self) -> dict[str, list[int]]:
+        levels: dict[str, list[int]] = {}
+        for level, key in enumerate(self.keys):
+            levels.setdefault(_respelled(key), []).append(level)
+        return levels
+
+
+def key_of(cell: Cell) -> str:
+    return spell_number(cell) if isinstance(cell, float) else fold(str(cell))
+
+
+def _order_if_tidy(spellings: Cells) -> Ints | None:
+    """Identifiers and codes are many, but each is spelled one way, so they need only sorting."""
+    if matching(spellings, _WHOLE).all():
+        return np.argsort(to_numpy(spellings, np.int64(0)))
+    lower = pc.ascii_lower(spellings)
+    tokens = matching(lower, _TOKEN).all() and not matching(lower, f"^{_NUMBER.pattern}$").any()
+    if tokens and len(lower.unique()) == len(lower):
+        return to_numpy(pc.array_sort_indices(lower), np.int64(0))
+    return None
+
+
+def _levels_by_row(texts: Texts, spellings: Ints, levels: Ints) -> Ints:
+    by_spelling = np.full(len(texts.counts) + 1, -1, np.int32)
+    by_spelling[spellings] = levels
+    return by_spelling[texts.rows]
+
+
+def _respelled(text: str) -> str:
+    if text.isdigit() or not _NUMBER.fullmatch(text):
+        return text
+    whole, _, fraction = text.replace(",", ".").lstrip("+").partition(".")
+    if "e" in text or fraction.strip("0"):
+        return spell_number(float(text.replace(",", ".")))
+    return whole
+
+
+def _unified(keys: list[str], missing: Collection[str]) -> list[str]:
+    """In a column of two opposites, Y, Yes and 1 are one level."""
+    present = {key for key in keys if key not in missing} if len(keys) < 50 else set()
+    for opposites in _OPPOSITES:
+        sides = [[word for word in words if word in present] for words in opposites]
+        if all(sides) and present <= {*chain(*sides), *UNKNOWN, "other"}:
+            fullest = {word: side[0] for side in sides for word in side}
+            return [fullest.get(key, key) for key in keys]
+    return keys
+
+
+def _by_size(key: str) -> tuple[float, str]:
+    return float(key.replace(",", ".")) if _NUMBER.fullmatch(key) else np.inf, key

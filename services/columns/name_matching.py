@@ -1,0 +1,132 @@
+"""Match the column names in a spec to the table's own."""
+
+import re
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from typing import Any
+
+from featpick.services.common.errors import InputError, suggestion
+from featpick.services.spec.fields import Spec
+from featpick.services.tables.spelling import fold
+
+_TABLE_LISTS = ("categorical", "numeric", "subgroups")
+_FEATURE_LISTS = ("exclude", "always_include", "trusted")
+
+
+class Names:
+    """A name matches itself, or else the only one that differs just in letter case or spacing."""
+
+    def __init__(self, names: Iterable[str], what: str = "the table has no column") -> None:
+        self._names = dict.fromkeys(names)
+        self._what = what
+
+    def find(self, name: str) -> str | None:
+        if name in self._names:
+            return name
+        similar = self._by_key.get(_key(name), [])
+        return similar[0] if len(similar) == 1 else None
+
+    def require(self, name: str, field: str) -> str:
+        if (found := self.find(name)) is None:
+            advice = suggestion(name, self._names)
+            if not name.isascii() and not all(map(str.isascii, self._names)):
+                advice += " If the table's letters look wrong, save it as UTF-8."
+            raise InputError(f"spec.{field}: {self._what} {name!r}.{advice}")
+        return found
+
+    @cached_property
+    def _by_key(self) -> dict[str, list[str]]:
+        names: dict[str, list[str]] = {}
+        for name in self._names:
+            names.setdefault(_key(name), []).append(name)
+        return names
+
+
+def match_columns(spec: Spec, names: Iterable[str]) -> Spec:
+    """The spec with each column as the table spells it. With `codes`, a feature may be a code."""
+    known = Names(names)
+    spec = _with_table_columns(spec, known.require)
+    spec = _with_features(spec, _lenient(known) if spec.codes else known.require)
+    if both := set(spec.numeric) & set(spec.categorical):
+        raise InputError(f"spec.numeric: {min(both)!r} is also listed as categorical.")
+    for field, name in required_features(spec):
+        if name in (spec.target, spec.validation.group, spec.codes and spec.codes.key):
+            raise InputError(
+                f"spec.{field}: {name!r} is the outcome, the validation group or the key of the "
+                "codes, so it cannot be a feature."
+            )
+    return spec
+
+
+def match_features(spec: Spec, names: Iterable[str]) -> Spec:
+    """The spec with the features that it names spelled as in `names`, where they are there."""
+    return _with_features(spec, _lenient(Names(names)))
+
+
+def required_features(spec: Spec) -> list[tuple[str, str]]:
+    """The features that some model must have, each after the field that says so."""
+    lists = {f"reference_sets.{title}": names for title, names in spec.reference_sets.items()}
+    lists["always_include"] = spec.always_include
+    return [(field, name) for field, names in lists.items() for name in names]
+
+
+def check_features(spec: Spec, columns: list[str], codes: Iterable[str]) -> Spec:
+    """As `match_features`, but refuses an unknown name. It suggests no code: codes are cells."""
+    known = Names([*columns, *codes])
+    only_columns = Names(columns, "there is no column or code")
+    return _with_features(spec, lambda name, at: known.find(name) or only_columns.require(name, at))
+
+
+def name_order(name: str) -> tuple[str, str]:
+    """The order of features, which a file's letter case does not change."""
+    return name.casefold(), name
+
+
+def _key(name: str) -> str:
+    return re.sub(r"[\s_]+", " ", fold(name))
+
+
+def _lenient(known: Names) -> Callable[[str, str], str]:
+    return lambda name, _: known.find(name) or name
+
+
+def _with_table_columns(spec: Spec, match: Callable[[str, str], str]) -> Spec:
+    def matched(section: Any, attribute: str, field: str) -> Any:
+        if not (section and getattr(section, attribute)):
+            return section
+        name = match(getattr(section, attribute), f"{field}.{attribute}")
+        return section.model_copy(update={attribute: name})
+
+    validation = matched(spec.validation, "group", "validation")
+    time = matched(validation.time, "column", "validation.time")
+    changed = {
+        "target": match(spec.target, "target"),
+        "rows": [
+            rule.model_copy(update={"column": match(rule.column, f"rows.{number}.column")})
+            for number, rule in enumerate(spec.rows)
+        ],
+        "codes": matched(spec.codes, "key", "codes"),
+        "validation": validation.model_copy(update={"time": time}),
+    }
+    return spec.model_copy(update=changed | _lists(spec, _TABLE_LISTS, match))
+
+
+def _with_features(spec: Spec, match: Callable[[str, str], str]) -> Spec:
+    changed = {
+        "reference_sets": {
+            title: [match(name, f"reference_sets.{title}") for name in names]
+            for title, names in spec.reference_sets.items()
+        },
+        "panels": {
+            title: panel.model_copy(
+                update={"features": [match(name, f"panels.{title}") for name in panel.features]}
+            )
+            for title, panel in spec.panels.items()
+        },
+        "costs": {match(name, "costs"): cost for name, cost in spec.costs.items()},
+    }
+    return spec.model_copy(update=changed | _lists(spec, _FEATURE_LISTS, match))
+
+
+def _lists(spec: Spec, fields: Iterable[str], match: Callable[[str, str], str]) -> dict[str, Any]:
+    return {field: [match(name, field) for name in getattr(spec, field)] for field in fields}

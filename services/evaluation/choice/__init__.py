@@ -1,0 +1,1 @@
+"""Which list wins, and how it compares with the references."""

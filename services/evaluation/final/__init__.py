@@ -1,0 +1,1 @@
+"""The winning list, refitted alone and described."""

@@ -1,0 +1,1 @@
+"""What runs on one split of the rows."""

@@ -1,0 +1,89 @@
+"""What can be settled about an experiment from its spec and its size."""
+
+from importlib.util import find_spec
+
+import numpy as np
+
+from featpick.services.columns.name_matching import Names
+from featpick.services.common.errors import InputError, LimitError
+from featpick.services.common.limits import MAX_MODEL_FITS
+from featpick.services.evaluation.folds.splits import MIN_FOLDS
+from featpick.services.models.registry import classifier_for
+from featpick.services.numerics.arrays import Ints
+from featpick.services.selectors.registry import selector_for
+from featpick.services.spec.fields import Method, Spec
+from featpick.services.spec.options import Configured
+
+AUTO_K = (1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40, 50)
+
+
+def resolve(spec: Spec) -> Spec:
+    """Check everything that needs no data, and spell out every method's options."""
+    selectors = [_spelled_out(m, selector_for(m), spec) for m in spec.selectors]
+    classifiers = [_spelled_out(m, classifier_for(m), spec) for m in spec.classifiers]
+    for member in (member for m in spec.selectors for member in selector_for(m).members()):
+        selector_for(member).check(spec)
+    excluded = Names(spec.exclude)
+    for name in spec.starting_features():
+        if excluded.find(name):
+            raise InputError(
+                f"spec.selectors: `start_from` puts {name!r} first, but `exclude` keeps it out of "
+                "every ranking; remove it from one of them."
+            )
+    for field, methods in (("selectors", selectors), ("classifiers", classifiers)):
+        seen: set[str] = set()
+        for method in methods:
+            if method.title in seen:
+                raise InputError(
+                    f"spec.{field}: {method.title!r} appears twice; give one of them a `label`."
+                )
+            seen.add(method.title)
+    if (uses_torch(spec) or spec.device == "cuda") and not find_spec("torch"):
+        raise InputError(
+            "`mlp`, `autoencoder` and `device: cuda` need PyTorch; in featpick's folder, run "
+            'pip install ".[torch]".'
+        )
+    check_size(spec, len(spec.k) if isinstance(spec.k, list) else 1)
+    return spec.model_copy(update={"selectors": selectors, "classifiers": classifiers})
+
+
+def _spelled_out(method: Method, configured: Configured, spec: Spec) -> Method:
+    configured.check(spec)
+    return Method(name=method.name, label=method.label, **configured.model_dump(mode="json"))
+
+
+def selector_uses_torch(method: Method) -> bool:
+    selector = selector_for(method)
+    return selector.uses_torch or any(map(selector_uses_torch, selector.members()))
+
+
+def uses_torch(spec: Spec) -> bool:
+    return any(map(selector_uses_torch, spec.selectors)) or any(
+        classifier_for(method).uses_torch for method in spec.classifiers
+    )
+
+
+def k_grid(spec: Spec, n_features: int) -> Ints:
+    """The numbers of features to evaluate, capped at the number there are."""
+    if spec.k == "all":
+        return np.arange(1, n_features + 1)
+    limit = spec.recommend.max_features
+    if spec.k == "auto":
+        wanted = [*AUTO_K, *map(len, spec.reference_sets.values()), limit or 1]
+    else:
+        wanted = [*spec.k, min(limit or spec.k[0], *spec.k)]  # at least one k within the limit
+    return np.unique([min(k, n_features) for k in wanted])
+
+
+def check_size(spec: Spec, n_k: int) -> None:
+    validation = spec.validation
+    splits = 1 if validation.holdout else validation.folds * validation.repeats
+    if validation.nested:
+        splits *= 1 + MIN_FOLDS
+    arms = len(spec.selectors) * n_k + len(spec.reference_sets) + 1
+    fits = splits * arms * len(spec.classifiers)
+    if fits > MAX_MODEL_FITS:
+        raise LimitError(
+            f"the experiment needs {fits:,} model fits, and the limit is {MAX_MODEL_FITS:,}; ask "
+            "for fewer values of k, methods or repeats."
+        )

@@ -1,0 +1,1 @@
+"""An experiment as steps, and running them on this machine."""

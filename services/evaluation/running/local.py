@@ -1,0 +1,123 @@
+"""Running a whole experiment on this machine, its steps side by side."""
+
+import multiprocessing
+import os
+import signal
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+from itertools import groupby
+from pathlib import Path
+from threading import Thread
+
+import scipy.linalg  # noqa: F401 - its BLAS must be loaded before threads can be limited
+from joblib import cpu_count
+from threadpoolctl import threadpool_limits
+
+from featpick.services.common.errors import FeatpickError, InputError
+from featpick.services.evaluation.folds.plan import uses_torch
+from featpick.services.evaluation.running.experiment import Experiment
+from featpick.services.results.document import Results
+from featpick.services.spec.fields import Spec
+
+Progress = Callable[[int, int], None]
+"""Told the number of steps done, and their total."""
+
+_Submit = Callable[[str, Mapping[str, bytes], str], Future[bytes | None]]
+
+_inherited: Experiment  # in a forked process
+
+
+def run_experiment(
+    spec: Spec,
+    locate: Callable[[str], Path] = Path,
+    on_progress: Progress | None = None,
+    may_fork: bool = False,
+) -> Results:
+    return run_locally(Experiment.open(spec, locate), on_progress, may_fork=may_fork)
+
+
+def run_locally(
+    experiment: Experiment,
+    on_progress: Progress | None = None,
+    threads: int | None = None,
+    may_fork: bool = False,
+) -> Results:
+    """Each step keeps to one thread, so the numbers do not depend on how many there are.
+
+    Threads wait on each other for the interpreter's lock, and forked processes do not. Only a
+    caller that owns its process should allow those.
+    """
+    spec = experiment.study.spec
+    device, count = _device(spec), min(threads or cpu_count(), len(experiment.steps))
+    forks = may_fork and count > 1 and sys.platform == "linux" and "torch" not in sys.modules
+    outputs: dict[str, bytes] = {}
+    with threadpool_limits(1), (_processes if forks else _threads)(experiment, count) as submit:
+        for _, stage in groupby(experiment.steps, lambda step: step.stage):
+            earlier, running = dict(outputs), {}
+            for step in stage:
+                place = device if step.uses_torch or spec.device == "cuda" else "cpu"
+                running[submit(step.key, earlier, place)] = step.key, place
+            for finished in as_completed(running):
+                key, place = running[finished]
+                # A traceback cannot leave its process, so a failed step is run again here.
+                outputs[key] = finished.result() or experiment.run_step(key, earlier, place)
+                if on_progress:
+                    on_progress(len(outputs), len(experiment.steps))
+        return experiment.results(outputs)
+
+
+@contextmanager
+def _threads(experiment: Experiment, count: int) -> Iterator[_Submit]:
+    pool = ThreadPoolExecutor(count)
+    try:
+        yield lambda *step: pool.submit(experiment.run_step, *step)
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+@contextmanager
+def _processes(experiment: Experiment, count: int) -> Iterator[_Submit]:
+    """They share the cohort's memory with this one."""
+    pool = ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _inherit, (experiment,))
+    try:
+        yield lambda *step: pool.submit(_run_inherited, *step)
+    except BrokenProcessPool:
+        raise FeatpickError("a step's process was killed, as when memory runs out.") from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _inherit(experiment: Experiment) -> None:
+    global _inherited
+    _inherited = experiment
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # ends it quietly; the parent reports
+    Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _run_inherited(key: str, earlier: Mapping[str, bytes], device: str) -> bytes | None:
+    try:
+        return _inherited.run_step(key, earlier, device)
+    except Exception:
+        return None
+
+
+def _device(spec: Spec) -> str:
+    if spec.device == "cpu" or (spec.device == "auto" and not uses_torch(spec)):
+        return "cpu"
+    import torch
+
+    if torch.cuda.is_available():
+        return "cuda"
+    if spec.device == "cuda":
+        raise InputError("spec.device: `cuda` was asked for, but PyTorch finds no GPU here.")
+    return "cpu"

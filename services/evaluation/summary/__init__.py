@@ -1,0 +1,1 @@
+"""From the outputs of all steps to the results document."""

@@ -1,0 +1,1 @@
+"""The fits and sums that a fold's selectors and models share."""

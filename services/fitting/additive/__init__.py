@@ -1,0 +1,1 @@
+"""The additive model's columns and penalties."""

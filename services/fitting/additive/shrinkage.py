@@ -1,0 +1,77 @@
+"""How far the additive model shrinks each kind of term, estimated from a fold's training rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from featpick.services.fitting.additive.basis import Basis, Term
+from featpick.services.fitting.linear import training_loss
+from featpick.services.numerics.arrays import Floats, Ints
+from featpick.services.numerics.linear.curvature import Whitening
+from featpick.services.numerics.linear.evidence import estimate_penalties
+from featpick.services.numerics.linear.losses import log_loss
+from featpick.services.numerics.linear.prefixes import Anchor
+from featpick.services.numerics.linear.problem import Problem
+from featpick.services.preparation.rows import Training, once_per_fold
+
+# Before the data speak, all the features' terms of one kind add this variance to the log-odds.
+_GUESSED_VARIANCE = {
+    Term.TREND: 1.0,
+    Term.BEND: 0.25,
+    Term.WIGGLE: 0.0625,
+    Term.LEVEL: 1.0,
+    Term.MISSING: 0.25,
+    Term.FLAG: 1.0,
+}
+_MAX_ROWS = 20_000  # the size of effects belongs to the population, so a sample shows it
+
+
+@dataclass(frozen=True)
+class Shrinkage:
+    of_terms: Floats  # the penalty on each kind of term, in the model with all features
+    features: Ints  # all of them, ascending
+    model: Anchor  # on those, at penalties near these
+
+    def penalties(self, basis: Basis, size: int) -> Floats:
+        """For a model of `size` features. Fewer share the same variance, so each is shrunk less."""
+        return np.append(0.0, self.of_terms[basis.terms] * (size / max(1, len(self.features))))
+
+    def start(self, training: Training, features: Ints, missing_flags: bool) -> Anchor | None:
+        """A guess at the model on some ascending features, from the model on them all."""
+        if np.array_equal(features, self.features):
+            return self.model
+        curvature = self.model.curvature
+        if not (curvature and curvature.whole and np.isin(features, self.features).all()):
+            return None
+        basis = Basis(training, self.features, missing_flags)
+        kept = np.append(0, basis.columns(np.searchsorted(self.features, features)))
+        # Were the loss quadratic, its gradient at the origin would be minus this.
+        pull = np.vecdot(curvature.head, self.model.coefficients[:, None])
+        pull += self.penalties(basis, len(self.features)) * self.model.coefficients
+        whitening = Whitening(curvature.of(kept), self.penalties(basis, len(features))[kept])
+        return Anchor(whitening.coefficients(whitening.gradients(pull[None, :, kept]))[0])
+
+
+def additive_problem(training: Training, basis: Basis, size: int, device: str) -> Problem:
+    """The additive model on a basis, shrunk as suits `size` features."""
+    return Problem(
+        basis.design(training, device),
+        training_loss(training, device),
+        shrinkage(training, basis.missing_flags, device).penalties(basis, size),
+    )
+
+
+@once_per_fold
+def shrinkage(training: Training, missing_flags: bool, device: str) -> Shrinkage:
+    features = np.union1d(training.fixed, training.candidates)
+    count = max(1, len(features))
+    basis = Basis(training, features, missing_flags)
+    sample = slice(_MAX_ROWS)
+    sampled = len(training) > _MAX_ROWS
+    design = basis.design(training.part(sample) if sampled else training, device)
+    weights = None if training.weights is None else training.weights[sample]
+    loss = log_loss(training.y[sample], training.n_classes, weights, device)
+    guesses = np.array([count / _GUESSED_VARIANCE[term] for term in Term])
+    problem = Problem(design, loss, np.zeros(design.width))
+    penalties, model = estimate_penalties(problem, basis.terms, guesses)
+    return Shrinkage(penalties, features, Anchor(model.coefficients) if sampled else model)

@@ -1,0 +1,1 @@
+"""LASSO, elastic-net and ridge paths."""

@@ -1,0 +1,98 @@
+"""What settles ties between features: their ANOVA scores, their names, and being identical."""
+
+import numpy as np
+
+from featpick.services.fitting.moments import by_candidate, class_sums
+from featpick.services.numerics.arrays import Floats, Ints
+from featpick.services.numerics.jit import kernel
+from featpick.services.numerics.tails import f_with_log_tail, log_chi2_tail
+from featpick.services.preparation.rows import Kind, Training, once_per_fold
+
+_FLOAT32_VALUES = 1e-5  # how far rounding may part the standardised values of twins
+
+
+@once_per_fold
+def anova_scores(training: Training) -> Floats:
+    """Each candidate's one-way F; if categorical, the F with the p-value of its chi-square test."""
+    stats, rows = class_sums(training), len(training)
+    seen = stats.sizes > 0
+    df_between, df_within = max(seen.sum() - 1, 1), max(rows - seen.sum(), 1)
+    between = (stats.excess[:, seen] ** 2 / stats.sizes[seen]).sum(axis=1)
+    within = np.maximum(stats.squares - between, 1e-12 * rows)
+    scores = by_candidate(training, between / within * df_within / df_between)
+
+    categorical = training.layout.kinds[training.candidates] == Kind.CATEGORICAL
+    if categorical.any():
+        counts = stats.sums.sum(axis=1)
+        chi2 = by_candidate(training, between * rows / np.maximum(counts, 1))[categorical]
+        levels = by_candidate(training, np.sign(counts))[categorical]
+        log_p = log_chi2_tail(chi2, np.maximum(levels - 1, 1) * df_between)
+        scores[categorical] = f_with_log_tail(log_p, df_between, df_within)
+    return scores
+
+
+@once_per_fold
+def first_twins(training: Training) -> Ints:
+    """For each candidate, the position of the first by name that is the same but for its units."""
+    # Twins have the same ANOVA score, so only candidates that all but tie on it are compared.
+    roots = np.sqrt(anova_scores(training))
+    order = np.argsort(roots)
+    close = np.diff(roots[order]) <= _FLOAT32_VALUES * (1 + roots[order[1:]])
+    suspects = order[np.append(close, False) | np.append(False, close)]
+    suspects = suspects[np.argsort(name_ranks(training)[suspects])]
+
+    twins, features = np.arange(len(roots)), training.candidates
+    patterns = _patterns(training, training.layout.starts[features[suspects]])
+    _, same, counts = np.unique(patterns, return_inverse=True, return_counts=True)
+    suspects, patterns = suspects[counts[same] > 1], patterns[counts[same] > 1]
+    by_pattern: dict[int, list[int]] = {}
+    for position, pattern in zip(suspects.tolist(), patterns.tolist(), strict=True):
+        alike = by_pattern.setdefault(pattern, [])
+        for earlier in alike:
+            if _same_sizes(training, features[earlier], features[position]):
+                twins[position] = earlier
+                break
+        else:
+            alike.append(position)
+    return twins
+
+
+def _patterns(training: Training, columns: Ints) -> Ints:
+    """A 64-bit hash of how each column splits the rows at its mean, whichever way up it is."""
+    keys = np.random.default_rng(0).integers(2**64, size=len(training), dtype=np.uint64)
+    above = _sum_keys(
+        keys, columns, training.dense.T, training.codes.indptr, training.codes.indices
+    )
+    patterns: Ints = np.minimum(above, keys.sum() - above)
+    return patterns
+
+
+@kernel
+def _sum_keys(keys: Ints, columns: Ints, dense: Floats, bounds: Ints, members: Ints) -> Ints:
+    """Over the rows that are above each column's mean; the codes' rows are given in CSC form."""
+    sums = np.zeros(len(columns), np.uint64)
+    for j, column in enumerate(columns):
+        if column < len(dense):
+            for row in range(len(keys)):
+                sums[j] += keys[row] if dense[column, row] > 0 else np.uint64(0)
+        else:
+            code = column - len(dense)
+            for row in members[bounds[code] : bounds[code + 1]]:
+                sums[j] += keys[np.uintp(row)]
+    return sums
+
+
+def _same_sizes(training: Training, first: int, second: int) -> bool:
+    """Whether two features with one pattern are also equally far from their means in every row."""
+    layout = training.layout
+    if layout.kinds[first] == layout.kinds[second] == Kind.BINARY:
+        return True
+    ours, theirs = (np.abs(training.take(layout.columns(np.array([j])))) for j in (first, second))
+    return ours.shape == theirs.shape and np.allclose(ours, theirs, atol=_FLOAT32_VALUES)
+
+
+@once_per_fold
+def name_ranks(training: Training) -> Ints:
+    """Each candidate's place in order of name, from 0."""
+    names = [training.layout.names[feature] for feature in training.candidates.tolist()]
+    return np.argsort(sorted(range(len(names)), key=names.__getitem__))

@@ -1,0 +1,1 @@
+"""From predictions to numbers: metrics, curves and their intervals."""

@@ -1,0 +1,74 @@
+"""ROC, precision-recall, calibration and decision curves, from histograms of test risks."""
+
+import numpy as np
+
+from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT, is_small
+from featpick.services.metrics.risks import histogram, memberships, one_versus_rest, sigmoid
+from featpick.services.numerics.arrays import Floats, Ints
+from featpick.services.results.document import Curves, Points
+
+_BINS, _SPAN = 1024, 16.0
+_EDGES = np.linspace(-_SPAN, _SPAN, _BINS + 1)
+_CURVE_POINTS, _CALIBRATION_POINTS = 60, 10
+
+
+def risk_histograms(scores: Floats, y: Ints) -> Ints:
+    """(outputs, 2, bins) of one model: the other classes' rows, then the output's own."""
+    log_odds = one_versus_rest(scores)[0]
+    pairs = zip(log_odds, memberships(y, max(2, len(log_odds))), strict=True)
+    counts = [histogram(np.ascontiguousarray(row), own, -_SPAN, _SPAN, _BINS) for row, own in pairs]
+    return np.array(counts, np.uint32)
+
+
+def curves_of(name: str, classes: tuple[str, ...], histograms: Floats) -> list[Curves]:
+    outcomes = classes[-len(histograms) :]
+    return [
+        _curves(name, outcome, counts[:, ::-1].astype(np.float64))
+        for outcome, counts in zip(outcomes, histograms, strict=True)
+        if counts.sum(axis=1).min() >= SMALLEST_REPORTED_COUNT
+    ]
+
+
+def _curves(name: str, outcome: str, counts: Floats) -> Curves:
+    """`counts` runs from the highest risk down."""
+    passed = counts.cumsum(axis=1)
+    others, events = passed[:, -1]
+    total = others + events
+
+    cuts = _cuts(passed, (passed[0] / others + passed[1] / events) / 2 * _CURVE_POINTS)
+    false, true = passed[:, cuts]
+    thresholds = sigmoid(_EDGES[-2::-1][cuts[:-1]])
+    benefit = (true[:-1] - false[:-1] * thresholds / (1 - thresholds)) / total
+    plausible = (thresholds > 0.005) & (thresholds < 0.995)
+
+    bands = _cuts(passed, passed.sum(axis=0) / total * _CALIBRATION_POINTS)
+    risks = sigmoid((_EDGES[1:] + _EDGES[:-1])[::-1] / 2)
+    expected = np.diff((risks * counts.sum(axis=0)).cumsum()[bands], prepend=0)
+    sizes = np.diff(passed[:, bands], prepend=0)
+    return Curves(
+        name=name,
+        outcome=outcome,
+        prevalence=round(events / total, 6),
+        roc=[(0, 0), *_points(false / others, true / events)],
+        precision_recall=_points(true / events, true / (true + false)),
+        calibration=_points(expected / sizes.sum(axis=0), sizes[1] / sizes.sum(axis=0))[::-1],
+        net_benefit=_points(thresholds[plausible], benefit[plausible])[::-1],
+    )
+
+
+def _cuts(passed: Floats, progress: Floats) -> list[int]:
+    """The last bin of each band. A band spans a unit of `progress` and holds no small count."""
+    cuts, reached = [], 0.0
+    start: Floats = np.zeros(2)
+    for end in np.flatnonzero(np.diff(progress, prepend=0))[:-1].tolist():
+        if progress[end] - reached < 1:
+            continue
+        inside, beyond = passed[:, end] - start, passed[:, -1] - passed[:, end]
+        if not any(map(is_small, [*inside, *beyond])):
+            cuts.append(end)
+            start, reached = passed[:, end], progress[end]
+    return [*cuts, _BINS - 1]
+
+
+def _points(x: Floats, y: Floats) -> Points:
+    return list(zip(x.round(4).tolist(), y.round(4).tolist(), strict=True))

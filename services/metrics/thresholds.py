@@ -1,0 +1,125 @@
+"""What is settled on training rows once a model is fitted: its threshold and recalibration."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from featpick.services.metrics.risks import histogram, memberships, one_versus_rest, sigmoid
+from featpick.services.models.base import Models
+from featpick.services.numerics.arrays import Floats, Ints
+from featpick.services.numerics.jit import kernel
+from featpick.services.preparation.rows import Rows, Training, once_per_fold
+from featpick.services.spec.fields import Threshold
+
+SAMPLE_ROWS_PER_CLASS = 20_000
+_THRESHOLD_BINS = 1024
+_THRESHOLD_SPAN = 20  # log-odds beyond this share the end bins
+
+
+@dataclass(frozen=True)
+class OperatingPoints:
+    shifts: Floats  # (models, outputs, 1), added to scores to undo class balancing
+    thresholds: Floats  # (models,), log-odds from which a row is called positive; two classes only
+    train_accuracy: Floats  # (models,)
+
+    @classmethod
+    def fit(cls, models: Models, training: Training, rule: Threshold) -> Self:
+        sample = training_sample(training)
+        own = (models.score_quickly or models.score)(sample)
+        scores, y = own, sample.y
+        if models.held_out:
+            real = np.isin(models.held_out.rows, _real_rows(training))
+            scores, y = models.held_out.scores[:, :, real], training.y[models.held_out.rows[real]]
+        prevalence = np.bincount(training.y[_real_rows(training)]) / len(_real_rows(training))
+
+        shifts = np.zeros((*own.shape[:2], 1), np.float32)
+        if training.weights is not None or training.synthetic is not None:
+            shifts = _recalibration(scores, y, prevalence)
+        thresholds = np.zeros(len(own), np.float32)
+        if rule.risk:
+            thresholds[:] = np.log(rule.risk / (1 - rule.risk))
+        elif training.n_classes == 2:
+            thresholds[:] = [_threshold(model[0], y, rule.sensitivity) for model in scores]
+            thresholds += shifts[:, 0, 0]
+
+        correct = _calls(own + shifts if shifts.any() else own, thresholds) == sample.y.astype("i2")
+        return cls(shifts, thresholds, correct.astype(np.float32) @ _shares(sample.y, prevalence))
+
+    def calls(self, scores: Floats) -> Ints:
+        """(models, rows): the class called, given scores that are already shifted."""
+        return _calls(scores, self.thresholds)
+
+
+@kernel
+def _calls(scores: Floats, thresholds: Floats) -> Ints:
+    models, outputs, n_rows = scores.shape
+    calls = np.zeros((models, n_rows), np.int16)
+    highest = np.empty(n_rows, scores.dtype)
+    for model in range(models):
+        if outputs == 1:
+            for row in range(n_rows):
+                calls[model, row] = scores[model, 0, row] >= thresholds[model]
+            continue
+        highest.fill(-np.inf)
+        for output in range(outputs):
+            for row in range(n_rows):
+                score = scores[model, output, row]
+                calls[model, row] = output if score > highest[row] else calls[model, row]
+                highest[row] = score if score > highest[row] else highest[row]
+    return calls
+
+
+@once_per_fold
+def _real_rows(training: Training) -> Ints:
+    if training.synthetic is None:
+        return np.arange(len(training))
+    return np.flatnonzero(~training.synthetic)
+
+
+@once_per_fold
+def training_sample(training: Training) -> Rows:
+    """The real training rows, with very large classes thinned."""
+    real = _real_rows(training)
+    kept = [real[training.y[real] == c][:SAMPLE_ROWS_PER_CLASS] for c in range(training.n_classes)]
+    rows = np.sort(np.concatenate(kept))
+    return training if len(rows) == len(training) else training.part(rows)
+
+
+def _shares(y: Ints, prevalence: Floats) -> Floats:
+    """Row weights that sum to 1 and give each class its real prevalence."""
+    counts = np.maximum(np.bincount(y, minlength=len(prevalence)), 1)
+    return np.asarray(prevalence / counts, np.float32)[y]
+
+
+def _threshold(log_odds: Floats, y: Ints, sensitivity: float | None) -> float:
+    """The cut with the best Youden index, or the highest that reaches `sensitivity`."""
+    low, high = np.clip([log_odds.min(), log_odds.max()], -_THRESHOLD_SPAN, _THRESHOLD_SPAN)
+    margin = 1e-4 * (1 + high - low)
+    low, high = float(low - margin), float(high + margin)
+    counts = histogram(log_odds, y == 1, low, high, _THRESHOLD_BINS)
+    above = counts[:, ::-1].cumsum(axis=1)[:, ::-1] / np.maximum(counts.sum(axis=1)[:, None], 1)
+    if sensitivity:
+        edge = float(np.flatnonzero(above[1] >= min(sensitivity, above[1, 0]))[-1])
+    else:
+        youden = above[1] - above[0]
+        first = int(youden.argmax())
+        edge = first + int(counts[:, first:].any(axis=0).argmax()) / 2  # amid any empty bins
+    return low + (high - low) * edge / _THRESHOLD_BINS if edge else -np.inf
+
+
+def _recalibration(scores: Floats, y: Ints, prevalence: Floats) -> Floats:
+    """Shifts after which each class's mean risk on unbalanced rows is its prevalence."""
+    shares = _shares(y, prevalence)
+    observed = memberships(y, len(prevalence)) @ shares
+    binary = len(prevalence) == 2
+    start = np.log(prevalence[1:] / prevalence[0] if binary else prevalence)
+    shifts = np.tile(start.astype(np.float32)[:, None], (len(scores), 1, 1))
+    for model, shift in zip(scores, shifts, strict=True):
+        for _ in range(50):
+            risks = sigmoid(one_versus_rest((model + shift)[None])[0])
+            step = (observed - risks @ shares) / ((risks * (1 - risks)) @ shares + 1e-6)
+            shift[:, 0] += np.clip(step, -1, 1) * (1 if binary else 0.5)  # classes move together
+            if np.abs(step).max() < 5e-3:
+                break
+    return shifts

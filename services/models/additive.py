@@ -1,0 +1,42 @@
+"""Ridge logistic regression on a smooth curve and a missing flag for each feature."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from featpick.services.fitting.additive.basis import Basis
+from featpick.services.fitting.additive.shrinkage import additive_problem, shrinkage
+from featpick.services.fitting.linear import prefix_widths
+from featpick.services.models.base import Classifier, Models
+from featpick.services.models.linear import linear_models
+from featpick.services.numerics.arrays import Ints
+from featpick.services.numerics.linear.prefixes import Anchor, fit_anchor, fit_prefixes
+from featpick.services.preparation.rows import Training, once_per_fold
+
+
+class Additive(Classifier):
+    sees_missingness: ClassVar[bool] = True
+
+    missing_flags: bool = True
+
+    def fit(self, training: Training, order: Ints, sizes: Ints, device: str) -> Models:
+        basis = Basis(training, order, self.missing_flags)
+        ascending = np.sort(order)
+        shared = Basis(training, ascending, self.missing_flags)
+        anchor = _anchor(training, tuple(ascending.tolist()), self.missing_flags, device)
+        anchor = anchor.of(np.append(0, shared.columns(np.searchsorted(ascending, order))))
+        problem = additive_problem(training, basis, len(order), device)
+        widths = prefix_widths(basis.widths, sizes)
+        fits = fit_prefixes(problem, widths, anchor, sizes / len(order))
+        return linear_models(fits, lambda rows: basis.design(rows, device))
+
+
+@once_per_fold
+def _anchor(
+    training: Training, features: tuple[int, ...], missing_flags: bool, device: str
+) -> Anchor:
+    """The widest model, fitted once for all the rankings that hold these features."""
+    basis = Basis(training, np.array(features), missing_flags)
+    problem = additive_problem(training, basis, len(features), device)
+    shrunk = shrinkage(training, missing_flags, device)
+    return fit_anchor(problem, shrunk.start(training, np.array(features), missing_flags))

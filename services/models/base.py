@@ -1,0 +1,47 @@
+"""What a classifier is given and what it returns."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar
+
+from featpick.services.numerics.arrays import Floats, Ints
+from featpick.services.preparation.rows import Rows, Training
+from featpick.services.spec.options import Configured
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Scores for some training rows, from fits that did not see them."""
+
+    rows: Ints  # positions in the training rows
+    scores: Floats
+
+
+@dataclass(frozen=True, kw_only=True)
+class Models:
+    """One fitted model for each prefix of a ranking.
+
+    Scores are finite, C-contiguous float32 of shape (models, outputs, rows). With two classes the
+    one output is the log-odds of the second; with more, the outputs' softmax gives the risks.
+    """
+
+    score: Callable[[Rows], Floats]
+    score_quickly: Callable[[Rows], Floats] | None = None  # rounding may part identical rows
+    held_out: HeldOut | None = None  # from models that can overfit, to choose thresholds on
+    approximations: tuple[str, ...] = ()  # each a sentence, the same in every fold
+
+
+class Classifier(Configured):
+    sees_missingness: ClassVar[bool] = False  # whether it reads `Rows.missing`
+
+    def check_classes(self, n_classes: int) -> None:
+        """Raise InputError if the options do not suit an outcome with so many classes."""
+
+    @abstractmethod
+    def fit(self, training: Training, order: Ints, sizes: Ints, device: str) -> Models:
+        """Fit a model on `order[:size]` for each of `sizes`, which rise strictly to `len(order)`.
+
+        Every feature in `order` owns a column, and `order` is never empty. It may hold thousands
+        of codes, which must stay sparse. `device` is "cpu" or "cuda".
+        """

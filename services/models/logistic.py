@@ -1,0 +1,14 @@
+"""Logistic regression with an L2 penalty; multinomial for three or more classes."""
+
+from featpick.services.fitting.linear import design_of, logistic_fits
+from featpick.services.models.base import Classifier, Models
+from featpick.services.models.linear import linear_models
+from featpick.services.numerics.arrays import Ints
+from featpick.services.preparation.rows import Training
+
+
+class Logistic(Classifier):
+    def fit(self, training: Training, order: Ints, sizes: Ints, device: str) -> Models:
+        fits = logistic_fits(training, order, sizes, device)
+        columns = training.layout.columns(order)
+        return linear_models(fits, lambda rows: design_of(rows, columns, device))

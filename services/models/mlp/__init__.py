@@ -1,0 +1,1 @@
+"""The neural network. PyTorch is imported only when one is fitted."""

@@ -1,0 +1,44 @@
+"""A multilayer perceptron. PyTorch and Optuna are imported only when one is fitted."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from featpick.services.common.errors import InputError
+from featpick.services.models.base import Classifier, HeldOut, Models
+from featpick.services.models.inputs import MAX_CODES, code_counts, screening_note
+from featpick.services.models.mlp.options import MlpOptions
+from featpick.services.numerics.arrays import Ints
+from featpick.services.preparation.rows import Training
+
+_NESTING = (
+    "mlp draws its curve from one network for each selector and fold, trained with the ranking "
+    "cut at a random k for each row (nested dropout), not from a network for each k."
+)
+
+
+class Mlp(MlpOptions, Classifier):
+    uses_torch: ClassVar[bool] = True
+
+    def check_classes(self, n_classes: int) -> None:
+        if self.positive_weight != 1 and n_classes > 2:
+            raise InputError("spec.classifiers.mlp: positive_weight needs two classes.")
+
+    def fit(self, training: Training, order: Ints, sizes: Ints, device: str) -> Models:
+        from featpick.services.models.mlp.fitting import fit_network
+
+        # Beyond MAX_CODES each prefix keeps different codes, so those cannot share a network.
+        shared = self.nested & (code_counts(training, order, sizes) <= MAX_CODES)
+        groups = [sizes[shared], *sizes[~shared, None]]
+        networks = [
+            fit_network(self, training, order[: group[-1]], group, device)
+            for group in groups
+            if len(group)
+        ]
+        unseen = np.concatenate([network.held_out.scores for network in networks])
+        nesting = (_NESTING,) if shared.sum() > 1 else ()
+        return Models(
+            score=lambda rows: np.concatenate([network.score(rows) for network in networks]),
+            held_out=HeldOut(networks[0].held_out.rows, unseen),
+            approximations=nesting + screening_note("mlp", training, order, sizes),
+        )

@@ -1,0 +1,38 @@
+"""A linear support vector machine: squared hinge loss, each class against the rest."""
+
+import numpy as np
+
+from featpick.services.fitting.linear import design_of, prefix_widths, unit_penalties
+from featpick.services.models.base import Classifier, Models
+from featpick.services.models.platt import Sigmoid
+from featpick.services.numerics.arrays import Floats, Ints
+from featpick.services.numerics.linear.design import Design
+from featpick.services.numerics.linear.losses import SquaredHinge
+from featpick.services.numerics.linear.prefixes import Fits, fit_prefixes
+from featpick.services.numerics.linear.problem import Problem
+from featpick.services.preparation.rows import Rows, Training
+
+
+class SvmLinear(Classifier):
+    def fit(self, training: Training, order: Ints, sizes: Ints, device: str) -> Models:
+        columns = training.layout.columns(order)
+        widths = prefix_widths(training.layout.widths[order], sizes)
+        design = design_of(training, columns, device)
+        fits = _one_against_rest(training, design, widths)
+        sigmoid = Sigmoid.fit(fits.scores(design), training.y, training.weights)
+
+        def score(rows: Rows) -> Floats:
+            return sigmoid.scores(fits.scores(design_of(rows, columns, device)))
+
+        return Models(score=score, approximations=fits.approximations)
+
+
+def _one_against_rest(training: Training, design: Design, widths: Ints) -> Fits:
+    """Each class is solved alone: one that is separable takes twenty times the others' passes."""
+    fits = []
+    for label in range(training.n_classes) if training.n_classes > 2 else [1]:
+        members = (training.y == label).astype(np.intp)
+        loss = SquaredHinge(members, 2, training.weights, design.device.name)
+        fits.append(fit_prefixes(Problem(design, loss, unit_penalties(design)), widths))
+    coefficients = np.concatenate([fit.coefficients for fit in fits], axis=1)
+    return Fits(coefficients, widths, all(fit.converged for fit in fits))

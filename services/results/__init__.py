@@ -1,0 +1,1 @@
+"""The results document, as it is stored and served."""

@@ -1,0 +1,1 @@
+"""What a user asks for: the experiment spec and each method's options."""

@@ -1,0 +1,189 @@
+"""Find a table's header, under any titles and above any units."""
+
+import re
+from dataclasses import dataclass
+from itertools import groupby, takewhile, zip_longest
+
+import numpy as np
+
+from featpick.services.common.errors import InputError
+from featpick.services.common.notices import Notice
+from featpick.services.tables.numbers import parse_number
+from featpick.services.tables.spelling import MISSING, fold
+
+Row = list[str]
+
+COLUMNS_JUDGED = 300
+_ROWS_JUDGED = 12
+_MOST_DETAILS = 8
+_DETAIL = re.compile(
+    r".*:|((date|report|data) )?((export|extract|creat|generat|print|download|prepar|updat)ed|run)"
+    r"( (on|by|at|from|date))?|(export|extract|report)( date)?|title|author|exportiert|erstellt"
+)
+_UNIT = re.compile(
+    r".*[/%°(\[=].*|[mµμkcd]?[glms]|mmhg|kpa|bpm|min|h|hours|days|weeks|months|years|yrs|units?"
+)
+
+
+@dataclass(frozen=True)
+class Layout:
+    names: list[str]  # one for each cell of a row; empty where the header has none
+    start: int  # the first row of data
+    notices: tuple[Notice, ...] = ()
+
+
+def find_layout(head: list[Row], prose: list[bool]) -> Layout:
+    """Titles and export details are written as prose, or fill fewer cells than the header does."""
+    rows = [(number, row) for number, row in enumerate(head) if _filled(row) > 1]
+    if not rows:
+        raise InputError(
+            "The file has only one column. Separate columns with commas, semicolons, tabs or bars."
+        )
+    apart = {number - 1 for number, row in enumerate(head) if not _filled(row)}
+    leading = takewhile(lambda entry: prose[entry[0]] or entry[0] in apart, rows)
+    del rows[: _titles([row for _, row in rows], len(list(leading)))]
+    fullest = max(_filled(row) for _, row in rows)
+    while not _spans(rows[0][1], fullest):
+        del rows[0]
+    del rows[: _details([row for _, row in rows])]
+    if len(rows) > 1 and _only_groups(rows[0][1], rows[1][1], [row for _, row in rows[2:]]):
+        del rows[0]
+    (number, header), body = rows[0], [row for _, row in rows[1:]]
+    if _is_data(header, body):
+        raise InputError("The first row holds values. Add a header row that names the columns.")
+    names = _aligned(header, body)
+    if body and _labels_numbers(body[0], body[1:]) and not _recurs(body[0], body[1:]):
+        message = (
+            "The row under the header holds units or labels, and was not read as data. If that "
+            "row is the real header, delete the title above it."
+        )
+        return Layout(names, rows[1][0] + 1, (Notice(code="layout", message=message),))
+    return Layout(names, number + 1)
+
+
+def regular_rows(widths: list[int]) -> int:
+    """The most rows in succession that have the same number of cells, and more than one."""
+    return max((len(list(run)) for width, run in groupby(widths) if width > 1), default=0)
+
+
+def _filled(row: Row) -> int:
+    return len(row) - row.count("")
+
+
+def _titles(rows: list[Row], suspects: int) -> int:
+    """How many of the leading suspects are above the header, which may be the last of them."""
+    if suspects in (0, len(rows)):
+        return 0
+    last, following, *body = rows[suspects - 1 :]
+    if _labels_numbers(following, body):
+        is_header = len(last) == len(following) and _filled(following) < _filled(last)
+    else:
+        is_header = _is_data(following, body) or len(last) in map(len, rows[suspects:])
+    if not is_header:
+        return suspects
+    return suspects - 1 if _labels_numbers(last, rows[suspects:]) else 0
+
+
+def _details(rows: list[Row]) -> int:
+    """How many rows above the header tell of the export, though they are nearly as wide."""
+    for count in range(min(_MOST_DETAILS, len(rows) - 3), 0, -1):
+        header, body = rows[count], rows[count + 1 :]
+        if all(_is_detail(row, header, body) for row in rows[:count]):
+            return count
+    return 0
+
+
+def _is_detail(row: Row, header: Row, body: list[Row]) -> bool:
+    """A detail says so itself, or is a short row over names that cannot be its units or labels."""
+    is_short = _filled(row) < _filled(header) or _filled(row) == _filled(header) == 2
+    if _DETAIL.fullmatch(fold(next(filter(None, row)))):
+        is_header = _labels_numbers(header, body) or not _numeric_columns(body)
+    else:
+        is_header = is_short and _labels_numbers(header, body) and not _annotates(header, row)
+    return is_header and _filled(row) <= _filled(header) and not _recurs(header, body)
+
+
+def _annotates(row: Row, header: Row) -> bool:
+    """Whether the row could give the header's units, or spell its names out."""
+    return any(
+        _UNIT.fullmatch(cell) or re.search(r"\d", cell) or (name and name in cell)
+        for cell, name in zip(map(fold, row), map(fold, header), strict=False)
+    )
+
+
+def _recurs(row: Row, body: list[Row]) -> bool:
+    """Whether a cell comes again in its column, but for its digits, as no name or unit does."""
+
+    def shapes(cells: Row) -> set[tuple[int, str]]:
+        judged = enumerate(cells[:COLUMNS_JUDGED])
+        return {(j, re.sub(r"\d+", "0", cell)) for j, cell in judged if is_word(cell)}
+
+    own = shapes(row)
+    return any(own & shapes(other) for other in body[:_ROWS_JUDGED])
+
+
+def _spans(row: Row, fullest: int) -> bool:
+    """Whether the row is full enough for a header, which may leave a row index unnamed."""
+    return _filled(row) + (fullest > 3 or not row[0]) >= 0.8 * fullest
+
+
+def _number(cell: str) -> float | None:
+    number = parse_number(cell, ".")
+    return None if number is None else number.value
+
+
+def _numeric_columns(body: list[Row]) -> dict[int, list[float]]:
+    """The values of each column that holds mostly numbers, by position."""
+    found = {}
+    sample = (row[:COLUMNS_JUDGED] for row in body[:_ROWS_JUDGED])
+    for position, cells in enumerate(zip_longest(*sample, fillvalue="")):
+        read = [_number(cell) for cell in cells if cell and fold(cell) not in MISSING]
+        numbers = [number for number in read if number is not None]
+        if 2 * len(numbers) > len(read):
+            found[position] = numbers
+    return found
+
+
+def is_word(cell: str) -> bool:
+    return fold(cell) not in MISSING and _number(cell) is None
+
+
+def _labels_numbers(row: Row, body: list[Row]) -> bool:
+    """Whether the row has words, and no number, where the rows under it have numbers."""
+    if any(re.fullmatch(r"[-+]?[.,]?\d[\d.,]*", cell) for cell in row):
+        return False
+    above = [row[position] for position in _numeric_columns(body) if position < len(row)]
+    return any(map(is_word, above))
+
+
+def _only_groups(row: Row, following: Row, body: list[Row]) -> bool:
+    """Whether the row merely groups the columns that the following one names."""
+    return len(set(row) - {""}) < len(set(following) - {""}) and _labels_numbers(following, body)
+
+
+def _is_data(row: Row, body: list[Row]) -> bool:
+    """Numbers can be names too (0, 1, 2 or codes), but those do not blend in with the values."""
+    if all(is_word(cell) for cell in row[:COLUMNS_JUDGED]):
+        return False
+    above = {j: (row[j], numbers) for j, numbers in _numeric_columns(body).items() if j < len(row)}
+    if not above or any(is_word(cell) for cell, _ in above.values()):
+        return False
+    heads = [(_number(cell), numbers) for cell, numbers in above.values()]
+    known = [(head, min(numbers), max(numbers)) for head, numbers in heads if head is not None]
+    if len(known) > 1 and all(np.diff([head for head, _, _ in known]) == 1):
+        return False
+    blending = sum(2 * low - high <= head <= 2 * high - low for head, low, high in known)
+    return 2 * blending >= len(known) > 0
+
+
+def _aligned(header: Row, body: list[Row]) -> list[str]:
+    """R writes no name over its row names; other programs end rows with a spare separator."""
+    longer = [row for row in body if len(row) > len(header)]
+    if 2 * len(longer) <= len(body):
+        return header
+    spare = max(map(len, longer)) - len(header)
+    if spare == 1 and any(row[-1] for row in longer) and len(longer) >= len(body) - 1:
+        firsts = [row[0] for row in longer]
+        if len(set(firsts)) == len(firsts):
+            return ["", *header]
+    return header if any(row[-1] for row in longer) else header + [""] * spare

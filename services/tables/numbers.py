@@ -1,0 +1,78 @@
+"""Read numbers as people and laboratories write them."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from featpick.services.tables.spelling import fold
+from featpick.services.tables.table import DecimalMark
+
+
+class Number(NamedTuple):
+    value: float
+    bound: bool = False  # written as <0.01, > 89 or 3+
+    unit: str = ""
+
+
+_OTHER: dict[DecimalMark, DecimalMark] = {".": ",", ",": "."}
+
+PLAIN = {
+    mark: rf"^ *[-+]?([0-9]+[{mark}]?[0-9]*|[{mark}][0-9]+)([eE][-+]?[0-9]+)? *$" for mark in _OTHER
+}
+
+# A number whose last mark cannot be separating thousands.
+PROVES_DECIMAL = {
+    mark: rf"^[-+<>=( ]*(([0-9 '{_OTHER[mark]}]*[{mark}]([0-9]{{1,2}}|[0-9]{{4,}}))"
+    rf"|(0?|[0-9]{{4,}}|[0-9]+([ '{_OTHER[mark]}][0-9]{{3}})+)[{mark}][0-9]{{3}}"
+    rf"|[0-9]{{1,3}}([{_OTHER[mark]}][0-9]{{3}}){{2,}})[-) %]*$"
+    for mark in _OTHER
+}
+
+_WRITTEN = {
+    mark: re.compile(
+        r"(?P<bound>[<>≤≥]=?)? ?(?P<sign>[-+(]?) ?[$€£]?"
+        rf"(?P<digits>(?:[1-9][0-9]{{0,2}}(?:[ '{_OTHER[mark]}][0-9]{{2,3}})*"
+        rf"[ '{_OTHER[mark]}][0-9]{{3}}"
+        rf"|[0-9]+)(?:[{mark}][0-9]*)?|[{mark}][0-9]+)"
+        r"(?P<exponent>e[-+]?[0-9]+)?(?P<after>[-+)]?)"
+        r"(?P<unit> ?[%°€].*| [^\W\d_].*|[^\W\d_]{2,}(?:/\w+)?|[^\W\d_]/\w+| ?[hly*]| ?\([hl]\))?"
+    )
+    for mark in _OTHER
+}
+_TYPOGRAPHY = str.maketrans(
+    {"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "\N{RIGHT SINGLE QUOTATION MARK}": "'"}
+)
+_ABNORMAL_FLAGS = {"h", "l", "hh", "ll", "*", "(h)", "(l)"}
+
+
+def parse_number(text: str, mark: DecimalMark) -> Number | None:
+    """`mark` decides only where the text could be read either way, as 1,234 can."""
+    text = fold(text).translate(_TYPOGRAPHY)
+    for decimal in (mark, _OTHER[mark]):
+        if found := _WRITTEN[decimal].fullmatch(text):
+            if (found["sign"] == "(") != (found["after"] == ")"):
+                return None
+            digits = re.sub(rf"[^0-9{decimal}]", "", found["digits"]).replace(",", ".")
+            value = float(digits + (found["exponent"] or ""))
+            negative = found["sign"] in ("-", "(") or found["after"] == "-"
+            unit = (found["unit"] or "").strip()
+            return Number(
+                -value if negative else value,
+                bound=bool(found["bound"]) or found["after"] == "+",
+                unit="" if unit in _ABNORMAL_FLAGS else unit,
+            )
+    return None
+
+
+def decimal_mark(texts: Iterable[str], default: DecimalMark) -> DecimalMark:
+    """The mark that more of the texts prove to be the decimal one."""
+    other, distinct = _OTHER[default], set(texts)
+
+    def proofs(mark: DecimalMark) -> int:
+        return len(list(filter(re.compile(PROVES_DECIMAL[mark]).match, distinct)))
+
+    return other if (against := proofs(other)) and against > proofs(default) else default
+
+
+def spell_number(value: float) -> str:
+    return str(int(value)) if value.is_integer() else repr(value)

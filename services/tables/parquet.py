@@ -1,0 +1,55 @@
+"""Read Parquet a column at a time, so that the table never sits in memory beside the cohort."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from featpick.services.tables.arrow import Cells
+from featpick.services.tables.safe_errors import guarded, unreadable
+from featpick.services.tables.table import Table, check_size, positions_by_name
+from featpick.services.tables.unpacking import check_growth
+
+
+def read_parquet(content: bytes) -> Table:
+    about = pq.read_metadata(pa.BufferReader(content))
+    check_size(about.num_rows, about.num_columns)
+    stored = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
+    cells = about.num_rows * about.num_columns
+    check_growth(max(stored, 8 * cells), max(stored, cells) / len(content))
+    texts = [column.path for column in about.schema if column.physical_type == "BYTE_ARRAY"]
+    file = pq.ParquetFile(
+        pa.BufferReader(content), metadata=about, read_dictionary=texts, pre_buffer=False
+    )
+    from_pandas = (file.schema_arrow.pandas_metadata or {}).get("columns", [])
+    declared = (str(each["name"]) for each in from_pandas if each["pandas_type"] == "categorical")
+    return Table(_Columns(file), about.num_rows, categorical=frozenset(map(str.strip, declared)))
+
+
+class _Columns(Mapping[str, Cells]):
+    def __init__(self, file: Any) -> None:
+        self._file = file
+        self._n_rows = file.metadata.num_rows
+        self._positions = positions_by_name(enumerate(file.schema_arrow.names))
+        self._latest: dict[str, Cells] = {}
+
+    def __getitem__(self, name: str) -> Cells:
+        if name not in self._latest:
+            read = partial(self._read, self._positions[name])
+            self._latest = {name: guarded(read, unreadable("Parquet"))}
+        return self._latest[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._positions)
+
+    def __len__(self) -> int:
+        return len(self._positions)
+
+    def _read(self, position: int) -> Cells:
+        cells = self._file.reader.read_column(position)
+        cells.validate(full=True)
+        if len(cells) != self._n_rows:
+            raise ValueError("the column is shorter or longer than the table")
+        return cells

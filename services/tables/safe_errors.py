@@ -1,0 +1,25 @@
+"""Keep a library's errors, which may quote a cell, from reaching a message or a log."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from featpick.services.common.errors import FeatpickError, InputError, LimitError
+
+T = TypeVar("T")
+
+
+def guarded(read: Callable[[], T], fault: str) -> T:
+    """Raise `fault` in place of the library's error, with no link back to it."""
+    try:
+        return read()
+    except FeatpickError:
+        raise
+    except MemoryError:
+        error: InputError = LimitError("The table is over the limit of this machine's memory.")
+    except Exception:
+        error = InputError(fault)
+    raise error
+
+
+def unreadable(kind: str) -> str:
+    return f"The {kind} file cannot be read: it is damaged, cut short or protected by a password."

@@ -1,0 +1,68 @@
+"""A table as its file holds it: named Arrow columns whose meaning is not yet decided."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import pyarrow as pa
+
+from featpick.services.common import limits
+from featpick.services.common.errors import InputError, LimitError
+from featpick.services.common.notices import Notice
+from featpick.services.tables.arrow import Cells
+
+DecimalMark = Literal[".", ","]
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: Mapping[str, Cells]
+    n_rows: int
+    decimal: DecimalMark = "."  # how to read 1.234 and 1,234 where a column does not settle it
+    categorical: frozenset[str] = frozenset()  # columns that the source itself declares so
+    captions: Mapping[str, str] = field(default_factory=dict)  # variable labels, by column
+    notices: tuple[Notice, ...] = ()
+    sha256: str = ""
+
+    def __post_init__(self) -> None:
+        if not self.n_rows:
+            raise InputError("The table has no rows of data.")
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.columns)
+
+
+def table_of(names: Sequence[str], columns: Iterable[Cells]) -> Table:
+    """A column with neither a name nor values is left out."""
+    chunked = [
+        cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([cells])
+        for cells in columns
+    ]
+    positions = positions_by_name(
+        (position, name)
+        for position, (name, cells) in enumerate(zip(names, chunked, strict=True))
+        if name.strip() or cells.null_count < len(cells)
+    )
+    named = {name: chunked[position] for name, position in positions.items()}
+    return Table(named, max(map(len, named.values()), default=0))
+
+
+def positions_by_name(header: Iterable[tuple[int, str]]) -> dict[str, int]:
+    """A name is kept as it is written, but for the spaces around it."""
+    positions: dict[str, int] = {}
+    for position, given in header:
+        name = given.replace("\0", "").strip() or f"Unnamed: {position}"
+        if positions.setdefault(name, position) != position:
+            raise InputError(f"Two columns are named {name!r}. Rename or remove one.")
+    return positions
+
+
+def check_size(rows: int, columns: int) -> None:
+    for count, limit, unit in (
+        (columns, limits.MAX_COLUMNS, "columns"),
+        (rows, limits.MAX_ROWS, "rows"),
+        (rows * columns, limits.MAX_CELLS, "cells"),
+    ):
+        if count > limit:
+            raise LimitError(f"The table has more than the limit of {limit:,} {unit}.")

@@ -1,0 +1,92 @@
+"""Undo a file's compression, and refuse one that unpacks to far more than a real table would."""
+
+import bz2
+import gzip
+import io
+import lzma
+import zipfile
+from collections.abc import Callable, Iterator
+from pathlib import PurePosixPath
+from typing import Any
+
+import pyarrow as pa
+
+from featpick.services.common import limits
+from featpick.services.common.errors import InputError, LimitError
+
+ZIP = b"PK\x03\x04"
+_STREAMS: dict[tuple[bytes, ...], Callable[[io.BytesIO], Any]] = {
+    (b"\x1f\x8b",): gzip.open,
+    tuple(b"BZh%d1AY" % level for level in range(1, 10)): bz2.open,
+    (b"\xfd7zXZ\0",): lzma.open,
+    (b"\x28\xb5\x2f\xfd",): lambda packed: pa.CompressedInputStream(packed, "zstd"),
+}
+_WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
+_STEP = 16 * 2**20
+
+
+def unpacked(content: bytes) -> bytes:
+    """The file inside one layer of compression. A workbook, though it is a zip, stays whole."""
+    packed = io.BytesIO(content)
+    for signatures, open_stream in _STREAMS.items():
+        if content.startswith(signatures):
+            return _gathered(open_stream(packed), packed)
+    if content.startswith(ZIP):
+        archive = zipfile.ZipFile(packed)
+        if _WORKBOOK_PARTS.isdisjoint(archive.namelist()):
+            return _gathered(archive.open(_only_file(archive)), packed)
+    return content
+
+
+def check_workbook(content: bytes) -> None:
+    """Unpack every part and keep none, since the sizes that a zip declares may be false."""
+    packed = io.BytesIO(content)
+    archive = zipfile.ZipFile(packed)
+    size = 0
+    for part in archive.infolist():
+        for piece in _pieces(archive.open(part), packed):
+            size += len(piece)
+            check_growth(size, size / len(content))
+
+
+def check_growth(size: int, ratio: float) -> None:
+    if size > limits.MAX_DECOMPRESSED_BYTES:
+        raise LimitError(
+            "The file's decompressed size is over the limit of "
+            f"{limits.MAX_DECOMPRESSED_BYTES / 2**30:g} GiB."
+        )
+    if size > limits.FREE_DECOMPRESSED_BYTES and ratio > limits.MAX_COMPRESSION_RATIO:
+        raise LimitError(
+            f"The file's decompressed size is over the limit of {limits.MAX_COMPRESSION_RATIO} "
+            "times its own size. If it is a real table, give it as uncompressed CSV."
+        )
+
+
+def _gathered(stream: Any, packed: io.BytesIO) -> bytes:
+    whole = io.BytesIO()
+    whole.writelines(_pieces(stream, packed))
+    return whole.getvalue()
+
+
+def _pieces(stream: Any, packed: io.BytesIO) -> Iterator[bytes]:
+    """Each piece must keep to the ratio, so an innocent beginning earns a bomb nothing."""
+    size, position = 0, packed.tell()
+    while piece := stream.read(_STEP):
+        size += len(piece)
+        if len(piece) == _STEP:
+            check_growth(size, _STEP / max(1, packed.tell() - position))
+            position = packed.tell()
+        yield piece
+
+
+def _only_file(archive: zipfile.ZipFile) -> zipfile.ZipInfo:
+    files = [
+        entry
+        for entry in archive.infolist()
+        if not entry.is_dir() and not PurePosixPath(entry.filename).name.startswith(".")
+    ]
+    if len(files) != 1:
+        raise InputError(f"The zip archive holds {len(files):,} files; it must hold one table.")
+    if files[0].flag_bits & 1:
+        raise InputError("The zip archive needs a password. Give the table without one.")
+    return files[0]

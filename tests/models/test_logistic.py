@@ -1,0 +1,170 @@
+import subprocess
+import sys
+import tracemalloc
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn.linear_model import LogisticRegression
+
+from featpick.services.numerics.linear import prefixes
+from featpick.services.numerics.linear.bands import Band
+from tests import hard_cohorts
+from tests.folds import cohort_of, fold_of
+from tests.hard_cohorts import auc, fit, matrix, risks
+
+COHORTS = {
+    "correlated": hard_cohorts.correlated,
+    "rare outcome": lambda: hard_cohorts.correlated(n=9000, shift=5),
+    "three classes": lambda: hard_cohorts.correlated(classes=3),
+    "seven classes": lambda: hard_cohorts.correlated(p=12, classes=7),
+    "separable": hard_cohorts.separable,
+    "separable, three classes": lambda: hard_cohorts.separable(3),
+    "duplicate columns": hard_cohorts.duplicated,
+    "one-hot blocks and codes": hard_cohorts.mixed,
+    "codes, three classes": lambda: hard_cohorts.mixed(classes=3),
+}
+
+
+def assert_matches_scikit_learn(training, test, order, sizes, solver="newton-cholesky", every=1):
+    scores = fit("logistic", training, order, sizes).score(test)
+    assert scores.dtype == np.float32
+    assert scores.flags.c_contiguous
+    for size, ours in zip(sizes[::every], scores[::every], strict=True):
+        reference = LogisticRegression(solver=solver, tol=1e-10, max_iter=5000)
+        reference.fit(matrix(training, order[:size]), training.y, training.weights)
+        theirs = reference.predict_proba(matrix(test, order[:size]))
+        assert risks(ours) == pytest.approx(theirs, abs=2e-3)
+        assert auc(test.y, risks(ours)) == pytest.approx(auc(test.y, theirs.round(12)), abs=1e-4)
+
+
+@pytest.mark.parametrize("name", COHORTS)
+def test_every_prefix_matches_converged_scikit_learn(name):
+    training, test = fold_of(COHORTS[name]())
+    order = np.random.default_rng(0).permutation(training.candidates)
+    assert_matches_scikit_learn(training, test, order, range(1, len(order) + 1))
+
+
+def test_rare_levels_match_though_they_are_held_sparse():
+    training, test = fold_of(hard_cohorts.diagnoses())
+    assert 30 < training.is_sparse.sum() < 50
+    assert_matches_scikit_learn(
+        training, test, np.array([3, 0, 2, *range(4, 73), 1]), [1, 2, 9, 73]
+    )
+
+
+def test_a_large_cohort_matches_at_its_looser_tolerance():
+    training, test = fold_of(hard_cohorts.correlated(n=40_000, p=16))
+    assert_matches_scikit_learn(training, test, training.candidates, range(1, 17))
+
+
+def test_prefixes_that_take_on_their_neighbours_corrections_match(monkeypatch):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(30_000, 60))
+    training, test = fold_of(
+        cohort_of(x, hard_cohorts.draw(x[:, :5].sum(axis=1) + x[:, 40] / 3, rng))
+    )
+    passes, solve = [], Band.solve
+    monkeypatch.setattr(
+        Band, "solve", lambda band, *a: passes.extend(band.widths) or solve(band, *a)
+    )
+    assert_matches_scikit_learn(training, test, training.candidates, range(1, 61), every=5)
+    assert len(set(passes)) < 40
+    swept, alone = (fit("logistic", training, training.candidates, k) for k in (range(1, 61), [60]))
+    assert ["nearby sizes" in sentence for sentence in swept.approximations] == [True]
+    assert not alone.approximations
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_class_weights_are_sample_weights(classes):
+    cohort = hard_cohorts.correlated(p=12, classes=classes, shift=2)
+    training, test = fold_of(cohort, preprocessing={"balance": "weights"})
+    assert training.weights.std() > 0.1
+    assert_matches_scikit_learn(training, test, training.candidates, range(1, 13))
+
+
+def test_more_columns_than_rows():
+    training, test = fold_of(hard_cohorts.wide())
+    sizes = [1, 5, 50, 150, 209, 211, 400, 1000]
+    assert_matches_scikit_learn(training, test, training.candidates, sizes, "newton-cg")
+
+
+def test_columns_need_not_be_standardised():
+    scales = np.geomspace(30, 1e-3, 24, dtype=np.float32)
+    training, test = (
+        replace(rows, dense=(rows.dense + 1) * scales)
+        for rows in fold_of(hard_cohorts.correlated())
+    )
+    assert_matches_scikit_learn(training, test, training.candidates, range(1, 25))
+
+
+def test_more_codes_than_can_be_factored():
+    training, test = fold_of(hard_cohorts.mixed(n=2000, n_codes=1700, classes=3))
+    assert len(training.candidates) > 1500
+    sizes = [2, 20, len(training.candidates)]
+    assert_matches_scikit_learn(training, test, training.candidates, sizes, "newton-cg")
+
+
+@pytest.mark.parametrize("name", ["logistic", "additive", "svm_linear"])
+def test_codes_stay_sparse(name):
+    rng = np.random.default_rng(0)
+    n, p = 20_000, 3000
+    codes = hard_cohorts.sparse.random_array((n, p), density=0.003, rng=rng).astype(bool)
+    x = rng.normal(size=(n, 1))
+    training, test = fold_of(cohort_of(x, hard_cohorts.draw(x[:, 0], rng), codes=codes))
+    fit(name, training, [0])  # compile first
+    tracemalloc.start()
+    fit(name, training, training.candidates).score(test)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < len(training) * len(training.candidates)
+
+
+@pytest.mark.parametrize("name", ["logistic", "additive", "svm_linear"])
+@pytest.mark.parametrize("classes", [2, 3])
+def test_identical_patients_get_identical_scores(name, classes):
+    rng = np.random.default_rng(0)
+    x = rng.integers(2, size=(40, 30))[np.arange(1003) % 40]
+    training, test = fold_of(cohort_of(x, hard_cohorts.draw(x[:, :classes] * 1.0, rng)))
+    for sizes in ([30], [7, 30], range(1, 31)):
+        scores = fit(name, training, training.candidates, sizes).score(test)
+        assert np.array_equal(scores[:, :, 40:], scores[:, :, :-40])
+
+
+@pytest.mark.parametrize("name", ["logistic", "additive", "svm_linear"])
+@pytest.mark.parametrize("classes", [2, 3])
+def test_torch_tensors_give_the_same_risks(name, classes):
+    pytest.importorskip("torch")
+    training, test = fold_of(
+        hard_cohorts.mixed(classes=classes), preprocessing={"balance": "weights"}
+    )
+    order = training.candidates[::-1]
+    sizes = range(1, len(order) + 1)
+    on_numpy, on_torch = (
+        fit(name, training, order, sizes, device).score(test) for device in ("cpu", "cpu:0")
+    )
+    assert on_torch == pytest.approx(on_numpy, abs=5e-3)
+
+
+@pytest.mark.parametrize("name", ["logistic", "additive", "svm_linear"])
+def test_a_fit_cut_short_says_so(name, monkeypatch):
+    training, _ = fold_of(hard_cohorts.separable())
+    assert not fit(name, training, training.candidates).approximations
+    monkeypatch.setattr(prefixes, "_MAX_ROUNDS", 1)
+    monkeypatch.setattr(prefixes, "_ANCHOR_PASSES", 3)
+    assert "convergence" in fit(name, replace(training), training.candidates).approximations[0]
+
+
+def test_the_cpu_needs_neither_torch_nor_scikit_learn():
+    program = """
+import sys
+import numpy as np
+from featpick.services.models import additive, logistic, svm_linear
+from featpick.services.selectors import forward, rfecv
+from tests.folds import cohort_of, training_of
+training = training_of(cohort_of(np.arange(100.0)[:, None], np.arange(100) % 2))
+logistic.Logistic().fit(training, training.candidates, np.array([1]), "cpu").score(training)
+assert not {"torch", "sklearn"} & set(sys.modules)
+"""
+    root = hard_cohorts.__file__.removesuffix("tests/linear/hard_cohorts.py")
+    subprocess.run([sys.executable, "-c", program], check=True, cwd=root)
