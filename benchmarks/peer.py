@@ -47,7 +47,7 @@ def sweep_study(experiment: Experiment, folds: int, k_step: int):
     Gives the AUC by (selector, k) in the first fold.
     """
     study, watch, aucs = experiment.study, Stopwatch(), {}
-    ks, y = study.grid[k_step // 2 :: k_step].tolist(), study.cohort.outcome
+    ks, y = study.grid[k_step // 2 :: k_step].tolist(), study.cohort.classes.labels
     for split in study.scheme.choosing[:folds]:
         x, y_train, x_test, variances = _prepare(study, split, watch)
         for method in study.spec.selectors:
@@ -63,7 +63,7 @@ def sweep_study(experiment: Experiment, folds: int, k_step: int):
 
 
 def _prepare(study, split, watch):
-    settings, y = study.spec.preprocessing, study.cohort.outcome[split.train]
+    settings, y = study.spec.preprocessing, study.cohort.classes.labels[split.train]
     with watch.stage("prepare"):
         x, x_test = study.cohort.values[split.train], study.cohort.values[split.test]
         kept = np.isnan(x).mean(axis=0) < (settings.max_missing or 1)
@@ -109,7 +109,7 @@ def claims_study(experiment: Experiment):
     study, watch, accuracy = experiment.study, Stopwatch(), {}
     (split,), top = study.scheme.choosing, int(study.grid[0])
     fold = Fold.prepare(study.cohort, study.spec, split).with_tests(study.cohort, split, False)
-    _time_code_selectors(fold.training.codes, fold.training.y, top, watch)
+    _time_code_selectors(fold.training.codes, fold.training.classes.labels, top, watch)
     rankings = Outputs([experiment.run_step(split.key, {})])
     classifiers = {
         "naive_bayes": GaussianNB(),
@@ -126,8 +126,8 @@ def claims_study(experiment: Experiment):
         x, x_test = (_unscaled(rows, columns) for rows in (train, test))
         for name, model in classifiers.items():
             with watch.stage(name):
-                model.fit(x, train.y).score(x, train.y)
-                accuracy[selector.name, name] = model.score(x_test, test.y)
+                model.fit(x, train.classes.labels).score(x, train.classes.labels)
+                accuracy[selector.name, name] = model.score(x_test, test.classes.labels)
     return watch.total(), accuracy
 
 

@@ -5,6 +5,7 @@ from scipy import sparse
 
 from featpick.services.cohort.cohort import Cohort
 from featpick.services.cohort.costs import Measurements
+from featpick.services.outcomes.classes import Classes
 from featpick.services.preparation.recipe import prepare
 from featpick.services.selectors.base import Request
 from featpick.services.selectors.registry import selector_for
@@ -28,8 +29,7 @@ def cohort_of(x, y, categorical=(), codes=None, **fields):
             for j in categorical
         },
         codes=codes,
-        outcome=np.asarray(y, dtype=np.intp),
-        classes=tuple(str(c) for c in range(int(np.max(y)) + 1)),
+        outcome=Classes.numbered(np.asarray(y, dtype=np.intp)),
         **fields,
     )
 
@@ -39,7 +39,7 @@ def spec_of(**fields):
 
 
 def training_of(cohort, **spec_fields):
-    """Every row, prepared. They come back shuffled: use `training.y`, not the cohort's."""
+    """Every row, prepared. They come back shuffled: use their own outcome, not the cohort's."""
     return prepare(cohort, np.arange(cohort.n_rows), spec_of(**spec_fields))[1]
 
 
@@ -47,7 +47,7 @@ def fold_of(cohort, test_share=0.3, **spec_fields):
     """(training, test rows), the last `test_share` of the cohort being the test rows."""
     train, test = np.split(np.arange(cohort.n_rows), [round(cohort.n_rows * (1 - test_share))])
     recipe, training = prepare(cohort, train, spec_of(**spec_fields))
-    return training, recipe.apply(cohort, test)
+    return training, recipe.apply(cohort, test).labelled(cohort.outcome.take(test))
 
 
 def request_for(cohort, training=None, depth=None, **spec_fields):

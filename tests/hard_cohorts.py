@@ -33,7 +33,7 @@ def separable(classes=2):
 
 def duplicated():
     cohort = correlated(p=6)
-    return cohort_of(cohort.values[:, [0, 1, 0, 2, 3, 1, 1, 4, 5]], cohort.outcome)
+    return cohort_of(cohort.values[:, [0, 1, 0, 2, 3, 1, 1, 4, 5]], cohort.classes.labels)
 
 
 def wide():

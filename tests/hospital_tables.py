@@ -75,10 +75,10 @@ def assert_same(ours, clean):
         return [word.casefold() for word in words]
 
     assert folded(ours.names) == folded(clean.names)
-    assert folded(ours.classes) == folded(clean.classes)
+    assert folded(ours.classes.names) == folded(clean.classes.names)
     assert {j: folded(v) for j, v in ours.levels.items()} == {
         j: folded(v) for j, v in clean.levels.items()
     }
     np.testing.assert_array_equal(ours.values, clean.values)
-    np.testing.assert_array_equal(ours.outcome, clean.outcome)
+    np.testing.assert_array_equal(ours.classes.labels, clean.classes.labels)
     np.testing.assert_array_equal(ours.codes.toarray(), clean.codes.toarray())

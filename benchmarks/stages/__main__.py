@@ -29,7 +29,9 @@ def workload_of(name, scratch, seed):
     study = Experiment.open(Spec.model_validate(data.spec(preprocessing=filters)), Path).study
     split = study.scheme.choosing[0]
     recipe, training = prepare(study.cohort, np.flatnonzero(split.train), study.spec)
-    test = recipe.apply(study.cohort, np.flatnonzero(split.test))
+    test = recipe.apply(study.cohort, np.flatnonzero(split.test)).labelled(
+        study.cohort.outcome.take(split.test)
+    )
     return Workload(name, data.table, data.target, study.cohort, training, test, scratch)
 
 

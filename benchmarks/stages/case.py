@@ -27,7 +27,7 @@ class Workload:
 
     @property
     def multiclass(self) -> bool:
-        return len(self.cohort.classes) > 2
+        return self.cohort.classes.count > 2
 
 
 @dataclass(frozen=True)

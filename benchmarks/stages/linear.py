@@ -98,11 +98,14 @@ def _sweep(name: str, workload: Workload, sizes: Ints, peers: Mapping[str, Risks
     classifier = classifier_for(Method(name=name))
 
     def run(peer: Risks) -> list[Floats]:
-        return [peer(x, training.y, x_test) for x, x_test in inputs]
+        return [peer(x, training.classes.labels, x_test) for x, x_test in inputs]
 
     def agreement(ours: Floats, theirs: list[Floats]) -> str:
         pairs = zip(ours[sampled], theirs, strict=True)
-        leads = [_auc(test.y, _risks(scores)) - _auc(test.y, risks) for scores, risks in pairs]
+        leads = [
+            _auc(test.classes.labels, _risks(scores)) - _auc(test.classes.labels, risks)
+            for scores, risks in pairs
+        ]
         return f"our AUC less theirs: {min(leads):+.1e} to {max(leads):+.1e}"
 
     return Race(
@@ -155,7 +158,7 @@ def _sample(training: Training) -> tuple[Any, Ints, float]:
     """A slow peer's share of the rows, and the factor that makes its time whole."""
     x = _matrix(training, training.candidates)
     rows = min(len(training), max(2000, len(training) * PEER_CELLS // x.size))
-    return x[:rows], training.y[:rows], len(training) / rows
+    return x[:rows], training.classes.labels[:rows], len(training) / rows
 
 
 def _elimination(name: str, peer: Callable[..., Any], workload: Workload) -> Race:

@@ -76,7 +76,8 @@ def _classifier(
 
     def agreement(ours: Floats, other: Floats) -> str:
         rows = f" from {len(share):,} rows" if len(share) < len(training) else ""
-        return f"{_quality(ours, test.y)}; peer {_quality(other, test.y)}{rows}"
+        y = test.classes.labels
+        return f"{_quality(ours, y)}; peer {_quality(other, y)}{rows}"
 
     return Race(
         lambda: _sweep(name, workload, order, np.array([len(order)]))[0],
@@ -111,7 +112,7 @@ def _mlp_sweep(workload: Workload, most_rows: int = 16_000) -> Race | None:
     if workload.sparse or workload.multiclass:
         return None
     torch.set_num_threads(1)
-    training, y = workload.training, workload.test.y
+    training, y = workload.training, workload.test.classes.labels
     order = _by_anova(training)
     middle, rows = (len(order) + 1) // 2, min(len(training), most_rows)
 

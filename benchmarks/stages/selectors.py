@@ -110,7 +110,7 @@ def _variances(x: Any, training: Training) -> Floats:
 
 
 def _f_statistics(x: Any, training: Training) -> Floats:
-    return f_classif(x, training.y)[0]
+    return f_classif(x, training.classes.labels)[0]
 
 
 def _correlations(x: Any, training: Training) -> Floats:
@@ -129,7 +129,7 @@ def _information(name: str, workload: Workload) -> Race:
     """The peers score evenly spaced columns, which are handed to them dense."""
     training, every = workload.training, _every_column(workload.training)
     columns = every[:: max(1, len(every) // max(20, SLOW_PEER_CELLS // len(training)))]
-    x, y = training.take(columns).astype(np.float64), training.y
+    x, y = training.take(columns).astype(np.float64), training.classes.labels
     numeric = training.layout.kinds[training.layout.owners[columns]] == Kind.NUMERIC
     flagged = np.where(numeric, x, x > 0)
 
@@ -165,14 +165,14 @@ def _cfs(workload: Workload) -> Race | None:
     if workload.sparse:
         x = (x > 0).astype(np.int8)
     peer = CFS(strategy="quantile", backend="cpu", n_jobs=1)
-    peer.fit(x[:500, :5], training.y[:500])  # compiles
+    peer.fit(x[:500, :5], training.classes.labels[:500])  # compiles
 
     def agreement(ours: Ranking, theirs: Ints) -> str:
         count = min(len(theirs), np.count_nonzero(np.isfinite(ours.scores)))
         shared = np.intersect1d(ours.order[:count], pool[theirs])
         return f"{len(shared)} of our first {count} are in its set"
 
-    run = lambda: peer.fit(x, training.y[:rows]).selected_indices_  # noqa: E731
+    run = lambda: peer.fit(x, training.classes.labels[:rows]).selected_indices_  # noqa: E731
     return Race(_ours("cfs", workload), {"fast-select": Peer(run, agreement, len(training) / rows)})
 
 

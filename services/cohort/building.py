@@ -10,6 +10,7 @@ from scipy import sparse
 
 from featpick.services.cohort import groupings
 from featpick.services.cohort.cohort import Cohort
+from featpick.services.cohort.existing_scores import existing_scores
 from featpick.services.cohort.external import Precedent, external_cohort
 from featpick.services.cohort.patients import patients_of
 from featpick.services.cohort.row_rules import Eligible, times_from_cutoff
@@ -85,7 +86,7 @@ def _gathered(table: Table, spec: Spec, codes: CodeTable | None) -> tuple[Cohort
     outcome = read_outcome(columns.labels(spec.target), spec, eligible)
     if times is not None and not np.any(times[eligible.rows] < 0):
         raise InputError("spec.validation.time.cutoff: no row comes before it.")
-    rows, n_rows = eligible.rows, len(outcome.rows)
+    rows, n_rows = eligible.rows, len(outcome)
     features = Features(columns, spec, rows, n_rows)
     held = sparse.csc_array((n_rows, 0), dtype=np.float32)
     if codes and spec.codes:
@@ -96,14 +97,15 @@ def _gathered(table: Table, spec: Spec, codes: CodeTable | None) -> tuple[Cohort
         values=features.values,
         levels=features.levels,
         codes=held,
-        outcome=outcome.rows,
-        classes=outcome.classes,
+        outcome=outcome,
         patients=patients,
         groups=groupings.validation_groups(columns, group, rows) if group else None,
         times=None if times is None else times[rows],
         subgroups=tuple(
             groupings.subgroups(columns, name, rows) for name in dict.fromkeys(spec.subgroups)
         ),
+        scores=existing_scores(columns, spec, rows),
+        known_before=frozenset(spec.trusted),
         captions=dict(table.captions),
         excluded=features.excluded,
         warnings=[*table.notices, *eligible.notices, *repeats, *features.notices],

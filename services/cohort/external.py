@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from featpick.services.cohort.cohort import Cohort, Grouping
+from featpick.services.cohort.existing_scores import existing_scores
 from featpick.services.cohort.patients import by_identifier, copied_from, patients_of
 from featpick.services.cohort.row_rules import Eligible
 from featpick.services.cohort.sources.codes import CodeTable
@@ -20,6 +21,7 @@ from featpick.services.common.errors import InputError
 from featpick.services.common.notices import Notice
 from featpick.services.common.small_counts import count_in_words
 from featpick.services.numerics.arrays import Bools, Floats, Ints
+from featpick.services.outcomes.classes import Classes
 from featpick.services.spec.fields import Spec
 from featpick.services.tables.table import Table
 
@@ -42,10 +44,11 @@ def external_cohort(
     """Nothing read here changes the main cohort."""
     names = main.names[: main.values.shape[1]]
     needed = [spec.target, *(rule.column for rule in spec.rows), *names]
+    needed += [score.column for score in spec.existing_scores.values()]
     columns = Columns(_renamed(table, [*needed, spec.codes.key] if spec.codes else needed), spec)
     eligible = Eligible(columns)
     eligible.apply(spec.rows)
-    outcome = read_outcome_as(main.classes, columns.labels(spec.target), spec, eligible)
+    outcome = read_outcome_as(main.classes.names, columns.labels(spec.target), spec, eligible)
     rows = eligible.rows
     values = np.empty((len(outcome), len(names)), order="F")
     notices = list(eligible.notices)
@@ -67,7 +70,7 @@ def external_cohort(
     if copied.any():
         notices.append(_drop(copied, eligible))
         values, held, outcome = np.asfortranarray(values[~copied]), held[~copied], outcome[~copied]
-        if len(np.unique(outcome)) < len(main.classes):
+        if len(np.unique(outcome)) < main.classes.count:
             raise InputError(
                 f"Every row of some class of {spec.target!r} is in the main table too."
             )
@@ -76,8 +79,8 @@ def external_cohort(
         values=values,
         levels=main.levels,
         codes=held,
-        outcome=outcome,
-        classes=main.classes,
+        outcome=Classes(outcome, main.classes.names),
+        scores=existing_scores(columns, spec, eligible.rows),
         patients=patients_of(_identified(columns, spec, eligible.rows), values, held)[0],
         warnings=notices,
         removed=eligible.removed,

@@ -1,7 +1,6 @@
 """Turn the target column into classes."""
 
 import json
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from featpick.services.common.errors import InputError
 from featpick.services.common.notices import Notice
 from featpick.services.common.small_counts import count_in_words
 from featpick.services.numerics.arrays import Ints
+from featpick.services.outcomes.classes import Classes
 from featpick.services.spec.fields import Cell, Spec
 from featpick.services.tables.numbers import parse_number
 from featpick.services.tables.spelling import UNKNOWN, is_event
@@ -21,13 +21,7 @@ _THE_REST = "*"
 _NO_OUTCOME = UNKNOWN | {"-9", "-99", "-999", "-9999", "999", "9999"}
 
 
-@dataclass(frozen=True)
-class Outcome:
-    classes: tuple[str, ...]  # of two, the positive one is second
-    rows: Ints  # for the kept rows
-
-
-def read_outcome(labels: Labels, spec: Spec, eligible: Eligible) -> Outcome:
+def read_outcome(labels: Labels, spec: Spec, eligible: Eligible) -> Classes:
     """Drops from `eligible` the rows that have no class."""
     written = _classified(labels, spec, eligible)
     kept = written if spec.classes else written.within(np.flatnonzero(eligible.kept))
@@ -38,7 +32,7 @@ def read_outcome(labels: Labels, spec: Spec, eligible: Eligible) -> Outcome:
                 f"spec.positive: {spec.target!r} has {len(kept.levels)} classes. Remove `positive` "
                 'to predict them all, or merge them into two with `classes`, where "*" is the rest.'
             )
-        return Outcome(kept.levels, kept.rows.astype(np.intp))
+        return Classes(kept.rows.astype(np.intp), kept.levels)
     positive = _positive(kept, labels.within(eligible.rows), spec)
     classes = kept.levels[1 - positive], kept.levels[positive]
     if spec.positive is None and is_event(*classes):
@@ -48,7 +42,7 @@ def read_outcome(labels: Labels, spec: Spec, eligible: Eligible) -> Outcome:
             f"`positive: {json.dumps(classes[0], ensure_ascii=False)}` to the spec."
         )
         eligible.notices.append(Notice(code="positive_class", message=message))
-    return Outcome(classes, (kept.rows == positive).astype(np.intp))
+    return Classes((kept.rows == positive).astype(np.intp), classes)
 
 
 def read_outcome_as(

@@ -105,6 +105,10 @@ def _with_table_columns(spec: Spec, match: Callable[[str, str], str]) -> Spec:
             rule.model_copy(update={"column": match(rule.column, f"rows.{number}.column")})
             for number, rule in enumerate(spec.rows)
         ],
+        "existing_scores": {
+            name: matched(score, "column", f"existing_scores.{name}")
+            for name, score in spec.existing_scores.items()
+        },
         "codes": matched(spec.codes, "key", "codes"),
         "validation": validation.model_copy(update={"time": time}),
     }

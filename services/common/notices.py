@@ -22,6 +22,7 @@ class Exclusion(Record):
         "text",
         "timestamp",
         "validation",
+        "existing_score",
         "constant",
         "rarely_recorded",
         "rare",

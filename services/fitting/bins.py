@@ -24,7 +24,7 @@ class BinCounts:
 def bin_counts(training: Training) -> BinCounts:
     in_table = training.layout.starts[training.candidates] < training.n_dense
     tables = [
-        _cross_tabulate(bins, training.y, int(bins.max()) + 1, training.n_classes)
+        _cross_tabulate(bins, training.classes.labels, int(bins.max()) + 1, training.classes.count)
         for bins in (bins_of(training, feature) for feature in training.candidates[in_table])
     ]
     codes = class_sums(training).sums[training.layout.starts[training.candidates[~in_table]]]

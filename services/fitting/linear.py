@@ -5,7 +5,7 @@ import numpy as np
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.jit import kernel
 from featpick.services.numerics.linear.design import Design
-from featpick.services.numerics.linear.losses import Loss, log_loss
+from featpick.services.numerics.linear.losses import Loss
 from featpick.services.numerics.linear.prefixes import Anchor, Fits, fit_anchor, fit_prefixes
 from featpick.services.numerics.linear.problem import Problem
 from featpick.services.preparation.rows import Rows, Training, once_per_fold
@@ -40,7 +40,7 @@ def unit_penalties(design: Design) -> Floats:
 
 @once_per_fold
 def training_loss(training: Training, device: str) -> Loss:
-    return log_loss(training.y, training.n_classes, training.weights, device)
+    return training.outcome.loss(training.weights, device)
 
 
 def logistic_problem(training: Training, columns: Ints, device: str) -> Problem:

@@ -6,7 +6,7 @@ import numpy as np
 
 from featpick.services.numerics.arrays import Bools, Floats, Ints
 from featpick.services.numerics.jit import kernel
-from featpick.services.preparation.rows import Kind, Rows, Training, once_per_fold
+from featpick.services.preparation.rows import Kind, LabelledRows, Rows, Training, once_per_fold
 
 # Products are float32 within a run of rows and float64 across runs, which bounds their rounding.
 _ROWS_A_PRODUCT = 8192
@@ -48,9 +48,11 @@ def class_sums(training: Training) -> ClassSums:
     )
 
 
-def class_indicators(rows: Rows) -> Floats:
+def class_indicators(rows: LabelledRows) -> Floats:
     """(classes, rows), float32."""
-    indicators: Floats = (rows.y == np.arange(rows.n_classes)[:, None]).astype(np.float32)
+    indicators: Floats = (rows.classes.labels == np.arange(rows.classes.count)[:, None]).astype(
+        np.float32
+    )
     return indicators
 
 

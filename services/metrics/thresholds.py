@@ -9,7 +9,7 @@ from featpick.services.metrics.risks import histogram, memberships, one_versus_r
 from featpick.services.models.base import Models
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.jit import kernel
-from featpick.services.preparation.rows import Rows, Training, once_per_fold
+from featpick.services.preparation.rows import LabelledRows, Training, once_per_fold
 from featpick.services.spec.fields import Threshold
 
 SAMPLE_ROWS_PER_CLASS = 20_000
@@ -27,11 +27,16 @@ class OperatingPoints:
     def fit(cls, models: Models, training: Training, rule: Threshold) -> Self:
         sample = training_sample(training)
         own = (models.score_quickly or models.score)(sample)
-        scores, y = own, sample.y
+        scores, y = own, sample.classes.labels
         if models.held_out:
             real = np.isin(models.held_out.rows, _real_rows(training))
-            scores, y = models.held_out.scores[:, :, real], training.y[models.held_out.rows[real]]
-        prevalence = np.bincount(training.y[_real_rows(training)]) / len(_real_rows(training))
+            scores, y = (
+                models.held_out.scores[:, :, real],
+                training.classes.labels[models.held_out.rows[real]],
+            )
+        prevalence = np.bincount(training.classes.labels[_real_rows(training)]) / len(
+            _real_rows(training)
+        )
 
         shifts = np.zeros((*own.shape[:2], 1), np.float32)
         if training.weights is not None or training.synthetic is not None:
@@ -39,12 +44,18 @@ class OperatingPoints:
         thresholds = np.zeros(len(own), np.float32)
         if rule.risk:
             thresholds[:] = np.log(rule.risk / (1 - rule.risk))
-        elif training.n_classes == 2:
+        elif training.classes.count == 2:
             thresholds[:] = [_threshold(model[0], y, rule.sensitivity) for model in scores]
             thresholds += shifts[:, 0, 0]
 
-        correct = _calls(own + shifts if shifts.any() else own, thresholds) == sample.y.astype("i2")
-        return cls(shifts, thresholds, correct.astype(np.float32) @ _shares(sample.y, prevalence))
+        correct = _calls(
+            own + shifts if shifts.any() else own, thresholds
+        ) == sample.classes.labels.astype("i2")
+        return cls(
+            shifts,
+            thresholds,
+            correct.astype(np.float32) @ _shares(sample.classes.labels, prevalence),
+        )
 
     def calls(self, scores: Floats) -> Ints:
         """(models, rows): the class called, given scores that are already shifted."""
@@ -78,10 +89,13 @@ def _real_rows(training: Training) -> Ints:
 
 
 @once_per_fold
-def training_sample(training: Training) -> Rows:
+def training_sample(training: Training) -> LabelledRows:
     """The real training rows, with very large classes thinned."""
     real = _real_rows(training)
-    kept = [real[training.y[real] == c][:SAMPLE_ROWS_PER_CLASS] for c in range(training.n_classes)]
+    kept = [
+        real[training.classes.labels[real] == c][:SAMPLE_ROWS_PER_CLASS]
+        for c in range(training.classes.count)
+    ]
     rows = np.sort(np.concatenate(kept))
     return training if len(rows) == len(training) else training.part(rows)
 

@@ -69,7 +69,10 @@ class Boosting(Classifier):
         def score(rows: Rows) -> Floats:
             fitted = zip(models, prefixes, strict=True)
             return stacked(
-                [_scores(model, _matrix(rows, inputs), rows.n_classes) for model, inputs in fitted]
+                [
+                    _scores(model, _matrix(rows, inputs), training.classes.count)
+                    for model, inputs in fitted
+                ]
             )
 
         return Models(
@@ -80,7 +83,7 @@ class Boosting(Classifier):
 
     def _fit_one(self, training: Training, x: Floats, split: Split) -> tuple[Any, Floats]:
         """The model, and the held-out rows' scores."""
-        y, weights, kept, held = training.y, training.weights, split.kept, split.held
+        y, weights, kept, held = training.classes.labels, training.weights, split.kept, split.held
         model = HistGradientBoostingClassifier(
             learning_rate=self.learning_rate,
             max_iter=self.max_trees,
@@ -102,7 +105,7 @@ class Boosting(Classifier):
                 y_val=y[held],
                 sample_weight_val=None if weights is None else weights[held],
             )
-            unseen = _scores(model, x[held], training.n_classes)
+            unseen = _scores(model, x[held], training.classes.count)
             if len(training) < REFIT_BELOW:
                 best = max(int(model.validation_score_.argmax()), _PATIENCE)
                 model.set_params(early_stopping=False, max_iter=min(best, self.max_trees))

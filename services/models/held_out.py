@@ -35,7 +35,7 @@ def enough_splits(training: Training) -> list[Split]:
     for fold in training.inner_folds:
         held = np.zeros(len(training), bool)
         held[fold] = True
-        held &= np.isin(training.y, training.y[~held])
+        held &= np.isin(training.classes.labels, training.classes.labels[~held])
         if held.any():
             splits.append(Split(np.flatnonzero(~held), np.flatnonzero(held)))
         if sum(len(split.held) for split in splits) >= _ENOUGH_ROWS:

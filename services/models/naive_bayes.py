@@ -46,8 +46,10 @@ def _runs(positions: Ints, n_rows: int) -> list[Ints]:
 
 def _class_moments(training: Training, columns: Ints) -> tuple[Floats, Floats, Floats]:
     """Each class's weight (classes, 1), and its sums and sums of squares (classes, columns)."""
-    members = (training.y == np.arange(training.n_classes)[:, None]) * row_weights(training)
-    sums, squares = np.zeros((2, training.n_classes, len(columns)))
+    members = (training.classes.labels == np.arange(training.classes.count)[:, None]) * row_weights(
+        training
+    )
+    sums, squares = np.zeros((2, training.classes.count, len(columns)))
     coded = columns >= training.n_dense
     sums[:, coded] = members @ training.codes[:, columns[coded] - training.n_dense]
     for run in _runs(np.flatnonzero(~coded), len(training)):

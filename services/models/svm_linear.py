@@ -19,7 +19,7 @@ class SvmLinear(Classifier):
         widths = prefix_widths(training.layout.widths[order], sizes)
         design = design_of(training, columns, device)
         fits = _one_against_rest(training, design, widths)
-        sigmoid = Sigmoid.fit(fits.scores(design), training.y, training.weights)
+        sigmoid = Sigmoid.fit(fits.scores(design), training.classes.labels, training.weights)
 
         def score(rows: Rows) -> Floats:
             return sigmoid.scores(fits.scores(design_of(rows, columns, device)))
@@ -30,8 +30,8 @@ class SvmLinear(Classifier):
 def _one_against_rest(training: Training, design: Design, widths: Ints) -> Fits:
     """Each class is solved alone: one that is separable takes twenty times the others' passes."""
     fits = []
-    for label in range(training.n_classes) if training.n_classes > 2 else [1]:
-        members = (training.y == label).astype(np.intp)
+    for label in range(training.classes.count) if training.classes.count > 2 else [1]:
+        members = (training.classes.labels == label).astype(np.intp)
         loss = SquaredHinge(members, 2, training.weights, design.device.name)
         fits.append(fit_prefixes(Problem(design, loss, unit_penalties(design)), widths))
     coefficients = np.concatenate([fit.coefficients for fit in fits], axis=1)

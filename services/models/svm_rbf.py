@@ -46,7 +46,7 @@ class SvmRbf(Classifier):
         held = held_rows(splits)
         unseen = stacked([fit.unseen for fit in fits])
         weights = None if training.weights is None else training.weights[held]
-        sigmoid = Sigmoid.fit(unseen, training.y[held], weights)
+        sigmoid = Sigmoid.fit(unseen, training.classes.labels[held], weights)
 
         def score(rows: Rows) -> Floats:
             margins = [fit.machine.margins(_points(rows, fit.columns)) for fit in fits]
@@ -71,11 +71,11 @@ class SvmRbf(Classifier):
         columns = np.sort(screened_columns(training, features))
         x = _points(training, columns)
         gamma = self.gamma or 1 / max(float(x.var(axis=0).sum()), 1e-6)
-        first, merged = _distinct(x, training.y)
+        first, merged = _distinct(x, training.classes.labels)
         weights = self.c * row_weights(training)
         subsets = [*(split.kept for split in splits), np.arange(len(training))]
         costs = [np.bincount(merged[s], weights[s], len(first)).astype(float) for s in subsets]
-        problem = x[first], training.y[first], training.n_classes, costs, gamma
+        problem = x[first], training.classes.labels[first], training.classes.count, costs, gamma
         exact = len(first) <= self.exact_up_to
         if exact:
             *partial, whole = fit_exact(*problem)

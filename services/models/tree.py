@@ -60,10 +60,10 @@ class Tree(Classifier):
     def _fit_one(
         self, training: Training, table: Binned, n_bins: Ints, splits: list[Split]
     ) -> _Fit:
-        y, weights, held = training.y, row_weights(training), held_rows(splits)
+        y, weights, held = training.classes.labels, row_weights(training), held_rows(splits)
         limits = self.min_leaf, self.max_depth or len(y)
         *partial, whole = (
-            grow(table, n_bins, rows, y, weights, training.n_classes, *limits)
+            grow(table, n_bins, rows, y, weights, training.classes.count, *limits)
             for rows in [*(split.kept for split in splits), np.arange(len(y))]
         )
         reached = [

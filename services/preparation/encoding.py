@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from featpick.services.cohort.cohort import Cohort
+from featpick.services.cohort.feature_matrix import FeatureMatrix
 from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT
 from featpick.services.numerics.arrays import Bools, Ints
 from featpick.services.preparation.categorical import LevelRule
@@ -37,7 +37,9 @@ class Encoding:
     scarce: Ints  # the two-valued features with a small count on one side
 
     @classmethod
-    def fit(cls, cohort: Cohort, rows: Ints, settings: Preprocessing, protected: Ints) -> Self:
+    def fit(
+        cls, cohort: FeatureMatrix, rows: Ints, settings: Preprocessing, protected: Ints
+    ) -> Self:
         """A `protected` feature gets its columns despite the filters, unless it is constant."""
         n_table, n_features = cohort.values.shape[1], len(cohort.names)
         min_count = settings.min_count or 1
@@ -92,7 +94,7 @@ class Encoding:
         scarce = np.flatnonzero((minority > 0) & (minority < SMALLEST_REPORTED_COUNT))
         return cls(layout, filters, numeric, categorical, np.flatnonzero(widths[n_table:]), scarce)
 
-    def apply(self, cohort: Cohort, rows: Ints) -> Rows:
+    def apply(self, cohort: FeatureMatrix, rows: Ints) -> Rows:
         starts, n_table = self.layout.starts, cohort.values.shape[1]
         dense = np.empty((len(rows), starts[n_table]), np.float32, order="F")
         missing = np.zeros((len(rows), n_table), bool, order="F")
@@ -105,6 +107,4 @@ class Encoding:
             dense=dense,
             codes=cohort.codes[:, self.codes].tocsr()[rows].tocsc(),
             missing=missing,
-            y=cohort.outcome[rows].astype(np.intp),
-            n_classes=len(cohort.classes),
         )

@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from featpick.services.cohort.cohort import Cohort
+from featpick.services.cohort.feature_matrix import FeatureMatrix
 from featpick.services.common.notices import Notice
 from featpick.services.numerics.arrays import Bools, Floats, Ints
+from featpick.services.outcomes.base import Outcome
 from featpick.services.preparation.correlation_filter import redundant
 from featpick.services.preparation.encoding import Encoding
 from featpick.services.preparation.rows import Kind, Layout, Rows, Training
@@ -66,7 +68,7 @@ class Recipe:
     twins: dict[int, int]  # what the correlation filter dropped, and what it kept instead
     warnings: list[Notice]
 
-    def apply(self, cohort: Cohort, rows: Ints) -> Rows:
+    def apply(self, cohort: FeatureMatrix, rows: Ints) -> Rows:
         encoded = self.encoding.apply(cohort, rows)
         return self.refill.apply(encoded) if self.refill else encoded
 
@@ -99,18 +101,18 @@ def prepare(cohort: Cohort, train_rows: Ints, spec: Spec) -> tuple[Recipe, Train
     if settings.impute == "iterative":
         refill, rows = _Refill.fit(rows)
 
+    outcome = cohort.outcome.take(ordered)
     training = Training(
         layout=rows.layout,
         dense=rows.dense,
         codes=rows.codes,
         missing=rows.missing,
-        y=rows.y,
-        n_classes=rows.n_classes,
+        outcome=outcome,
         candidates=candidates,
         fixed=fixed[rows.layout.widths[fixed] > 0],
         inner_bounds=inner_bounds,
         seed=spec.seed,
-        weights=_balancing_weights(rows) if settings.balance == "weights" else None,
+        weights=_balancing_weights(outcome) if settings.balance == "weights" else None,
     )
     warnings: list[Notice] = []
     if settings.balance == "smote":
@@ -120,6 +122,6 @@ def prepare(cohort: Cohort, train_rows: Ints, spec: Spec) -> tuple[Recipe, Train
     return Recipe(encoding, refill, twins, warnings), training
 
 
-def _balancing_weights(rows: Rows) -> Floats:
-    by_class: Floats = len(rows) / (rows.n_classes * np.bincount(rows.y))
-    return by_class[rows.y].astype(np.float32)
+def _balancing_weights(outcome: Outcome) -> Floats:
+    by_stratum: Floats = len(outcome) / (len(outcome.sizes) * outcome.sizes)
+    return by_stratum[outcome.strata].astype(np.float32)

@@ -11,6 +11,8 @@ import numpy as np
 
 from featpick.services.numerics.arrays import Bools, Floats, Ints, Sparse
 from featpick.services.numerics.linear.flags import Flags
+from featpick.services.outcomes.base import Outcome
+from featpick.services.outcomes.classes import Classes
 
 _SPARSE_SHARE = 0.05  # of the rows; below it, visiting a level's rows beats a dense product
 
@@ -63,7 +65,7 @@ class Layout:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Rows:
-    """A standardised matrix without gaps, of shape (rows, columns), and its outcomes.
+    """A standardised matrix without gaps, of shape (rows, columns).
 
     Codes are stored as sparse zeros and ones; `take`, `dot` and `correlate` standardise them on
     the way, so a code behaves exactly as the same flag would in the table.
@@ -73,11 +75,9 @@ class Rows:
     dense: Floats  # (rows, dense columns), float32, column-major
     codes: Sparse  # (rows, code columns), CSC of float32 ones
     missing: Bools  # (rows, table features), column-major: where a value was imputed
-    y: Ints  # (rows,)
-    n_classes: int
 
     def __len__(self) -> int:
-        return len(self.y)
+        return len(self.dense)
 
     @property
     def n_dense(self) -> int:
@@ -151,20 +151,39 @@ class Rows:
                 levels += level * (self.dense[:, column] > 0)
         return levels
 
-    def part(self, rows: slice | Ints) -> "Rows":
-        """Some of the rows; a slice shares their dense memory."""
-        return Rows(
+    def labelled(self, outcome: Outcome) -> "LabelledRows":
+        return LabelledRows(
             layout=self.layout,
-            dense=self.dense[rows] if isinstance(rows, slice) else self.dense.T.take(rows, 1).T,
-            codes=self.codes[rows],
-            missing=self.missing[rows],
-            y=self.y[rows],
-            n_classes=self.n_classes,
+            dense=self.dense,
+            codes=self.codes,
+            missing=self.missing,
+            outcome=outcome,
         )
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Training(Rows):
+class LabelledRows(Rows):
+    """Rows whose outcome is known."""
+
+    outcome: Outcome
+
+    @property
+    def classes(self) -> Classes:
+        return Classes.of(self.outcome)
+
+    def part(self, rows: slice | Ints) -> "LabelledRows":
+        """Some of the rows; a slice shares their dense memory."""
+        return LabelledRows(
+            layout=self.layout,
+            dense=self.dense[rows] if isinstance(rows, slice) else self.dense.T.take(rows, 1).T,
+            codes=self.codes[rows],
+            missing=self.missing[rows],
+            outcome=self.outcome.take(rows),
+        )
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Training(LabelledRows):
     """A fold's training rows: all that a selector or a classifier is ever fitted on.
 
     Rows are ordered by inner fold (stratified, patients kept whole) and shuffled within each, so
@@ -193,7 +212,7 @@ class Training(Rows):
             dense=part.dense,
             codes=part.codes,
             missing=part.missing,
-            y=part.y,
+            outcome=part.outcome,
             inner_bounds=np.append(0, np.delete(sizes, held_out).cumsum()),
             weights=None if self.weights is None else self.weights[kept],
             synthetic=None if self.synthetic is None else self.synthetic[kept],

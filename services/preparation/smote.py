@@ -43,9 +43,9 @@ def oversample(training: Training) -> tuple[Training, list[Notice]]:
     """
     rng = np.random.default_rng(training.seed)
     folds = np.repeat(np.arange(len(training.inner_folds)), np.diff(training.inner_bounds))
-    groups = folds * training.n_classes + training.y
-    counts = np.bincount(groups, minlength=len(training.inner_folds) * training.n_classes)
-    counts = counts.reshape(-1, training.n_classes)
+    groups = folds * training.classes.count + training.classes.labels
+    counts = np.bincount(groups, minlength=len(training.inner_folds) * training.classes.count)
+    counts = counts.reshape(-1, training.classes.count)
     largest = counts.max(axis=1, keepdims=True)
     made = _synthesise(training, groups, ((largest - counts) * (counts > 0)).ravel(), rng)
 
@@ -61,7 +61,7 @@ def oversample(training: Training) -> tuple[Training, list[Notice]]:
         dense=_interpolate(training, rows),
         codes=training.codes.tocsr()[rows.near].tocsc(),
         missing=training.missing.T.take(rows.near, axis=1).T,
-        y=training.y[rows.near],
+        outcome=training.outcome.take(rows.near),
         inner_bounds=np.append(0, np.bincount(folds[near], minlength=len(counts)).cumsum()),
         weights=None,
         synthetic=order >= len(real),

@@ -31,7 +31,7 @@ def inner_order(cohort: Cohort, rows: Ints, rng: np.random.Generator) -> tuple[I
 
     Whole groups are held out where there are enough of them, and otherwise whole patients.
     """
-    y = cohort.outcome[rows]
+    y = cohort.outcome.strata[rows]
     patients = cohort.patients.codes[rows] if cohort.patients else None
     choices = [patients]
     if cohort.groups:
@@ -42,7 +42,7 @@ def inner_order(cohort: Cohort, rows: Ints, rng: np.random.Generator) -> tuple[I
         choices.insert(0, groups)
     for units in choices:
         folds = partition(y, units, np.ones(INNER_FOLDS), rng)
-        if has_every_class(folds, y, INNER_FOLDS, len(cohort.classes)):
+        if has_every_class(folds, y, INNER_FOLDS, len(cohort.outcome.sizes)):
             break
     shuffled = rng.permutation(len(rows))
     order = shuffled[np.argsort(folds[shuffled].astype(np.int8), kind="stable")]

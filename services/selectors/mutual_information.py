@@ -27,7 +27,7 @@ class MutualInformation(Selector):
 
         columns = layout.starts[training.candidates[numeric]]
         scores[numeric] = neighbour_information(
-            training.dense, columns, training.y, self.neighbours, training.seed
+            training.dense, columns, training.classes.labels, self.neighbours, training.seed
         )
 
         discrete = training.candidates[~numeric]

@@ -24,7 +24,7 @@ class Rfecv(Selector):
         folds = [
             self._inner_aucs(training, fold, request.device)
             for fold, rows in enumerate(training.inner_folds)
-            if len(np.unique(training.y[rows])) > 1
+            if len(np.unique(training.classes.labels[rows])) > 1
         ]
         scores = np.full(len(training.candidates), np.nan)
         warnings: tuple[Notice, ...] = ()
@@ -51,8 +51,11 @@ class Rfecv(Selector):
         inner = elimination(rest, self.step, device)
         order = np.concatenate([training.fixed, inner.ranking.order])
         fits = logistic_fits(rest, order, len(training.fixed) + inner.sizes, device)
-        scores, y = fits.scores(design_of(held_out, rest.layout.columns(order), device)), held_out.y
-        if training.n_classes == 2:
+        scores, y = (
+            fits.scores(design_of(held_out, rest.layout.columns(order), device)),
+            held_out.classes.labels,
+        )
+        if training.classes.count == 2:
             by_class = [(scores[:, 0], y == 1)]
         else:
             risks = softmax(scores, axis=1)

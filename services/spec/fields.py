@@ -183,6 +183,15 @@ class Panel(Section):
     cost: Cost = 1
 
 
+class ExistingScore(Section):
+    """A score that is already a column. It is judged as it stands, and is never a feature."""
+
+    column: str
+    cutoff: float | None = Field(None, description="A row is called positive from this value on.")
+    higher_is: Literal["worse", "better"] = "worse"
+    is_risk: bool = Field(False, description="It is a probability, from 0 to 1 or in percent.")
+
+
 class Spec(Section):
     name: Name | None = None
     dataset: str | None = None
@@ -198,6 +207,7 @@ class Spec(Section):
     always_include: list[str] = []
     trusted: list[str] = []
     reference_sets: dict[Name, Annotated[list[str], Field(min_length=1)]] = {}
+    existing_scores: dict[Name, ExistingScore] = {}
     codes: Codes | None = None
     selectors: Annotated[list[NamedMethod], Field(min_length=1)] = [
         Method(name=name) for name in DEFAULT_SELECTORS
@@ -225,8 +235,10 @@ class Spec(Section):
 
     @model_validator(mode="after")
     def _reserve_all_features(self) -> Self:
-        if ALL_FEATURES in self.reference_sets:
+        if ALL_FEATURES in {*self.reference_sets, *self.existing_scores}:
             raise ValueError(f"the reference {ALL_FEATURES!r} is built in; rename yours")
+        if both := self.reference_sets.keys() & self.existing_scores.keys():
+            raise ValueError(f"{min(both)!r} names a reference set and an existing score")
         return self
 
     def starting_features(self) -> list[str]:
@@ -259,6 +271,7 @@ _EXAMPLES: dict[object, str] = {
     "classes": "{event: [a, b], other: [c]}",
     "rows": "[{column: age, at_least: 18}]",
     "reference_sets": "{bedside: [age, sex]}",
+    "existing_scores": "{apache: {column: aps, cutoff: 70}}",
     "k": "[5, 10, 20]`, `k: auto` or `k: all",
     "panels": "{blood_gas: {features: [pH, PaO2], cost: 25}}",
     "costs": "{lactate: 12}",

@@ -15,9 +15,9 @@ __all__ = ["Client", "FeatpickError", "FeatureSelector", "Findings", "InputError
 # Imported on first use, so that the command line starts at once.
 _MODULES = {
     "Client": "client",
-    "FeatpickError": "services.errors",
+    "FeatpickError": "services.common.errors",
     "FeatureSelector": "transformer",
-    "InputError": "services.errors",
+    "InputError": "services.common.errors",
     "Findings": "findings",
     "run": "findings",
 }

@@ -11,6 +11,7 @@ from scipy import sparse
 from featpick.services.cohort.cohort import Cohort, Grouping
 from featpick.services.common.errors import InputError
 from featpick.services.numerics.arrays import Floats, Ints
+from featpick.services.outcomes.classes import Classes
 
 
 def text_levels(X: Any) -> dict[int, pd.Index]:
@@ -87,8 +88,7 @@ class Columns:
             values=values,
             levels={feature: tuple(map(str, known)) for feature, known in self.levels.items()},
             codes=codes,
-            outcome=outcome,
-            classes=tuple(map(str, range(outcome.max() + 1))),
+            outcome=Classes.numbered(outcome),
             patients=patients,
         )
 

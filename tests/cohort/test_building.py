@@ -16,9 +16,9 @@ CODES = {"dataset": "codes", "key": "member", "code": "code"}
 
 def test_the_rarer_class_is_positive_unless_the_spec_says():
     frame = stays(died=cycled("died", "Survived", "survived ", "Survived"))
-    assert load(frame).classes == ("Survived", "died")
-    assert load(frame).outcome[:2].tolist() == [1, 0]
-    assert load(frame, positive="SURVIVED").classes == ("died", "Survived")
+    assert load(frame).classes.names == ("Survived", "died")
+    assert load(frame).classes.labels[:2].tolist() == [1, 0]
+    assert load(frame, positive="SURVIVED").classes.names == ("died", "Survived")
 
 
 def test_rows_without_an_outcome_or_outside_the_rules_are_counted():
@@ -37,9 +37,9 @@ def test_rows_without_an_outcome_or_outside_the_rules_are_counted():
 def test_classes_merge_drop_and_gather():
     frame = stays(died=cycled("<30", ">30", "NO", "moved"))
     merged = load(frame, classes={"back": ["<30", ">30"], "home": "no"})
-    assert (merged.classes, merged.n_rows) == (("back", "home"), 225)
+    assert (merged.classes.names, merged.n_rows) == (("back", "home"), 225)
     gathered = load(frame, classes={"early": "<30", "rest": "*"})
-    assert (gathered.classes, gathered.outcome.sum()) == (("rest", "early"), 75)
+    assert (gathered.classes.names, gathered.classes.labels.sum()) == (("rest", "early"), 75)
 
 
 @pytest.mark.parametrize("rare", [["Zebedee"] * 3, ["Zebedee", "Yolanda", "Xerxes"] * 8])
@@ -49,7 +49,7 @@ def test_a_rare_class_is_refused_with_a_line_that_works_and_does_not_name_it(rar
         load(frame)
     assert "Zebedee" not in str(caught.value)
     classes = json.loads(str(caught.value).split("classes: ")[1])
-    assert len(load(frame, classes=classes).classes) == 2 + (len(rare) >= 20)
+    assert len(load(frame, classes=classes).classes.names) == 2 + (len(rare) >= 20)
 
 
 @pytest.mark.parametrize(
@@ -148,7 +148,7 @@ def test_an_external_table_is_read_by_the_main_ones_decisions():
     external = cohort.external
     assert cohort.names == external.names == load(main, tables, **fields).names
     np.testing.assert_array_equal(values_of(external, "ward")[:3], [-1, np.nan, 0])
-    assert external.outcome[:3].tolist() == [1, 0, 1]
+    assert external.classes.labels[:3].tolist() == [1, 0, 1]
     assert (external.n_rows, values_of(external, "A10")[:3].tolist()) == (225, [1, 0, 0])
     with pytest.raises(InputError, match=r"spec\.validation\.external: .*'urine'"):
         load(main, {"other": other.drop(columns="urine")}, validation={"external": "other"})
@@ -188,7 +188,7 @@ def test_external_rows_that_are_in_the_main_table_are_dropped_and_counted():
     other = pd.concat([new[:5].assign(died=None), main[:40], new])
     cohort = load(main, {"other": other}, validation={"external": "other"})
     np.testing.assert_array_equal(values_of(cohort.external, "urine"), new.urine)
-    np.testing.assert_array_equal(cohort.external.outcome, new.died == "yes")
+    np.testing.assert_array_equal(cohort.external.classes.labels, new.died == "yes")
     assert (cohort.n_rows, cohort.external.removed[-1].rows) == (ROWS, 40)
     assert "(40)" in warned(cohort, "external_overlap")[None]
     with pytest.raises(InputError, match=r"external: No row is left .* also in the main table"):

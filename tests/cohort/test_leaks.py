@@ -95,7 +95,7 @@ def test_the_screen_agrees_with_the_plain_auc_of_a_monotone_feature():
     frame["x"] = np.random.default_rng(4).normal(size=len(frame)) + 1.5 * (frame.died == "yes")
     cohort = load(frame)
     found = separation(cohort, np.arange(cohort.n_rows)).auc[cohort.names.index("x"), 0]
-    assert found == pytest.approx(roc_auc_score(cohort.outcome, frame.x), abs=0.01)
+    assert found == pytest.approx(roc_auc_score(cohort.classes.labels, frame.x), abs=0.01)
 
 
 FOLLOW_UP = (

@@ -32,7 +32,7 @@ def test_eicu(shared_data):
     assert cohort.patients.column == "uniquepid"
     assert ("motor" in cohort.names, set_aside(cohort)["day1motor"]) == (True, "correlated")
     assert set_aside(cohort)["hospitalid"] == "identifier"
-    assert (cohort.classes, cohort.removed[0].rows) == (("Alive", "Expired"), 28)
+    assert (cohort.classes.names, cohort.removed[0].rows) == (("Alive", "Expired"), 28)
 
 
 def test_arrhythmia_says_what_to_change(shared_data):

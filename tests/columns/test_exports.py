@@ -42,15 +42,15 @@ def test_marks_inside_every_row_are_not_the_separator(separator, tmp_path):
 )
 def test_every_spelling_of_yes_and_no_gives_two_classes(yes, no):
     cohort = load(stays(died=np.where(DIED, cycled(*yes), cycled(*no))))
-    np.testing.assert_array_equal(cohort.outcome, DIED)
-    assert cohort.classes in {("N", "yes"), ("FALSE", "TRUE"), ("nein", "ja"), ("-", "+")}
+    np.testing.assert_array_equal(cohort.classes.labels, DIED)
+    assert cohort.classes.names in {("N", "yes"), ("FALSE", "TRUE"), ("nein", "ja"), ("-", "+")}
 
 
 @pytest.mark.parametrize("unknown", ["Unknown", "-999"])
 def test_an_unknown_outcome_is_no_class_unless_the_spec_makes_it_one(unknown):
     frame = stays(died=[unknown] * 40 + DIED[40:].astype(int).astype(str).tolist())
     cohort = load(frame)
-    assert (cohort.classes, cohort.removed[0].rows) == (("0", "1"), 40)
+    assert (cohort.classes.names, cohort.removed[0].rows) == (("0", "1"), 40)
     assert load(frame, classes={"died": [1], "other": [0, unknown]}).n_rows == ROWS
 
 
@@ -154,6 +154,6 @@ def test_an_event_that_is_the_commoner_class_gets_the_line_that_makes_it_positiv
     common = stays(died=np.where(DIED, other, event))
     assert f'`positive: "{event}"`' in warned(load(common), "positive_class")[None]
     chosen = load(common, positive=str(event))
-    np.testing.assert_array_equal(chosen.outcome, ~DIED)
+    np.testing.assert_array_equal(chosen.classes.labels, ~DIED)
     assert not warned(chosen, "positive_class")
     assert not warned(load(stays(died=np.where(DIED, event, other))), "positive_class")

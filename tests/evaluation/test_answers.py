@@ -115,14 +115,16 @@ def test_the_sweep_matches_scikit_learn_fold_by_fold(classes):
     study, expected = experiment.study, np.zeros(6)
     for split in study.scheme.choosing:
         recipe, training = prepare(study.cohort, np.flatnonzero(split.train), study.spec)
-        test = recipe.apply(study.cohort, np.flatnonzero(split.test))
+        test = recipe.apply(study.cohort, np.flatnonzero(split.test)).labelled(
+            study.cohort.outcome.take(split.test)
+        )
         order = np.argsort(-training.layout.scale)
         for k in range(1, 7):
             peer = LogisticRegression(tol=1e-10, max_iter=1000)
-            peer.fit(training.dense[:, order[:k]].astype(float), training.y)
+            peer.fit(training.dense[:, order[:k]].astype(float), training.classes.labels)
             risks = peer.predict_proba(test.dense[:, order[:k]])
             risks = risks[:, 1] if classes == 2 else risks
-            expected[k - 1] += roc_auc_score(test.y, risks, multi_class="ovr") / 10
+            expected[k - 1] += roc_auc_score(test.classes.labels, risks, multi_class="ovr") / 10
     found = run_locally(experiment, threads=1)
     aucs = [auc_at(found, "variance", "logistic", k) for k in range(1, 7)]
     np.testing.assert_allclose(aucs, expected, atol=1e-4)

@@ -33,7 +33,7 @@ def test_changing_a_fold_s_test_rows_leaves_its_rankings_unchanged(preprocessing
     original = experiment_on(table, selectors=list(SELECTORS), k=[3], preprocessing=preprocessing)
     cohort, test = original.study.cohort, original.study.scheme.choosing[0].test
     values = cohort.values.copy(order="F")
-    values[test] = 1e6 * cohort.outcome[test, None]
+    values[test] = 1e6 * cohort.classes.labels[test, None]
     values[np.ix_(test, list(cohort.levels))] = np.nan
     before = first_fold(original)
     after = first_fold(Experiment(original.study.spec, replace(cohort, values=values)))

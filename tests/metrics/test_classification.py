@@ -96,8 +96,10 @@ def calls_on_training(binary, **rule):
     models = Models(score=lambda rows: rows.dense.T[None].copy())
     points = OperatingPoints.fit(models, training, Threshold(**rule))
     calls = points.calls(models.score(training))[0]
-    assert points.train_accuracy[0] == pytest.approx((calls == training.y).mean(), abs=1e-5)
-    return training.dense[:, 0], training.y, calls
+    assert points.train_accuracy[0] == pytest.approx(
+        (calls == training.classes.labels).mean(), abs=1e-5
+    )
+    return training.dense[:, 0], training.classes.labels, calls
 
 
 def test_the_default_threshold_maximises_youden_s_index_on_training_rows(binary):

@@ -12,7 +12,10 @@ from tests.hard_cohorts import auc, draw, fit, risks
 
 def score_of(name, cohort, **options):
     training, test = fold_of(cohort)
-    return auc(test.y, risks(fit(name, training, training.candidates, **options).score(test)[0]))
+    return auc(
+        test.classes.labels,
+        risks(fit(name, training, training.candidates, **options).score(test)[0]),
+    )
 
 
 @pytest.mark.parametrize("classes", [2, 3])
@@ -26,7 +29,9 @@ def test_each_prefix_is_a_ridge_logistic_regression_on_its_basis(classes):
         x, x_test = (
             hard_cohorts.basis_matrix(basis, rows)[:, 1:] / roots for rows in (training, test)
         )
-        reference = LogisticRegression(solver="newton-cholesky", tol=1e-10).fit(x, training.y)
+        reference = LogisticRegression(solver="newton-cholesky", tol=1e-10).fit(
+            x, training.classes.labels
+        )
         assert risks(ours) == pytest.approx(reference.predict_proba(x_test), abs=2e-3)
 
 
@@ -54,7 +59,7 @@ def test_a_u_shaped_risk_is_found():
 
 def test_only_a_values_rank_matters():
     cohort = hard_cohorts.correlated(p=6)
-    cubed = cohort_of(1000 * cohort.values**3, cohort.outcome)
+    cubed = cohort_of(1000 * cohort.values**3, cohort.classes.labels)
     plain, changed = (
         fit("additive", training, training.candidates).score(training)
         for training in map(training_of, (cohort, cubed))
@@ -101,4 +106,4 @@ def test_the_penalty_is_the_precision_of_the_true_effects():
 def test_many_useless_features_do_not_make_it_overconfident():
     training, test = fold_of(hard_cohorts.wide())
     ours = risks(fit("additive", training, training.candidates).score(test)[0])
-    assert log_loss(test.y, ours) < np.log(2) + 0.03
+    assert log_loss(test.classes.labels, ours) < np.log(2) + 0.03

@@ -31,7 +31,7 @@ def test_naive_bayes_matches_scikit_learn_at_every_prefix(reference, features, c
         return np.column_stack([rows.levels(feature) for feature in features[:size]])
 
     for size, ours in zip(sizes, scores, strict=True):
-        model = reference().fit(matrix(training, size), training.y, training.weights)
+        model = reference().fit(matrix(training, size), training.classes.labels, training.weights)
         np.testing.assert_allclose(
             risks(ours).T, model.predict_proba(matrix(test, size)), atol=1e-5
         )
@@ -42,14 +42,14 @@ def test_naive_bayes_matches_scikit_learn_at_every_prefix(reference, features, c
 @pytest.mark.parametrize("max_depth", [None, 3])
 def test_an_unshrunk_tree_is_scikit_learns(classes, balance, max_depth):
     cohort = mixed_cohort(3000, classes=classes)
-    rounded = cohort_of(cohort.values.round(1), cohort.outcome, [1], cohort.codes)
+    rounded = cohort_of(cohort.values.round(1), cohort.classes.labels, [1], cohort.codes)
     training, _ = fold_of(rounded, preprocessing={"balance": balance})
     models = fit("tree", training, shrinkage=0, min_leaf=30, max_depth=max_depth)
 
     x = training.take(training.layout.columns(training.candidates))
     reference = DecisionTreeClassifier(
         criterion="entropy", min_samples_leaf=30, max_depth=max_depth, random_state=0
-    ).fit(x, training.y, training.weights)
+    ).fit(x, training.classes.labels, training.weights)
     same = np.isclose(risks(models.score(training)[0]).T, reference.predict_proba(x), atol=1e-5)
     assert same.all(axis=1).mean() > 0.97  # two splits can tie in a small node
     assert not models.approximations
@@ -58,7 +58,10 @@ def test_an_unshrunk_tree_is_scikit_learns(classes, balance, max_depth):
 def test_shrinkage_chosen_on_held_out_rows_beats_the_plain_tree():
     training, test = fold_of(numeric_cohort(4000, p=20))
     shrunk, plain = fit("tree", training), fit("tree", training, shrinkage=0)
-    assert auc(shrunk.score(test)[0], test.y) > auc(plain.score(test)[0], test.y) + 0.005
+    assert (
+        auc(shrunk.score(test)[0], test.classes.labels)
+        > auc(plain.score(test)[0], test.classes.labels) + 0.005
+    )
     assert "128 quantiles" in shrunk.approximations[0]
 
 
@@ -66,7 +69,7 @@ def test_shrinkage_chosen_on_held_out_rows_beats_the_plain_tree():
 @pytest.mark.parametrize("landmarks", [None, 40])
 def test_kernel_machines_match_a_linear_one_on_the_kernels_features(classes, landmarks):
     training, test = fold_of(numeric_cohort(300, classes=classes))
-    x, y = np.ascontiguousarray(training.dense), training.y
+    x, y = np.ascontiguousarray(training.dense), training.classes.labels
     costs = np.random.default_rng(0).integers(3, size=len(y)).astype(float)
     problem = x, y, classes, [costs], 0.2
     (ours,) = fit_nystrom(*problem, x[:landmarks], "cpu") if landmarks else fit_exact(*problem)
@@ -84,7 +87,7 @@ def test_kernel_machines_match_a_linear_one_on_the_kernels_features(classes, lan
 @pytest.mark.parametrize("decimals", [0, 3])
 def test_the_exact_machine_is_libsvms_hard_margin_on_the_loaded_kernel(cost, decimals):
     training, _ = fold_of(numeric_cohort(400, p=2, shift=2))
-    x, y = np.ascontiguousarray(training.dense.round(decimals)), training.y
+    x, y = np.ascontiguousarray(training.dense.round(decimals)), training.classes.labels
     (ours,) = fit_exact(x, y, 2, [np.full(len(y), cost)], 0.5)
 
     loaded = rbf_kernel(x.astype(float), gamma=0.5) + np.eye(len(y)) / (2 * cost)
@@ -105,10 +108,14 @@ def test_svm_rbf_is_as_accurate_as_svc_on_a_ring_exact_or_not():
     x = rng.normal(size=(2000, 3))
     y = np.hypot(x[:, 0], x[:, 1]) + 0.2 * rng.normal(size=2000) > 1.2
     training, test = fold_of(cohort_of(x, y))
-    expected = SVC().fit(training.dense, training.y).score(test.dense, test.y)
+    expected = (
+        SVC().fit(training.dense, training.classes.labels).score(test.dense, test.classes.labels)
+    )
     exact, nystrom = fit("svm_rbf", training), fit("svm_rbf", training, exact_up_to=500)
     for models in exact, nystrom:
-        assert np.mean((models.score(test)[0, 0] > 0) == test.y) > expected - 0.01 > 0.85
+        assert (
+            np.mean((models.score(test)[0, 0] > 0) == test.classes.labels) > expected - 0.01 > 0.85
+        )
     assert not exact.approximations
     assert "Nyström" in nystrom.approximations[0]
 
@@ -129,11 +136,11 @@ def test_boosting_learns_from_what_is_missing():
     unrecorded = rng.random(1000) < np.where(y, 0.1, 0.7)
     flag = np.where(unrecorded, np.nan, rng.random(1000) < 0.1)
     training, test = fold_of(cohort_of(flag[:, None], y))
-    best = auc(1.0 - test.missing.T, test.y)
-    assert auc(fit("boosting", training).score(test)[0], test.y) > best - 0.02 > 0.7
+    best = auc(1.0 - test.missing.T, test.classes.labels)
+    assert auc(fit("boosting", training).score(test)[0], test.classes.labels) > best - 0.02 > 0.7
 
 
 def test_boosting_takes_a_column_recorded_only_in_its_held_out_rows():
     training, test = fold_of(numeric_cohort(400), preprocessing=UNFILTERED)
     training.missing[training.inner_bounds[1] :, 5] = True
-    assert auc(fit("boosting", training).score(test)[0], test.y) > 0.75
+    assert auc(fit("boosting", training).score(test)[0], test.classes.labels) > 0.75

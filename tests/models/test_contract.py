@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+from featpick.services.outcomes.classes import Classes
 from tests.folds import UNFILTERED, cohort_of, fold_of
 from tests.models.cohorts import auc, fit, mixed_cohort, numeric_cohort, risks
 
@@ -26,7 +27,7 @@ def test_each_prefix_learns_from_its_own_features_alone(name, classes):
     assert scores.shape == (3, 1 if classes == 2 else 3, len(test))
     assert scores.dtype == np.float32
     assert scores.flags.c_contiguous
-    noise, code, everything = (auc(model, test.y) for model in scores)
+    noise, code, everything = (auc(model, test.classes.labels) for model in scores)
     assert noise < 0.58 < 0.65 < code < everything - 0.04
     other = replace(test, dense=test.dense.copy(order="F"))
     other.dense[:, 0] = 3
@@ -39,9 +40,11 @@ def test_mean_risk_is_the_weighted_share_of_events(name, balance, expected):
     cohort = numeric_cohort(8000, shift=3)
     training, test = fold_of(cohort, test_share=0.6, preprocessing={"balance": balance})
     predicted = risks(fit(name, training).score(test)[0])[1]
-    weights = 1 / np.bincount(test.y)[test.y] if expected else None
+    weights = 1 / test.classes.sizes[test.classes.labels] if expected else None
     mean = np.average(predicted, weights=weights)
-    assert mean == pytest.approx(expected or test.y.mean(), abs=0.08 if expected else 0.02)
+    assert mean == pytest.approx(
+        expected or test.classes.labels.mean(), abs=0.08 if expected else 0.02
+    )
 
 
 @pytest.mark.parametrize("name", FLEXIBLE)
@@ -53,14 +56,14 @@ def test_held_out_scores_find_nothing_in_noise(name, n_codes):
     training, _ = fold_of(cohort, test_share=0.01)
     held_out = fit(name, training).held_out
     assert len(set(held_out.rows)) == held_out.scores.shape[2] > 250
-    assert auc(held_out.scores[0], training.y[held_out.rows]) < 0.6
+    assert auc(held_out.scores[0], training.classes.labels[held_out.rows]) < 0.6
 
 
 @each_classifier
 def test_codes_count_as_the_same_flags_in_the_table(name):
     cohort = mixed_cohort(600, n_codes=3)
     table = np.column_stack([cohort.values, cohort.codes.toarray()])
-    folds = [fold_of(c) for c in (cohort, cohort_of(table, cohort.outcome, categorical=[1]))]
+    folds = [fold_of(c) for c in (cohort, cohort_of(table, cohort.classes.labels, categorical=[1]))]
     coded, tabled = (fit(name, training).score(test) for training, test in folds)
     np.testing.assert_allclose(risks(coded[0]), risks(tabled[0]), atol=0.01)
 
@@ -68,9 +71,11 @@ def test_codes_count_as_the_same_flags_in_the_table(name):
 @each_classifier
 def test_the_telling_code_is_found_among_many(name):
     cohort = mixed_cohort(2000, n_codes=400)
-    training, test = fold_of(cohort_of(np.empty((2000, 0)), cohort.outcome, codes=cohort.codes))
+    training, test = fold_of(
+        cohort_of(np.empty((2000, 0)), cohort.classes.labels, codes=cohort.codes)
+    )
     models = fit(name, training, order=training.candidates[::-1])
-    assert auc(models.score(test)[0], test.y) > 0.62
+    assert auc(models.score(test)[0], test.classes.labels) > 0.62
     screened = any("256 codes" in note for note in models.approximations)
     assert screened == (name not in ("naive_bayes", "tree"))
 
@@ -84,18 +89,18 @@ def test_separable_classes_and_wild_values_give_finite_scores(name):
     training, test = fold_of(cohort_of(x, y), preprocessing=UNFILTERED)
     scores = fit(name, training, sizes=[1, 2]).score(test)
     assert np.isfinite(scores).all()
-    assert auc(scores[0], test.y) == 1
+    assert auc(scores[0], test.classes.labels) == 1
 
 
 @each_classifier
 def test_a_class_that_lies_in_one_inner_fold_is_still_learned(name):
     training, test = fold_of(numeric_cohort(400))
-    y = training.y.copy()
+    y = training.classes.labels.copy()
     y[:4] = 2
-    training, test = replace(training, y=y, n_classes=3), replace(test, n_classes=3)
+    training = replace(training, outcome=Classes.numbered(y))
     scores = fit(name, training).score(test)
     assert np.isfinite(scores).all()
-    assert np.mean(scores[0].argmax(axis=0) == test.y) > 0.65
+    assert np.mean(scores[0].argmax(axis=0) == test.classes.labels) > 0.65
 
 
 @each_classifier

@@ -32,10 +32,12 @@ def assert_matches_scikit_learn(training, test, order, sizes, solver="newton-cho
     assert scores.flags.c_contiguous
     for size, ours in zip(sizes[::every], scores[::every], strict=True):
         reference = LogisticRegression(solver=solver, tol=1e-10, max_iter=5000)
-        reference.fit(matrix(training, order[:size]), training.y, training.weights)
+        reference.fit(matrix(training, order[:size]), training.classes.labels, training.weights)
         theirs = reference.predict_proba(matrix(test, order[:size]))
         assert risks(ours) == pytest.approx(theirs, abs=2e-3)
-        assert auc(test.y, risks(ours)) == pytest.approx(auc(test.y, theirs.round(12)), abs=1e-4)
+        assert auc(test.classes.labels, risks(ours)) == pytest.approx(
+            auc(test.classes.labels, theirs.round(12)), abs=1e-4
+        )
 
 
 @pytest.mark.parametrize("name", COHORTS)
@@ -166,5 +168,5 @@ training = training_of(cohort_of(np.arange(100.0)[:, None], np.arange(100) % 2))
 logistic.Logistic().fit(training, training.candidates, np.array([1]), "cpu").score(training)
 assert not {"torch", "sklearn"} & set(sys.modules)
 """
-    root = hard_cohorts.__file__.removesuffix("tests/linear/hard_cohorts.py")
+    root = hard_cohorts.__file__.removesuffix("tests/hard_cohorts.py")
     subprocess.run([sys.executable, "-c", program], check=True, cwd=root)

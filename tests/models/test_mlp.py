@@ -40,7 +40,9 @@ def test_the_full_batch_recipe_is_what_plain_pytorch_computes():
     loss = torch.nn.BCEWithLogitsLoss(pos_weight=torch.tensor(14.8))
     for _ in range(127):
         optimizer.zero_grad()
-        loss(plain(torch.tensor(training.dense))[:, 0], torch.tensor(training.y).float()).backward()
+        loss(
+            plain(torch.tensor(training.dense))[:, 0], torch.tensor(training.classes.labels).float()
+        ).backward()
         optimizer.step()
 
     expected = plain(torch.tensor(test.dense))[:, 0].detach().numpy() - np.log(14.8)
@@ -80,7 +82,7 @@ def test_one_nested_network_stands_in_for_a_network_at_each_k():
     nested = fit("mlp", training, sizes=[1, 2, 4, 8])
     apart = fit("mlp", training, sizes=[1, 2, 4, 8], nested=False)
 
-    curves = [[auc(model, test.y) for model in m.score(test)] for m in (nested, apart)]
+    curves = [[auc(model, test.classes.labels) for model in m.score(test)] for m in (nested, apart)]
     np.testing.assert_allclose(*curves, atol=0.015)
     assert curves[0][0] + 0.04 < curves[0][1] < curves[0][2] - 0.02
     assert "nested dropout" in nested.approximations[0]
@@ -92,8 +94,15 @@ def test_one_nested_network_stands_in_for_a_network_at_each_k():
 
 def test_a_small_cohort_loses_little_to_the_true_linear_model():
     training, test = fold_of(numeric_cohort(3000, p=25, shift=1), test_share=0.9)
-    linear = LogisticRegression().fit(training.dense, training.y).decision_function(test.dense)
-    assert auc(fit("mlp", training).score(test)[0], test.y) > auc(linear[None], test.y) - 0.02
+    linear = (
+        LogisticRegression()
+        .fit(training.dense, training.classes.labels)
+        .decision_function(test.dense)
+    )
+    assert (
+        auc(fit("mlp", training).score(test)[0], test.classes.labels)
+        > auc(linear[None], test.classes.labels) - 0.02
+    )
 
 
 def test_tuning_repairs_poor_settings_and_repeats_itself():
@@ -101,7 +110,11 @@ def test_tuning_repairs_poor_settings_and_repeats_itself():
     poor = {"learning_rate": 1e-6, "epochs": 20}
     tuned = [fit("mlp", training, tune=True, trials=7, **poor).score(test) for _ in range(2)]
     np.testing.assert_array_equal(*tuned)
-    assert auc(tuned[0][0], test.y) > 0.8 > auc(fit("mlp", training, **poor).score(test)[0], test.y)
+    assert (
+        auc(tuned[0][0], test.classes.labels)
+        > 0.8
+        > auc(fit("mlp", training, **poor).score(test)[0], test.classes.labels)
+    )
 
 
 def test_divergence_is_an_error_that_names_the_cure():

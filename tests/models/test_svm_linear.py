@@ -31,8 +31,8 @@ def test_risks_match_a_calibrated_linear_svc(name):
         x = matrix(training, order[:size])
         # A large intercept scaling takes liblinear's penalty off the intercept.
         svc = LinearSVC(dual=False, tol=1e-12, intercept_scaling=100, max_iter=10_000)
-        reference = CalibratedClassifierCV(FrozenEstimator(svc.fit(x, training.y)))
-        theirs = reference.fit(x, training.y).predict_proba(matrix(test, order[:size]))
+        reference = CalibratedClassifierCV(FrozenEstimator(svc.fit(x, training.classes.labels)))
+        theirs = reference.fit(x, training.classes.labels).predict_proba(matrix(test, order[:size]))
         assert risks(ours) == pytest.approx(theirs, abs=3e-3)
 
 
@@ -61,4 +61,4 @@ def test_a_class_that_rare_codes_separate_is_fitted_to_convergence():
     models = fit("svm_linear", training, order, [len(order)])
     rare = models.score(training)[0, 2]
     assert not models.approximations
-    assert roc_auc_score(training.y == 2, rare) > 0.999
+    assert roc_auc_score(training.classes.labels == 2, rare) > 0.999

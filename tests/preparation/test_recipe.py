@@ -131,7 +131,9 @@ def test_a_patient_never_straddles_inner_folds(rng):
 def test_class_weights_balance_the_classes(rng):
     cohort = cohort_of(rng.normal(size=(500, 1)), np.arange(500) % 10 == 0)
     training = training_of(cohort, preprocessing={"balance": "weights"})
-    np.testing.assert_allclose(np.bincount(training.y, training.weights), [250, 250], rtol=1e-5)
+    np.testing.assert_allclose(
+        np.bincount(training.classes.labels, training.weights), [250, 250], rtol=1e-5
+    )
 
 
 def test_parts_get_their_share_of_every_class(rng):

@@ -12,7 +12,9 @@ from tests.models.cohorts import mixed_cohort, numeric_cohort
 def patterns(rows, among):
     """Each row's class, indicators, codes and gaps."""
     indicators = rows.layout.kinds[rows.layout.owners[: rows.n_dense]] > 0
-    table = np.column_stack([rows.y, rows.dense[:, indicators], rows.codes.toarray(), rows.missing])
+    table = np.column_stack(
+        [rows.classes.labels, rows.dense[:, indicators], rows.codes.toarray(), rows.missing]
+    )
     return set(map(tuple, table[among]))
 
 
@@ -21,7 +23,9 @@ def test_numeric_rows_are_those_of_imbalanced_learn():
     balanced, warnings = oversample(training)
     real, grown = training.inner_folds[0], balanced.inner_folds[0]
     seed = int(np.random.default_rng(training.seed).integers(2**31))
-    expected, _ = SMOTE(random_state=seed).fit_resample(training.dense[real], training.y[real])
+    expected, _ = SMOTE(random_state=seed).fit_resample(
+        training.dense[real], training.classes.labels[real]
+    )
     np.testing.assert_allclose(np.sort(balanced.dense[grown], 0), np.sort(expected, 0), atol=1e-5)
     assert not warnings
 
@@ -31,9 +35,9 @@ def test_numeric_rows_are_those_of_imbalanced_learn():
 def test_each_inner_fold_is_balanced_from_its_own_rows(classes, inputs):
     cohort = mixed_cohort(800, classes=classes, shift=1)
     if inputs == "categorical":
-        cohort = cohort_of(cohort.values[:, 1:3], cohort.outcome, categorical=[0])
+        cohort = cohort_of(cohort.values[:, 1:3], cohort.classes.labels, categorical=[0])
     if inputs == "codes":
-        cohort = cohort_of(cohort.values[:, :0], cohort.outcome, codes=cohort.codes)
+        cohort = cohort_of(cohort.values[:, :0], cohort.classes.labels, codes=cohort.codes)
     training = training_of(cohort)
     balanced, _ = oversample(training)
 
@@ -41,7 +45,9 @@ def test_each_inner_fold_is_balanced_from_its_own_rows(classes, inputs):
     assert balanced.missing.flags.f_contiguous
     assert balanced.codes.format == "csc"
     for real, grown in zip(training.inner_folds, balanced.inner_folds, strict=True):
-        assert set(np.bincount(balanced.y[grown])) == {np.bincount(training.y[real]).max()}
+        assert set(np.bincount(balanced.classes.labels[grown])) == {
+            np.bincount(training.classes.labels[real]).max()
+        }
         assert patterns(balanced, grown) == patterns(training, real)
         synthetic = balanced.synthetic[grown]
         kept = balanced.dense[grown][~synthetic]
@@ -72,6 +78,6 @@ def test_too_few_events_for_five_neighbours_get_fewer_and_a_warning(events):
     training = training_of(cohort_of(x, np.arange(200) < events))
     balanced, warnings = oversample(training)
     assert [notice.code for notice in warnings] == ["smote_few_neighbours"]
-    assert balanced.y.mean() > 0.3
-    real = training.dense[training.y == 1]
+    assert balanced.classes.labels.mean() > 0.3
+    real = training.dense[training.classes.labels == 1]
     assert (balanced.dense[balanced.synthetic] <= real.max(axis=0) + 1e-6).all()

@@ -36,7 +36,7 @@ def test_features_that_predict_others_come_first_however_they_are_stored():
 def test_the_outcome_does_not_change_the_scores():
     cohort = cohort_of(*clustered_flags(500))
     training = training_of(cohort)
-    shuffled = replace(training, y=training.y[::-1].copy())
+    shuffled = replace(training, outcome=training.outcome.take(slice(None, None, -1)))
     np.testing.assert_array_equal(rank(cohort, training).scores, rank(cohort, shuffled).scores)
 
 

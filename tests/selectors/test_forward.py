@@ -24,7 +24,7 @@ def ward():
 
 def diagnoses():
     cohort = hard_cohorts.diagnoses(n=3000, classes=2)
-    return cohort_of(cohort.values[:, :8], cohort.outcome, (0, 1))
+    return cohort_of(cohort.values[:, :8], cohort.classes.labels, (0, 1))
 
 
 def order_of(cohort, start_from=None, **spec):
@@ -37,13 +37,15 @@ def exact_gain(training, chosen, feature):
     basis = Basis(training, np.array([*chosen, feature]))
     x, new = hard_cohorts.basis_matrix(basis, training), basis.widths[-1]
     penalties = shrinkage(training, True, "cpu").penalties(basis, min(10, len(training.candidates)))
-    risk = np.full(len(x), training.y.mean())
+    risk = np.full(len(x), training.classes.labels.mean())
     if chosen:
         old = x[:, 1:-new] / np.sqrt(penalties[1:-new])
-        model = LogisticRegression(solver="newton-cholesky", tol=1e-10).fit(old, training.y)
+        model = LogisticRegression(solver="newton-cholesky", tol=1e-10).fit(
+            old, training.classes.labels
+        )
         risk = expit(model.decision_function(old))
     covariance = np.linalg.inv(x.T * (risk * (1 - risk)) @ x + np.diag(penalties))[-new:, -new:]
-    gradient = x[:, -new:].T @ (training.y - risk)
+    gradient = x[:, -new:].T @ (training.classes.labels - risk)
     return gradient @ covariance @ gradient - new + penalties[-new:] @ covariance.diagonal()
 
 
@@ -132,7 +134,7 @@ class TestEveryWrapper:
 
     def test_of_identical_features_the_first_by_name_leads(self, name, classes):
         cohort = hard_cohorts.correlated(p=6, classes=classes)
-        cohort = cohort_of(cohort.values[:, [0, 1, 2, 3, 4, 5] * 3], cohort.outcome)
+        cohort = cohort_of(cohort.values[:, [0, 1, 2, 3, 4, 5] * 3], cohort.classes.labels)
         places = np.argsort(rank(name, cohort, training_of(cohort)).order).reshape(3, 6)
         assert (places[0] < places[1:]).all()
 

@@ -46,7 +46,7 @@ def test_elastic_net_by_coefficient_is_scikit_learns_tuned_fit(seed):
     cohort = cohort_of(*correlated(seed, columns=30))
     training = training_of(cohort)
     peer = ElasticNetCV(l1_ratio=[0.1, 0.5, 1], cv=inner_splits(training), tol=1e-10)
-    peer.fit(matrix_of(training), training.y)
+    peer.fit(matrix_of(training), training.classes.labels)
     ranking = rank("elastic_net", cohort, training, rank_by="coefficient", l1_ratios=[0.1, 0.5, 1])
     assert 3 < np.count_nonzero(peer.coef_) < 30
     np.testing.assert_allclose(scores_by_feature(ranking), np.abs(peer.coef_), atol=1e-5)
@@ -59,7 +59,7 @@ def test_the_held_out_losses_are_scikit_learns(wide):
     losses = held_out_losses(path)[:, 0]
     alphas = path.l1s[: len(losses)] / 0.5
     peer = ElasticNetCV(l1_ratio=0.5, alphas=alphas, cv=inner_splits(training), tol=1e-8)
-    peer.fit(matrix_of(training), training.y)
+    peer.fit(matrix_of(training), training.classes.labels)
     np.testing.assert_allclose(2 * losses, peer.mse_path_.mean(axis=1), rtol=1e-4)
     assert losses.argmin() > 10
 
@@ -74,7 +74,7 @@ def test_screening_finds_a_feature_that_matters_only_beside_another():
     path = Path.elastic_net(Problem(training, training.candidates, False), np.array([1.0]))
     losses = held_out_losses(path)[:, 0]
     peer = ElasticNetCV(l1_ratio=1, alphas=path.l1s[: len(losses)], cv=inner_splits(training))
-    peer.fit(matrix_of(training), training.y)
+    peer.fit(matrix_of(training), training.classes.labels)
     assert peer.coef_[1] < -0.1
     np.testing.assert_allclose(2 * losses, peer.mse_path_.mean(axis=1), rtol=2e-3)
 
@@ -94,7 +94,11 @@ def test_the_ratio_is_the_sparsest_unless_another_is_clearly_better():
 def test_lasso_ranks_in_the_order_of_least_angle_regression():
     cohort = cohort_of(*correlated())
     training = training_of(cohort)
-    _, entered, _ = lars_path(matrix_of(training), training.y - training.y.mean(), method="lasso")
+    _, entered, _ = lars_path(
+        matrix_of(training),
+        training.classes.labels - training.classes.labels.mean(),
+        method="lasso",
+    )
     assert rank("lasso", cohort, training).order.tolist() == entered
 
 
@@ -102,7 +106,7 @@ def test_lasso_on_codes_enters_where_scikit_learns_paths_do_for_any_class():
     cohort = narrow_or_wide(wide=True, classes=3)
     training = training_of(cohort)
     ranking = rank("lasso", cohort, training, depth=25)
-    x, indicators = matrix_of(training), np.eye(3)[training.y]
+    x, indicators = matrix_of(training), np.eye(3)[training.classes.labels]
     indicators -= indicators.mean(axis=0)
     alphas = np.abs(x.T @ indicators).max() / len(x) * np.geomspace(1, 1e-3, 100)[1:40]
     paths = [lasso_path(x, target, alphas=alphas, tol=1e-9)[1] for target in indicators.T]
@@ -114,12 +118,12 @@ def test_lasso_on_codes_enters_where_scikit_learns_paths_do_for_any_class():
 @pytest.mark.parametrize("wide", [False, True])
 def test_class_weights_weight_the_loss(wide):
     cohort = narrow_or_wide(wide, classes=5)
-    cohort.outcome[:] = cohort.outcome == 4
-    cohort = cohort_of(cohort.values, cohort.outcome, codes=cohort.codes)
+    cohort.classes.labels[:] = cohort.classes.labels == 4
+    cohort = cohort_of(cohort.values, cohort.classes.labels, codes=cohort.codes)
     training = training_of(cohort, preprocessing={"balance": "weights"})
     path = Path.elastic_net(Problem(training, training.candidates, False), np.array([0.5]))
     peer = ElasticNet(alpha=2 * path.l1s[25], l1_ratio=0.5, tol=1e-10)
-    peer.fit(matrix_of(training), training.y, sample_weight=training.weights)
+    peer.fit(matrix_of(training), training.classes.labels, sample_weight=training.weights)
     expected = [peer.intercept_, *peer.coef_]
     np.testing.assert_allclose(fit_at(path, 25).coefficients[0, 0], expected, atol=1e-5)
 
@@ -132,7 +136,7 @@ def test_the_logistic_path_meets_the_conditions_for_a_minimum(wide):
     for label, fits in enumerate(fit_at(path, 22).coefficients):
         for l2, (intercept, *beta) in zip(path.l2s[22], fits, strict=True):
             beta = np.array(beta)
-            errors = expit(x @ beta + intercept) - (training.y == label)
+            errors = expit(x @ beta + intercept) - (training.classes.labels == label)
             slope = x.T @ errors / len(x) + l2 * beta
             np.testing.assert_allclose(slope[beta != 0], -l1 * np.sign(beta[beta != 0]), atol=1e-6)
             assert np.abs(slope).max() < l1 + 1e-6
@@ -142,7 +146,7 @@ def test_the_logistic_path_meets_the_conditions_for_a_minimum(wide):
 def test_the_logistic_held_out_loss_is_that_of_scikit_learns_fit():
     training = training_of(cohort_of(*correlated()))
     path = Path.elastic_net(Problem(training, training.candidates, True), np.array([0.5]))
-    x, y, (train, test) = matrix_of(training), training.y, inner_splits(training)[1]
+    x, y, (train, test) = matrix_of(training), training.classes.labels, inner_splits(training)[1]
     strength = 2 * path.l1s[40] * len(train)
     peer = LogisticRegression(C=1 / strength, l1_ratio=0.5, solver="saga", tol=1e-9, max_iter=9999)
     expected = log_loss(y[test], peer.fit(x[train], y[train]).predict_proba(x[test]))
@@ -153,7 +157,7 @@ def test_the_logistic_held_out_loss_is_that_of_scikit_learns_fit():
 def test_ridge_is_scikit_learns_fit_at_the_penalty_with_the_least_held_out_error(wide):
     cohort = narrow_or_wide(wide, classes=3)
     training = training_of(cohort)
-    x, y = matrix_of(training), np.eye(3)[training.y]
+    x, y = matrix_of(training), np.eye(3)[training.classes.labels]
 
     def held_out_error(l2):
         return sum(
@@ -175,7 +179,7 @@ def test_logistic_ridge_is_scikit_learns_fit_at_its_tuned_penalty(wide):
     training = training_of(cohort)
     step, path = best_point(Path.ridge(Problem(training, training.candidates, True)))
     peer = LogisticRegression(C=1 / (path.l2s[step, 0] * len(training)), tol=1e-10, max_iter=999)
-    expected = np.abs(peer.fit(matrix_of(training), training.y).coef_[0])
+    expected = np.abs(peer.fit(matrix_of(training), training.classes.labels).coef_[0])
     scores = scores_by_feature(rank("ridge", cohort, training, loss="logistic"))
     np.testing.assert_allclose(scores, expected, atol=1e-4)
 
@@ -186,7 +190,7 @@ def test_a_category_is_as_important_as_the_root_mean_square_of_its_coefficients(
     cohort = cohort_of(x, y, categorical=[0])
     training = training_of(cohort)
     step, path = best_point(Path.ridge(Problem(training, training.candidates, False)))
-    peer = Ridge(path.l2s[step, 0] * len(x)).fit(matrix_of(training), training.y)
+    peer = Ridge(path.l2s[step, 0] * len(x)).fit(matrix_of(training), training.classes.labels)
     scores = scores_by_feature(rank("ridge", cohort, training))
     assert scores[0] == pytest.approx(np.linalg.norm(peer.coef_[:4]) / 2, rel=1e-4)
 
@@ -221,7 +225,9 @@ def test_rounding_cannot_unsettle_an_always_included_category(n_codes, rounding,
     monkeypatch.setattr(moments, "_dense_gram", rounded_down)
     path = Path.elastic_net(Problem(training, training.candidates, False), np.ones(1))
     x = matrix_of(training)
-    residuals = training.y - LinearRegression().fit(x[:, :2], training.y).predict(x[:, :2])
+    residuals = training.classes.labels - LinearRegression().fit(
+        x[:, :2], training.classes.labels
+    ).predict(x[:, :2])
     np.testing.assert_allclose(path.first_pulls, abs(residuals @ x[:, 3:]) / 1500, atol=1e-5)
     assert np.abs(fit_at(path, 10).coefficients).max() < 1
 

@@ -31,7 +31,7 @@ def test_the_order_is_scikit_learns(cohort, step):
     training = training_of(cohort)
     order = rank("rfe", cohort, training, step=step).order
     reference = RFE(CONVERGED, n_features_to_select=1, step=step or 1)
-    reference.fit(matrix(training, training.candidates), training.y)
+    reference.fit(matrix(training, training.candidates), training.classes.labels)
     assert (np.diff(reference.ranking_[order]) >= 0).all()
 
 
@@ -41,7 +41,7 @@ def test_a_category_goes_whole_and_fixed_features_stay():
     ranking = rank("rfe", cohort, training)
     for size in range(1, len(ranking.order) + 1):
         features = np.append(training.fixed, ranking.order[:size])
-        model = CONVERGED.fit(matrix(training, features), training.y, training.weights)
+        model = CONVERGED.fit(matrix(training, features), training.classes.labels, training.weights)
         blocks = np.split(model.coef_[0], training.layout.widths[features].cumsum()[:-1])[1:]
         importances = [np.sqrt(np.mean(block**2)) for block in blocks]
         assert np.argmin(importances) == size - 1
@@ -67,7 +67,7 @@ def test_rare_flags_are_weighed_precisely_in_a_large_cohort():
     training = training_of(cohort_of(x, y), preprocessing={"min_count": None})
     ranking = rank("rfe", cohort_of(x, y), training)
     for size in range(1, 10):
-        model = CONVERGED.fit(matrix(training, ranking.order[:size]), training.y)
+        model = CONVERGED.fit(matrix(training, ranking.order[:size]), training.classes.labels)
         assert ranking.scores[size - 1] == pytest.approx(
             np.linalg.norm(model.coef_[:, -1]), rel=0.02
         )
@@ -97,7 +97,9 @@ def test_rfecv_scores_and_size_are_scikit_learns(classes, scoring, step):
     rows = np.arange(len(training))
     splits = [(np.delete(rows, fold), rows[fold]) for fold in training.inner_folds]
     reference = RFECV(CONVERGED, step=step, cv=splits, scoring=scoring)
-    results = reference.fit(matrix(training, training.candidates), training.y).cv_results_
+    results = reference.fit(
+        matrix(training, training.candidates), training.classes.labels
+    ).cv_results_
 
     assert ranking.order.tolist() == rank("rfe", cohort, training, step=step).order.tolist()
     scores = ranking.scores[results["n_features"] - 1]

@@ -81,7 +81,7 @@ def test_mutual_information_of_continuous_columns_is_scikit_learns(classes, neig
         "mutual_information", *correlated(classes=classes), neighbours=neighbours
     )
     expected = mutual_info_classif(
-        matrix_of(training), training.y, n_neighbors=neighbours, random_state=0
+        matrix_of(training), training.classes.labels, n_neighbors=neighbours, random_state=0
     )
     assert expected.max() > 0.05
     np.testing.assert_allclose(scores, expected, atol=1e-9)

@@ -152,7 +152,7 @@ def test_the_clean_file_is_read_as_written(tmp_path):
     assert cohort.names == ("age", "base_excess", "diagnosis", "lactate", "urine", "ward")
     assert levels_of(cohort, "diagnosis") == ("250.00", "01214", "V58.61")
     np.testing.assert_array_equal(cohort.values[:, 3], FRAME.lactate)
-    np.testing.assert_array_equal(cohort.outcome, FRAME.died == "yes")
+    np.testing.assert_array_equal(cohort.classes.labels, FRAME.died == "yes")
 
 
 @pytest.mark.parametrize("way", TEXTS)

@@ -93,7 +93,7 @@ def _cliff(scores: Floats) -> float:
 def _copies(cohort: Cohort, rows: Ints, found: Separation) -> Bools:
     copies = np.zeros(len(cohort.names), bool)
     for feature in np.flatnonzero((found.purity >= 0.98) | (found.auc.min(axis=1) >= 0.98)):
-        values, outcome = cohort.column(int(feature))[rows], cohort.outcome[rows]
+        values, outcome = cohort.column(int(feature))[rows], cohort.classes.labels[rows]
         recorded = ~np.isnan(values)
         copies[feature] = _spells(recorded, outcome) or _spells(values[recorded], outcome[recorded])
     return copies

@@ -29,7 +29,7 @@ def sample_size_notices(cohort: Cohort, preprocessing: Preprocessing) -> list[No
 
 
 def _rarest_class(cohort: Cohort) -> int:
-    outcome, n_classes = cohort.outcome, len(cohort.classes)
+    outcome, n_classes = cohort.classes.labels, cohort.classes.count
     if cohort.patients:
         outcome = np.unique(cohort.patients.codes * n_classes + outcome) % n_classes
     return int(np.bincount(outcome).min())

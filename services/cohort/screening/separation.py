@@ -30,7 +30,7 @@ class Separation:
 
 def separation(cohort: Cohort, rows: Ints) -> Separation:
     rows = _sample(cohort, rows)
-    outcome, n_classes = cohort.outcome[rows], len(cohort.classes)
+    outcome, n_classes = cohort.classes.labels[rows], cohort.classes.count
     n_table = cohort.values.shape[1]
     auc, purity = np.empty((len(cohort.names), n_classes)), np.empty(len(cohort.names))
     revealed, events = np.zeros_like(purity), _event_classes(cohort)
@@ -58,10 +58,10 @@ def separation(cohort: Cohort, rows: Ints) -> Separation:
 
 def _event_classes(cohort: Cohort) -> set[int]:
     """The rarer of two classes, and the one that is spelled as the event."""
-    if len(cohort.classes) > 2:
+    if cohort.classes.count > 2:
         return set()
-    rarer = 1 - int(np.bincount(cohort.outcome)[::-1].argmin())
-    spelled = is_event(cohort.classes[1 - rarer], cohort.classes[rarer])
+    rarer = 1 - int(cohort.classes.sizes[::-1].argmin())
+    spelled = is_event(cohort.classes.names[1 - rarer], cohort.classes.names[rarer])
     return {0, 1} if spelled else {rarer}
 
 
@@ -69,8 +69,8 @@ def _sample(cohort: Cohort, rows: Ints) -> Ints:
     """Up to so many patients of each class, one row each. An AUC does not depend on prevalence."""
     generator = np.random.default_rng(0)
     chosen = []
-    for label in range(len(cohort.classes)):
-        members = rows[cohort.outcome[rows] == label]
+    for label in range(cohort.classes.count):
+        members = rows[cohort.classes.labels[rows] == label]
         if cohort.patients:
             members = members[np.unique(cohort.patients.codes[members], return_index=True)[1]]
         size = min(len(members), _ROWS_PER_CLASS)
@@ -108,8 +108,8 @@ def _tables(bins: Ints, outcome: Ints, n_classes: int) -> Floats:
 
 
 def _code_tables(cohort: Cohort, rows: Ints) -> Floats:
-    members = np.zeros((cohort.n_rows, len(cohort.classes)), np.float32)
-    members[rows, cohort.outcome[rows]] = 1
+    members = np.zeros((cohort.n_rows, cohort.classes.count), np.float32)
+    members[rows, cohort.classes.labels[rows]] = 1
     present = (cohort.codes.T @ members).astype(float)
     return np.stack([np.zeros_like(present), members.sum(axis=0) - present, present], axis=1)
 

@@ -69,6 +69,9 @@ class Features:
         if name in (validation.group, validation.time and validation.time.column):
             reason = "It decides which rows are held out."
             return Exclusion(feature=name, kind="validation", reason=reason)
+        if any(score.column == name for score in self._spec.existing_scores.values()):
+            reason = "It is an existing score, which is judged as it stands."
+            return Exclusion(feature=name, kind="existing_score", reason=reason)
         if codes and name == codes.key:
             return Exclusion(feature=name, kind="identifier", reason="It joins the codes on.")
         if role and (isinstance(column, Unusable) or not self._columns.is_declared(name)):

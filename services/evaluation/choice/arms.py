@@ -77,7 +77,7 @@ class Arms:
         """The outcomes of the reported test rows, if they are one split's and not folds'."""
         if self.reported.folds is not None:
             return None
-        outcomes: Ints = self.study.cohort.outcome[self.reported.splits[0].test]
+        outcomes: Ints = self.study.cohort.classes.labels[self.reported.splits[0].test]
         return outcomes
 
     @cached_property

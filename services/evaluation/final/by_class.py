@@ -27,7 +27,7 @@ def measure_classes(scores: Floats, test: Test, points: OperatingPoints) -> Floa
     at_zero = replace(points, thresholds=np.zeros(1), train_accuracy=np.full(1, np.nan))
     by_class = []
     for c in range(scores.shape[1]):
-        y = (test.rows.y == c).astype(np.intp)
+        y = (test.rows.classes.labels == c).astype(np.intp)
         called = np.where(calls == c, 1, -1).astype(np.float32)[:, None]
         values = measure(log_odds[:, [c]], y, at_zero, test.weights)
         values[:, _OF_CALLS] = measure(called, y, at_zero, test.weights)[:, _OF_CALLS]

@@ -106,4 +106,4 @@ def _with_column(cohort: Cohort, rows: Ints, feature: int, column: Floats) -> Co
     else:
         parts = [codes[:, :code], sparse.csc_array(column[:, None]), codes[:, code + 1 :]]
         codes = sparse.hstack(parts, format="csc", dtype=np.float32)
-    return replace(cohort, values=values, codes=codes, outcome=cohort.outcome[rows])
+    return replace(cohort, values=values, codes=codes, outcome=cohort.outcome.take(rows))

@@ -32,7 +32,7 @@ def equation_of(
     if error > min(_LARGEST_RISK_ERROR, _LARGEST_SHARE_OF_SPREAD * spread):
         return None
     return Equation(
-        outcomes=list(cohort.classes[-len(intercept) :]),
+        outcomes=list(cohort.classes.names[-len(intercept) :]),
         intercept=intercept[:, 0].tolist(),
         terms=[_term(cohort.names[feature], own) for feature, own in points.items()],
         risk_error=round(error, _DECIMALS),

@@ -43,10 +43,10 @@ def explain(arms: Arms, picked: Option, own: Cohort, recipe: Recipe, model: Swee
         Dependence.of(own, feature, shuffled[:_EFFECT_ROWS], score)
         for feature in own.features(names)[:_EFFECT_FEATURES].tolist()
     ]
-    effects = {own.names[each.feature]: each.effect(own.classes) for each in dependences}
+    effects = {own.names[each.feature]: each.effect(own.classes.names) for each in dependences}
     checked = shuffled[:_EQUATION_ROWS]
     return Explanation(
-        threshold=number(sigmoid(model.points.thresholds)[0]) if len(own.classes) == 2 else None,
+        threshold=number(sigmoid(model.points.thresholds)[0]) if own.classes.count == 2 else None,
         features=_describe(arms, picked, np.sort(shuffled[:_SUBSTITUTE_ROWS]), effects),
         equation=equation_of(own, dependences, checked, score(own, checked))
         if len(dependences) == len(own.names)

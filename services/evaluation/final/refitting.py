@@ -55,9 +55,13 @@ def _refit(arms: Arms, picked: Option, split: Split, device: str) -> Arrays:
         for name, test in fold.tests.items()
     }
     if split.test is not None:
-        place, rows, y = f"{split.key}/{TEST}", np.flatnonzero(split.test), fold.tests[TEST].rows.y
+        place, rows, y = (
+            f"{split.key}/{TEST}",
+            np.flatnonzero(split.test),
+            fold.tests[TEST].rows.classes.labels,
+        )
         arrays[f"{place}/refit_risks"] = risk_histograms(scores[TEST], y)
-        if len(cohort.classes) > 2:
+        if cohort.classes.count > 2:
             by_class = measure_classes(scores[TEST], fold.tests[TEST], model.points)
             arrays[f"{place}/refit_by_class"] = by_class
         for g, grouping in enumerate(cohort.subgroups):

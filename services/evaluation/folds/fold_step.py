@@ -71,7 +71,10 @@ class Fitting:
             fold = fold.with_tests(study.cohort, self.split, self.split is study.scheme.final)
             arrays |= self._sweep_rankings(study, fold, rankings, device, remarks)
             arrays |= self._fit_references(study, fold, device, remarks)
-            if np.bincount(study.cohort.outcome[self.split.train]).max() > SAMPLE_ROWS_PER_CLASS:
+            if (
+                np.bincount(study.cohort.classes.labels[self.split.train]).max()
+                > SAMPLE_ROWS_PER_CLASS
+            ):
                 remarks.approximations.append(_THINNED)
         return arrays | {f"{self.key}/remarks": as_array(remarks)}
 
@@ -100,7 +103,9 @@ class Fitting:
                     place, scores = f"{self.split.key}/{name}", model.score(test.rows)
                     arrays[f"{place}/reference{r}.{c}"] = model.measure(scores, test)
                     if name == TEST:
-                        arrays[f"{place}/risks{r}.{c}"] = risk_histograms(scores, test.rows.y)
+                        arrays[f"{place}/risks{r}.{c}"] = risk_histograms(
+                            scores, test.rows.classes.labels
+                        )
         return arrays
 
 

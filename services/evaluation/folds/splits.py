@@ -67,7 +67,9 @@ def _outer_scheme(cohort: Cohort, spec: Spec) -> Scheme:
     final = Split("final", everyone, None)
     if share := spec.validation.holdout:
         rng = np.random.default_rng(spec.seed)
-        test = partition(cohort.outcome, _units(cohort), np.array([1 - share, share]), rng) == 1
+        test = (
+            partition(cohort.outcome.strata, _units(cohort), np.array([1 - share, share]), rng) == 1
+        )
         holdout = Split("holdout", _without_patients_of(cohort, ~test, test), test)
         _check_sides(cohort, holdout, "validation.holdout")
         return Scheme("holdout", None, [holdout], [holdout], final, [])
@@ -100,7 +102,7 @@ def _outer_scheme(cohort: Cohort, spec: Spec) -> Scheme:
 def bootstrap_weights(cohort: Cohort, rows: Ints, seed: int) -> Floats:
     """(rows, 1 + samples): ones, then how often each resample of patients drew each row."""
     members = _resampled_units(cohort, rows)
-    n_units, y = int(members.max()) + 1, cohort.outcome[rows]
+    n_units, y = int(members.max()) + 1, cohort.outcome.strata[rows]
     present = np.bincount(y) > 0
     rng = np.random.default_rng(seed)
     weights = [np.ones(len(rows), np.uint16)]
@@ -142,13 +144,13 @@ def _folds(
 ) -> tuple[int, list[Split], list[Notice]]:
     """As many folds as were asked for, or the most in which every fold has every class."""
     rows, units, asked = np.flatnonzero(within), _units(cohort), spec.validation.folds
-    y, units = cohort.outcome[rows], None if units is None else units[rows]
+    y, units = cohort.outcome.strata[rows], None if units is None else units[rows]
     for n_folds in range(asked, MIN_FOLDS - 1, -1):
         rng = np.random.default_rng(spec.seed)
         repeats = [
             partition(y, units, np.ones(n_folds), rng) for _ in range(spec.validation.repeats)
         ]
-        if all(has_every_class(parts, y, n_folds, len(cohort.classes)) for parts in repeats):
+        if all(has_every_class(parts, y, n_folds, len(cohort.outcome.sizes)) for parts in repeats):
             break
     else:
         grouping = cohort.kept_together
@@ -178,9 +180,9 @@ def _check_sides(cohort: Cohort, split: Split, setting: str) -> None:
 
 
 def _check_side(cohort: Cohort, rows: Bools, setting: str, side: str) -> None:
-    counts = np.bincount(cohort.outcome[rows], minlength=len(cohort.classes))
+    counts = cohort.outcome.take(rows).sizes
     if counts.min() < _MIN_CLASS_ROWS:
         raise InputError(
             f"spec.{setting} leaves fewer than {_MIN_CLASS_ROWS} {side} rows of the class "
-            f"{cohort.classes[counts.argmin()]!r}; split the rows another way."
+            f"{cohort.outcome.stratum_names[counts.argmin()]!r}; split the rows another way."
         )

@@ -37,14 +37,14 @@ class Study:
             raise InputError(
                 "no column is left to rank: each is the outcome, set aside or in `always_include`."
             )
-        if len(cohort.classes) > 2 and (spec.threshold.risk or spec.threshold.sensitivity):
+        if cohort.classes.count > 2 and (spec.threshold.risk or spec.threshold.sensitivity):
             raise InputError(
                 "spec.threshold needs an outcome with two classes; with more, the most probable is "
                 "called. Remove it, or merge classes with `classes`."
             )
         classifiers = [classifier_for(method) for method in spec.classifiers]
         for classifier in classifiers:
-            classifier.check_classes(len(cohort.classes))
+            classifier.check_classes(cohort.classes.count)
         grid = k_grid(spec, n_rankable)
         check_size(spec, len(grid))
         return cls(

@@ -15,7 +15,7 @@ from featpick.services.metrics.thresholds import OperatingPoints
 from featpick.services.models.base import Classifier, Models
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.preparation.recipe import Recipe, prepare
-from featpick.services.preparation.rows import Rows, Training
+from featpick.services.preparation.rows import LabelledRows, Rows, Training
 from featpick.services.results.document import METRICS, RATES
 from featpick.services.spec.fields import Spec, Threshold
 
@@ -26,7 +26,7 @@ _RATES = [METRICS.index(name) for name in RATES]
 
 @dataclass(frozen=True)
 class Test:
-    rows: Rows
+    rows: LabelledRows
     weights: Floats  # (rows, weightings): ones, then any bootstrap samples
 
 
@@ -41,8 +41,10 @@ class Sweep:
 
     def measure(self, scores: Floats, test: Test) -> Floats:
         """(k, metrics, weightings). A lone test's rates are withheld if they count a few rows."""
-        values = measure(scores, test.rows.y, self.points, test.weights)[self.model_of_k]
-        if test.weights.shape[1] > 1 and has_small_class(test.rows.y):
+        values = measure(scores, test.rows.classes.labels, self.points, test.weights)[
+            self.model_of_k
+        ]
+        if test.weights.shape[1] > 1 and has_small_class(test.rows.classes.labels):
             values[:, _RATES] = np.nan
         return values
 
@@ -69,7 +71,7 @@ class Fold:
             sources[EXTERNAL] = cohort.external, np.arange(cohort.external.n_rows)
         tests = {
             name: Test(
-                self.recipe.apply(source, rows),
+                self.recipe.apply(source, rows).labelled(source.outcome.take(rows)),
                 np.ones((len(rows), 1), np.float32)
                 if split.is_fold
                 else bootstrap_weights(source, rows, self.training.seed),
@@ -123,6 +125,6 @@ def has_small_class(y: Ints) -> bool:
 
 def _prior(training: Training) -> Models:
     """The model of a reference whose every feature is constant in these training rows."""
-    logs = np.log(np.bincount(training.y, training.weights)).astype(np.float32)
-    scores = logs[1:] - logs[0] if training.n_classes == 2 else logs
+    logs = np.log(np.bincount(training.classes.labels, training.weights)).astype(np.float32)
+    scores = logs[1:] - logs[0] if training.classes.count == 2 else logs
     return Models(score=lambda rows: np.tile(scores[:, None], (1, 1, len(rows))))

@@ -92,7 +92,7 @@ def assemble(arms: Arms) -> Results:
 
 
 def _dataset(cohort: Cohort) -> DatasetSummary:
-    counts = np.bincount(cohort.outcome, minlength=len(cohort.classes)).tolist()
+    counts = cohort.classes.sizes.tolist()
     shown = [suppressed(count) for count in counts]
     if shown.count(None) == 1:  # the total would give it away
         shown[shown.index(min(count for count in shown if count))] = None
@@ -102,8 +102,8 @@ def _dataset(cohort: Cohort) -> DatasetSummary:
     return DatasetSummary(
         rows=cohort.n_rows,
         features=len(cohort.names),
-        classes=dict(zip(cohort.classes, shown, strict=True)),
-        positive=cohort.classes[1] if len(cohort.classes) == 2 else None,
+        classes=dict(zip(cohort.classes.names, shown, strict=True)),
+        positive=cohort.classes.names[1] if cohort.classes.count == 2 else None,
         patients=patients,
         removed=cohort.removed,
         sha256=cohort.sha256,
@@ -190,7 +190,10 @@ def _frontier(arms: Arms) -> Iterator[FrontierPoint]:
 
 def _curves(arms: Arms, choice: Choice | None) -> Iterator[Curves]:
     """The recommendation's, and each reference's with the same classifier."""
-    classes, classifier = arms.study.cohort.classes, choice.picked.arm.classifier if choice else 0
+    classes, classifier = (
+        arms.study.cohort.classes.names,
+        choice.picked.arm.classifier if choice else 0,
+    )
     if arms.lone_test is not None and has_small_class(arms.lone_test):
         return  # the other classes' prevalences would count it
     if choice:
@@ -202,7 +205,9 @@ def _curves(arms: Arms, choice: Choice | None) -> Iterator[Curves]:
 def _subgroups(arms: Arms) -> Iterator[Subgroup]:
     cohort = arms.study.cohort
     for g, grouping in enumerate(cohort.subgroups):
-        yield from subgroups_of(grouping, arms.reported.pooled(f"subgroup{g}"), cohort.outcome)
+        yield from subgroups_of(
+            grouping, arms.reported.pooled(f"subgroup{g}"), cohort.classes.labels
+        )
 
 
 def _characteristics(study: Study, chosen: Recommendation | None) -> list[Characteristic]:

@@ -61,7 +61,7 @@ def _small_tests(arms: Arms) -> Iterator[Notice]:
     if arms.lone_test is not None:
         outcomes["test"] = arms.lone_test
     if cohort.external:
-        outcomes["external"] = cohort.external.outcome
+        outcomes["external"] = cohort.external.classes.labels
     for name, y in outcomes.items():
         if has_small_class(y):
             message = (
@@ -104,7 +104,7 @@ def _of_recommendation(arms: Arms, recommendation: Recommendation) -> Iterator[N
             "half the folds. The reported score is that of the method, not of this exact list."
         )
         yield Notice(code="served_ranking_differs", message=message)
-    events = np.bincount(arms.study.cohort.outcome).min()
+    events = arms.study.cohort.classes.sizes.min()
     if recommendation.selection_biased and events < _FEW_EVENTS and not recommendation.nested:
         message = (
             f"With fewer than {_FEW_EVENTS} events, picking the best of many sets can flatter its "

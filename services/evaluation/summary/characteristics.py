@@ -20,7 +20,7 @@ def characteristic(cohort: Cohort, feature: int) -> Characteristic:
     if levels is not None:
         levels = dict(sorted([*levels.items()][:_MOST_LEVELS], key=lambda level: level[1]))
     column = cohort.column(feature)
-    classes = [column[cohort.outcome == c] for c in range(len(cohort.classes))]
+    classes = [column[cohort.classes.labels == c] for c in range(cohort.classes.count)]
     hidden_overall, hidden_by_class = _hidden(classes, levels)
     external = None
     if cohort.external:
@@ -31,7 +31,7 @@ def characteristic(cohort: Cohort, feature: int) -> Characteristic:
         overall=_distribution(column, levels, hidden_overall),
         by_class={
             name: _distribution(own, levels, hidden_by_class)
-            for name, own in zip(cohort.classes, classes, strict=True)
+            for name, own in zip(cohort.classes.names, classes, strict=True)
         },
         external=external,
     )

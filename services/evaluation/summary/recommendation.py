@@ -69,7 +69,7 @@ def recommend(
         contrasts=contrasts,
         details=explanation.features,
         nested=nested_validation(arms),
-        by_class=metrics_by_class(arms.reported, study.cohort.classes),
+        by_class=metrics_by_class(arms.reported, study.cohort.classes.names),
         equation=explanation.equation,
     )
 

@@ -9,7 +9,6 @@ from featpick.services.fitting.linear import training_loss
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.linear.curvature import Whitening
 from featpick.services.numerics.linear.evidence import estimate_penalties
-from featpick.services.numerics.linear.losses import log_loss
 from featpick.services.numerics.linear.prefixes import Anchor
 from featpick.services.numerics.linear.problem import Problem
 from featpick.services.preparation.rows import Training, once_per_fold
@@ -70,7 +69,7 @@ def shrinkage(training: Training, missing_flags: bool, device: str) -> Shrinkage
     sampled = len(training) > _MAX_ROWS
     design = basis.design(training.part(sample) if sampled else training, device)
     weights = None if training.weights is None else training.weights[sample]
-    loss = log_loss(training.y[sample], training.n_classes, weights, device)
+    loss = training.outcome.take(sample).loss(weights, device)
     guesses = np.array([count / _GUESSED_VARIANCE[term] for term in Term])
     problem = Problem(design, loss, np.zeros(design.width))
     penalties, model = estimate_penalties(problem, basis.terms, guesses)

@@ -39,14 +39,14 @@ class Examples:
     @cached_property
     def targets(self) -> Tensor:
         """(rows, outputs): 1 for the second of two classes, or for each row's own of several."""
-        classes = self.training.n_classes
+        classes = self.training.classes.count
         labels = np.arange(classes) if classes > 2 else 1
-        return tensor(self.training.y[:, None] == labels, self.x.device)
+        return tensor(self.training.classes.labels[:, None] == labels, self.x.device)
 
     @cached_property
     def events(self) -> int:
         """The real rows of the rarest class."""
-        y, synthetic = self.training.y, self.training.synthetic
+        y, synthetic = self.training.classes.labels, self.training.synthetic
         return int(np.unique_counts(y if synthetic is None else y[~synthetic]).counts.min())
 
 
@@ -112,7 +112,9 @@ def _descend(options: MlpOptions, examples: Examples, rows: Ints) -> Iterator[Ne
     """The network after each step: under AdamW, a running average, which removes the jitter."""
     training, device = examples.training, str(examples.x.device)
     rng = np.random.default_rng(training.seed)
-    totals = np.bincount(training.y[rows], examples.weights[rows], training.n_classes).clip(1e-9)
+    totals = np.bincount(
+        training.classes.labels[rows], examples.weights[rows], training.classes.count
+    ).clip(1e-9)
     prior = as_outputs(np.log(totals / totals.sum()))
     network = Network.drawn(examples.stops, [*options.hidden, len(prior)], rng, device)
     averaged = options.optimizer == "adamw"
@@ -167,7 +169,7 @@ def _batches(
     while size is None:
         yield _whole(examples, rows, rng)
     size = min(size, len(rows))
-    odds = np.cumsum(examples.weights[rows] * boosts[examples.training.y[rows]])
+    odds = np.cumsum(examples.weights[rows] * boosts[examples.training.classes.labels[rows]])
     shares = np.full(size, 1 / size)
     while True:
         # Sorted draws are found several times faster.

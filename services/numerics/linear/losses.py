@@ -124,7 +124,3 @@ class SquaredHinge(Loss):
     def _curvatures(self, scores: Tensor) -> Tensor:
         xp = self.device.xp
         return 2 * xp.astype(scores * self.targets < 1, xp.float32)
-
-
-def log_loss(y: Ints, n_classes: int, weights: Floats | None, device: str) -> Loss:
-    return (Binomial if n_classes == 2 else Multinomial)(y, n_classes, weights, device)

@@ -113,9 +113,10 @@ def _outcome_lines(table: "Table", target: str) -> list[str]:
     except InputError as error:
         return ["", f"It cannot be run as it is. {error}"]
     classes = [
-        f"{name} ({(cohort.outcome == label).sum():,})" for label, name in enumerate(cohort.classes)
+        f"{name} ({(cohort.classes.labels == label).sum():,})"
+        for label, name in enumerate(cohort.classes.names)
     ]
-    positive = f"; the positive one is {cohort.classes[1]}" if len(classes) == 2 else ""
+    positive = f"; the positive one is {cohort.classes.names[1]}" if len(classes) == 2 else ""
     return [
         "",
         f"The classes of {target} are {', '.join(classes)}{positive}.",

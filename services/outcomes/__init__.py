@@ -1,0 +1,1 @@
+"""What is predicted, with one file for each kind of outcome."""
