@@ -6,10 +6,20 @@ from starlette.exceptions import HTTPException
 
 from featpick import __version__
 from featpick.api import openapi
-from featpick.api.middleware import Gate
+from featpick.api.access.rules import Rules, needs, public
+from featpick.api.middleware import AccessMiddleware
 from featpick.api.routes import access, datasets, experiments, operations, rankings, results
 from featpick.api.service import Service
 from featpick.api.web import add_pages
+from featpick.services.store.scopes import Scope
+
+public(operations.get_health)
+public(operations.get_readiness)
+needs(Scope.METRICS_READ, Scope.AUDIT_READ)(operations.get_metrics)
+
+# Rules are tried in order, so the busiest route comes first.
+ROUTERS = [each.router for each in (rankings, datasets, experiments, results, access, operations)]
+RULES = Rules(route for router in ROUTERS for route in router.routes)
 
 
 def create_app(service: Service) -> FastAPI:
@@ -22,17 +32,20 @@ def create_app(service: Service) -> FastAPI:
         docs_url=None,
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
-        exception_handlers={HTTPException: _leave_to_gate, RequestValidationError: _leave_to_gate},
+        exception_handlers={
+            HTTPException: _leave_to_middleware,
+            RequestValidationError: _leave_to_middleware,
+        },
         # FastAPI's telemetry would record exceptions' messages.
         telemetry={"logs": False, "tracing": False, "metrics": False, "auto_configure": False},
     )
-    for module in (rankings, datasets, experiments, results, access, operations):
-        app.include_router(module.router)
+    for router in ROUTERS:
+        app.include_router(router)
     add_pages(app)
-    app.add_middleware(Gate, service=service)
-    openapi.complete(app.openapi())
+    app.add_middleware(AccessMiddleware, service=service, rules=RULES)
+    openapi.complete(app.openapi(), RULES)
     return app
 
 
-async def _leave_to_gate(_request: Request, error: Exception) -> Response:
+async def _leave_to_middleware(_request: Request, error: Exception) -> Response:
     raise error

@@ -13,9 +13,9 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from featpick.api.access.callers import unauthorized
-from featpick.api.access.rules import Rule, no_such_route, rule_for
+from featpick.api.access.rules import Rule, Rules
 from featpick.api.http.problems import problem_response
-from featpick.api.routes.request_context import Visit
+from featpick.api.routes.request_context import RequestContext
 from featpick.api.service import Service
 from featpick.services.common import logs
 from featpick.services.store import keys
@@ -27,57 +27,59 @@ _USUAL_HEADERS = ((b"cache-control", b"no-store"), (b"x-content-type-options", b
 _LONGEST_AUDITED_TEXT = 300
 
 
-class Gate:
-    def __init__(self, app: ASGIApp, service: Service) -> None:
+class AccessMiddleware:
+    def __init__(self, app: ASGIApp, service: Service, rules: Rules) -> None:
         self._app = app
+        self._rules = rules
         self._service = service
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             await self._app(scope, receive, send)
             return
-        visit = scope["visit"] = Visit(self._service, rule_for(scope["method"], scope["path"]))
+        rule = self._rules.find(scope["method"], scope["path"])
+        context = scope["context"] = RequestContext(self._service, rule)
         scope["query_string"] = _without_blanks(scope["query_string"])
 
         async def reply(message: Message) -> None:
             if message["type"] == "http.response.start":
-                visit.answered = True
-                _add_headers(message, visit)
-                await self._record(scope, visit, message["status"])
+                context.answered = True
+                _add_headers(message, context)
+                await self._record(scope, context, message["status"])
             await send(message)
 
-        with logs.bound(request_id=visit.request_id):
+        with logs.bound(request_id=context.request_id):
             try:
-                rule = await self._admit(scope, visit)
+                rule = await self._admit(scope, context)
                 await self._app(scope, _limited(scope, receive, rule.max_body), reply)
             except Exception as error:
-                response = problem_response(error, visit.request_id)
+                response = problem_response(error, context.request_id)
                 if response.status_code >= 500:
                     log.exception("request failed")
-                if not visit.answered:
+                if not context.answered:
                     await response(scope, receive, reply)
 
-    async def _admit(self, scope: Scope, visit: Visit) -> Rule:
-        rule, service = visit.rule, self._service
+    async def _admit(self, scope: Scope, context: RequestContext) -> Rule:
+        rule, service = context.rule, self._service
         if rule and rule.is_public:
             return rule
         service.audit.require_room()
         authorization = Headers(scope=scope).get("authorization", "")
-        visit.caller = caller = await service.callers.identify(authorization)
+        context.caller = caller = await service.callers.identify(authorization)
         if caller.revoked:
             raise unauthorized("The key has been revoked.")
         service.rate_limit.spend(caller.id, rule.cost if rule else 1)
-        visit.within_rate = True
+        context.within_rate = True
         if rule is None:
-            raise no_such_route(scope["path"])
+            raise self._rules.no_such_route(scope["path"])
         if caller.scopes.isdisjoint(rule.scopes):
             raise HTTPException(403, f"This needs the scope {' or '.join(rule.scopes)}.")
         return rule
 
-    async def _record(self, scope: Scope, visit: Visit, status: int) -> None:
-        rule, service = visit.rule, self._service
+    async def _record(self, scope: Scope, context: RequestContext, status: int) -> None:
+        rule, service = context.rule, self._service
         action = rule.action if rule else "unknown"
-        seconds = time.perf_counter() - visit.started
+        seconds = time.perf_counter() - context.started
         service.metrics.observe(action, status, seconds)
         is_public = rule and rule.is_public
         log.log(
@@ -86,34 +88,34 @@ class Gate:
             extra={
                 "route": action,
                 "status": status,
-                "actor": visit.caller and visit.caller.id,
+                "actor": context.caller and context.caller.id,
                 "address": _address(scope),
                 "milliseconds": round(seconds * 1000, 2),
             },
         )
-        if visit.within_rate:
-            service.audit.add(_event(scope, visit, action, status))
+        if context.within_rate:
+            service.audit.add(_event(scope, context, action, status))
             if rule and rule.method != "GET" and status < 300:
                 await service.audit.flush()  # whoever is told of a change finds it on record
         elif not is_public:
-            service.audit.add_refusal(_event(scope, visit, action, status))
+            service.audit.add_refusal(_event(scope, context, action, status))
 
 
-def _event(scope: Scope, visit: Visit, action: str, status: int) -> Event:
+def _event(scope: Scope, context: RequestContext, action: str, status: int) -> Event:
     outcome: Outcome = (
         "succeeded" if status < 400 else "denied" if status in (401, 403, 429) else "failed"
     )
     path = scope["raw_path"].decode("latin-1")[:_LONGEST_AUDITED_TEXT]
-    may_hold_a_secret = visit.rule is None or keys.PREFIX in path
+    may_hold_a_secret = context.rule is None or keys.PREFIX in path
     return Event(
         time=datetime.now(UTC),
-        request_id=visit.request_id,
-        actor=visit.caller.id if visit.caller else None,
-        actor_name=visit.caller.name if visit.caller else None,
+        request_id=context.request_id,
+        actor=context.caller.id if context.caller else None,
+        actor_name=context.caller.name if context.caller else None,
         address=_address(scope),
         action=action,
-        resource=visit.resource or (None if may_hold_a_secret else path),
-        version=visit.version,
+        resource=context.resource or (None if may_hold_a_secret else path),
+        version=context.version,
         outcome=outcome,
         status=status,
     )
@@ -128,11 +130,11 @@ def _without_blanks(query: bytes) -> bytes:
     return b"&".join(pair for pair in query.split(b"&") if pair.partition(b"=")[2])
 
 
-def _add_headers(message: Message, visit: Visit) -> None:
+def _add_headers(message: Message, context: RequestContext) -> None:
     given = message.get("headers", [])
     names = {name for name, _ in given}
     usual = [header for header in _USUAL_HEADERS if header[0] not in names]
-    message["headers"] = [*given, *usual, (b"x-request-id", visit.request_id.encode())]
+    message["headers"] = [*given, *usual, (b"x-request-id", context.request_id.encode())]
 
 
 def _limited(scope: Scope, receive: Receive, limit: int) -> Receive:

@@ -1,9 +1,9 @@
-"""Completes the OpenAPI document with what the gate does: keys, scopes and common errors."""
+"""Completes the OpenAPI document with what the middleware does: keys, scopes and common errors."""
 
 from typing import Any
 
-from featpick.api.access.rules import RULES, Rule
-from featpick.api.http.problems import Problem, documented
+from featpick.api.access.rules import Rule, Rules
+from featpick.api.http.problems import ProblemDetails, documented
 
 _BEARER = {
     "type": "http",
@@ -12,15 +12,15 @@ _BEARER = {
 }
 
 
-def complete(document: dict[str, Any]) -> None:
+def complete(document: dict[str, Any], rules: Rules) -> None:
     components = document["components"]
     components["securitySchemes"] = {"bearer": _BEARER}
-    components["schemas"]["Problem"] = Problem.model_json_schema()
+    components["schemas"]["ProblemDetails"] = ProblemDetails.model_json_schema()
     del components["schemas"]["HTTPValidationError"], components["schemas"]["ValidationError"]
-    rules = {rule.action: rule for rule in RULES}
+    by_action = {rule.action: rule for rule in rules}
     for path, operations in document["paths"].items():
         for method, operation in operations.items():
-            rule = rules[f"{method.upper()} {path}"]  # so a route without a rule stops the start
+            rule = by_action[f"{method.upper()} {path}"]
             if not rule.is_public:
                 _guard(operation, rule)
 

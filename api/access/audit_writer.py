@@ -5,7 +5,7 @@ import logging
 from collections import deque
 
 from featpick.api.access.rate_limit import Buckets
-from featpick.api.access.shared_call import Rounds
+from featpick.api.access.shared_call import SharedCall
 from featpick.api.http.problems import unavailable
 from featpick.services.store import audit
 from featpick.services.store.database import Database
@@ -24,7 +24,7 @@ class AuditWriter:
         self._refusals = Buckets(refusals_per_hour, 3600)
         self.skipped = 0
         self._backlog: deque[audit.Event] = deque()
-        self._commits = Rounds(self._commit)
+        self._commits = SharedCall(self._commit)
 
     @property
     def backlog(self) -> int:

@@ -8,7 +8,7 @@ from anyio import to_thread
 from sqlalchemy.orm import Session
 from starlette.exceptions import HTTPException
 
-from featpick.api.access.lookup_cache import Memory
+from featpick.api.access.lookup_cache import LookupCache
 from featpick.api.access.oidc import Issuer
 from featpick.services.store import keys
 from featpick.services.store.scopes import Scope
@@ -27,23 +27,23 @@ def unauthorized(detail: str) -> HTTPException:
 
 
 class Callers:
-    def __init__(self, admin_key: str, memory: Memory, issuer: Issuer | None) -> None:
+    def __init__(self, admin_key: str, lookups: LookupCache, issuer: Issuer | None) -> None:
         self._admin_digest = keys.digest(admin_key)
         self._admin = Caller("admin", "admin", frozenset(Scope))
-        self._memory = memory
+        self._lookups = lookups
         self._issuer = issuer
 
     async def identify(self, authorization: str) -> Caller:
         scheme, _, secret = authorization.partition(" ")
         if scheme.lower() != "bearer" or not (secret := secret.strip()):
             raise unauthorized("Send a key, as 'Authorization: Bearer KEY'.")
-        await self._memory.revalidate()
+        await self._lookups.revalidate()
         digest = keys.digest(secret)
         caller = None
         if hmac.compare_digest(digest, self._admin_digest):
             caller = self._admin
         elif secret.startswith(keys.PREFIX):
-            caller = await self._memory.recall(_key_holder, digest)
+            caller = await self._lookups.get(_key_holder, digest)
         elif self._issuer:
             caller = await to_thread.run_sync(_token_subject, self._issuer, secret)
         if caller is None:

@@ -1,4 +1,4 @@
-"""Keys and current rankings, remembered for as long as the database says that they hold."""
+"""A cache of keys, projects and current rankings, which most requests look up."""
 
 import math
 from collections.abc import Callable, Hashable
@@ -8,31 +8,36 @@ from typing import Any, TypeVar
 from anyio import to_thread
 from sqlalchemy.orm import Session
 
-from featpick.api.access.shared_call import Rounds
+from featpick.api.access.shared_call import SharedCall
 from featpick.services.store import changes
 from featpick.services.store.database import Database
 
 T = TypeVar("T")
 
 
-class Memory:
-    """Trusted for one lease after each check, which whoever makes a change waits out."""
+class LookupCache:
+    """A cache that is valid for `changes.LEASE_SECONDS` after each check of the database.
+
+    Writers wait that long before they reply, so no process serves what they replaced.
+    """
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._checks = Rounds(self._check)
+        self._checks = SharedCall(self._check)
         self._checked_at = -math.inf
         self._stamp: object = None
         self._known: dict[Hashable, Any] = {}
 
     async def revalidate(self) -> None:
+        """Empty the cache if the database has changed. Call it before each request's lookups."""
         age = monotonic() - self._checked_at
         if age >= changes.LEASE_SECONDS:
             await self._checks.next()
         elif age >= changes.LEASE_SECONDS / 5:
             self._checks.start()  # ahead of need, so that steady traffic never waits
 
-    async def recall(self, query: Callable[[Session, str], T], key: str) -> T:
+    async def get(self, query: Callable[[Session, str], T], key: str) -> T:
+        """`query(session, key)`, from the cache if possible. None is never cached."""
         known = self._known  # if it is replaced meanwhile, what is read here is dropped with it
         found: T | None = known.get((query, key))
         if found is None:
@@ -51,3 +56,6 @@ class Memory:
         if stamp != self._stamp:
             self._stamp, self._known = stamp, {}
         self._checked_at = began
+
+
+Memory = LookupCache

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 
-class Rounds:
-    """Runs `work` on a thread of its own, a round at a time.
+class SharedCall:
+    """Runs `work` on a thread of its own, one call at a time.
 
     A busy server thus pays for one query or one commit, not one for each request.
     """
@@ -18,14 +18,14 @@ class Rounds:
         self._running = False
 
     async def next(self) -> None:
-        """Wait for a round that begins after this call, and raise what it raises."""
+        """Wait for a call that begins after now, and raise what it raises."""
         self._waiting.append(outcome := asyncio.get_running_loop().create_future())
         self.start()
         if error := await outcome:
             raise error
 
     def start(self) -> None:
-        """Begin a round, unless one is under way."""
+        """Begin a call, unless one is under way."""
         if not self._running:
             self._running = True
             callers, self._waiting = self._waiting, []

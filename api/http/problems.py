@@ -45,7 +45,7 @@ PATTERNS_IN_WORDS = {
 }
 
 
-class Problem(BaseModel):
+class ProblemDetails(BaseModel):
     """An RFC 9457 problem document."""
 
     type: str = "about:blank"
@@ -64,13 +64,13 @@ def unavailable(detail: str) -> HTTPException:
 
 def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
     """OpenAPI `responses` for these errors."""
-    content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+    content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/ProblemDetails"}}}
     return {status: {"description": MEANINGS[status], "content": content} for status in statuses}
 
 
 def problem_response(error: Exception, request_id: str) -> Response:
     status, detail, headers = _explain(error)
-    problem = Problem(
+    problem = ProblemDetails(
         title=HTTPStatus(status).phrase,
         status=status,
         detail=_in_words(detail),

@@ -6,12 +6,14 @@ from typing import Annotated
 from anyio import to_thread
 from fastapi import APIRouter, Query
 
+from featpick.api.access.rules import needs
 from featpick.api.http.bodies import checked
 from featpick.api.http.paging import BY_AGE, Page, Paging, by_number
-from featpick.api.routes.request_context import ThisVisit
+from featpick.api.routes.request_context import Context
 from featpick.api.routes.schemas import AuditEvent, Identity, Key, NewKey
 from featpick.services.store import audit, changes, keys
 from featpick.services.store.keys import KeyRequest
+from featpick.services.store.scopes import Scope
 
 router = APIRouter(tags=["access"])
 
@@ -19,38 +21,45 @@ Filter = Annotated[str | None, Query(pattern=r"^[^\x00]*$")]
 
 
 @router.get("/me")
-async def get_identity(visit: ThisVisit) -> Identity:
+@needs(*(scope for scope in Scope if scope != Scope.RANKINGS_READ))
+async def get_identity(context: Context) -> Identity:
     """Who the caller is, and what they may do."""
-    assert visit.caller
-    return Identity(id=visit.caller.id, name=visit.caller.name, scopes=sorted(visit.caller.scopes))
+    assert context.caller
+    return Identity(
+        id=context.caller.id, name=context.caller.name, scopes=sorted(context.caller.scopes)
+    )
 
 
 @router.post("/keys", status_code=201)
-def create_key(visit: ThisVisit, request: Annotated[KeyRequest, checked(KeyRequest)]) -> NewKey:
+@needs(Scope.ADMIN)
+def create_key(context: Context, request: Annotated[KeyRequest, checked(KeyRequest)]) -> NewKey:
     """The reply holds the secret, which cannot be had again."""
-    with visit.service.database.write() as session:
-        row, secret = keys.create(session, request, visit.actor.id)
-    visit.resource = f"/keys/{row.id}"
+    with context.service.database.write() as session:
+        row, secret = keys.create(session, request, context.actor.id)
+    context.resource = f"/keys/{row.id}"
     return NewKey(key=secret, **dict(Key.model_validate(row)))
 
 
 @router.get("/keys")
-def list_keys(visit: ThisVisit, paging: Paging) -> Page[Key]:
+@needs(Scope.ADMIN)
+def list_keys(context: Context, paging: Paging) -> Page[Key]:
     """Newest first, revoked ones too."""
-    with visit.service.database.read() as session:
+    with context.service.database.read() as session:
         return paging.page(BY_AGE, partial(keys.page, session), Key.model_validate)
 
 
 @router.delete("/keys/{id}", status_code=204)
-def revoke_key(visit: ThisVisit, id: str) -> None:
+@needs(Scope.ADMIN)
+def revoke_key(context: Context, id: str) -> None:
     """The key is refused from the next request on, by every API process."""
-    with changes.everywhere(visit.service.database) as session:
+    with changes.everywhere(context.service.database) as session:
         keys.revoke(session, id)
 
 
 @router.get("/audit")
+@needs(Scope.AUDIT_READ)
 async def list_audit_events(
-    visit: ThisVisit,
+    context: Context,
     paging: Paging,
     actor: Filter = None,
     action: Filter = None,
@@ -61,7 +70,7 @@ async def list_audit_events(
     """Who did what, reads and denials too; newest first. Filters match exactly."""
 
     def read() -> Page[AuditEvent]:
-        with visit.service.database.read() as session:
+        with context.service.database.read() as session:
             fetch = partial(
                 audit.page,
                 session,
@@ -73,5 +82,5 @@ async def list_audit_events(
             )
             return paging.page(by_number("id", bits=63), fetch, AuditEvent.model_validate)
 
-    await visit.service.audit.flush()
+    await context.service.audit.flush()
     return await to_thread.run_sync(read)

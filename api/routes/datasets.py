@@ -7,19 +7,24 @@ from anyio import to_thread
 from fastapi import APIRouter, Body, Query, Request, Response
 from pydantic import BeforeValidator
 
+from featpick.api.access.rules import needs
 from featpick.api.file_jobs.process_pool import CrashError
 from featpick.api.http.bodies import plain_json
 from featpick.api.http.paging import BY_AGE, Page, Paging
 from featpick.api.http.problems import documented
 from featpick.api.http.uploads import Upload, received
-from featpick.api.routes.request_context import ThisVisit, Visit
+from featpick.api.routes.request_context import Context, RequestContext
 from featpick.api.routes.schemas import Dataset, DatasetListing
 from featpick.services.common.errors import InputError, suggestion
+from featpick.services.common.limits import MAX_UPLOAD_BYTES
 from featpick.services.spec.fields import Name
 from featpick.services.store import datasets
 from featpick.services.store.dictionary import Entry
+from featpick.services.store.scopes import Scope
 
 router = APIRouter(prefix="/datasets", tags=["datasets"])
+
+MAX_DICTIONARY_BYTES = 64 * 2**20
 
 _FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 
@@ -30,8 +35,9 @@ _FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "bi
     responses=documented(507),
     openapi_extra={"requestBody": {"required": True, "content": _FILE}},
 )
+@needs(Scope.DATASETS_WRITE, max_body=MAX_UPLOAD_BYTES)
 async def upload_dataset(
-    visit: ThisVisit,
+    context: Context,
     request: Request,
     response: Response,
     name: Annotated[Name | None, Query()] = None,
@@ -39,9 +45,9 @@ async def upload_dataset(
     """The body is the file itself. Its format is told from its content."""
     if request.headers.get("content-type", "").startswith("multipart/"):
         raise InputError("Send the file itself as the body, not a form: curl --data-binary @FILE")
-    async with received(request, visit.service.blobs.scratch_dir) as upload:
+    async with received(request, context.service.blobs.scratch_dir) as upload:
         try:
-            profile = await visit.service.sandbox.call("profile", upload.path)
+            profile = await context.service.sandbox.call("profile", upload.path)
         except CrashError as crash:
             raise InputError(f"The file could not be read: {crash}.") from None
         except InputError:
@@ -52,13 +58,15 @@ async def upload_dataset(
                     "--data-binary @FILE, since -d removes them."
                 ) from None
             raise
-        dataset = await to_thread.run_sync(_keep, visit, upload, name, profile)
-    visit.resource = response.headers["Location"] = f"/datasets/{dataset.id}"
+        dataset = await to_thread.run_sync(_keep, context, upload, name, profile)
+    context.resource = response.headers["Location"] = f"/datasets/{dataset.id}"
     return dataset
 
 
-def _keep(visit: Visit, upload: Upload, name: str | None, profile: dict[str, Any]) -> Dataset:
-    service = visit.service
+def _keep(
+    context: RequestContext, upload: Upload, name: str | None, profile: dict[str, Any]
+) -> Dataset:
+    service = context.service
     with datasets.storing(service.blobs, upload.path) as new, service.database.write() as session:
         row = datasets.create(
             session,
@@ -67,41 +75,45 @@ def _keep(visit: Visit, upload: Upload, name: str | None, profile: dict[str, Any
             sha256=upload.sha256,
             size_bytes=upload.size_bytes,
             profile=profile,
-            principal=visit.actor.id,
+            principal=context.actor.id,
         )
     return Dataset.model_validate(row)
 
 
 @router.get("")
-def list_datasets(visit: ThisVisit, paging: Paging) -> Page[DatasetListing]:
+@needs(Scope.DATASETS_WRITE, Scope.EXPERIMENTS_RUN)
+def list_datasets(context: Context, paging: Paging) -> Page[DatasetListing]:
     """Newest first."""
-    with visit.service.database.read() as session:
+    with context.service.database.read() as session:
         return paging.page(BY_AGE, partial(datasets.page, session), DatasetListing.model_validate)
 
 
 @router.get("/{id}")
-def get_dataset(visit: ThisVisit, id: str) -> Dataset:
+@needs(Scope.DATASETS_WRITE, Scope.EXPERIMENTS_RUN)
+def get_dataset(context: Context, id: str) -> Dataset:
     """Its profile and dictionary. No route returns its rows."""
-    with visit.service.database.read() as session:
+    with context.service.database.read() as session:
         return Dataset.model_validate(datasets.get(session, id))
 
 
 @router.delete("/{id}", status_code=204, responses=documented(409))
-def delete_dataset(visit: ThisVisit, id: str) -> None:
+@needs(Scope.DATASETS_WRITE)
+def delete_dataset(context: Context, id: str) -> None:
     """Remove its bytes. Results and published rankings stay. Refused while a job is using it."""
-    with visit.service.database.write() as session:
-        datasets.delete(session, visit.service.blobs, id)
+    with context.service.database.write() as session:
+        datasets.delete(session, context.service.blobs, id)
 
 
 @router.put("/{id}/dictionary")
+@needs(Scope.DATASETS_WRITE, max_body=MAX_DICTIONARY_BYTES)
 def put_dictionary(
-    visit: ThisVisit,
+    context: Context,
     id: str,
     dictionary: Annotated[dict[str, Entry], BeforeValidator(plain_json), Body()],
 ) -> Dataset:
     """Replace the labels, units and codings, by column. Rankings published later carry them."""
     stored = {name: entry.model_dump(exclude_defaults=True) for name, entry in dictionary.items()}
-    with visit.service.database.write() as session:
+    with context.service.database.write() as session:
         columns = {column["name"] for column in datasets.get(session, id).profile["columns"]}
         if unknown := [name for name in dictionary if name not in columns]:
             hint = suggestion(unknown[0], columns)

@@ -14,7 +14,7 @@ from featpick.services.store.publication import Actor
 
 
 @dataclass(slots=True)
-class Visit:
+class RequestContext:
     service: Service
     rule: Rule | None
     request_id: str = field(default_factory=lambda: secrets.token_hex(12))
@@ -32,9 +32,10 @@ class Visit:
         return Actor(self.caller.id, self.caller.name)
 
 
-async def visit_of(request: Request) -> Visit:
-    visit: Visit = request.scope["visit"]
-    return visit
+async def context_of(request: Request) -> RequestContext:
+    context: RequestContext = request.scope["context"]
+    return context
 
 
-ThisVisit = Annotated[Visit, Depends(visit_of)]
+Context = Annotated[RequestContext, Depends(context_of)]
+ThisVisit = Context

@@ -54,7 +54,7 @@ class Failure(Reply):
     message: str
 
 
-class ExperimentListing(Reply):
+class ListedExperiment(Reply):
     id: str
     name: str | None
     dataset: str
@@ -81,7 +81,7 @@ class ExperimentListing(Reply):
         return cls.model_validate(stored | derived)
 
 
-class Experiment(ExperimentListing):
+class ExperimentDetails(ListedExperiment):
     spec: dict[str, Any] = Field(description="With every default filled in.")
 
 

@@ -2,13 +2,13 @@ import re
 import socket
 
 import pytest
-from fastapi import FastAPI
+from fastapi import APIRouter
 from sqlalchemy import select
 from starlette.exceptions import HTTPException
 
-from featpick.api import openapi
 from featpick.api.access.rate_limit import RateLimit
-from featpick.api.access.rules import RULES
+from featpick.api.access.rules import Rules
+from featpick.api.app import RULES
 from featpick.cli import main
 from featpick.services.store.scopes import Scope
 from featpick.services.store.tables.access import ApiKey
@@ -71,13 +71,13 @@ def test_a_scope_opens_its_own_routes_and_no_others(sqlite_api, scope):
 
 
 def test_a_route_without_a_rule_stops_the_start():
-    app = FastAPI()
+    router = APIRouter()
 
-    @app.get("/patients/{number}")
+    @router.get("/patients/{number}")
     def patient(number: int): ...
 
-    with pytest.raises(KeyError, match="/patients"):
-        openapi.complete(app.openapi())
+    with pytest.raises(TypeError, match="/patients"):
+        Rules(router.routes)
 
 
 def test_every_guarded_rule_has_a_route(sqlite_api):

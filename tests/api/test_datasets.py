@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from featpick.api import middleware
 from featpick.api.access.rules import Rule
+from featpick.api.app import RULES
 from featpick.services.common.limits import MAX_UPLOAD_BYTES
 from featpick.services.store.scopes import Scope
 from tests.api.harness import cohort, csv, ok, problem
@@ -63,7 +63,7 @@ class TestRefusedUploads:
     def test_a_stream_is_stopped_at_the_limit(self, sqlite_api, monkeypatch):
         with monkeypatch.context() as patch:
             small = Rule("POST", "/datasets", (Scope.ADMIN,), max_body=3_000_000)
-            patch.setattr(middleware, "rule_for", lambda *_: small)
+            patch.setattr(RULES, "find", lambda *_: small)
             response = sqlite_api.admin.post("/datasets", content=iter([b"1,2\n" * 10**5] * 9))
         assert "3,000,000 bytes" in problem(response, 413)
 

@@ -9,7 +9,7 @@ from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi import checks
 
-from featpick.api.access.rules import RULES
+from featpick.api.app import RULES
 from featpick.api.http.problems import PATTERNS_IN_WORDS
 from tests.api.harness import bearer, ok, unique_name
 from tests.servers import ADMIN_KEY
