@@ -2,11 +2,10 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
-    BaseModel,
     BeforeValidator,
     ConfigDict,
     Field,
@@ -15,64 +14,34 @@ from pydantic import (
     model_validator,
 )
 
-from featpick.services.common.errors import InputError, suggestion
+from featpick.services.common.errors import InputError
+from featpick.services.spec.dictionary import Dictionary
+from featpick.services.spec.reading import Read
+from featpick.services.spec.sections import Cell as Cell
+from featpick.services.spec.sections import Section as Section
 
 ALL_FEATURES = "all_features"
 DEFAULT_SELECTORS = ("forward", "elastic_net", "anova", "mutual_information", "rfe")
 DEFAULT_CLASSIFIERS = ("logistic", "additive")
 
-Cell = str | bool | int | float
-"""A value as typed in a spec. It matches a cell whatever its letter case or number spelling."""
-
 Share = Annotated[float, Field(gt=0, lt=1)]
 Cost = Annotated[float, Field(ge=0, le=1e12)]
 Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00]*$")]
-
-
-class Section(BaseModel):
-    """A group of settings that refuses unknown fields and suggests the nearest."""
-
-    model_config = ConfigDict(
-        extra="forbid",
-        frozen=True,
-        allow_inf_nan=False,
-        coerce_numbers_to_str=True,
-        serialize_by_alias=True,
-    )
-
-    @model_validator(mode="before")
-    @classmethod
-    def _read_as_typed(cls, given: Any) -> Any:
-        """One item stands for a list of it, and a list or section left blank is not given."""
-        if not isinstance(given, Mapping) or cls.model_config["extra"] != "forbid":
-            return given
-        defaults = {field.alias or name: field.default for name, field in cls.model_fields.items()}
-        fields = {}
-        for name, value in given.items():
-            if name not in defaults:
-                raise ValueError(f"unknown field {name!r}.{_whereabouts(str(name), defaults)}")
-            if value is None and isinstance(defaults[name], list | dict | Section):
-                continue
-            is_lone = isinstance(defaults[name], list) and type(value) in (str, int, float, dict)
-            fields[name] = [value] if is_lone else value
-        return fields
-
-
-def _whereabouts(name: str, defaults: dict[str, Any]) -> str:
-    for section, default in defaults.items():
-        if isinstance(default, Section) and name in type(default).model_fields:
-            return f" It belongs under {section!r}, as in `{section}: {{{name}: ...}}`."
-    return suggestion(name, defaults)
+S = TypeVar("S", bound=Section)
 
 
 class RowRule(Section):
     """Keep the rows that meet every condition given."""
 
-    column: str
-    at_least: float | str | None = None
-    at_most: float | str | None = None
-    in_: list[Cell] | None = Field(None, alias="in")
-    not_in: list[Cell] | None = None
+    column: str = Field(description="The column to test.")
+    at_least: float | str | None = Field(
+        None, description="The smallest number or earliest date kept."
+    )
+    at_most: float | str | None = Field(None, description="The largest number or latest date kept.")
+    in_: list[Cell] | None = Field(None, alias="in", description="The values kept.")
+    not_in: list[Cell] | None = Field(
+        None, description="The values dropped. Rows with no value are kept."
+    )
 
     @field_validator("in_", "not_in", mode="before")
     @classmethod
@@ -89,9 +58,10 @@ class RowRule(Section):
 class Codes(Section):
     """A long table with one row per patient and code."""
 
-    dataset: Annotated[str, Field(min_length=1)]
-    key: str
-    code: str
+    dataset: Annotated[str, Field(min_length=1)] = Field(description="The long table.")
+    key: str = Field(description="The column that both tables have, to join by.")
+    code: str = Field(description="The column of codes. Each code becomes one sparse feature.")
+    read: Read = Field(Read(), description="How to read the long table.")
 
 
 class Method(Section):
@@ -99,7 +69,7 @@ class Method(Section):
 
     model_config = ConfigDict(extra="allow")
 
-    name: Name
+    name: Name = Field(description="The selector or classifier.")
     label: Name | None = Field(None, description="Its name in the results; by default `name`.")
 
     @property
@@ -117,40 +87,81 @@ NamedMethod = Annotated[
 
 
 class Recommend(Section):
-    margin: Annotated[float, Field(ge=0, lt=0.5)] = 0.01
-    max_features: Annotated[int, Field(ge=1)] | None = None
-    max_cost: Cost | None = None
+    margin: Annotated[float, Field(ge=0, lt=0.5)] = Field(
+        0.01, description="The score that may be given up for a shorter list."
+    )
+    max_features: Annotated[int, Field(ge=1)] | None = Field(
+        None, description="The longest list to recommend."
+    )
+    max_cost: Cost | None = Field(None, description="The most that the list may cost.")
 
 
 class Preprocessing(Section):
-    max_missing: Annotated[float, Field(gt=0, le=1)] | None = 0.7
-    max_correlation: Share | None = None
-    min_count: Annotated[int, Field(ge=1, le=10**9)] | None = 11
-    max_levels: Annotated[int, Field(ge=2, le=1000)] = 50
-    clip: Annotated[float, Field(ge=0, lt=0.5)] | None = 0.005
-    impute: Literal["mean", "median", "iterative"] = "median"
-    balance: Literal["none", "weights", "smote"] | None = "none"
+    max_missing: Annotated[float, Field(gt=0, le=1)] | None = Field(
+        0.7, description="A feature missing in at least this share of rows is not ranked."
+    )
+    max_correlation: Share | None = Field(
+        None,
+        description="Of two features with a larger absolute Pearson r, the less often recorded is"
+        " not ranked.",
+    )
+    min_count: Annotated[int, Field(ge=1, le=10**9)] | None = Field(
+        11,
+        description="The rows that a flag or code needs on each side, and a level needs to escape"
+        " being pooled.",
+    )
+    max_levels: Annotated[int, Field(ge=2, le=1000)] = Field(
+        50,
+        description="A category's most frequent levels get a column each, and the rest share one.",
+    )
+    clip: Annotated[float, Field(ge=0, lt=0.5)] | None = Field(
+        0.005, description="Numbers are bounded at this quantile at each end."
+    )
+    impute: Literal["mean", "median", "iterative"] = Field(
+        "median",
+        description="How a missing number is filled. Flags and categories take their most "
+        "frequent value.",
+    )
+    balance: Literal["none", "weights", "smote"] | None = Field(
+        "none", description="How classes of unequal size are evened out in training."
+    )
 
 
 class TimeSplit(Section):
     """Train before `cutoff - gap` and test from `cutoff` on."""
 
-    column: str
+    column: str = Field(description="A column of dates or numbers.")
     cutoff: Annotated[
         float | str,
         BeforeValidator(lambda given: given.isoformat() if hasattr(given, "isoformat") else given),
-    ]
+    ] = Field(description="The first date or number of the test rows.")
     gap: Annotated[float, Field(ge=0, description="In days for dates, else the column's unit.")] = 0
 
 
 class Validation(Section):
-    folds: Annotated[int, Field(ge=5, le=100)] = 10
-    repeats: Annotated[int, Field(ge=1, le=100)] = 1
-    group: str | None = None
-    holdout: Share | None = None
-    time: TimeSplit | None = None
-    external: str | None = None
-    nested: bool = False
+    folds: Annotated[int, Field(ge=5, le=100)] = Field(
+        10, description="The folds of the cross-validation."
+    )
+    repeats: Annotated[int, Field(ge=1, le=100)] = Field(
+        1, description="How often it is run, each time with new folds."
+    )
+    group: str | None = Field(
+        None,
+        description="A column, such as the hospital, whose rows stay together. By default, the "
+        "patient.",
+    )
+    holdout: Share | None = Field(
+        None, description="One split that tests on this share of rows, in place of folds."
+    )
+    time: TimeSplit | None = Field(
+        None, description="Choose on the earlier rows and test on the later, in place of folds."
+    )
+    external: str | None = Field(
+        None,
+        description="A second dataset, scored once by the final models. It influences nothing.",
+    )
+    external_read: Read = Field(Read(), description="How to read the external dataset.")
+    nested: bool = Field(False, description="Also cross-validate the choice of the list.")
 
     @model_validator(mode="after")
     def _one_scheme(self) -> Self:
@@ -166,8 +177,10 @@ class Validation(Section):
 class Threshold(Section):
     """Where a risk becomes a positive call. With neither field, Youden's index decides."""
 
-    risk: Share | None = None
-    sensitivity: Share | None = None
+    risk: Share | None = Field(None, description="A row is called positive from this risk on.")
+    sensitivity: Share | None = Field(
+        None, description="The sensitivity that the threshold must reach."
+    )
 
     @model_validator(mode="after")
     def _one_rule(self) -> Self:
@@ -179,54 +192,104 @@ class Threshold(Section):
 class Panel(Section):
     """Features that one order or one measurement yields together."""
 
-    features: Annotated[list[str], Field(min_length=1)]
-    cost: Cost = 1
+    features: Annotated[list[str], Field(min_length=1)] = Field(
+        description="The columns that it yields."
+    )
+    cost: Cost = Field(1, description="Paid once, however many of them are used.")
 
 
 class ExistingScore(Section):
     """A score that is already a column. It is judged as it stands, and is never a feature."""
 
-    column: str
+    column: str = Field(description="The column that holds it.")
     cutoff: float | None = Field(None, description="A row is called positive from this value on.")
-    higher_is: Literal["worse", "better"] = "worse"
+    higher_is: Literal["worse", "better"] = Field("worse", description="What a higher value means.")
     is_risk: bool = Field(False, description="It is a probability, from 0 to 1 or in percent.")
 
 
 class Spec(Section):
-    name: Name | None = None
-    dataset: str | None = None
-    target: str
-    positive: Cell | None = None
-    classes: dict[str, list[Cell] | Cell] | None = None
-    rows: list[RowRule] = []
-    exclude: list[str] = []
-    categorical: list[str] = []
-    numeric: list[str] = []
-    missing_values: list[Cell] = []
-    not_missing: list[Cell] = []
-    always_include: list[str] = []
-    trusted: list[str] = []
-    reference_sets: dict[Name, Annotated[list[str], Field(min_length=1)]] = {}
-    existing_scores: dict[Name, ExistingScore] = {}
-    codes: Codes | None = None
-    selectors: Annotated[list[NamedMethod], Field(min_length=1)] = [
-        Method(name=name) for name in DEFAULT_SELECTORS
-    ]
-    classifiers: Annotated[list[NamedMethod], Field(min_length=1)] = [
-        Method(name=name) for name in DEFAULT_CLASSIFIERS
-    ]
+    name: Name | None = Field(None, description="The report's title.")
+    dataset: str | None = Field(
+        None, description="The table: a path or, over HTTP, a dataset's id or a reference."
+    )
+    read: Read = Field(Read(), description="Overrules what the reader guesses about `dataset`.")
+    dictionary: str | Dictionary | None = Field(
+        None,
+        description="What the columns mean: a file, featpick's own or REDCap's, or the entries "
+        "themselves.",
+    )
+    target: str = Field(description="The outcome column.")
+    positive: Cell | None = Field(
+        None, description="Of two classes, the event; by default the rarer."
+    )
+    classes: dict[str, list[Cell] | Cell] | None = Field(
+        None, description='Merges classes. Unlisted ones are dropped, or gathered by `"*"`.'
+    )
+    rows: list[RowRule] = Field([], description="Keeps only the rows that meet every rule.")
+    exclude: list[str] = Field(
+        [], description="Columns that are never ranked. A reference set may still use them."
+    )
+    categorical: list[str] = Field([], description="Columns to read as categories.")
+    numeric: list[str] = Field([], description="Columns to read as numbers.")
+    missing_values: list[Cell] = Field(
+        [], description="Further values that mean not recorded, in any column."
+    )
+    not_missing: list[Cell] = Field(
+        [], description="Values that are real, though they look like codes for not recorded."
+    )
+    always_include: list[str] = Field(
+        [], description="Features in every model, outside k and outside the rankings."
+    )
+    trusted: list[str] = Field(
+        [], description="Columns known before the outcome, so never treated as leaks."
+    )
+    reference_sets: dict[Name, Annotated[list[str], Field(min_length=1)]] = Field(
+        {}, description="The clinicians' lists of features to compare with, by name."
+    )
+    existing_scores: dict[Name, ExistingScore] = Field(
+        {}, description="Scores that are already columns, to compare with, by name."
+    )
+    codes: Codes | None = Field(
+        None, description="A long table of codes, such as diagnoses, to join on."
+    )
+    selectors: Annotated[list[NamedMethod], Field(min_length=1)] = Field(
+        [Method(name=name) for name in DEFAULT_SELECTORS],
+        description="The ways of ranking features: each a name, or a name with options.",
+    )
+    classifiers: Annotated[list[NamedMethod], Field(min_length=1)] = Field(
+        [Method(name=name) for name in DEFAULT_CLASSIFIERS],
+        description="The models that score each list: each a name, or a name with options.",
+    )
     k: (
         Literal["auto", "all"] | Annotated[list[Annotated[int, Field(ge=1)]], Field(min_length=1)]
-    ) = "auto"
-    recommend: Recommend = Recommend()
-    threshold: Threshold = Threshold()
-    subgroups: list[str] = []
-    preprocessing: Preprocessing = Preprocessing()
-    validation: Validation = Validation()
-    panels: dict[Name, Panel] = {}
-    costs: dict[str, Cost] = {}
-    seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
-    device: Literal["auto", "cpu", "cuda"] = "auto"
+    ) = Field("auto", description="The lengths of list to try; `auto` spaces them from 1 to 50.")
+    recommend: Recommend = Field(
+        Recommend(), description="What the recommended list may give up, and its limits."
+    )
+    threshold: Threshold = Field(
+        Threshold(),
+        description="Where a risk becomes a positive call; by default at Youden's index.",
+    )
+    subgroups: list[str] = Field(
+        [], description="Columns by whose levels the recommendation is also scored."
+    )
+    preprocessing: Preprocessing = Field(
+        Preprocessing(),
+        description="Filters, clipping and imputation, each fitted on a fold's training rows.",
+    )
+    validation: Validation = Field(Validation(), description="How rows are held out for testing.")
+    panels: dict[Name, Panel] = Field(
+        {}, description="Features that one order yields and that are paid for once, by name."
+    )
+    costs: dict[str, Cost] = Field(
+        {}, description="What each feature costs to collect; 1 by default."
+    )
+    seed: Annotated[int, Field(ge=0, lt=2**31)] = Field(
+        0, description="The same spec, data and software give the same numbers."
+    )
+    device: Literal["auto", "cpu", "cuda"] = Field(
+        "auto", description="Where neural networks run; `auto` uses a GPU if there is one."
+    )
 
     @field_validator("k", mode="before")
     @classmethod
@@ -249,25 +312,42 @@ class Spec(Section):
         ]
 
     def datasets(self) -> list[str]:
-        """Every dataset that the spec names."""
-        named = (self.dataset, self.codes and self.codes.dataset, self.validation.external)
-        return [name for name in named if name]
+        """Every file that the spec names, a dictionary included."""
+        names: list[str] = []
+
+        def listed(name: str) -> str:
+            names.append(name)
+            return name
+
+        self.with_datasets(listed)
+        return names
 
     def with_datasets(self, replace: Callable[[str], str]) -> Self:
-        """The spec with every dataset name passed through `replace`."""
-        changed: dict[str, Any] = {"dataset": self.dataset and replace(self.dataset)}
-        if self.codes:
-            changed["codes"] = self.codes.model_copy(
-                update={"dataset": replace(self.codes.dataset)}
-            )
-        if external := self.validation.external:
-            changed["validation"] = self.validation.model_copy(
-                update={"external": replace(external)}
-            )
-        return self.model_copy(update=changed)
+        """The spec with each name in `datasets()` passed through `replace`."""
+        spec = self.with_sources(lambda name, read: (replace(name), read))
+        if isinstance(self.dictionary, str) and self.dictionary:
+            return spec.model_copy(update={"dictionary": replace(self.dictionary)})
+        return spec
+
+    def with_sources(self, replace: Callable[[str, Read], tuple[str, Read]]) -> Self:
+        """The spec with each table's name, and how to read it, passed through `replace`."""
+
+        def replaced(section: S, name: str, read: str) -> S:
+            if not getattr(section, name):
+                return section
+            source = replace(getattr(section, name), getattr(section, read))
+            return section.model_copy(update=dict(zip((name, read), source, strict=True)))
+
+        return replaced(self, "dataset", "read").model_copy(
+            update={
+                "codes": self.codes and replaced(self.codes, "dataset", "read"),
+                "validation": replaced(self.validation, "external", "external_read"),
+            }
+        )
 
 
 _EXAMPLES: dict[object, str] = {
+    "read": '{separator: ";", header_row: 3}',
     "classes": "{event: [a, b], other: [c]}",
     "rows": "[{column: age, at_least: 18}]",
     "reference_sets": "{bedside: [age, sex]}",
@@ -277,8 +357,6 @@ _EXAMPLES: dict[object, str] = {
     "costs": "{lactate: 12}",
     "threshold": "{risk: 0.2}` or `threshold: {sensitivity: 0.9}",
 }
-
-S = TypeVar("S", bound=Section)
 
 
 def validated(section: type[S], given: object, where: str = "spec") -> S:
@@ -297,6 +375,11 @@ def validated(section: type[S], given: object, where: str = "spec") -> S:
 
 def spec_line(field: str, *names: str) -> str:
     """The YAML that lists these names under `field`, quoted where they need it."""
+    return f"{field}: [{', '.join(map(as_yaml, names))}]"
+
+
+def as_yaml(value: Cell) -> str:
+    """One value as a spec would hold it: a bare word where that is safe, and otherwise JSON."""
     plain = re.compile(r"(?!(true|false|null)$)[a-z_][\w-]*", re.I | re.A)
-    spelled = (n if plain.fullmatch(n) else json.dumps(n, ensure_ascii=False) for n in names)
-    return f"{field}: [{', '.join(spelled)}]"
+    is_bare = isinstance(value, str) and plain.fullmatch(value)
+    return str(value) if is_bare else json.dumps(value, ensure_ascii=False)

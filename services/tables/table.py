@@ -9,6 +9,8 @@ import pyarrow as pa
 from featpick.services.common import limits
 from featpick.services.common.errors import InputError, LimitError
 from featpick.services.common.notices import Notice
+from featpick.services.spec.dictionary import Entry
+from featpick.services.spec.reading import Read
 from featpick.services.tables.arrow import Cells
 
 DecimalMark = Literal[".", ","]
@@ -23,6 +25,10 @@ class Table:
     captions: Mapping[str, str] = field(default_factory=dict)  # variable labels, by column
     notices: tuple[Notice, ...] = ()
     sha256: str = ""
+    asked: Read = field(default_factory=Read)  # the user's overrides
+    read: Read = field(default_factory=Read)  # what the reader used, whether asked or guessed
+    sheets: tuple[str, ...] = ()  # a workbook's visible sheets
+    entries: Mapping[str, Entry] = field(default_factory=dict)  # what is declared, by column
 
     def __post_init__(self) -> None:
         if not self.n_rows:
@@ -31,6 +37,10 @@ class Table:
     @property
     def names(self) -> list[str]:
         return list(self.columns)
+
+    @property
+    def decimal_is_given(self) -> bool:
+        return self.asked.decimal is not None
 
 
 def table_of(names: Sequence[str], columns: Iterable[Cells]) -> Table:

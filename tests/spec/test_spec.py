@@ -2,6 +2,7 @@ import pytest
 
 from featpick.services.common.errors import InputError
 from featpick.services.spec.fields import Spec, validated
+from featpick.services.spec.files import load_spec
 
 
 def spec(**fields):
@@ -49,3 +50,40 @@ def test_a_misshapen_field_is_answered_with_its_right_form(fields, advice):
     with pytest.raises(InputError) as refusal:
         spec(**fields)
     assert advice in str(refusal.value)
+
+
+def test_every_field_has_a_description():
+    schema = Spec.model_json_schema()
+    sections = {"Spec": schema, **schema["$defs"]}
+    assert not [
+        f"{title}.{name}"
+        for title, section in sections.items()
+        for name, field in section["properties"].items()
+        if not field.get("description")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("read", "cause"),
+    [
+        ({"separator": ";;"}, "one ASCII character"),
+        ({"separator": '"'}, "one ASCII character"),
+        ({"encoding": "cp12500"}, "not an encoding"),
+        ({"encoding": "zlib"}, "not an encoding"),
+        ({"header_row": -1}, "greater than or equal to 0"),
+        ({"seperator": ";"}, "Did you mean 'separator'"),
+    ],
+)
+def test_a_read_override_that_cannot_work_is_refused(read, cause):
+    with pytest.raises(InputError, match=cause):
+        spec(read=read)
+
+
+def test_every_file_of_a_spec_is_relative_to_it(tmp_path):
+    (tmp_path / "spec.yaml").write_text(
+        "{target: y, dataset: a, dictionary: d, validation: {external: c},"
+        " codes: {dataset: b, key: k, code: c, read: {separator: tab}}}"
+    )
+    loaded = load_spec(tmp_path / "spec.yaml")
+    assert loaded.datasets() == [str(tmp_path / name) for name in "abcd"]
+    assert loaded.codes.read.separator == "\t"
