@@ -1,26 +1,30 @@
 """Build the cohort that a spec describes."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
-from scipy import sparse
 
 from featpick.services.cohort import groupings
 from featpick.services.cohort.cohort import Cohort
 from featpick.services.cohort.existing_scores import existing_scores
-from featpick.services.cohort.external import Precedent, external_cohort
+from featpick.services.cohort.external import external_cohort
+from featpick.services.cohort.feature_matrix import FeatureMatrix
 from featpick.services.cohort.patients import patients_of
 from featpick.services.cohort.row_rules import Eligible, times_from_cutoff
+from featpick.services.cohort.schema import FeatureSchema, Source
 from featpick.services.cohort.screening.leaks import screen
 from featpick.services.cohort.screening.repeated_columns import twins
 from featpick.services.cohort.screening.sample_size import sample_size_notices
-from featpick.services.cohort.sources.codes import CodeTable
-from featpick.services.cohort.sources.table_columns import Features, refusal, requested
+from featpick.services.cohort.sources.base import RowIndex
+from featpick.services.cohort.sources.codes import CodeSource
+from featpick.services.cohort.sources.table_columns import ColumnSource, refusal, requested
 from featpick.services.cohort.target import read_outcome
 from featpick.services.columns.columns import Columns
+from featpick.services.columns.definitions import MAIN
+from featpick.services.columns.labels import Labels
 from featpick.services.columns.name_matching import check_features, match_columns, required_features
 from featpick.services.columns.roles import constant
 from featpick.services.common.errors import InputError
@@ -35,25 +39,30 @@ def check_columns(spec: Spec, names: Iterable[str]) -> None:
 
 
 def load_cohort(spec: Spec, read: Callable[[str], Table]) -> Cohort:
-    """`read` gives the table for each dataset that the spec names."""
-    table = read(spec.dataset or "")
-    spec = _matched(spec, table)
-    codes = None
+    """The cohort that `spec` describes. `read` gives the table for each dataset that it names."""
+    tables = {MAIN: read(spec.dataset or "")}
+    spec = _matched(spec, tables[MAIN])
     if spec.codes:
         with _about("codes.dataset"):
-            long = read(spec.codes.dataset)
-        codes = CodeTable.of(Columns(long, spec), spec.codes, table.names)
-        spec = check_features(spec, table.names, codes.names)
-        del long
-    cohort, precedent = _gathered(table, spec, codes)
-    del table
+            tables["codes"] = read(spec.codes.dataset)
+    cohort, identifiers = _gathered(tables, spec)
+    if spec.codes:
+        spec = check_features(spec, tables[MAIN].names, cohort.names[cohort.values.shape[1] :])
+    tables = {name: t for name, t in tables.items() if spec.validation.external and name != MAIN}
     pa.default_memory_pool().release_unused()
     cohort = _screened(_without_idle_codes(cohort, spec), spec)
     if not spec.validation.external:
         return cohort
     with _about("validation.external"):
-        external = external_cohort(read(spec.validation.external), cohort, spec, precedent, codes)
+        tables[MAIN] = read(spec.validation.external)
+        external = external_cohort(tables, cohort, spec, identifiers)
     return replace(cohort, external=external, warnings=[*cohort.warnings, *external.warnings])
+
+
+def _sources(spec: Spec) -> list[Source]:
+    """In the order of their features: dense ones first, and codes last."""
+    codes = [CodeSource(key=spec.codes.key, code=spec.codes.code)] if spec.codes else []
+    return [ColumnSource(), *codes]
 
 
 def _matched(spec: Spec, table: Table) -> Spec:
@@ -75,8 +84,10 @@ def _about(field: str) -> Iterator[None]:
         raise
 
 
-def _gathered(table: Table, spec: Spec, codes: CodeTable | None) -> tuple[Cohort, Precedent]:
-    columns = Columns(table, spec)
+def _gathered(tables: Mapping[str, Table], spec: Spec) -> tuple[Cohort, dict[str, Labels]]:
+    """The unscreened cohort and, if an external table must be told from it, its identifiers."""
+    table = tables[MAIN]
+    columns = Columns.of(table, spec)
     eligible = Eligible(columns)
     eligible.apply(spec.rows)
     times, group = None, spec.validation.group
@@ -86,17 +97,20 @@ def _gathered(table: Table, spec: Spec, codes: CodeTable | None) -> tuple[Cohort
     outcome = read_outcome(columns.labels(spec.target), spec, eligible)
     if times is not None and not np.any(times[eligible.rows] < 0):
         raise InputError("spec.validation.time.cutoff: no row comes before it.")
-    rows, n_rows = eligible.rows, len(outcome)
-    features = Features(columns, spec, rows, n_rows)
-    held = sparse.csc_array((n_rows, 0), dtype=np.float32)
-    if codes and spec.codes:
-        held = codes.joined(columns.labels(spec.codes.key).within(rows), spec.codes.key)
-    patients, repeats = patients_of(features.identified, features.values, held)
+    rows, sources = eligible.rows, _sources(spec)
+    blocks = [source.build(tables, RowIndex(columns, rows), spec) for source in sources]
+    matrix = FeatureMatrix.joined([block.matrix for block in blocks], len(outcome))
+    identifiers = {name: each for block in blocks for name, each in block.identifiers.items()}
+    patients, repeats = patients_of(identifiers, matrix.values, matrix.codes)
+    notices = [notice for block in blocks for notice in block.notices]
     cohort = Cohort(
-        names=(*features.names, *(codes.names if codes else ())),
-        values=features.values,
-        levels=features.levels,
-        codes=held,
+        **vars(matrix),
+        schema=FeatureSchema(
+            features=tuple(feature for block in blocks for feature in block.definitions),
+            sources=tuple(sources),
+            missing_values=tuple(spec.missing_values),
+            not_missing=tuple(spec.not_missing),
+        ),
         outcome=outcome,
         patients=patients,
         groups=groupings.validation_groups(columns, group, rows) if group else None,
@@ -107,14 +121,13 @@ def _gathered(table: Table, spec: Spec, codes: CodeTable | None) -> tuple[Cohort
         scores=existing_scores(columns, spec, rows),
         known_before=frozenset(spec.trusted),
         captions=dict(table.captions),
-        excluded=features.excluded,
-        warnings=[*table.notices, *eligible.notices, *repeats, *features.notices],
+        excluded=[exclusion for block in blocks for exclusion in block.excluded],
+        warnings=[*table.notices, *eligible.notices, *repeats, *notices],
         removed=eligible.removed,
         sha256=table.sha256,
     )
-    names = features.identifiers if spec.validation.external else []
-    identifiers = {name: columns.labels(name).within(rows) for name in names}
-    return cohort, Precedent(features.settled, identifiers)
+    shared = identifiers if spec.validation.external else ()
+    return cohort, {name: columns.labels(name).within(rows) for name in shared}
 
 
 def _without_idle_codes(cohort: Cohort, spec: Spec) -> Cohort:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 from featpick.services.cohort.feature_matrix import FeatureMatrix
+from featpick.services.cohort.schema import FeatureSchema
 from featpick.services.common.notices import Exclusion, Notice, Removal
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.outcomes.base import Outcome
@@ -24,6 +25,7 @@ class Cohort(FeatureMatrix):
     """The features, the outcome and the groupings of the same rows."""
 
     outcome: Outcome
+    schema: FeatureSchema | None = None  # reads other tables alike; None if made from arrays
     patients: Grouping | None = None  # rows never split: one patient's stays, or duplicated rows
     groups: Grouping | None = None  # `validation.group`
     times: Floats | None = None  # `validation.time.column`, less the cutoff; dates in days
@@ -48,4 +50,6 @@ class Cohort(FeatureMatrix):
 
     def restricted(self, features: Ints) -> Self:
         external = self.external and self.external.restricted(features)
-        return replace(super().restricted(features), external=external)
+        kept = super().restricted(features)
+        schema = self.schema and self.schema.restricted(kept.names)
+        return replace(kept, schema=schema, external=external)

@@ -1,21 +1,20 @@
-"""Read an external table by the decisions already made on the main one."""
+"""Read an external table through the main cohort's schema."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
 
 import numpy as np
-from scipy import sparse
 
-from featpick.services.cohort.cohort import Cohort, Grouping
+from featpick.services.cohort.cohort import Cohort
 from featpick.services.cohort.existing_scores import existing_scores
-from featpick.services.cohort.patients import by_identifier, copied_from, patients_of
+from featpick.services.cohort.feature_matrix import FeatureMatrix
+from featpick.services.cohort.patients import copied_from, patients_of
 from featpick.services.cohort.row_rules import Eligible
-from featpick.services.cohort.sources.codes import CodeTable
 from featpick.services.cohort.target import read_outcome_as
 from featpick.services.columns.columns import Columns, Unusable
-from featpick.services.columns.labels import Labels, key_of
+from featpick.services.columns.definitions import MAIN
+from featpick.services.columns.labels import Labels
 from featpick.services.columns.name_hints import identified
-from featpick.services.columns.name_matching import Names
-from featpick.services.columns.quantities import Settled
+from featpick.services.columns.name_matching import Names, with_columns_named
 from featpick.services.columns.roles import role_of
 from featpick.services.common.errors import InputError
 from featpick.services.common.notices import Notice
@@ -26,47 +25,30 @@ from featpick.services.spec.fields import Spec
 from featpick.services.tables.table import Table
 
 
-@dataclass(frozen=True)
-class Precedent:
-    """What the main table leaves behind, besides its cohort."""
-
-    settled: dict[str, Settled]
-    identifiers: dict[str, Labels]  # of the cohort's rows
-
-
 def external_cohort(
-    table: Table,
-    main: Cohort,
-    spec: Spec,
-    precedent: Precedent,
-    codes: CodeTable | None,
+    tables: Mapping[str, Table], main: Cohort, spec: Spec, identifiers: Mapping[str, Labels]
 ) -> Cohort:
-    """Nothing read here changes the main cohort."""
-    names = main.names[: main.values.shape[1]]
-    needed = [spec.target, *(rule.column for rule in spec.rows), *names]
+    """The rows of `tables["main"]` that are not in `main`, with the same features and classes.
+
+    `identifiers` are the main cohort's, by column. Nothing read here changes that cohort.
+    """
+    assert main.schema
+    needed = [spec.target, *(rule.column for rule in spec.rows), *main.schema.columns]
     needed += [score.column for score in spec.existing_scores.values()]
-    columns = Columns(_renamed(table, [*needed, spec.codes.key] if spec.codes else needed), spec)
+    advice = " Add them, or list them under `exclude`."
+    table = with_columns_named(tables[MAIN], needed, advice)
+    columns = Columns.of(table, spec)
     eligible = Eligible(columns)
     eligible.apply(spec.rows)
     outcome = read_outcome_as(main.classes.names, columns.labels(spec.target), spec, eligible)
-    rows = eligible.rows
-    values = np.empty((len(outcome), len(names)), order="F")
-    notices = list(eligible.notices)
-    for feature, name in enumerate(names):
-        if feature in main.levels:
-            values[:, feature] = _as_levels(columns.labels(name, True), main.levels[feature])[rows]
-        else:
-            quantity = columns.quantity(name, precedent.settled[name])
-            values[:, feature] = quantity.values[rows]
-        if not np.any(values[:, feature] >= (0 if feature in main.levels else -np.inf)):
-            message = f"In the external table, {name!r} has no value like those in the main table."
-            notices.append(Notice(code="external_column", feature=name, message=message))
-    held = sparse.csc_array((len(outcome), 0), dtype=np.float32)
-    if codes and spec.codes:
-        number = {name: code for code, name in enumerate(codes.names)}
-        held = codes.joined(columns.labels(spec.codes.key).within(rows), spec.codes.key)
-        held = held[:, [number[name] for name in main.names[len(names) :]]]
-    copied = copied_from(main, values, held, _shared_identifiers(precedent, columns, rows))
+    rows = np.flatnonzero(eligible.kept)
+    schema = main.schema.adapted_to(table)
+    matrix = schema.read({**tables, MAIN: table}, rows)
+    values, held = matrix.values, matrix.codes
+    if spec.codes and held.shape[1] and not held.nnz:
+        raise InputError(f"no value of {spec.codes.key!r} has any of the main table's codes.")
+    notices = [*eligible.notices, *_unlike(matrix)]
+    copied = copied_from(main, values, held, _shared_identifiers(identifiers, columns, rows))
     if copied.any():
         notices.append(_drop(copied, eligible))
         values, held, outcome = np.asfortranarray(values[~copied]), held[~copied], outcome[~copied]
@@ -79,6 +61,7 @@ def external_cohort(
         values=values,
         levels=main.levels,
         codes=held,
+        schema=schema,
         outcome=Classes(outcome, main.classes.names),
         scores=existing_scores(columns, spec, eligible.rows),
         patients=patients_of(_identified(columns, spec, eligible.rows), values, held)[0],
@@ -88,11 +71,27 @@ def external_cohort(
     )
 
 
-def _shared_identifiers(precedent: Precedent, columns: Columns, rows: Ints | slice) -> list[Floats]:
+def _unlike(matrix: FeatureMatrix) -> list[Notice]:
+    """A warning for each column that holds only gaps and unseen levels."""
+    return [
+        Notice(
+            code="external_column",
+            feature=name,
+            message=f"In the external table, {name!r} has no value like those in the main table.",
+        )
+        for feature, name in enumerate(matrix.names[: matrix.values.shape[1]])
+        if not np.any(matrix.values[:, feature] >= (0 if feature in matrix.levels else -np.inf))
+    ]
+
+
+def _shared_identifiers(
+    identifiers: Mapping[str, Labels], columns: Columns, rows: Ints
+) -> list[Floats]:
+    """Each identifier that both tables have, over the main cohort's rows and then these."""
     known = Names(columns.table.names)
     return [
-        np.concatenate([ours.rows, _as_levels(columns.labels(theirs), ours.levels)[rows]])
-        for name, ours in precedent.identifiers.items()
+        np.concatenate([ours.rows, columns.as_defined(ours.definition(theirs))[rows]])
+        for name, ours in identifiers.items()
         if (theirs := known.find(name))
     ]
 
@@ -108,27 +107,8 @@ def _drop(copied: Bools, eligible: Eligible) -> Notice:
     return Notice(code="external_overlap", message=message)
 
 
-def _renamed(table: Table, needed: list[str]) -> Table:
-    known = Names(table.names)
-    found = {name: known.find(name) for name in needed}
-    if lacking := [name for name, theirs in found.items() if theirs is None]:
-        more = f" and {len(lacking) - 5:,} more" if len(lacking) > 5 else ""
-        raise InputError(
-            f"These columns are missing: {', '.join(map(repr, lacking[:5]))}{more}. Add them, or "
-            "list them under `exclude`."
-        )
-    ours = {theirs: name for name, theirs in found.items()}
-    return replace(table, columns={ours.get(n, n): cells for n, cells in table.columns.items()})
-
-
-def _as_levels(theirs: Labels, levels: tuple[str, ...]) -> Floats:
-    ours = Labels(levels, tuple(map(key_of, levels)), np.empty(0, np.intp))
-    matched = [(ours.find(level) or [-1])[0] for level in theirs.levels]
-    return np.array([*matched, np.nan])[theirs.rows]
-
-
-def _identified(columns: Columns, spec: Spec, rows: Ints | slice) -> list[Grouping]:
-    groupings = []
+def _identified(columns: Columns, spec: Spec, rows: Ints | slice) -> dict[str, Floats]:
+    identifiers = {}
     for name in columns.table.names:
         is_key = bool(spec.codes and name == spec.codes.key)
         if is_key or identified(name):
@@ -136,5 +116,5 @@ def _identified(columns: Columns, spec: Spec, rows: Ints | slice) -> list[Groupi
             if not isinstance(column, Unusable) and (
                 is_key or role_of(name, column) in ("patient", "record")
             ):
-                groupings.append(by_identifier(name, column, rows))
-    return list(filter(None, groupings))
+                identifiers[name] = column.values[rows]
+    return identifiers

@@ -1,9 +1,11 @@
 """Typed features of some rows: all that a fitted model needs in order to score them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from scipy import sparse
 
 from featpick.services.numerics.arrays import Floats, Ints, Sparse
 
@@ -16,6 +18,31 @@ class FeatureMatrix:
     values: Floats  # (rows, columns), float64, column-major; finite, or NaN where missing
     levels: dict[int, tuple[str, ...]]  # by categorical feature, sorted; `values` indexes them
     codes: Sparse  # (rows, codes), CSC of float32 ones; no columns when there is no code table
+
+    @staticmethod
+    def dense(
+        names: tuple[str, ...], values: Floats, levels: dict[int, tuple[str, ...]]
+    ) -> "FeatureMatrix":
+        """A matrix without codes."""
+        codes = sparse.csc_array((len(values), 0), dtype=np.float32)
+        return FeatureMatrix(names=names, values=values, levels=levels, codes=codes)
+
+    @staticmethod
+    def joined(blocks: Sequence["FeatureMatrix"], n_rows: int) -> "FeatureMatrix":
+        """The features of blocks of the same rows, of which only the last may hold codes."""
+        blocks = blocks or [FeatureMatrix.dense((), np.empty((n_rows, 0)), {})]
+        dense = [block.values for block in blocks if block.values.size] or [blocks[0].values]
+        starts = np.cumsum([0, *(block.values.shape[1] for block in blocks)]).tolist()
+        return FeatureMatrix(
+            names=tuple(name for block in blocks for name in block.names),
+            values=dense[0] if len(dense) == 1 else np.concatenate([each.T for each in dense]).T,
+            levels={
+                start + feature: levels
+                for start, block in zip(starts, blocks, strict=False)
+                for feature, levels in block.levels.items()
+            },
+            codes=blocks[-1].codes,
+        )
 
     @property
     def n_rows(self) -> int:

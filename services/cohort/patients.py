@@ -1,11 +1,11 @@
 """Find the rows that must stay on one side of every split."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from scipy import sparse
 
 from featpick.services.cohort.cohort import Cohort, Grouping
-from featpick.services.columns.labels import Labels
-from featpick.services.columns.quantities import Quantity
 from featpick.services.common.notices import Notice
 from featpick.services.common.small_counts import count_in_words
 from featpick.services.numerics.arrays import Bools, Floats, Ints, Sparse
@@ -16,17 +16,19 @@ _SAMPLE = 4000
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
-def by_identifier(name: str, column: Quantity | Labels, rows: Ints | slice) -> Grouping | None:
-    """None if no value repeats. A row without a value is a patient of its own."""
-    distinct, codes = np.unique(column.values[rows], return_inverse=True, equal_nan=False)
-    return Grouping(name, codes) if len(distinct) < len(codes) else None
-
-
 def patients_of(
-    identified: list[Grouping], values: Floats, codes: Sparse
+    identifiers: Mapping[str, Floats], values: Floats, codes: Sparse
 ) -> tuple[Grouping | None, list[Notice]]:
-    """Rows are one patient's if they share an identifier, or more values than chance explains."""
-    groupings = sorted(identified, key=lambda grouping: (grouping.codes.max(), grouping.column))
+    """Rows are one patient's if they share an identifier, or more values than chance explains.
+
+    `identifiers` holds, by column, a number for each row; a row with NaN is a patient of its own.
+    """
+    groupings = []
+    for name, numbers in identifiers.items():
+        distinct, members = np.unique(numbers, return_inverse=True, equal_nan=False)
+        if len(distinct) < len(members):
+            groupings.append(Grouping(name, members))
+    groupings.sort(key=lambda grouping: (grouping.codes.max(), grouping.column))
     notices = []
     if groupings:
         name = groupings[0].column
@@ -63,16 +65,18 @@ def copied_from(main: Cohort, values: Floats, codes: Sparse, identifiers: list[F
 
 
 def _united(groupings: list[Grouping]) -> Grouping:
-    labels = groupings[0].codes
-    settled = len(groupings) == 1
-    while not settled:
-        before = labels
-        for grouping in groupings:
-            smallest = np.full(len(labels), len(labels))
-            np.minimum.at(smallest, grouping.codes, labels)
-            labels = smallest[grouping.codes]
-        settled = np.array_equal(before, labels)
-    return Grouping(groupings[0].column, np.unique(labels, return_inverse=True)[1])
+    """Groups that share a row become one, which is named after the first grouping."""
+    first, *others = groupings
+    if not others:
+        return first
+    from scipy.sparse.csgraph import connected_components
+
+    starts = np.cumsum([grouping.codes.max() + 1 for grouping in groupings])
+    linked = [grouping.codes + start for grouping, start in zip(others, starts, strict=False)]
+    ends = np.tile(first.codes, len(others)), np.concatenate(linked)
+    links = sparse.coo_array((np.ones(len(ends[0]), bool), ends), shape=(starts[-1], starts[-1]))
+    components = connected_components(links, directed=False)[1]
+    return Grouping(first.column, components[first.codes].astype(np.intp))
 
 
 def _duplicates(values: Floats, codes: Sparse, rows: Ints, digests: Ints) -> Grouping | None:

@@ -1,24 +1,20 @@
 """Decide what each column of a table holds."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, Self
 
 import numpy as np
 import pyarrow as pa
 
 from featpick.services.columns import dates, name_hints
-from featpick.services.columns.labels import Labels, key_of
-from featpick.services.columns.quantities import (
-    NOTHING_SETTLED,
-    Quantities,
-    Quantity,
-    Settled,
-    all_whole,
-)
+from featpick.services.columns.definitions import FeatureDefinition
+from featpick.services.columns.labels import Labels, key_of, levels_as_defined
+from featpick.services.columns.quantities import Quantities, Quantity, all_whole
 from featpick.services.columns.texts import Numbers, Texts
 from featpick.services.common.errors import InputError
 from featpick.services.numerics.arrays import Floats
-from featpick.services.spec.fields import Spec
+from featpick.services.spec.fields import Cell, Spec
 from featpick.services.tables.arrow import any_zero_padded, is_moment, is_text
 from featpick.services.tables.numbers import parse_number, spell_number
 from featpick.services.tables.spelling import fold
@@ -39,14 +35,57 @@ Column = Quantity | Labels | Unusable
 class Columns:
     """A table's columns, each typed from its name and values unless the spec says otherwise."""
 
-    def __init__(self, table: Table, spec: Spec | None = None) -> None:
+    def __init__(
+        self,
+        table: Table,
+        *,
+        numeric: Iterable[str] = (),
+        categorical: Iterable[str] = (),
+        missing_values: Sequence[Cell] = (),
+        not_missing: Sequence[Cell] = (),
+    ) -> None:
+        """The arguments after `table` are the spec's fields of the same names."""
         self.table = table
-        self._numeric = set(spec.numeric if spec else ())
-        self._categorical = set(spec.categorical if spec else ())
-        added = {key_of(cell) for cell in spec.missing_values} if spec else set()
-        spared = {key_of(cell) for cell in spec.not_missing} if spec else set()
+        self._numeric, self._categorical = set(numeric), set(categorical)
+        self._missing_values, self._not_missing = missing_values, not_missing
+        added, spared = set(map(key_of, missing_values)), set(map(key_of, not_missing))
         self._quantities = Quantities(table, added, spared)
         self.missing = self._quantities.missing
+
+    @classmethod
+    def of(cls, table: Table, spec: Spec) -> Self:
+        return cls(
+            table,
+            numeric=spec.numeric,
+            categorical=spec.categorical,
+            missing_values=spec.missing_values,
+            not_missing=spec.not_missing,
+        )
+
+    def for_table(self, table: Table) -> "Columns":
+        """Another table's columns, with the same spellings of "not recorded"."""
+        return Columns(table, missing_values=self._missing_values, not_missing=self._not_missing)
+
+    def as_defined(self, feature: FeatureDefinition) -> Floats:
+        """The feature's column, read by its definition alone."""
+        name = feature.name
+        if feature.type == "category":
+            return levels_as_defined(self._texts(name), feature, self.missing)
+        if is_moment(self.table.columns[name].type):
+            values = self.days(name)
+        elif (bare := self._quantities.bare(name)) is not None:
+            values = bare
+        else:
+            numbers = Numbers.of(self._texts(name), self.table.decimal, self.missing, feature)
+            values = numbers.as_defined(feature)
+        return self._quantities.as_defined(feature, values)
+
+    def with_new_codes(self, feature: FeatureDefinition) -> FeatureDefinition:
+        """The definition, with any further codes for "not recorded" that this table uses."""
+        if feature.type != "number":
+            return feature
+        found = self._quantities.new_codes(feature, self.as_defined(feature))
+        return replace(feature, missing_codes=(*feature.missing_codes, *found))
 
     def is_declared(self, name: str) -> bool:
         return name in self._numeric or name in self._categorical
@@ -69,14 +108,14 @@ class Columns:
     def labels(self, name: str, codes: bool = False) -> Labels:
         return Labels.of(self._texts(name), self.missing, codes or name_hints.holds_codes(name))
 
-    def quantity(self, name: str, settled: Settled = NOTHING_SETTLED) -> Quantity:
+    def quantity(self, name: str) -> Quantity:
         """The column as numbers, whatever else it might be."""
         if is_moment(self.table.columns[name].type):
             return self._quantities.cleaned(name, self.days(name), [])
         if (values := self._quantities.bare(name)) is not None:
-            return self._quantities.cleaned(name, values, [], settled)
+            return self._quantities.cleaned(name, values, [])
         numbers = Numbers.of(self._texts(name), self.table.decimal, self.missing)
-        return self._quantities.of_numbers(name, numbers, settled)
+        return self._quantities.of_numbers(name, numbers)
 
     def days(self, name: str) -> Floats:
         """The column as days since 1970."""
@@ -134,8 +173,10 @@ class Columns:
             or (name_hints.is_nominal(name) and all_whole(values) and _few(values))
         )
         if coded or (quantity.high >= _LARGEST_EXACT and name_hints.identified(name)):
-            absent = {*self.missing, *map(spell_number, quantity.sentinels)}
-            return Labels.of(self._texts(name), absent, name_hints.holds_codes(name))
+            codes = quantity.definition.missing_codes
+            absent = {*self.missing, *map(spell_number, codes)}
+            labels = Labels.of(self._texts(name), absent, name_hints.holds_codes(name))
+            return replace(labels, missing_codes=codes)
         return quantity
 
 

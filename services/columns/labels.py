@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 from typing import Self
@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 import pyarrow.compute as pc
 
+from featpick.services.columns.definitions import FeatureDefinition
 from featpick.services.columns.texts import Texts, tally
 from featpick.services.numerics.arrays import Bools, Floats, Ints
 from featpick.services.spec.fields import Cell
@@ -33,6 +34,7 @@ class Labels:
     levels: tuple[str, ...]  # each under its commonest spelling; numbers by size, then words
     keys: tuple[str, ...]  # what each level is compared by
     rows: Ints  # each row's level; -1 where missing
+    missing_codes: tuple[float, ...] = ()  # numbers that were read as missing
 
     @classmethod
     def of(cls, texts: Texts, missing: Collection[str], codes: bool = False) -> Self:
@@ -65,6 +67,17 @@ class Labels:
         numbers = np.array([level.get(key, -1) for key in keys], np.int32)
         return cls(shown, tuple(ordered), _levels_by_row(texts, used, numbers))
 
+    @classmethod
+    def named(cls, levels: Iterable[str | None]) -> Self:
+        """Levels without rows, in which to `find` a cell. A level that is None matches nothing."""
+        names = tuple(level or "" for level in levels)
+        return cls(names, tuple(map(key_of, names)), np.empty(0, np.intp))
+
+    def definition(self, name: str) -> FeatureDefinition:
+        return FeatureDefinition(
+            name=name, type="category", levels=self.levels, missing_codes=self.missing_codes
+        )
+
     @cached_property
     def counts(self) -> Ints:
         return tally(self.rows, len(self.levels))
@@ -79,20 +92,23 @@ class Labels:
         chosen = self.rows[rows]
         used = np.flatnonzero(tally(chosen, len(self.levels)))
         if len(used) == len(self.levels):
-            return Labels(self.levels, self.keys, chosen)
+            return replace(self, rows=chosen)
         renumbered = np.full(len(self.levels) + 1, -1, np.int32)
         renumbered[used] = np.arange(len(used))
         return Labels(
             tuple(self.levels[level] for level in used),
             tuple(self.keys[level] for level in used),
             renumbered[chosen],
+            self.missing_codes,
         )
 
-    def find(self, cell: Cell) -> list[int]:
-        """The levels that a value in a spec, or a label of another table, stands for."""
+    def find(self, cell: Cell, exact: bool = False) -> list[int]:
+        """The levels that a cell stands for: its own or, unless `exact`, its number or synonym."""
         key = key_of(cell)
         if key in self._level:
             return [self._level[key]]
+        if exact:
+            return []
         same = self._levels_by_number.get(_respelled(key))
         synonyms = (word for words in chain(*_OPPOSITES) if key in words for word in words)
         return same or [self._level[word] for word in synonyms if word in self._level]
@@ -103,7 +119,7 @@ class Labels:
 
     @cached_property
     def _level(self) -> dict[str, int]:
-        return {key: level for level, key in enumerate(self.keys)}
+        return {key: level for level, key in enumerate(self.keys) if key}
 
     @cached_property
     def _levels_by_number(self) -> dict[str, list[int]]:
@@ -111,6 +127,19 @@ class Labels:
         for level, key in enumerate(self.keys):
             levels.setdefault(_respelled(key), []).append(level)
         return levels
+
+
+def levels_as_defined(texts: Texts, feature: FeatureDefinition, missing: Collection[str]) -> Floats:
+    """Each row's level among the feature's; -1 for any other label, and NaN for a gap."""
+    known = Labels.named(feature.levels)
+    codes = set(map(spell_number, feature.missing_codes))
+
+    def level(key: str) -> float:
+        is_gap = key in missing or _respelled(key) in missing or _respelled(key) in codes
+        found = known.find(key, exact=feature.exact or is_gap)
+        return found[0] if found else np.nan if is_gap else -1
+
+    return texts.by_row(np.array([level(fold(text)) for text in texts.spellings.to_pylist()]))
 
 
 def key_of(cell: Cell) -> str:

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 from featpick.services.common.errors import InputError, suggestion
 from featpick.services.spec.fields import Spec
 from featpick.services.tables.spelling import fold
+from featpick.services.tables.table import Table
 
 _TABLE_LISTS = ("categorical", "numeric", "subgroups")
 _FEATURE_LISTS = ("exclude", "always_include", "trusted")
@@ -75,6 +77,21 @@ def check_features(spec: Spec, columns: list[str], codes: Iterable[str]) -> Spec
     known = Names([*columns, *codes])
     only_columns = Names(columns, "there is no column or code")
     return _with_features(spec, lambda name, at: known.find(name) or only_columns.require(name, at))
+
+
+def with_columns_named(table: Table, needed: Iterable[str], advice: str = "") -> Table:
+    """The table with the `needed` columns spelled as given. It is refused if it lacks any."""
+    known = Names(table.names)
+    found = {name: known.find(name) for name in needed}
+    if lacking := [name for name, theirs in found.items() if theirs is None]:
+        more = f" and {len(lacking) - 5:,} more" if len(lacking) > 5 else ""
+        listed = ", ".join(map(repr, lacking[:5]))
+        raise InputError(f"These columns are missing: {listed}{more}.{advice}")
+    renamed = {name: theirs for name, theirs in found.items() if theirs and theirs != name}
+    replaced = set(renamed.values()) - set(found)
+    columns = {name: cells for name, cells in table.columns.items() if name not in replaced}
+    columns |= {name: table.columns[theirs] for name, theirs in renamed.items()}
+    return replace(table, columns=columns)
 
 
 def name_order(name: str) -> tuple[str, str]:

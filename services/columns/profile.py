@@ -12,7 +12,7 @@ from featpick.services.columns.roles import Role, constant, role_of, set_aside, 
 from featpick.services.columns.sentinels import wild_value_notices
 from featpick.services.common.notices import Notice
 from featpick.services.common.records import Record
-from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT, is_small
+from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT, reportable, withheld
 from featpick.services.tables.table import Table
 
 _LEVELS_SHOWN = 20
@@ -77,7 +77,7 @@ def _profile(columns: Columns, name: str) -> ColumnProfile:
         type=_type(column, role) if spread.recorded else "empty",
         missing=missing,
         distinct=None if missing is None and spread.distinct > 50 and role else spread.distinct,
-        levels=_levels(column, missing is None) if isinstance(column, Labels) and not role else [],
+        levels=_levels(column, missing) if isinstance(column, Labels) and not role else [],
         set_aside=reason,
         identifier=_IDENTIFIERS.get(role),
         notes=_notes(name, column) if isinstance(column, Quantity) and not role else [],
@@ -85,7 +85,7 @@ def _profile(columns: Columns, name: str) -> ColumnProfile:
 
 
 def _reportable(count: int, total: int) -> int | None:
-    return None if is_small(count) or is_small(total - count) else count
+    return reportable([count, total - count])[0]
 
 
 def _type(column: Quantity | Labels, role: Role | None) -> ColumnType:
@@ -94,17 +94,16 @@ def _type(column: Quantity | Labels, role: Role | None) -> ColumnType:
     return "text" if role == "text" else "categorical"
 
 
-def _levels(labels: Labels, missing_is_withheld: bool) -> list[LevelProfile]:
-    """Where subtracting from the total would reveal a small count, one more count is withheld."""
+def _levels(labels: Labels, missing: int | None) -> list[LevelProfile]:
+    """The commonest levels. With the unnamed ones and the gaps, they sum to the table's rows."""
     commonest = np.argsort(-labels.counts, kind="stable")[:_LEVELS_SHOWN]
     shown = commonest[labels.counts[commonest] >= SMALLEST_REPORTED_COUNT].tolist()
-    unnamed = int(labels.counts.sum() - labels.counts[shown].sum())
-    withheld = shown[-1:] if is_small(unnamed) or missing_is_withheld else []
+    unnamed = len(labels.rows) - int(labels.counts[shown].sum()) - (missing or 0)
+    counts = np.append(labels.counts[shown], unnamed)[:, None]
+    hidden = withheld(counts, reversed(range(len(shown))), already=[len(shown)])
     return [
-        LevelProfile(
-            name=labels.levels[level], rows=None if level in withheld else int(labels.counts[level])
-        )
-        for level in shown
+        LevelProfile(name=labels.levels[level], rows=None if n in hidden else int(counts[n, 0]))
+        for n, level in enumerate(shown)
     ]
 
 

@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from featpick.services.columns import name_hints
 from featpick.services.columns.dates import SECONDS_A_DAY
+from featpick.services.columns.definitions import FeatureDefinition
 from featpick.services.columns.sentinels import JUST_BELOW_ZERO, may_be_a_code, sentinels
 from featpick.services.columns.texts import Numbers, Texts
 from featpick.services.common.notices import Notice
@@ -30,9 +31,8 @@ class Quantity:
     values: Floats  # finite, or NaN where missing
     low: float  # NaN if every value is missing
     high: float
-    sentinels: tuple[float, ...] = ()
+    definition: FeatureDefinition
     notices: list[Notice] = field(default_factory=list)
-    checkbox: bool = False  # written as 1 or left empty
 
     @property
     def is_flag(self) -> bool:
@@ -42,23 +42,7 @@ class Quantity:
         if isinstance(rows, slice):
             return self
         values = self.values[rows]
-        return Quantity(values, *_range(values), self.sentinels, self.notices, self.checkbox)
-
-
-@dataclass(frozen=True)
-class Settled:
-    """What another table's column has already shown about the customary codes and blanks."""
-
-    missing: tuple[float, ...] = ()
-    real: tuple[float, ...] = ()
-    checkbox: bool | None = None
-
-    @classmethod
-    def by(cls, column: Quantity) -> "Settled":
-        return cls(column.sentinels, JUST_BELOW_ZERO if column.low < 0 else (), column.checkbox)
-
-
-NOTHING_SETTLED = Settled()
+        return Quantity(values, *_range(values), self.definition, self.notices)
 
 
 class Quantities:
@@ -94,23 +78,40 @@ class Quantities:
             return texts.by_row(Numbers.of(texts, self._table.decimal, self.missing).values)
         return values
 
-    def of_numbers(
-        self, name: str, numbers: Numbers, settled: Settled = NOTHING_SETTLED
-    ) -> Quantity:
+    def of_numbers(self, name: str, numbers: Numbers) -> Quantity:
         if (flags := numbers.flags) is not None:
-            return self.cleaned(name, flags, [], settled)
+            if numbers.is_ticked:
+                ticked = FeatureDefinition(name=name, notation="checkbox")
+                return Quantity(flags, *_range(flags), ticked)
+            return self.cleaned(name, flags, [])
         values = numbers.texts.by_row(numbers.values)
-        return self.cleaned(name, values, _strays(name, numbers), settled)
+        return self.cleaned(name, values, _strays(name, numbers), numbers.unit)
+
+    def as_defined(self, feature: FeatureDefinition, values: Floats) -> Floats:
+        """Blank, in place, what the feature's definition and the spec call missing."""
+        if feature.notation == "checkbox":
+            values[np.isnan(values)] = 0
+        values[np.abs(values) > _LARGEST_MEASUREMENT] = np.nan
+        if feature.notation != "checkbox":
+            for code in (*self._missing_numbers, *feature.missing_codes):
+                values[values == code] = np.nan
+        return values
+
+    def new_codes(self, feature: FeatureDefinition, values: Floats) -> list[float]:
+        """Codes for "not recorded" that another table has and the feature's own did not."""
+        found = self._codes(feature.name, values, *_range(values))
+        return [code for code in found if not (feature.signed and code in JUST_BELOW_ZERO)]
 
     def cleaned(
-        self, name: str, values: Floats, notices: list[Notice], settled: Settled = NOTHING_SETTLED
+        self, name: str, values: Floats, notices: list[Notice], unit: str | None = None
     ) -> Quantity:
         low, high = _range(values)
-        if not notices and self._is_checkbox(values, low, high, settled):
+        if not notices and self._is_checkbox(values, low, high):
             values = np.nan_to_num(values)
-            return Quantity(values, *_range(values), checkbox=True)
-        if absent := [*self._missing_numbers, *settled.missing]:
-            values[np.isin(values, absent)] = np.nan
+            ticked = FeatureDefinition(name=name, notation="checkbox")
+            return Quantity(values, *_range(values), ticked)
+        if self._missing_numbers:
+            values[np.isin(values, self._missing_numbers)] = np.nan
             low, high = _range(values)
         if max(-low, high) > _LARGEST_MEASUREMENT:
             huge = np.abs(values) > _LARGEST_MEASUREMENT
@@ -121,7 +122,7 @@ class Quantities:
                     "wild_values", name, huge.sum(), "an infinite or impossibly large number"
                 )
             )
-        if found := self._codes(name, values, low, high, settled):
+        if found := self._codes(name, values, low, high):
             coded = np.isin(values, found)
             values[coded] = np.nan
             low, high = _range(values)
@@ -130,23 +131,25 @@ class Quantities:
             notices.append(
                 _read_as_missing("sentinel", name, coded.sum(), f"the code {codes}", advice)
             )
-        return Quantity(values, low, high, tuple(found), notices)
+        definition = FeatureDefinition(
+            name=name,
+            missing_codes=tuple(found),
+            notation="yes_no" if low >= 0 and high <= 1 else "decimal",
+            unit=unit,
+        )
+        return Quantity(values, low, high, definition, notices)
 
-    def _codes(
-        self, name: str, values: Floats, low: float, high: float, settled: Settled
-    ) -> list[float]:
+    def _codes(self, name: str, values: Floats, low: float, high: float) -> list[float]:
         found = sentinels(values, low, high)
         if not found and may_be_a_code(values, low, high) and self._minus_one_is_customary:
             found = [-1.0]
-        real = {*self._spared_numbers, *settled.real}
+        real = set(self._spared_numbers)
         if found and name_hints.may_be_negative(name) and all_whole(values):
             real.add(-1.0)
         return [code for code in found if code not in real]
 
-    def _is_checkbox(self, values: Floats, low: float, high: float, settled: Settled) -> bool:
+    def _is_checkbox(self, values: Floats, low: float, high: float) -> bool:
         """A mostly filled column is a constant if its blanks are rows that others lack too."""
-        if settled.checkbox is not None:
-            return settled.checkbox and (low == high == 1 or bool(np.isnan(low)))
         if not low == high == 1 or not (blanks := np.count_nonzero(np.isnan(values))):
             return False
         return bool(2 * blanks > len(values)) or self._gaps[_gaps_of(values)] < 2

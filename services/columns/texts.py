@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from featpick.services.columns.definitions import FeatureDefinition
 from featpick.services.numerics.arrays import Bools, Floats, Ints
 from featpick.services.tables.arrow import (
     Cells,
@@ -75,7 +76,13 @@ class Numbers:
     words: dict[int, str]  # folded; missing spellings are neither words nor numbers
 
     @classmethod
-    def of(cls, texts: Texts, default: DecimalMark, missing: Collection[str]) -> Self:
+    def of(
+        cls,
+        texts: Texts,
+        default: DecimalMark,
+        missing: Collection[str],
+        feature: FeatureDefinition | None = None,
+    ) -> Self:
         mark = _decimal_mark(texts.spellings, default)
         is_plain = matching(texts.spellings, PLAIN[mark]) & (texts.counts > 0)
         bare = pc.ascii_trim_whitespace(texts.spellings.filter(from_numpy(is_plain)))
@@ -90,7 +97,7 @@ class Numbers:
                     written[spelling] = number
                 else:
                     words[spelling] = text
-        for spelling in _in_other_units(written):
+        for spelling in _in_other_units(written, feature):
             words[spelling] = written.pop(spelling).unit
         return cls(texts, plain, written, words)
 
@@ -107,7 +114,7 @@ class Numbers:
         if not words or not np.isin(self.values[~np.isnan(self.values)], (0, 1)).all():
             return None
         values = self.values.copy()
-        if len(words) == 1 and words <= _TICKS and np.isnan(values).all():
+        if self.is_ticked:
             values[list(self.words)] = 1
             return np.nan_to_num(self.texts.by_row(values))
         among_digits = words <= {*YES, *NO} and not np.isnan(values).all()
@@ -115,6 +122,24 @@ class Numbers:
             values[list(self.words)] = [word in YES for word in self.words.values()]
             return self.texts.by_row(values)
         return None
+
+    @property
+    def unit(self) -> str | None:
+        return next((number.unit for number in self.written.values() if number.unit), None)
+
+    def as_defined(self, feature: FeatureDefinition) -> Floats:
+        """By row, before any code or blank is dealt with."""
+        values = self.values.copy()
+        if feature.notation != "decimal":
+            answers = {**dict.fromkeys(NO, 0.0), **dict.fromkeys((*YES, *_TICKS), 1.0)}
+            values[list(self.words)] = [answers.get(word, np.nan) for word in self.words.values()]
+        return self.texts.by_row(values)
+
+    @property
+    def is_ticked(self) -> bool:
+        """Whether the only thing written is one kind of tick."""
+        words = set(self.words.values())
+        return len(words) == 1 and words <= _TICKS and bool(np.isnan(self.values).all())
 
     @property
     def bounds(self) -> list[int]:
@@ -167,8 +192,10 @@ def _decimal_mark(spellings: Cells, default: DecimalMark) -> DecimalMark:
     return other if overruled else default
 
 
-def _in_other_units(written: dict[int, Number]) -> list[int]:
+def _in_other_units(written: dict[int, Number], feature: FeatureDefinition | None) -> list[int]:
     """Only one unit can be dropped, and only if it follows many numbers: "2 severe" has none."""
     units = Counter(number.unit for number in written.values() if number.unit)
     usual = [unit for unit, numbers in units.most_common(1) if numbers > 5 or len(units) == 1]
+    if feature:
+        usual = [feature.unit] if feature.unit else list(units)
     return [spelling for spelling, number in written.items() if number.unit not in ("", *usual)]

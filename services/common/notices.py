@@ -2,7 +2,51 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from featpick.services.common.records import Record
+
+Severity = Literal["leak", "doubt", "note"]
+"""A leak blocks publishing its feature, a doubt bears on the answer, and a note is a record."""
+
+SEVERITIES: dict[str, Severity] = {
+    # Reading a file and its columns
+    "layout": "doubt",
+    "bounds": "note",
+    "sentinel": "note",
+    "text_in_numbers": "note",
+    "wild_values": "note",
+    # Building the cohort
+    "suspected_leak": "leak",
+    "duplicate_rows": "doubt",
+    "external_column": "doubt",
+    "external_overlap": "doubt",
+    "few_events": "doubt",
+    "positive_class": "doubt",
+    "unmatched_value": "doubt",
+    "repeated_patients": "note",
+    # Splitting, preparing and ranking
+    "imputed_from_all_features": "doubt",
+    "small_test_class": "doubt",
+    "smote_few_neighbours": "doubt",
+    "fewer_folds": "note",
+    "k_capped": "note",
+    "padded_ranking": "note",
+    "prevalence_ranking": "note",
+    "rare_codes": "note",
+    "rfecv_size": "note",
+    "rows_unused": "note",
+    # The answer
+    "contains_reference": "doubt",
+    "leans_on_missingness": "doubt",
+    "no_signal": "doubt",
+    "nothing_to_recommend": "doubt",
+    "nothing_within_limits": "doubt",
+    "overfitted_reference": "doubt",
+    "selection_bias": "doubt",
+    "served_ranking_differs": "doubt",
+    "unstable_selection": "doubt",
+}
 
 
 class Removal(Record):
@@ -33,8 +77,14 @@ class Exclusion(Record):
 
 
 class Notice(Record):
-    """A warning. One with the code `suspected_leak` blocks publishing its feature."""
+    """A warning, whose `code` is one of `SEVERITIES`."""
 
     code: str
     feature: str | None = None
     message: str
+    remedy: str | None = Field(None, exclude_if=lambda line: line is None)  # a spec line
+
+    @property
+    def severity(self) -> Severity:
+        """A code that this release does not know is taken as a doubt."""
+        return SEVERITIES.get(self.code, "doubt")

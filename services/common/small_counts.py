@@ -33,6 +33,14 @@ def withheld(counts: Ints, order: Iterable[int], already: Iterable[int] = ()) ->
     return hidden
 
 
+def reportable(counts: Iterable[int]) -> list[int | None]:
+    """The parts of a known total, with None for each that `withheld` hides, smallest first."""
+    parts = np.array([*counts], np.intp)
+    order = [part for part in np.argsort(parts, kind="stable").tolist() if parts[part]]
+    hidden = withheld(parts[:, None], order)
+    return [None if part in hidden else count for part, count in enumerate(parts.tolist())]
+
+
 def withheld_levels(counts: Ints, is_missing: Bools) -> tuple[set[int], set[int]]:
     """The levels to hide overall, and by class, of (levels, sides of a split, classes) `counts`.
 

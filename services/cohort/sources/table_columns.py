@@ -1,62 +1,96 @@
-"""Gather a table's usable columns into the matrix of features, and account for the others."""
+"""Features from the main table's own columns."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
-from featpick.services.cohort.cohort import Grouping
-from featpick.services.cohort.patients import by_identifier
-from featpick.services.columns.columns import Column, Columns, Unusable
+from featpick.services.cohort.feature_matrix import FeatureMatrix
+from featpick.services.cohort.sources.base import FeatureBlock, RowIndex
+from featpick.services.columns.columns import Column, Unusable
+from featpick.services.columns.definitions import FeatureDefinition
 from featpick.services.columns.labels import Labels
 from featpick.services.columns.name_matching import name_order, required_features
-from featpick.services.columns.quantities import Quantity, Settled
+from featpick.services.columns.quantities import Quantity
 from featpick.services.columns.roles import Role, constant, role_of, set_aside
 from featpick.services.columns.sentinels import wild_value_notices
 from featpick.services.common import limits
 from featpick.services.common.errors import InputError, LimitError
 from featpick.services.common.notices import Exclusion, Notice
-from featpick.services.numerics.arrays import Floats, Ints
+from featpick.services.common.records import Record
+from featpick.services.numerics.arrays import Floats
 from featpick.services.spec.fields import Spec
+from featpick.services.tables.table import Table
 
 
-class Features:
+class ColumnSource(Record):
+    """Each usable column of the main table is one feature."""
+
+    name: Literal["main"] = "main"
+
+    def main_columns(self, features: Sequence[FeatureDefinition]) -> list[str]:
+        return [feature.name for feature in features]
+
+    def build(self, tables: Mapping[str, Table], index: RowIndex, spec: Spec) -> FeatureBlock:
+        return _Gathering(index, spec).block()
+
+    def read(
+        self, features: Sequence[FeatureDefinition], tables: Mapping[str, Table], index: RowIndex
+    ) -> FeatureMatrix:
+        values = np.empty((len(index), len(features)), order="F")
+        for position, feature in enumerate(features):
+            values[:, position] = index.columns.as_defined(feature)[index.rows]
+        return _matrix(features, values)
+
+
+def _matrix(features: Sequence[FeatureDefinition], values: Floats) -> FeatureMatrix:
+    levels = {
+        position: tuple(level or "" for level in feature.levels)
+        for position, feature in enumerate(features)
+        if feature.type == "category"
+    }
+    return FeatureMatrix.dense(tuple(feature.name for feature in features), values, levels)
+
+
+class _Gathering:
     """Each column goes straight into the matrix, so that the data is never held a third time."""
 
-    def __init__(self, columns: Columns, spec: Spec, rows: Ints | slice, n_rows: int) -> None:
-        self.names: list[str] = []
-        self.levels: dict[int, tuple[str, ...]] = {}
-        self.settled: dict[str, Settled] = {}
-        self.identifiers: list[str] = []
-        self.identified: list[Grouping] = []
-        self.excluded: list[Exclusion] = []
-        self.notices: list[Notice] = []
-        self._columns, self._spec, self._rows = columns, spec, rows
+    def __init__(self, index: RowIndex, spec: Spec) -> None:
+        self._columns, self._rows, self._spec = index.columns, index.rows, spec
+        self._features: list[FeatureDefinition] = []
+        self._identifiers: dict[str, Floats] = {}
+        self._excluded: list[Exclusion] = []
+        self._notices: list[Notice] = []
         self._required = {name: field for field, name in required_features(spec)}
         self._requested = set(spec.exclude)
-        self._matrix = np.empty((n_rows, len(columns.table.columns)), order="F")
-        for name in sorted(columns.table.names, key=name_order):
-            if name != spec.target:
-                self._consider(name)
+        self._values = np.empty((len(index), len(self._columns.table.columns)), order="F")
 
-    @property
-    def values(self) -> Floats:
-        return self._matrix[:, : len(self.names)]
+    def block(self) -> FeatureBlock:
+        for name in sorted(self._columns.table.names, key=name_order):
+            if name != self._spec.target:
+                self._consider(name)
+        matrix = _matrix(self._features, self._values[:, : len(self._features)])
+        return FeatureBlock(
+            matrix, self._features, self._excluded, self._notices, self._identifiers
+        )
 
     def _consider(self, name: str) -> None:
         column = self._columns.read(name)
         role = self._role(name, column)
         if role in ("patient", "record") and not isinstance(column, Unusable):
-            self.identifiers.append(name)
-            self.identified += filter(None, [by_identifier(name, column, self._rows)])
+            self._identifiers[name] = column.values[self._rows]
         required = self._required.get(name)
         if required and role == "site":
             column, role = self._columns.labels(name), None
         if name in self._requested:
-            self.excluded.append(requested(name))
+            self._excluded.append(requested(name))
             if not required:
                 return
         if exclusion := self._unfit(name, role, column):
             if required:
                 raise refusal(required, exclusion)
-            self.excluded.append(exclusion)
+            self._excluded.append(exclusion)
         elif not isinstance(column, Unusable):
             self._add(name, column)
 
@@ -89,18 +123,16 @@ class Features:
             recorded, varies = bool(column.levels), len(column.levels) > 1
         else:
             recorded, varies = not np.isnan(column.low), column.low < column.high
-            self.notices += column.notices
+            self._notices += column.notices
         if not varies and name not in self._required:
-            self.excluded.append(constant(name, recorded))
+            self._excluded.append(constant(name, recorded))
             return
-        feature = len(self.names)
-        self._matrix[:, feature] = column.values
-        self.names.append(name)
+        self._values[:, len(self._features)] = column.values
         if isinstance(column, Labels):
-            self.levels[feature] = column.levels
+            self._features.append(column.definition(name))
         else:
-            self.settled[name] = Settled.by(column)
-            self.notices += wild_value_notices(name, column.values, column.low, column.high)
+            self._features.append(replace(column.definition, signed=column.low < 0))
+            self._notices += wild_value_notices(name, column.values, column.low, column.high)
 
 
 def requested(name: str) -> Exclusion:

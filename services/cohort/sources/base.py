@@ -1,0 +1,58 @@
+"""What every source of features provides."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from featpick.services.cohort.feature_matrix import FeatureMatrix
+from featpick.services.columns.columns import Columns
+from featpick.services.columns.definitions import FeatureDefinition
+from featpick.services.common.notices import Exclusion, Notice
+from featpick.services.numerics.arrays import Floats, Ints
+from featpick.services.spec.fields import Spec
+from featpick.services.tables.table import Table
+
+
+@dataclass(frozen=True)
+class RowIndex:
+    """The rows of the main table that features are wanted for."""
+
+    columns: Columns  # the main table, whose columns are named as the sources expect
+    rows: Ints | slice
+
+    def __len__(self) -> int:
+        return self.columns.table.n_rows if isinstance(self.rows, slice) else len(self.rows)
+
+
+@dataclass(frozen=True)
+class FeatureBlock:
+    """The features that one source found, and its account of what it left out."""
+
+    matrix: FeatureMatrix
+    definitions: list[FeatureDefinition]  # in the matrix's order
+    excluded: list[Exclusion] = field(default_factory=list)
+    notices: list[Notice] = field(default_factory=list)
+    identifiers: dict[str, Floats] = field(default_factory=dict)  # who each row is, by column
+
+
+class FeatureSource(Protocol):
+    """Turns one table into features of the main table's rows.
+
+    A source is a `Record` of settings alone, so that a `FeatureSchema` can store it. A new one
+    joins `Source` in schema.py and `_sources` in building.py.
+    """
+
+    @property
+    def name(self) -> str:
+        """Its table's key in `tables`, and the `source` of its features."""
+
+    def main_columns(self, features: Sequence[FeatureDefinition]) -> list[str]:
+        """The columns of the main table that reading these features needs."""
+
+    def build(self, tables: Mapping[str, Table], index: RowIndex, spec: Spec) -> FeatureBlock:
+        """Decide which features there are, and read them."""
+
+    def read(
+        self, features: Sequence[FeatureDefinition], tables: Mapping[str, Table], index: RowIndex
+    ) -> FeatureMatrix:
+        """Read features that `build` defined, deciding nothing."""

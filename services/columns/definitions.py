@@ -1,0 +1,37 @@
+"""What was decided about one feature, so that any other table can be read the same way."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+MAIN = "main"
+"""The name of the main table, among the sources of features."""
+
+Notation = Literal["decimal", "yes_no", "checkbox"]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class FeatureDefinition:
+    """One feature. It is a dataclass, not a `Record`, because there can be a million codes.
+
+    Attributes
+    ----------
+    name : the feature's name, which for the main table is its column's.
+    source : the name of the `FeatureSource` that it comes from.
+    type : a code is a flag that is 1 where a long table lists it.
+    missing_codes : the numbers that stand for "not recorded".
+    levels : a category's levels, in the order that its values index; None for one that is hidden.
+    exact : whether a cell must spell its level, so that 250.0 does not stand for 250.00.
+    notation : how a number is written. In a checkbox, a blank is 0.
+    unit : the unit that followed the numbers, if one did.
+    signed : whether real values can be negative.
+    """
+
+    name: str
+    source: str = MAIN
+    type: Literal["number", "category", "code"] = "number"
+    missing_codes: tuple[float, ...] = ()
+    levels: tuple[str | None, ...] = ()
+    exact: bool = False
+    notation: Notation = "decimal"
+    unit: str | None = None
+    signed: bool = False
