@@ -8,7 +8,15 @@ from featpick import __version__
 from featpick.api import openapi
 from featpick.api.access.rules import Rules, needs, public
 from featpick.api.middleware import AccessMiddleware
-from featpick.api.routes import access, datasets, experiments, operations, rankings, results
+from featpick.api.routes import (
+    access,
+    datasets,
+    experiments,
+    operations,
+    publishing,
+    rankings,
+    results,
+)
 from featpick.api.service import Service
 from featpick.api.web import add_pages
 from featpick.services.store.scopes import Scope
@@ -18,7 +26,10 @@ public(operations.get_readiness)
 needs(Scope.METRICS_READ, Scope.AUDIT_READ)(operations.get_metrics)
 
 # Rules are tried in order, so the busiest route comes first.
-ROUTERS = [each.router for each in (rankings, datasets, experiments, results, access, operations)]
+ROUTERS = [
+    each.router
+    for each in (rankings, publishing, datasets, experiments, results, access, operations)
+]
 RULES = Rules(route for router in ROUTERS for route in router.routes)
 
 

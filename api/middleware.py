@@ -12,7 +12,7 @@ from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from featpick.api.access.callers import unauthorized
+from featpick.api.access.callers import PROJECT_HEADER
 from featpick.api.access.rules import Rule, Rules
 from featpick.api.http.problems import problem_response
 from featpick.api.routes.request_context import RequestContext
@@ -64,12 +64,15 @@ class AccessMiddleware:
         if rule and rule.is_public:
             return rule
         service.audit.require_room()
-        authorization = Headers(scope=scope).get("authorization", "")
-        context.caller = caller = await service.callers.identify(authorization)
-        if caller.revoked:
-            raise unauthorized("The key has been revoked.")
+        headers = Headers(scope=scope)
+        context.caller = caller = await service.callers.identify(headers.get("authorization", ""))
+        context.project = next(
+            iter(caller.projects), context.project
+        )  # where a refusal is recorded
+        caller.require_valid()
         service.rate_limit.spend(caller.id, rule.cost if rule else 1)
         context.within_rate = True
+        context.project = await service.callers.project_of(caller, headers.get(PROJECT_HEADER))
         if rule is None:
             raise self._rules.no_such_route(scope["path"])
         if caller.scopes.isdisjoint(rule.scopes):
@@ -112,6 +115,7 @@ def _event(scope: Scope, context: RequestContext, action: str, status: int) -> E
         request_id=context.request_id,
         actor=context.caller.id if context.caller else None,
         actor_name=context.caller.name if context.caller else None,
+        project=context.project,
         address=_address(scope),
         action=action,
         resource=context.resource or (None if may_hold_a_secret else path),

@@ -8,7 +8,7 @@ from weakref import WeakValueDictionary
 from featpick.api.access.admin_key import admin_key
 from featpick.api.access.audit_writer import AuditWriter
 from featpick.api.access.callers import Callers
-from featpick.api.access.lookup_cache import Memory
+from featpick.api.access.lookup_cache import LookupCache
 from featpick.api.access.oidc import Issuer
 from featpick.api.access.rate_limit import RateLimit
 from featpick.api.file_jobs.process_pool import Sandbox
@@ -27,9 +27,9 @@ class Service:
         self.database = database
         self.notify_workers = notify_workers
         self.blobs = open_blob_store(settings)
-        self.memory = Memory(database)
+        self.lookups = LookupCache(database)
         issuer = Issuer(settings) if settings.oidc_issuer else None
-        self.callers = Callers(admin_key(settings), self.memory, issuer)
+        self.callers = Callers(admin_key(settings), self.lookups, issuer)
         self.rate_limit = RateLimit(settings.requests_per_minute)
         self.audit = AuditWriter(database, settings.audited_refusals_per_hour)
         self.metrics = Metrics(database, self.audit)

@@ -14,7 +14,8 @@ class ApiSettings(Settings):
     oidc_issuer: str | None = None
     oidc_audience: str | None = Field(None, validate_default=True)
     oidc_jwks_url: HttpUrl | None = None
-    oidc_scopes_claim: str = "scope"
+    oidc_scopes_claim: str | None = None  # by default `scope`, or else `scp`
+    oidc_project_claim: str | None = None  # without one, every token is of the project `default`
 
     @field_validator("oidc_audience")
     @classmethod

@@ -50,7 +50,7 @@ class Bench:
 
     def _run(self, run: Run) -> Done:
         if run.claim.kind == "snapshot":
-            return Done(self._snapshot(run.claim.key, run.dataset_id))
+            return Done(self._snapshot(run.claim.key, run.claim.project, run.dataset_id))
         started = time.monotonic()
         if self._experiment is None:
             spec = Spec.model_validate(run.claim.spec)
@@ -66,9 +66,9 @@ class Bench:
             return experiment.run_step(run.claim.key, self._outputs, run.device)
         return ResultRows.of(experiment.results(self._outputs))
 
-    def _snapshot(self, reference: str, dataset_id: str) -> Snapshot:
+    def _snapshot(self, reference: str, project: str, dataset_id: str) -> Snapshot:
         path = self._blobs.scratch_dir / dataset_id
-        sources.snapshot(reference, self._settings, path)
+        sources.snapshot(reference, self._settings.for_project(project), path)
         with path.open("rb") as file:
             sha256 = hashlib.file_digest(file, "sha256").hexdigest()
         profile = profile_table(read_table(path)).model_dump(mode="json")

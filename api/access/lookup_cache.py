@@ -1,18 +1,21 @@
 """A cache of keys, projects and current rankings, which most requests look up."""
 
+import asyncio
 import math
 from collections.abc import Callable, Hashable
 from time import monotonic
 from typing import Any, TypeVar
 
 from anyio import to_thread
-from sqlalchemy.orm import Session
 
 from featpick.api.access.shared_call import SharedCall
+from featpick.api.http.problems import unavailable
 from featpick.services.store import changes
 from featpick.services.store.database import Database
 
 T = TypeVar("T")
+
+_PATIENCE_SECONDS = 5
 
 
 class LookupCache:
@@ -32,12 +35,15 @@ class LookupCache:
         """Empty the cache if the database has changed. Call it before each request's lookups."""
         age = monotonic() - self._checked_at
         if age >= changes.LEASE_SECONDS:
-            await self._checks.next()
+            try:
+                await asyncio.wait_for(self._checks.next(), _PATIENCE_SECONDS)
+            except TimeoutError:
+                raise unavailable("The database is not answering.") from None
         elif age >= changes.LEASE_SECONDS / 5:
             self._checks.start()  # ahead of need, so that steady traffic never waits
 
-    async def get(self, query: Callable[[Session, str], T], key: str) -> T:
-        """`query(session, key)`, from the cache if possible. None is never cached."""
+    async def get(self, query: Callable[..., T], *key: str) -> T:
+        """`query(session, *key)`, from the cache if possible. None is never cached."""
         known = self._known  # if it is replaced meanwhile, what is read here is dropped with it
         found: T | None = known.get((query, key))
         if found is None:
@@ -46,9 +52,9 @@ class LookupCache:
                 known[query, key] = found
         return found
 
-    def _read(self, query: Callable[[Session, str], T], key: str) -> T:
+    def _read(self, query: Callable[..., T], key: tuple[str, ...]) -> T:
         with self._database.read() as session:
-            return query(session, key)
+            return query(session, *key)
 
     def _check(self) -> None:
         began = monotonic()
@@ -56,6 +62,3 @@ class LookupCache:
         if stamp != self._stamp:
             self._stamp, self._known = stamp, {}
         self._checked_at = began
-
-
-Memory = LookupCache

@@ -78,7 +78,8 @@ class Rules(list[Rule]):
             assert isinstance(route, APIRoute)
             if route.endpoint not in _declared:
                 raise TypeError(f"the route {route.path} has neither @needs nor @public")
-            self.extend(_declared[route.endpoint](method, route.path) for method in route.methods)
+            rule = _declared[route.endpoint]
+            self.extend(rule(method, route.path) for method in route.methods or ())
         self.extend(Rule("GET", path) for path in _PUBLIC_FILES)
 
     def find(self, method: str, path: str) -> Rule | None:

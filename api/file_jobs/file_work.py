@@ -5,6 +5,7 @@ from typing import Any
 
 import psutil
 
+from featpick.api.file_jobs.brief_spec import brief_spec as brief_spec
 from featpick.services.cohort.building import check_columns
 from featpick.services.columns.profile import profile_table
 from featpick.services.evaluation.folds.plan import resolve

@@ -15,18 +15,27 @@ from featpick.api.http.bodies import NOT_JSON, TOO_DEEP
 from featpick.services.common.errors import ConflictError, FeatpickError, InputError, NotFoundError
 from featpick.services.store.database import UNAVAILABLE
 from featpick.services.store.experiments import QueueFullError
+from featpick.services.store.projects import URL_SAFE
 from featpick.services.store.publication import UnacknowledgedLeakError
-from featpick.services.store.rankings import StaleError
+from featpick.services.store.ranking_changes import (
+    NameDiffersInCaseError,
+    NameTakenError,
+    OtherOutcomeError,
+    StaleError,
+    WithdrawnError,
+)
 
 MEDIA_TYPE = "application/problem+json"
 
 MEANINGS = {
     400: "The body could not be parsed.",
     401: "The key or token is absent, unknown, expired or revoked.",
-    403: "The caller lacks the scope.",
+    403: "The caller lacks the scope or the project, or the name is another project's.",
     404: "Nothing has that id or name.",
+    408: "The upload stalled.",
     409: "The request does not fit the current state.",
-    412: "The current version is no longer the one that `If-Match` names.",
+    410: "The ranking was withdrawn; `detail` has the reason.",
+    412: "The current version is not what `If-Match` or `If-None-Match` expects.",
     413: "The body is larger than the limit.",
     422: "The request cannot be used as given; `detail` says why.",
     428: "`If-Match` is required.",
@@ -35,12 +44,26 @@ MEANINGS = {
     507: "The server's disk is full.",
 }
 
-_STATUSES = ((NotFoundError, 404), (StaleError, 412), (ConflictError, 409), (InputError, 422))
+_STATUSES = (
+    (NotFoundError, 404),
+    (NameTakenError, 403),
+    (StaleError, 412),
+    (ConflictError, 409),
+    (InputError, 422),
+)
+_CODES: dict[type[Exception], str] = {
+    NameDiffersInCaseError: "name_differs_in_case",
+    NameTakenError: "name_taken",
+    OtherOutcomeError: "other_outcome",
+    StaleError: "stale",
+    UnacknowledgedLeakError: "unacknowledged_leak",
+    WithdrawnError: "withdrawn",
+}
 
 PATTERNS_IN_WORDS = {
     r"\S": "it cannot be blank.",
     r"^[^\x00]*$": "it cannot hold a NUL character.",
-    r"^[A-Za-z0-9][A-Za-z0-9._-]*$": "use only letters, digits, '.', '_' and '-', with no spaces, "
+    URL_SAFE: "use only letters, digits, '.', '_' and '-', with no spaces, "
     "and start with a letter or a digit.",
 }
 
@@ -53,9 +76,21 @@ class ProblemDetails(BaseModel):
     status: int
     detail: str = Field(description="The cause, in one line. It never holds a cell's value.")
     request_id: str = Field(description="Also in `X-Request-ID`, the logs and the audit trail.")
+    code: str | None = Field(None, description="Tells apart the causes that share a status.")
+    ranking: str | None = Field(None, description="The name that differs only in letter case.")
     suspected_leaks: list[str] | None = Field(
         None, description="The features to `acknowledge`, when they block publishing."
     )
+
+
+class RefusalError(HTTPException):
+    """An HTTP error whose problem document has a `code`."""
+
+    def __init__(
+        self, status: int, code: str, detail: str, headers: Mapping[str, str] | None = None
+    ) -> None:
+        super().__init__(status, detail, headers)
+        self.code = code
 
 
 def unavailable(detail: str) -> HTTPException:
@@ -75,6 +110,8 @@ def problem_response(error: Exception, request_id: str) -> Response:
         status=status,
         detail=_in_words(detail),
         request_id=request_id,
+        code=error.code if isinstance(error, RefusalError) else _CODES.get(type(error)),
+        ranking=error.existing if isinstance(error, NameDiffersInCaseError) else None,
         suspected_leaks=error.features if isinstance(error, UnacknowledgedLeakError) else None,
     )
     return Response(problem.model_dump_json(exclude_none=True), status, headers, MEDIA_TYPE)

@@ -10,6 +10,7 @@ from featpick.api.service import Service
 from featpick.services.common.errors import InputError, NotFoundError
 from featpick.services.spec.fields import Spec
 from featpick.services.store import datasets, workers
+from featpick.services.store.publication import Actor
 from featpick.services.store.sources import check_reference, is_reference
 
 
@@ -18,9 +19,9 @@ class AtHand(NamedTuple):
     files: dict[str, Path] | None  # if all are uploads, and small enough to read at once
 
 
-async def admit(service: Service, spec: Spec) -> Spec:
+async def admit(service: Service, actor: Actor, spec: Spec) -> Spec:
     """The spec with its defaults filled in. Raises InputError."""
-    columns, files = await to_thread.run_sync(_at_hand, service, spec)
+    columns, files = await to_thread.run_sync(_at_hand, service, actor.project, spec)
     try:
         resolved = await service.sandbox.call("check", spec, columns, files)
     except CrashError:
@@ -29,16 +30,18 @@ async def admit(service: Service, spec: Spec) -> Spec:
     return cast(Spec, resolved)
 
 
-def _at_hand(service: Service, spec: Spec) -> AtHand:
+def _at_hand(service: Service, project: str, spec: Spec) -> AtHand:
     names = {str(spec.dataset), *spec.datasets(), *([spec.codes.dataset] if spec.codes else [])}
     references = set(filter(is_reference, names))
     for reference in sorted(references):
-        check_reference(reference, service.settings)
+        check_reference(reference, service.settings.for_project(project))
     with service.database.read() as session:
         if spec.device == "cuda" and not workers.gpu_alive(session):
             raise InputError("spec.device: no GPU worker is alive; start one, or use `auto`.")
         try:
-            uploads = {name: datasets.get(session, name) for name in names - references}
+            uploads = {
+                name: datasets.get(session, name, project=project) for name in names - references
+            }
         except NotFoundError:
             raise InputError(
                 "The spec names a dataset that is neither an uploaded dataset's id nor a "

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Annotated, Any
 
 from anyio import to_thread
-from fastapi import APIRouter, Body, Query, Request, Response
+from fastapi import APIRouter, Body, Depends, Query, Request, Response
 from pydantic import BeforeValidator
 
 from featpick.api.access.rules import needs
@@ -13,26 +13,30 @@ from featpick.api.http.bodies import plain_json
 from featpick.api.http.paging import BY_AGE, Page, Paging
 from featpick.api.http.problems import documented
 from featpick.api.http.uploads import Upload, received
-from featpick.api.routes.request_context import Context, RequestContext
+from featpick.api.routes.request_context import Context, RequestContext, own_dataset
 from featpick.api.routes.schemas import Dataset, DatasetListing
 from featpick.services.common.errors import InputError, suggestion
 from featpick.services.common.limits import MAX_UPLOAD_BYTES
 from featpick.services.spec.fields import Name
-from featpick.services.store import datasets
+from featpick.services.store import datasets, dependents
+from featpick.services.store.dependents import Dependents
 from featpick.services.store.dictionary import Entry
 from featpick.services.store.scopes import Scope
 
-router = APIRouter(prefix="/datasets", tags=["datasets"])
+router = APIRouter(prefix="/datasets", tags=["datasets"], dependencies=[Depends(own_dataset)])
 
 MAX_DICTIONARY_BYTES = 64 * 2**20
 
-_FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+_FILE = {
+    "text/csv": {"schema": {"type": "string"}},
+    "application/octet-stream": {"schema": {"type": "string", "format": "binary"}},
+}
 
 
 @router.post(
     "",
     status_code=201,
-    responses=documented(507),
+    responses=documented(408, 507),
     openapi_extra={"requestBody": {"required": True, "content": _FILE}},
 )
 @needs(Scope.DATASETS_WRITE, max_body=MAX_UPLOAD_BYTES)
@@ -44,7 +48,7 @@ async def upload_dataset(
 ) -> Dataset:
     """The body is the file itself. Its format is told from its content."""
     if request.headers.get("content-type", "").startswith("multipart/"):
-        raise InputError("Send the file itself as the body, not a form: curl --data-binary @FILE")
+        raise InputError(f"Send the file itself as the body, not a form.{_curl_hint(request)}")
     async with received(request, context.service.blobs.scratch_dir) as upload:
         try:
             profile = await context.service.sandbox.call("profile", upload.path)
@@ -54,13 +58,19 @@ async def upload_dataset(
             # The reader would take every cell for a column's name, and could quote one.
             if upload.size_bytes and await to_thread.run_sync(upload.is_one_line_of_text):
                 raise InputError(
-                    "The body has no line breaks, so it is no table. With curl, use "
-                    "--data-binary @FILE, since -d removes them."
+                    f"The file has no line breaks, so it is no table.{_curl_hint(request)}"
                 ) from None
             raise
         dataset = await to_thread.run_sync(_keep, context, upload, name, profile)
     context.resource = response.headers["Location"] = f"/datasets/{dataset.id}"
     return dataset
+
+
+def _curl_hint(request: Request) -> str:
+    is_curl = request.headers.get("user-agent", "").startswith("curl/")
+    return (
+        " Use --data-binary @FILE: -d removes line breaks, and -F makes a form." if is_curl else ""
+    )
 
 
 def _keep(
@@ -76,6 +86,7 @@ def _keep(
             size_bytes=upload.size_bytes,
             profile=profile,
             principal=context.actor.id,
+            project=context.project,
         )
     return Dataset.model_validate(row)
 
@@ -83,17 +94,29 @@ def _keep(
 @router.get("")
 @needs(Scope.DATASETS_WRITE, Scope.EXPERIMENTS_RUN)
 def list_datasets(context: Context, paging: Paging) -> Page[DatasetListing]:
-    """Newest first."""
-    with context.service.database.read() as session:
-        return paging.page(BY_AGE, partial(datasets.page, session), DatasetListing.model_validate)
+    """The project's, newest first."""
+    with context.reading() as session:
+        return paging.page(
+            BY_AGE,
+            partial(datasets.page, session, project=context.project),
+            DatasetListing.model_validate,
+        )
 
 
 @router.get("/{id}")
 @needs(Scope.DATASETS_WRITE, Scope.EXPERIMENTS_RUN)
 def get_dataset(context: Context, id: str) -> Dataset:
     """Its profile and dictionary. No route returns its rows."""
-    with context.service.database.read() as session:
+    with context.reading() as session:
         return Dataset.model_validate(datasets.get(session, id))
+
+
+@router.get("/{id}/dependents")
+@needs(Scope.DATASETS_WRITE, Scope.EXPERIMENTS_RUN)
+def get_dataset_dependents(context: Context, id: str) -> Dependents:
+    """The experiments that name it, and the versions published from them."""
+    with context.reading() as session:
+        return dependents.of_dataset(session, context.project, id)
 
 
 @router.delete("/{id}", status_code=204, responses=documented(409))

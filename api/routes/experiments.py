@@ -1,28 +1,30 @@
 """Submitting, following, cancelling and deleting experiments."""
 
 import asyncio
-import hashlib
-import json
-from functools import partial
-from typing import Annotated
+from typing import Annotated, Any
 
 from anyio import to_thread
-from fastapi import APIRouter, Header, Query, Response
+from fastapi import APIRouter, Depends, Query, Response
 
 from featpick.api.access.rules import needs
 from featpick.api.http.bodies import checked
 from featpick.api.http.paging import BY_AGE, Page, Paging
 from featpick.api.http.problems import documented
 from featpick.api.routes.admission import admit
-from featpick.api.routes.request_context import Context, RequestContext
-from featpick.api.routes.schemas import ExperimentDetails, ListedExperiment, Submission
+from featpick.api.routes.experiment_replies import ExperimentDetails, ListedExperiment, described
+from featpick.api.routes.request_context import Context, RequestContext, own_experiment
+from featpick.api.routes.schemas import IdempotencyKey, Submission
 from featpick.services.spec.fields import Name, Spec
-from featpick.services.store import experiments
-from featpick.services.store.experiments import Idempotency
+from featpick.services.store import dependents, experiments
+from featpick.services.store.dependents import Dependents
+from featpick.services.store.idempotency import Idempotency
+from featpick.services.store.paging import Position
 from featpick.services.store.scopes import Scope
 from featpick.services.store.tables.jobs import UNFINISHED, Status
 
-router = APIRouter(prefix="/experiments", tags=["experiments"])
+router = APIRouter(
+    prefix="/experiments", tags=["experiments"], dependencies=[Depends(own_experiment)]
+)
 
 LONGEST_WAIT_SECONDS = 60
 
@@ -35,10 +37,6 @@ Wait = Annotated[
         f"More than {LONGEST_WAIT_SECONDS} counts as {LONGEST_WAIT_SECONDS}.",
     ),
 ]
-IdempotencyKey = Annotated[
-    Name | None,
-    Header(alias="Idempotency-Key", description="A retry with the same key gets the same job."),
-]
 
 
 @router.post("", status_code=202)
@@ -48,37 +46,33 @@ async def submit_experiment(
     response: Response,
     submission: Annotated[Submission, checked(Submission, "spec")],
     key: IdempotencyKey = None,
+    rerun_of: Annotated[Name | None, Query(description="The experiment that it repeats.")] = None,
 ) -> ExperimentDetails:
     """Queue an experiment. Whatever can be checked at once is a 422, not a failed job."""
     spec = Spec.model_construct(submission.model_fields_set, **dict(submission))
     if key is None:
-        experiment = await _submit(context, spec, None)
+        experiment = await _submit(context, spec, rerun_of, None)
     else:
-        idempotency = Idempotency(key, _fingerprint(spec))
+        idempotency = Idempotency.of(key, spec)
         # The database keeps a key to one job; taking turns saves checking the data each time.
         async with context.service.submissions.setdefault((context.actor.id, key), asyncio.Lock()):
             original = await to_thread.run_sync(_replay, context, idempotency)
-            experiment = original or await _submit(context, spec, idempotency)
+            experiment = original or await _submit(context, spec, rerun_of, idempotency)
     context.resource = response.headers["Location"] = f"/experiments/{experiment.id}"
     return experiment
 
 
-def _fingerprint(spec: Spec) -> str:
-    given = spec.model_dump(mode="json", exclude_unset=True)
-    return hashlib.sha256(json.dumps(given, sort_keys=True).encode()).hexdigest()
-
-
 def _replay(context: RequestContext, idempotency: Idempotency) -> ExperimentDetails | None:
-    with context.service.database.read() as session:
-        original = experiments.replay(session, context.actor.id, idempotency)
-        return ExperimentDetails.of(original) if original else None
+    with context.reading() as session:
+        original = experiments.replay(session, context.actor.id, context.project, idempotency)
+        return described(context, session, [original])[0] if original else None
 
 
 async def _submit(
-    context: RequestContext, spec: Spec, idempotency: Idempotency | None
+    context: RequestContext, spec: Spec, rerun_of: str | None, idempotency: Idempotency | None
 ) -> ExperimentDetails:
     service = context.service
-    resolved = await admit(service, spec)
+    resolved = await admit(service, context.actor, spec)
 
     def queue() -> ExperimentDetails:
         with service.database.write() as session:
@@ -86,11 +80,15 @@ async def _submit(
                 session,
                 resolved,
                 principal=context.actor.id,
+                principal_name=context.actor.name,
+                project=context.project,
+                rerun_of=rerun_of,
                 max_unfinished=service.settings.max_queued_jobs,
                 idempotency=idempotency,
             )
+            [experiment] = described(context, session, [row])
         service.notify_workers()
-        return ExperimentDetails.of(row)
+        return experiment
 
     return await to_thread.run_sync(queue)
 
@@ -100,26 +98,46 @@ async def _submit(
 def list_experiments(
     context: Context, paging: Paging, status: Status | None = None
 ) -> Page[ListedExperiment]:
-    """Newest first."""
-    with context.service.database.read() as session:
-        fetch = partial(experiments.page, session, status=status)
-        return paging.page(BY_AGE, fetch, ListedExperiment.of)
+    """The project's, newest first."""
+    with context.reading() as session:
+
+        def fetch(limit: int, after: Position | None) -> list[ExperimentDetails]:
+            rows = experiments.page(session, limit, after, status, project=context.project)
+            return described(context, session, rows)
+
+        return paging.page(BY_AGE, fetch, lambda each: ListedExperiment(**dict(each)))
 
 
 @router.get("/{id}")
 @needs(Scope.EXPERIMENTS_RUN, Scope.REPORTS_READ)
 async def get_experiment(context: Context, id: str, wait: Wait = 0) -> ExperimentDetails:
     """Its status, its progress and, if it failed, why."""
-
-    def look() -> ExperimentDetails:
-        with context.service.database.read() as session:
-            return ExperimentDetails.of(experiments.get(session, id))
-
-    experiment = await to_thread.run_sync(look)
+    experiment = await to_thread.run_sync(_look, context, id)
     if wait and experiment.status in UNFINISHED:
         await context.service.waiting_room.until_ended(id, min(wait, LONGEST_WAIT_SECONDS))
-        experiment = await to_thread.run_sync(look)
+        experiment = await to_thread.run_sync(_look, context, id)
     return experiment
+
+
+def _look(context: RequestContext, experiment_id: str) -> ExperimentDetails:
+    with context.reading() as session:
+        return described(context, session, [experiments.get(session, experiment_id)])[0]
+
+
+@router.get("/{id}/spec")
+@needs(Scope.EXPERIMENTS_RUN, Scope.REPORTS_READ)
+async def get_brief_spec(context: Context, id: str) -> dict[str, Any]:
+    """Its spec without the defaults, to edit and submit again."""
+    spec = Spec.model_validate((await to_thread.run_sync(_look, context, id)).spec)
+    return dict(await context.service.sandbox.call("brief_spec", spec))
+
+
+@router.get("/{id}/dependents")
+@needs(Scope.EXPERIMENTS_RUN, Scope.REPORTS_READ)
+def get_experiment_dependents(context: Context, id: str) -> Dependents:
+    """Its reruns, and the versions published from it."""
+    with context.reading() as session:
+        return dependents.of_experiment(session, id)
 
 
 @router.post("/{id}/cancel", responses=documented(409))
@@ -127,7 +145,7 @@ async def get_experiment(context: Context, id: str, wait: Wait = 0) -> Experimen
 def cancel_experiment(context: Context, id: str) -> ExperimentDetails:
     """Cancelling twice is harmless. One that has succeeded or failed cannot be cancelled."""
     with context.service.database.write() as session:
-        return ExperimentDetails.of(experiments.cancel(session, id))
+        return described(context, session, [experiments.cancel(session, id)])[0]
 
 
 @router.delete("/{id}", status_code=204)

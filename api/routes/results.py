@@ -1,25 +1,32 @@
 """What a finished experiment found."""
 
 import re
+from collections.abc import Callable
 from typing import Annotated
 
 from anyio import to_thread
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.responses import HTMLResponse
 
 from featpick.api.access.rules import needs
 from featpick.api.http.problems import documented
-from featpick.api.routes.request_context import Context, RequestContext
+from featpick.api.routes.experiment_replies import file_stem
+from featpick.api.routes.request_context import Context, RequestContext, own_experiment
 from featpick.api.routes.schemas import LARGEST_NUMBER
 from featpick.services.report.tables import to_csv
 from featpick.services.results.background import Background
 from featpick.services.results.document import RankedFeature, Results
 from featpick.services.spec.fields import Name
-from featpick.services.store import features, results
+from featpick.services.store import experiments, features, results
 from featpick.services.store.features import Features
 from featpick.services.store.scopes import Scope
 
-router = APIRouter(prefix="/experiments/{id}", tags=["results"], responses=documented(409))
+router = APIRouter(
+    prefix="/experiments/{id}",
+    tags=["results"],
+    responses=documented(409),
+    dependencies=[Depends(own_experiment)],
+)
 
 _CSV = {"text/csv": {"schema": {"type": "string"}}}
 _REPORT_POLICY = (
@@ -28,20 +35,37 @@ _REPORT_POLICY = (
 )
 
 
+Excel = Annotated[
+    bool, Query(description="Start with a byte-order mark, by which Excel knows CSV to be UTF-8.")
+]
+
+
+def _download_name(context: Context, id: str) -> Callable[[str], dict[str, str]]:
+    with context.reading() as session:
+        stem = file_stem(experiments.get(session, id))
+    return lambda ending: {"Content-Disposition": f'inline; filename="{stem}-{ending}"'}
+
+
+Named = Annotated[Callable[[str], dict[str, str]], Depends(_download_name)]
+"""Gives the header that names a download, from the end of its name."""
+
+
 @router.get("/results", response_model=Results)
 @needs(Scope.REPORTS_READ)
-def get_results(context: Context, id: str) -> Response:
+def get_results(context: Context, id: str, named: Named) -> Response:
     """The document that `featpick run` writes as results.json."""
-    return Response(_document(context, id), media_type="application/json")
+    return Response(_document(context, id), 200, named("results.json"), "application/json")
 
 
 @router.get("/report", response_class=HTMLResponse)
 @needs(Scope.REPORTS_READ)
-async def get_report(context: Context, id: str) -> Response:
+async def get_report(context: Context, id: str, named: Named) -> Response:
     """One self-contained HTML file."""
     document, background = await to_thread.run_sync(_with_background, context, id)
     page = await context.service.sandbox.call("report", document, background)
-    return HTMLResponse(page, headers={"Content-Security-Policy": _REPORT_POLICY})
+    return HTMLResponse(
+        page, 200, {"Content-Security-Policy": _REPORT_POLICY} | named("report.html")
+    )
 
 
 @router.get("/features", response_model=Features, responses={200: {"content": _CSV}})
@@ -50,35 +74,48 @@ def get_features(
     context: Context,
     request: Request,
     id: str,
+    named: Named,
     selector: Annotated[Name | None, Query()] = None,
     top: Annotated[int | None, Query(ge=1, le=LARGEST_NUMBER)] = None,
+    excel: Excel = False,
 ) -> Response:
-    """The recommended features; with `selector`, its whole ranking. CSV by `Accept: text/csv`."""
-    with context.service.database.read() as session:
+    """The recommended features; with `selector`, its whole ranking. CSV by `Accept: text/csv`.
+
+    In CSV, the features that are always included come last, with no rank.
+    """
+    with context.reading() as session:
         found = features.find(session, id, selector, top)
-    if _prefers_csv(request.headers.get("accept", "")):
-        rows = [list(row.model_dump().values()) for row in found.features]
-        body, media_type = to_csv(list(RankedFeature.model_fields), rows), "text/csv"
-    else:
-        body, media_type = found.model_dump_json(), "application/json"
-    return Response(body, media_type=media_type, headers={"Vary": "Accept"})
+    vary = {"Vary": "Accept"}
+    if not _prefers_csv(request.headers.get("accept", "")):
+        return Response(found.model_dump_json(), 200, vary, "application/json")
+    columns = list(RankedFeature.model_fields)
+    listed = [*map(dict, found.features), *({"feature": name} for name in found.always_include)]
+    table = to_csv(columns, [[row.get(column) for column in columns] for row in listed])
+    return _csv_reply(table, excel, vary | named("features.csv"))
 
 
 @router.get("/rankings", response_class=Response, responses={200: {"content": _CSV}})
 @needs(Scope.REPORTS_READ)
-async def get_every_ranking(context: Context, id: str) -> Response:
+async def get_every_ranking(
+    context: Context, id: str, named: Named, excel: Excel = False
+) -> Response:
     """Every selector's whole ranking: the features.csv that `featpick run` writes."""
     document = await to_thread.run_sync(_document, context, id)
-    return Response(await context.service.sandbox.call("rankings", document), media_type="text/csv")
+    table = await context.service.sandbox.call("rankings", document)
+    return _csv_reply(table, excel, named("rankings.csv"))
+
+
+def _csv_reply(table: str, excel: bool, headers: dict[str, str]) -> Response:
+    return Response(table.encode("utf-8-sig" if excel else "utf-8"), 200, headers, "text/csv")
 
 
 def _document(context: RequestContext, experiment_id: str) -> str:
-    with context.service.database.read() as session:
+    with context.reading() as session:
         return results.document(session, experiment_id)
 
 
 def _with_background(context: RequestContext, experiment_id: str) -> tuple[str, Background]:
-    with context.service.database.read() as session:
+    with context.reading() as session:
         return results.document(session, experiment_id), results.background(session, experiment_id)
 
 

@@ -1,19 +1,28 @@
-"""The bodies of requests and replies, beyond the spec, the results and a published ranking."""
+"""The bodies of requests and replies, beyond experiments and the stored documents."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
+from fastapi import Header
 from pydantic import BaseModel, ConfigDict, Field
 
 from featpick.services.columns.profile import Profile
-from featpick.services.spec.fields import Section, Spec
+from featpick.services.spec.fields import Name, Section, Spec
 from featpick.services.store.audit import Outcome
 from featpick.services.store.dictionary import Entry
-from featpick.services.store.publication import Reason
+from featpick.services.store.publication import Publication, PublishedRanking, Readers, Reason
+from featpick.services.store.ranking_diff import Diff
+from featpick.services.store.rankings import State
 from featpick.services.store.scopes import Scope
-from featpick.services.store.tables import jobs
+from featpick.services.store.tables.access import KeyState
+from featpick.services.store.tables.rankings import Action
 
 LARGEST_NUMBER = 2**31 - 1
+
+IdempotencyKey = Annotated[
+    Name | None,
+    Header(alias="Idempotency-Key", description="A retry with the same key makes nothing new."),
+]
 
 
 class Reply(BaseModel):
@@ -22,6 +31,7 @@ class Reply(BaseModel):
 
 class DatasetListing(Reply):
     id: str
+    project: str
     name: str | None
     source: str | None = Field(description="The reference that it is a snapshot of.")
     sha256: str
@@ -43,85 +53,107 @@ class Submission(Spec):
     dataset: str = Field(description="A dataset's id, or a reference to a configured source.")
 
 
-class Progress(Reply):
-    done: int
-    total: int | None = Field(description="Tasks in all; null until the data have been read.")
-    fraction: float
-
-
-class Failure(Reply):
-    code: str
-    message: str
-
-
-class ListedExperiment(Reply):
-    id: str
-    name: str | None
-    dataset: str
-    target: str
-    status: jobs.Status
-    progress: Progress
-    error: Failure | None
-    created_by: str
-    created_at: datetime
-    started_at: datetime | None
-    finished_at: datetime | None
-
-    @classmethod
-    def of(cls, row: jobs.Experiment) -> Self:
-        done, total = row.tasks_done, row.tasks_total
-        error = {"code": row.error_code, "message": row.error_message}
-        derived = {
-            "dataset": row.spec["dataset"],
-            "target": row.spec["target"],
-            "progress": Progress(done=done, total=total, fraction=done / total if total else 0),
-            "error": error if row.error_code else None,
-        }
-        stored = {name: getattr(row, name) for name in cls.model_fields.keys() - derived}
-        return cls.model_validate(stored | derived)
-
-
-class ExperimentDetails(ListedExperiment):
-    spec: dict[str, Any] = Field(description="With every default filled in.")
-
-
 class Move(Section):
     version: Annotated[int, Field(ge=1, le=LARGEST_NUMBER)]
     reason: Reason
+
+
+class Withdrawal(Section):
+    reason: Reason
+
+
+class NewReaders(Section):
+    readers: Readers
+    reason: Reason
+
+
+class Proposal(Publication):
+    """A publication whose reason need not be written yet."""
+
+    reason: Reason = "(not given yet)"
 
 
 class VersionListing(Reply):
     name: str
     version: int
     current: bool = True
+    experiment: str
     target: str
+    positive: str | None
     selector: str | None
     reference: str | None
     classifier: str
     k: int
+    metric: str
+    score: float | None
+    basis: str | None
     roc_auc: float | None
     published_by: str
     published_at: datetime
     reason: str
 
 
+class RankingState(VersionListing):
+    """A ranking with its current version or, if it is withdrawn, the one served last."""
+
+    project: str
+    readers: list[str] = Field(description='The other projects that may read it; ["*"] is all.')
+    withdrawn: bool
+    withdrawn_because: str | None
+    etag: str = Field(description="Of that version, for `If-Match`.")
+
+    @classmethod
+    def of(cls, state: State) -> Self:
+        withdrawn = state.withdrawn_because is not None
+        return cls(
+            **dict(VersionListing.model_validate(state.current.row)) | {"current": not withdrawn},
+            project=state.project,
+            readers=state.readers,
+            withdrawn=withdrawn,
+            withdrawn_because=state.withdrawn_because,
+            etag=state.current.etag,
+        )
+
+
+class Preview(Reply):
+    ranking: PublishedRanking
+    suspected_leaks: list[str] = Field(description="The features that need `acknowledge`.")
+    replaces: RankingState | None
+    diff: Diff | None = Field(description="From what it replaces.")
+
+
 class MoveListing(Reply):
-    action: Literal["publish", "rollback", "roll_forward"]
+    action: Action
     previous: int | None
     version: int
+    readers: list[str] | None = Field(description="Those that `set_readers` set.")
     reason: str
     moved_by: str
     moved_by_id: str
     moved_at: datetime
 
 
-class Identity(Reply):
+class Project(Reply):
+    name: str
+    created_by: str
+    created_at: datetime
+
+
+class Credential(Reply):
     id: str
     name: str
     scopes: list[Scope]
+    project: str
+    expires_at: datetime | None
 
 
-class Key(Identity):
+class Identity(Credential):
+    projects: list[str] = Field(description="Those that `Featpick-Project` may name.")
+    administers_service: bool
+
+
+class Key(Credential):
+    state: KeyState
     created_by: str
     created_at: datetime
     revoked_at: datetime | None
@@ -137,6 +169,7 @@ class AuditEvent(Reply):
     request_id: str | None
     actor: str | None = Field(description="A key's id, `admin`, `oidc:SUBJECT` or `cli:USER`.")
     actor_name: str | None
+    project: str
     address: str | None
     action: str = Field(examples=["GET /rankings/{name}"])
     resource: str | None = Field(examples=["/rankings/icu"])

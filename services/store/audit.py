@@ -18,6 +18,7 @@ class Event(TypedDict):
     request_id: str | None
     actor: str | None
     actor_name: str | None
+    project: str
     address: str | None
     action: str
     resource: str | None
@@ -30,10 +31,10 @@ def append(session: Session, events: Sequence[Event]) -> None:
     session.connection().execute(insert(AuditEvent), events)
 
 
-def append_command(session: Session, actor: str, action: str, resource: str) -> None:
+def append_command(session: Session, actor: str, action: str, resource: str, project: str) -> None:
     """Record a change made from the command line, in the transaction that makes it."""
     done = AuditEvent(actor=actor, action=action, resource=resource, outcome="succeeded")
-    done.time = now(session)
+    done.project, done.time = project, now(session)
     session.add(done)
 
 

@@ -14,9 +14,11 @@ LEASE_SECONDS = 0.25
 """For how long an API process may serve remembered keys and rankings without asking again."""
 
 # Counts, since on Postgres a lower id or an earlier time can be committed after a higher one.
-_STAMP = text(
-    "SELECT count(*), count(revoked_at), (SELECT count(*) FROM ranking_moves) FROM api_keys"
-)
+_STAMP = text("""
+    SELECT count(*), count(revoked_at),
+           (SELECT count(*) FROM ranking_moves), (SELECT count(*) FROM projects)
+    FROM api_keys
+""")
 
 
 @contextmanager
@@ -28,7 +30,7 @@ def everywhere(database: Database) -> Iterator[Session]:
 
 
 def stamp(database: Database) -> tuple[int, ...]:
-    """Differs after a key is made or revoked, or a version made current, by any process."""
+    """Differs after any process makes a project, makes or revokes a key, or changes a ranking."""
     with database.engine.connect() as connection:
         return tuple(connection.execute(_STAMP).one())
 

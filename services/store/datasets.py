@@ -1,6 +1,6 @@
 """Datasets: a row that describes each, and its bytes in the blob store."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -14,9 +14,12 @@ from featpick.services.store.blobs import BlobStore
 from featpick.services.store.database import now
 from featpick.services.store.dictionary import leave_with_results
 from featpick.services.store.paging import Position, beyond, newest_first
+from featpick.services.store.projects import DEFAULT
 from featpick.services.store.tables.base import new_id
 from featpick.services.store.tables.datasets import Dataset
-from featpick.services.store.tables.jobs import UNFINISHED, Experiment
+from featpick.services.store.tables.jobs import UNFINISHED, ExperimentRow
+
+_SMALL_COLUMNS = [defer(Dataset.profile), defer(Dataset.dictionary)]
 
 
 @contextmanager
@@ -43,16 +46,20 @@ def create(
     size_bytes: int,
     profile: dict[str, Any],
     principal: str,
+    project: str = DEFAULT,
     source: str | None = None,
+    read: dict[str, Any] | None = None,
 ) -> Dataset:
     dataset = Dataset(
         id=dataset_id,
+        project=project,
         name=name,
         source=source,
         sha256=sha256,
         size_bytes=size_bytes,
         row_count=profile["rows"],
         column_count=len(profile["columns"]),
+        read=read,
         profile=profile,
         dictionary=None,
         created_by=principal,
@@ -63,18 +70,42 @@ def create(
     return dataset
 
 
-def get(session: Session, dataset_id: str, *, lock: bool = False) -> Dataset:
-    dataset = session.get(Dataset, dataset_id, with_for_update=lock or None)
-    if dataset is None:
+def get(
+    session: Session,
+    dataset_id: str,
+    *,
+    project: str | None = None,
+    lock: bool = False,
+    profile: bool = True,
+) -> Dataset:
+    """With `project`, another project's dataset is as absent as one that never existed.
+
+    `profile=False` leaves the large columns unread.
+    """
+    options = [] if profile else _SMALL_COLUMNS
+    dataset = session.get(Dataset, dataset_id, options=options, with_for_update=lock or None)
+    if dataset is None or project not in (None, dataset.project):
         raise NotFoundError(f"no dataset has the id {dataset_id!r}")
     return dataset
 
 
-def page(session: Session, limit: int, after: Position | None = None) -> Sequence[Dataset]:
-    """Without `profile` and `dictionary`, which can be large."""
-    query = select(Dataset).options(defer(Dataset.profile), defer(Dataset.dictionary))
-    query = query.where(beyond(Dataset, after)).order_by(*newest_first(Dataset))
+def page(
+    session: Session, limit: int, after: Position | None = None, *, project: str = DEFAULT
+) -> Sequence[Dataset]:
+    """The project's, newest first, without `profile` and `dictionary`, which can be large."""
+    query = select(Dataset).options(*_SMALL_COLUMNS)
+    query = (
+        query.filter_by(project=project)
+        .where(beyond(Dataset, after))
+        .order_by(*newest_first(Dataset))
+    )
     return session.scalars(query.limit(limit)).all()
+
+
+def names(session: Session, dataset_ids: Collection[str]) -> dict[str, str | None]:
+    """The names of those that still exist, by id."""
+    query = select(Dataset.id, Dataset.name).where(Dataset.id.in_(dataset_ids))
+    return dict(session.execute(query).all())
 
 
 def set_dictionary(session: Session, dataset_id: str, dictionary: dict[str, Any]) -> Dataset:
@@ -86,7 +117,9 @@ def set_dictionary(session: Session, dataset_id: str, dictionary: dict[str, Any]
 def delete(session: Session, blobs: BlobStore, dataset_id: str) -> None:
     """Remove the row and the bytes. Results hold no patient rows, and stay."""
     dataset = get(session, dataset_id, lock=True)
-    for experiment in session.scalars(select(Experiment).where(Experiment.status.in_(UNFINISHED))):
+    for experiment in session.scalars(
+        select(ExperimentRow).where(ExperimentRow.status.in_(UNFINISHED))
+    ):
         if dataset_id in Spec.model_validate(experiment.spec).datasets():
             raise ConflictError(
                 f"experiment {experiment.id} is using this dataset; cancel it or let it finish"

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from featpick.services.common.errors import ConflictError
 from featpick.services.spec.fields import Section, Spec
 from featpick.services.store.tables.datasets import Dataset
-from featpick.services.store.tables.jobs import Experiment
+from featpick.services.store.tables.jobs import ExperimentRow
 from featpick.services.store.tables.results import ResultDictionary
 
 Text = Annotated[str, Field(min_length=1, max_length=2000)]
@@ -72,8 +72,8 @@ def captions(session: Session, experiment_id: str, spec: Spec) -> dict[str, str]
 
 def leave_with_results(session: Session, dataset: Dataset) -> None:
     """Before a dataset goes, give its dictionary to each experiment that can be published."""
-    named = Experiment.spec["dataset"], Experiment.spec["codes", "dataset"]
-    heirs = select(Experiment.id).filter_by(status="succeeded")
+    named = ExperimentRow.spec["dataset"], ExperimentRow.spec["codes", "dataset"]
+    heirs = select(ExperimentRow.id).filter_by(status="succeeded")
     heirs = heirs.where(or_(*(name.as_string() == dataset.id for name in named)))
     entries = _entries(dataset)
     session.add_all(

@@ -7,26 +7,22 @@ from sqlalchemy import delete as delete_rows
 from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
-from featpick.services.common.errors import ConflictError, FeatpickError, InputError, NotFoundError
+from featpick.services.common.errors import ConflictError, FeatpickError, NotFoundError
 from featpick.services.spec.fields import Spec
 from featpick.services.store import datasets
 from featpick.services.store.database import lock, now
+from featpick.services.store.idempotency import Idempotency, ReusedKeyError
 from featpick.services.store.paging import Position, beyond, newest_first
+from featpick.services.store.projects import DEFAULT
 from featpick.services.store.sources import is_reference
 from featpick.services.store.tables.base import new_id
-from featpick.services.store.tables.jobs import UNFINISHED, Experiment, Status, StepOutput, Task
+from featpick.services.store.tables.jobs import UNFINISHED, ExperimentRow, Status, StepOutput, Task
 
 _SNAPSHOT_STAGE, _PLAN_STAGE = -2, -1  # steps start at stage 0
 
 
 class QueueFullError(FeatpickError):
     """The caller already has as many unfinished experiments as it may."""
-
-
-@dataclass(frozen=True)
-class Idempotency:
-    key: str
-    request_hash: str
 
 
 @dataclass(frozen=True)
@@ -43,27 +39,43 @@ def submit(
     *,
     principal: str,
     max_unfinished: int,
+    project: str = DEFAULT,
+    principal_name: str | None = None,
+    rerun_of: str | None = None,
     idempotency: Idempotency | None = None,
-) -> tuple[Experiment, bool]:
-    """Queue `spec`. Gives the experiment, and whether it is new and not a retry's original."""
+) -> tuple[ExperimentRow, bool]:
+    """Queue `spec`. Gives the experiment, and whether it is new and not a retry's original.
+
+    Args:
+        spec: With its defaults filled in.
+        principal: The id of the caller, who may have `max_unfinished` unfinished experiments.
+        project: Its datasets, and the experiment that it is a `rerun_of`, must be this project's.
+        principal_name: What lists call the caller.
+        idempotency: Makes a retry return the original.
+    """
     lock(session, f"submit {principal}")
-    if idempotency and (original := replay(session, principal, idempotency)):
+    if idempotency and (original := replay(session, principal, project, idempotency)):
         return original, False
     _check_cap(session, principal, max_unfinished)
     names = sorted(set(spec.datasets()))
     for name in names:
         if not is_reference(name):
-            datasets.get(session, name, lock=True)  # so that it is not deleted meanwhile
+            datasets.get(session, name, project=project, lock=True)  # or it could be deleted now
+    if rerun_of:
+        get(session, rerun_of, project=project, lock=True)
     moment = now(session)
-    experiment = Experiment(
+    experiment = ExperimentRow(
         id=new_id(),
+        project=project,
         name=spec.name,
+        rerun_of=rerun_of,
         spec=spec.model_dump(mode="json"),
         status="queued",
         tasks_done=0,
         idempotency_key=idempotency and idempotency.key,
         request_hash=idempotency and idempotency.request_hash,
         created_by=principal,
+        created_by_name=principal_name,
         created_at=moment,
         served_at=moment,
     )
@@ -83,40 +95,54 @@ def submit(
     return experiment, True
 
 
-def replay(session: Session, principal: str, idempotency: Idempotency) -> Experiment | None:
+def replay(
+    session: Session, principal: str, project: str, idempotency: Idempotency
+) -> ExperimentRow | None:
     """The experiment that this key already made, if any."""
     original = session.scalar(
-        select(Experiment).filter_by(created_by=principal, idempotency_key=idempotency.key)
+        select(ExperimentRow).filter_by(created_by=principal, idempotency_key=idempotency.key)
     )
-    if original and original.request_hash != idempotency.request_hash:
-        raise InputError("this Idempotency-Key was already used for a different request")
+    if original and (original.project, original.request_hash) != (
+        project,
+        idempotency.request_hash,
+    ):
+        raise ReusedKeyError
     return original
 
 
-def get(session: Session, experiment_id: str, *, lock: bool = False) -> Experiment:
+def get(
+    session: Session, experiment_id: str, *, project: str | None = None, lock: bool = False
+) -> ExperimentRow:
+    """With `project`, another project's experiment is as absent as one that never existed."""
     experiment = session.get(
-        Experiment, experiment_id, with_for_update=lock or None, populate_existing=lock
+        ExperimentRow, experiment_id, with_for_update=lock or None, populate_existing=lock
     )
-    if experiment is None:
+    if experiment is None or project not in (None, experiment.project):
         raise NotFoundError(f"no experiment has the id {experiment_id!r}")
     return experiment
 
 
 def page(
-    session: Session, limit: int, after: Position | None = None, status: Status | None = None
-) -> Sequence[Experiment]:
-    query = select(Experiment).where(beyond(Experiment, after))
+    session: Session,
+    limit: int,
+    after: Position | None = None,
+    status: Status | None = None,
+    *,
+    project: str = DEFAULT,
+) -> Sequence[ExperimentRow]:
+    """The project's, newest first."""
+    query = select(ExperimentRow).filter_by(project=project).where(beyond(ExperimentRow, after))
     if status:
         query = query.filter_by(status=status)
-    return session.scalars(query.order_by(*newest_first(Experiment)).limit(limit)).all()
+    return session.scalars(query.order_by(*newest_first(ExperimentRow)).limit(limit)).all()
 
 
 def count_by_status(session: Session) -> dict[Status, int]:
-    query = select(Experiment.status, func.count()).group_by(Experiment.status)
+    query = select(ExperimentRow.status, func.count()).group_by(ExperimentRow.status)
     return dict(session.execute(query).all())
 
 
-def cancel(session: Session, experiment_id: str) -> Experiment:
+def cancel(session: Session, experiment_id: str) -> ExperimentRow:
     """Running tasks stop at their next heartbeat. Cancelling twice is harmless."""
     experiment = get(session, experiment_id, lock=True)
     if not experiment.is_finished:
@@ -129,6 +155,7 @@ def cancel(session: Session, experiment_id: str) -> Experiment:
 def delete(session: Session, experiment_id: str) -> None:
     """Remove it with its tasks and results. Running tasks stop at their next heartbeat."""
     session.delete(get(session, experiment_id, lock=True))
+    session.execute(update(ExperimentRow).filter_by(rerun_of=experiment_id).values(rerun_of=None))
     session.flush()
 
 
@@ -136,13 +163,13 @@ def delete(session: Session, experiment_id: str) -> None:
 # two workers that finish together cannot miss each other, and nothing can deadlock.
 
 
-def add_tasks(session: Session, experiment: Experiment, tasks: Sequence[Task]) -> None:
+def add_tasks(session: Session, experiment: ExperimentRow, tasks: Sequence[Task]) -> None:
     for position, task in enumerate(tasks, start=experiment.tasks_done):
         task.experiment_id, task.position, task.state = experiment.id, position, "waiting"
     session.add_all(tasks)
 
 
-def advance(session: Session, experiment: Experiment) -> None:
+def advance(session: Session, experiment: ExperimentRow) -> None:
     """Make ready the waiting tasks that no unfinished task of a lower stage holds back."""
     own = Task.experiment_id == experiment.id
     stage = session.scalar(select(func.min(Task.stage)).where(own, Task.state != "done"))
@@ -154,7 +181,7 @@ def advance(session: Session, experiment: Experiment) -> None:
 
 
 def end(
-    session: Session, experiment: Experiment, status: Status, failure: Failure | None = None
+    session: Session, experiment: ExperimentRow, status: Status, failure: Failure | None = None
 ) -> None:
     experiment.status, experiment.finished_at = status, now(session)
     if failure:
@@ -169,7 +196,7 @@ def end(
 
 def _check_cap(session: Session, principal: str, cap: int) -> None:
     unfinished = select(func.count()).where(
-        Experiment.created_by == principal, Experiment.status.in_(UNFINISHED)
+        ExperimentRow.created_by == principal, ExperimentRow.status.in_(UNFINISHED)
     )
     if session.execute(unfinished).scalar_one() >= cap:
         raise QueueFullError(

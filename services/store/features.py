@@ -1,5 +1,6 @@
 """An experiment's ranked features, read without its whole results document."""
 
+from pydantic import Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -14,11 +15,17 @@ from featpick.services.store.tables.results import Result
 class Features(Record):
     selector: str
     features: list[RankedFeature]
+    always_include: list[str] = Field(
+        description="What the recommended model needs as well. Empty for a selector's ranking."
+    )
 
 
 def find(session: Session, experiment_id: str, selector: str | None, top: int | None) -> Features:
     """Without a selector, the recommended one, cut at the recommended k unless `top` is given."""
+    always_include = []
     if selector is None:
+        if summary := results.summaries(session, [experiment_id]).get(experiment_id):
+            always_include = summary.always_include
         recommended = select(Result.selector, Result.k).filter_by(experiment_id=experiment_id)
         selector, k = session.execute(recommended).first() or (None, None)
         top = top or k
@@ -29,4 +36,4 @@ def find(session: Session, experiment_id: str, selector: str | None, top: int | 
             raise InputError("The experiment recommends nothing, so name a `selector`.")
         known("selector", selector, selectors)
     features = [RankedFeature.model_validate(row, from_attributes=True) for row in rows]
-    return Features(selector=str(selector), features=features)
+    return Features(selector=str(selector), features=features, always_include=always_include)

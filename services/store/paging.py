@@ -7,12 +7,12 @@ from sqlalchemy import ColumnElement, and_, or_, true
 
 from featpick.services.store.tables.access import ApiKey
 from featpick.services.store.tables.datasets import Dataset
-from featpick.services.store.tables.jobs import Experiment
+from featpick.services.store.tables.jobs import ExperimentRow
 
 Position = tuple[datetime, str]
 """The `created_at` and `id` of the last row of the page before."""
 
-Listed = type[Dataset] | type[Experiment] | type[ApiKey]
+Listed = type[Dataset] | type[ExperimentRow] | type[ApiKey]
 
 
 def beyond(table: Listed, after: Position | None) -> ColumnElement[bool]:

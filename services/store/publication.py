@@ -22,13 +22,24 @@ from featpick.services.results.document import (
 )
 from featpick.services.spec.fields import Name, Section
 from featpick.services.store.dictionary import Coding, Meaning
+from featpick.services.store.projects import ProjectName
+from featpick.services.store.withholding import without_cell_values
 
 Reason = Annotated[str, Field(max_length=2000, pattern=r"\S")]
 
 
+Readers = Annotated[
+    list[Literal["*"] | ProjectName],
+    Field(max_length=1000, description='The other projects that may read it; ["*"] for all.'),
+]
+
+
 class Actor(NamedTuple):
+    """Who makes a change, and in which project."""
+
     id: str
     name: str
+    project: str
 
 
 class UnacknowledgedLeakError(ConflictError):
@@ -51,6 +62,9 @@ class Publication(Section):
     reason: Reason
     acknowledge: list[str] | StrictBool = Field(
         [], description="The suspected leaks that are known before the outcome; true for all."
+    )
+    readers: Readers | None = Field(
+        None, description="By default they stay as they are: at first, none."
     )
 
     @model_validator(mode="after")
@@ -79,6 +93,8 @@ class Evidence(Record):
     """How the procedure that gave these features did on rows that it had not seen."""
 
     status: Literal["internally_validated", "externally_validated"]
+    primary_metric: str = "roc_auc"
+    basis: str | None = Field(None, description="How `metrics` were estimated.")
     metrics: Metrics
     external: Metrics | None
     recommended: bool
@@ -102,10 +118,11 @@ class Evidence(Record):
 class Origin(Record):
     experiment: str
     dataset_sha256: str
-    spec: dict[str, Any]
-    spec_sha256: str
+    spec: dict[str, Any] = Field(description='Cell values in it are `{"withheld": true}`.')
+    spec_sha256: str | None = Field(description="Null if anything is withheld from the spec.")
     software: dict[str, str]
     prior_runs: int = Field(description="Experiments that had finished earlier on the same data.")
+    replaces: int | None = Field(None, description="The version that was current until this one.")
     published_by: str
     published_by_id: str
     published_at: datetime
@@ -136,11 +153,22 @@ def draft(
     prior_runs: int,
     publisher: Actor,
 ) -> PublishedRanking:
-    """The document to publish, not yet numbered."""
+    """The document to publish, not yet numbered.
+
+    Args:
+        name: The ranking's name.
+        request: Which of the evaluated sets in `results` to publish.
+        meaning_of: Gives a feature's dictionary entry.
+        prior_runs: How many experiments had finished earlier on the same data.
+    """
     arm = _reference(request, results) if request.reference else _evaluation(request, results)
     ranked = _features(arm, results)
     always = list(dict.fromkeys(results.spec.always_include))
     leaks = _acknowledged_leaks(request, results, [*always, *(row.feature for row in ranked)])
+    described = {
+        "spec": results.spec.model_dump(mode="json"),
+        "spec_sha256": results.provenance.spec_sha256,
+    }
     return PublishedRanking(
         name=name,
         version=0,
@@ -158,8 +186,7 @@ def draft(
         provenance=Origin(
             experiment=request.experiment,
             dataset_sha256=results.dataset.sha256,
-            spec=results.spec.model_dump(mode="json"),
-            spec_sha256=results.provenance.spec_sha256,
+            **without_cell_values(described),
             software=results.provenance.software,
             prior_runs=prior_runs,
             published_by_id=publisher.id,
@@ -193,20 +220,33 @@ def _reference(request: Publication, results: Results) -> Reference:
 
 def _evaluation(request: Publication, results: Results) -> Evaluation:
     recommended = results.recommendation
-    usual = recommended.selector if recommended else next(iter(results.selectors))
+    if not recommended and not request.selector:
+        raise _nothing_recommended(results)
+    usual = recommended.selector if recommended else ""
     selector = known("selector", request.selector or usual, list(results.selectors))
-    if not recommended or not results.selectors[selector].publishable:
+    if not results.selectors[selector].publishable:
         raise InputError(
             f"{selector!r} ranks components, each of which needs every column measured, so it "
             "cannot be published. `pca_loadings` ranks the columns themselves."
         )
     wanted = selector, _classifier(request, results)
     by_k = {arm.k: arm for arm in results.evaluations if (arm.selector, arm.classifier) == wanted}
-    k = request.k or recommended.k
+    k = request.k or (recommended.k if recommended else None)
+    if k is None:
+        raise _nothing_recommended(results)
     if k not in by_k:
         nearest = sorted(sorted(by_k, key=lambda other: abs(other - k))[:5])
         raise InputError(f"k = {k} was not evaluated for {selector!r}; the nearest are {nearest}.")
     return by_k[k]
+
+
+def _nothing_recommended(results: Results) -> InputError:
+    codes = ("nothing_within_limits", "nothing_to_recommend", "no_signal")
+    why = "".join(f" {notice.message}" for notice in results.warnings if notice.code in codes)
+    return InputError(
+        f"The experiment recommends nothing.{why} To publish a set anyway, choose its `selector` "
+        "and `k`, or a `reference`."
+    )
 
 
 def _features(arm: Performance, results: Results) -> list[RankedFeature]:

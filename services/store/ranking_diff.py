@@ -1,11 +1,23 @@
-"""How one published version differs from another."""
+"""How one published version differs from another. Both are read as the JSON that is served."""
 
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic import Field
+
+from featpick.services.common.notices import Notice
 from featpick.services.common.records import Record
 from featpick.services.results.document import Estimate
-from featpick.services.store.publication import DescribedFeature, PublishedRanking
+from featpick.services.store.publication import DescribedFeature
+from featpick.services.store.withholding import rule_in_words
+
+Document = dict[str, Any]
 
 
 class Side(Record):
+    """What one version's score is a score of."""
+
     version: int
     target: str
     positive: str | None
@@ -13,9 +25,15 @@ class Side(Record):
     reference: str | None
     classifier: str
     k: int
-    roc_auc: Estimate
+    metric: str
+    score: Estimate
+    basis: str | None
+    roc_auc: Estimate | None
+    rows: int
+    row_filter: list[str] = Field(description="The spec's `rows`, in words.")
+    warnings: list[Notice]
     dataset_sha256: str
-    spec_sha256: str
+    spec_sha256: str | None
 
 
 class RankChange(Record):
@@ -34,33 +52,81 @@ class Diff(Record):
     removed: list[str]
     moved: list[RankChange]
     redefined: list[str]  # kept, but with another label, unit, window, aggregation or coding
+    unlike: list[str] = Field(description="Why the two scores cannot be compared; often empty.")
 
 
-def diff(before: PublishedRanking, after: PublishedRanking) -> Diff:
+def diff(before: Document, after: Document) -> Diff:
     old, new = _meanings(before), _meanings(after)
-    old_ranks = {row.feature: row.rank for row in before.features}
+    old_ranks = {row["feature"]: row["rank"] for row in before["features"]}
     return Diff(
-        name=after.name,
+        name=after["name"],
         before=_side(before),
         after=_side(after),
         added=[feature for feature in new if feature not in old],
         removed=[feature for feature in old if feature not in new],
         moved=[
-            RankChange(feature=row.feature, before=old_ranks[row.feature], after=row.rank)
-            for row in after.features
-            if old_ranks.get(row.feature, row.rank) != row.rank
+            RankChange(feature=row["feature"], before=old_ranks[row["feature"]], after=row["rank"])
+            for row in after["features"]
+            if old_ranks.get(row["feature"], row["rank"]) != row["rank"]
         ],
         redefined=[feature for feature in new if old.get(feature, new[feature]) != new[feature]],
+        unlike=list(_unlike(before, after)),
     )
 
 
-def _meanings(ranking: PublishedRanking) -> dict[str, object]:
-    needed = [*ranking.always_include, *ranking.features]
+def outcome_of(ranking: Document) -> str:
+    """What a version predicts, in words that are equal only for the same outcome."""
+    spec = ranking["provenance"]["spec"]
+    given = {"positive": ranking["positive"]}
+    given |= {field: spec.get(field) for field in ("classes", "competing", "horizon")}
+    details = [
+        f"{field}: {json.dumps(value, sort_keys=True, ensure_ascii=False)}"
+        for field, value in given.items()
+        if value
+    ]
+    return repr(ranking["target"]) + (f" ({', '.join(details)})" if details else "")
+
+
+def _unlike(before: Document, after: Document) -> Iterator[str]:
+    old, new = _side(before), _side(after)
+    if outcome_of(before) != outcome_of(after):
+        yield f"They predict different outcomes: {outcome_of(before)} and {outcome_of(after)}."
+    if old.dataset_sha256 != new.dataset_sha256:
+        yield "They were scored on different datasets."
+    if old.row_filter != new.row_filter:
+        yield "They keep rows by different rules."
+    elif old.dataset_sha256 == new.dataset_sha256 and old.rows != new.rows:
+        yield f"They were scored on different rows: {old.rows:,} and {new.rows:,}."
+    elif "(withheld)" in str(new.row_filter) and _experiment(before) != _experiment(after):
+        yield "They may keep different rows: the values in their rules are withheld."
+    if old.metric != new.metric:
+        yield f"Their scores are different metrics: {old.metric} and {new.metric}."
+    if old.basis != new.basis:
+        bases = " and ".join(side.basis or "not recorded" for side in (old, new))
+        yield f"Their scores were estimated on different bases: {bases}."
+
+
+def _experiment(ranking: Document) -> str:
+    return str(ranking["provenance"]["experiment"])
+
+
+def _meanings(ranking: Document) -> dict[str, object]:
     return {
-        row.feature: row.model_dump(include=set(DescribedFeature.model_fields)) for row in needed
+        row["feature"]: DescribedFeature.model_validate(row)
+        for row in [*ranking["always_include"], *ranking["features"]]
     }
 
 
-def _side(ranking: PublishedRanking) -> Side:
-    facts = dict(ranking) | dict(ranking.provenance)
-    return Side.model_validate(facts | {"roc_auc": ranking.evidence.metrics["roc_auc"]})
+def _side(ranking: Document) -> Side:
+    evidence, origin = ranking["evidence"], ranking["provenance"]
+    metric = evidence.get("primary_metric", "roc_auc")
+    derived = {
+        "metric": metric,
+        "score": evidence["metrics"][metric],
+        "basis": evidence.get("basis"),
+        "roc_auc": evidence["metrics"].get("roc_auc"),
+        "rows": evidence["dataset"]["rows"],
+        "row_filter": [rule_in_words(rule) for rule in origin["spec"]["rows"]],
+        "warnings": evidence["warnings"],
+    }
+    return Side.model_validate(ranking | origin | derived)

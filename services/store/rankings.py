@@ -1,92 +1,112 @@
-"""Published rankings: immutable versions, and the moves that make one of them current."""
+"""Reading published rankings: who may see each, its versions, and which of them is current."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
 
-from sqlalchemy import func, select
-from sqlalchemy.orm import Session, aliased, defer
+from sqlalchemy import ColumnElement, and_, or_, select
+from sqlalchemy.orm import Session, defer
 
-from featpick.services.common.errors import ConflictError, InputError, NotFoundError
-from featpick.services.store.database import lock, now
-from featpick.services.store.publication import Actor, PublishedRanking
-from featpick.services.store.tables.rankings import RankingMove, RankingVersion
+from featpick.services.common.errors import NotFoundError
+from featpick.services.store.tables.rankings import (
+    Ranking,
+    RankingMove,
+    RankingReader,
+    RankingVersion,
+)
+from featpick.services.store.withholding import without_cell_values
 
+EVERY_PROJECT = "*"
 
-class StaleError(ConflictError):
-    """The current version is not the one that the caller last saw."""
-
-
-def publish(session: Session, draft: PublishedRanking) -> RankingVersion:
-    """Give the draft the next number, and make it current."""
-    lock(session, f"ranking {draft.name}")
-    highest = session.scalar(select(func.max(RankingVersion.version)).filter_by(name=draft.name))
-    ranking = draft.model_copy(update={"version": (highest or 0) + 1})
-    document, origin = ranking.model_dump_json(), ranking.provenance
-    published = RankingVersion(
-        **ranking.model_dump(
-            include={"name", "version", "target", "selector", "reference", "classifier", "k"}
-        ),
-        **origin.model_dump(include={"published_by", "published_at", "reason"}),
-        roc_auc=ranking.evidence.metrics["roc_auc"].mean,
-        etag=f'"{hashlib.sha256(document.encode()).hexdigest()[:32]}"',
-        document=document,
-    )
-    session.add(published)
-    session.flush()
-    publisher = Actor(origin.published_by_id, origin.published_by)
-    _record_move(session, published, "publish", origin.reason, publisher)
-    return published
+_IS_LATEST_MOVED_TO = RankingVersion.version == (
+    select(RankingMove.version)
+    .where(RankingMove.name == RankingVersion.name)
+    .order_by(RankingMove.sequence.desc())
+    .limit(1)
+    .scalar_subquery()
+)
+IS_SERVED: ColumnElement[bool] = and_(
+    _IS_LATEST_MOVED_TO,
+    RankingVersion.name.in_(select(Ranking.name).where(Ranking.withdrawn_because.is_(None))),
+)
+"""True of the version that `GET /rankings/{name}` gives."""
 
 
-def move(
-    session: Session,
-    name: str,
-    version: int,
-    *,
-    reason: str,
-    actor: Actor,
-    is_expected: Callable[[str], bool],
-) -> RankingVersion:
-    """Make `version` current, provided that the current version's ETag `is_expected`."""
-    lock(session, f"ranking {name}")
-    before = current(session, name)
-    if not is_expected(before.etag):
-        raise StaleError(
-            f"If-Match is not the ETag of {name!r}, whose current version is {before.version}; "
-            "fetch it again and decide afresh"
-        )
-    after = session.get(RankingVersion, (name, version))
-    if after is None:
-        raise InputError(f"the ranking {name!r} has no version {version}")
-    if after is not before:
-        action = "rollback" if version < before.version else "roll_forward"
-        _record_move(session, after, action, reason, actor)
-    return after
+class UnknownRankingError(NotFoundError):
+    """Also raised for a ranking that the caller may not read, so the two look alike."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(f"no ranking called {name!r} has been published to this project")
 
 
-def current(session: Session, name: str) -> RankingVersion:
-    return get(session, name, current_number(session, name))
+@dataclass(frozen=True)
+class Served:
+    """A version as readers get it. The stored document is never to be sent in its place."""
+
+    row: RankingVersion
+    document: str
+    etag: str
+
+    @classmethod
+    def of(cls, row: RankingVersion) -> Self:
+        """The stored bytes, unless 0.1.0 stored cell values among them."""
+        stored = json.loads(row.document)
+        provenance = without_cell_values(stored["provenance"])
+        if provenance == stored["provenance"]:
+            return cls(row, row.document, row.etag)
+        document = json.dumps(stored | {"provenance": provenance}, separators=(",", ":"))
+        return cls(row, document, etag_of(document))
 
 
-def current_number(session: Session, name: str) -> int:
-    return history(session, name, 1)[0].version
+@dataclass(frozen=True)
+class State:
+    """A ranking as it stands. If it is withdrawn, `current` is the version served last."""
+
+    project: str
+    readers: list[str]
+    withdrawn_because: str | None
+    current: Served
+
+    @property
+    def name(self) -> str:
+        return self.current.row.name
+
+    def seen_from(self, project: str) -> Self:
+        """Itself, if that project may read it; otherwise raises UnknownRankingError."""
+        if project == self.project or project in self.readers or EVERY_PROJECT in self.readers:
+            return self
+        raise UnknownRankingError(self.name)
 
 
-def get(session: Session, name: str, version: int) -> RankingVersion:
+def etag_of(document: str) -> str:
+    return f'"{hashlib.sha256(document.encode()).hexdigest()[:32]}"'
+
+
+def state(session: Session, name: str) -> State:
+    """Whichever project's it is: pass it through `seen_from`. Raises UnknownRankingError."""
+    if found := _states(session, 1, Ranking.name == name):
+        return found[0]
+    raise UnknownRankingError(name)
+
+
+def page(
+    session: Session, limit: int, after: str | None = None, *, project: str, withdrawn: bool = False
+) -> list[State]:
+    """The rankings that `project` may read, by name; with `withdrawn`, those too."""
+    shared = Ranking.readers.any(RankingReader.project.in_((project, EVERY_PROJECT)))
+    conditions = [or_(Ranking.project == project, shared), Ranking.name > (after or "")]
+    if not withdrawn:
+        conditions.append(Ranking.withdrawn_because.is_(None))
+    return _states(session, limit, *conditions)
+
+
+def get(session: Session, name: str, version: int) -> Served:
     found = session.get(RankingVersion, (name, version))
     if found is None:
-        raise NotFoundError(f"no ranking {name!r} with a version {version} has been published")
-    return found
-
-
-def page(session: Session, limit: int, after: str | None = None) -> Sequence[RankingVersion]:
-    """Each ranking's current version, by name, without its document."""
-    move = aliased(RankingMove)
-    of_ranking = select(move.version).where(move.name == RankingVersion.name)
-    last = of_ranking.order_by(move.sequence.desc()).limit(1).scalar_subquery()
-    query = select(RankingVersion).options(defer(RankingVersion.document))
-    query = query.where(RankingVersion.version == last, RankingVersion.name > (after or ""))
-    return session.scalars(query.order_by(RankingVersion.name).limit(limit)).all()
+        raise NotFoundError(f"the ranking {name!r} has no version {version}")
+    return Served.of(found)
 
 
 def versions(
@@ -106,27 +126,20 @@ def history(
     query = select(RankingMove).filter_by(name=name).order_by(RankingMove.sequence.desc())
     if after is not None:
         query = query.where(RankingMove.sequence < after)
-    moves = session.scalars(query.limit(limit)).all()
-    if not moves and after is None:
-        raise NotFoundError(f"no ranking called {name!r} has been published")
-    return moves
+    return session.scalars(query.limit(limit)).all()
 
 
-def _record_move(
-    session: Session, to: RankingVersion, action: str, reason: str, actor: Actor
-) -> None:
-    moves = select(RankingMove).filter_by(name=to.name).order_by(RankingMove.sequence.desc())
-    last = session.scalar(moves.limit(1))
-    session.add(
-        RankingMove(
-            name=to.name,
-            sequence=last.sequence + 1 if last else 1,
-            action=action,
-            previous=last.version if last else None,
-            version=to.version,
-            reason=reason,
-            moved_by=actor.name,
-            moved_by_id=actor.id,
-            moved_at=now(session),
-        )
+def _states(session: Session, limit: int, *conditions: ColumnElement[bool]) -> list[State]:
+    query = select(Ranking, RankingVersion).join(
+        RankingVersion, RankingVersion.name == Ranking.name
     )
+    query = query.where(_IS_LATEST_MOVED_TO, *conditions).order_by(Ranking.name).limit(limit)
+    return [
+        State(
+            ranking.project,
+            sorted(reader.project for reader in ranking.readers),
+            ranking.withdrawn_because,
+            Served.of(version),
+        )
+        for ranking, version in session.execute(query)
+    ]

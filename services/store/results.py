@@ -1,6 +1,6 @@
 """Storing and reading an experiment's results."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -13,7 +13,8 @@ from featpick.services.results.document import Performance, Results
 from featpick.services.spec.fields import Spec
 from featpick.services.store import experiments
 from featpick.services.store.dictionary import captions
-from featpick.services.store.tables.jobs import Experiment
+from featpick.services.store.summary import Summary
+from featpick.services.store.tables.jobs import ExperimentRow
 from featpick.services.store.tables.results import Result, ResultFeature, ResultMetric
 
 Row = dict[str, Any]
@@ -29,7 +30,7 @@ class ResultRows:
 
     @classmethod
     def of(cls, results: Results) -> Self:
-        chosen = results.recommendation
+        chosen, summary = results.recommendation, Summary.of(results)
         result = {
             "target": results.spec.target,
             "dataset_sha256": results.dataset.sha256,
@@ -39,6 +40,10 @@ class ResultRows:
             "classifier": chosen and chosen.classifier,
             "k": chosen and chosen.k,
             "roc_auc": chosen and chosen.metrics["roc_auc"].mean,
+            "metric": summary.metric,
+            "score": summary.score and summary.score.mean,
+            "basis": summary.basis,
+            "summary": summary.model_dump(mode="json", exclude={"verdict"}),
             "document": results.model_dump_json(),
         }
         features = [
@@ -84,17 +89,26 @@ def load(session: Session, experiment_id: str) -> Results:
     return Results.model_validate_json(document(session, experiment_id))
 
 
+def summaries(session: Session, experiment_ids: Collection[str]) -> dict[str, Summary]:
+    """By id, for those that have succeeded."""
+    query = select(Result.experiment_id, Result.summary)
+    rows = session.execute(query.where(Result.experiment_id.in_(experiment_ids)))
+    return {experiment_id: Summary.model_validate(summary) for experiment_id, summary in rows}
+
+
 def background(session: Session, experiment_id: str) -> Background:
     spec = Spec.model_validate(experiments.get(session, experiment_id).spec)
     return Background(captions(session, experiment_id, spec), prior_runs(session, experiment_id))
 
 
 def prior_runs(session: Session, experiment_id: str) -> int:
-    """The experiments that finished earlier on the same data, and have not been deleted."""
-    runs = select(Result.dataset_sha256, Experiment.finished_at).join(Experiment)
-    own = runs.where(Experiment.id == experiment_id).subquery()
+    """The project's experiments that finished earlier on the same data, and still exist."""
+    runs = select(Result.dataset_sha256, ExperimentRow.project, ExperimentRow.finished_at)
+    runs = runs.join(ExperimentRow)
+    own = runs.where(ExperimentRow.id == experiment_id).subquery()
     earlier = runs.join(own, own.c.dataset_sha256 == Result.dataset_sha256)
-    earlier = earlier.where(Experiment.finished_at < own.c.finished_at)
+    earlier = earlier.where(ExperimentRow.finished_at < own.c.finished_at)
+    earlier = earlier.where(ExperimentRow.project == own.c.project)
     return session.execute(select(func.count()).select_from(earlier.subquery())).scalar_one()
 
 

@@ -15,6 +15,8 @@ class Place(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
 
+    project: str = Field("default", description="Of a source: whose experiments may name it.")
+
     @model_validator(mode="before")
     @classmethod
     def _take_a_bare_url(cls, given: Any) -> Any:
@@ -100,3 +102,12 @@ class SourceSettings(BaseSettings):
     source_max_bytes: int = Field(MAX_UPLOAD_BYTES, gt=0)
     source_max_rows: int = Field(MAX_ROWS, gt=0)
     source_max_seconds: float = Field(1800, gt=0)
+
+    def for_project(self, project: str) -> Self:
+        """These settings with only that project's sources."""
+        own = {
+            name: source
+            for name, source in self.sources.items()
+            if source.project.lower() == project.lower()
+        }
+        return self.model_copy(update={"sources": own})

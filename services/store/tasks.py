@@ -32,6 +32,7 @@ class Claim:
     key: str
     stage: int
     attempt: int
+    project: str
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,14 @@ def claim(
     task.worker_id, task.lease_until = worker_id, moment + lease
     experiment.status, experiment.started_at = "running", experiment.started_at or moment
     return Claim(
-        experiment_id, experiment.spec, task.position, task.kind, task.key, task.stage, task.attempt
+        experiment_id,
+        experiment.spec,
+        task.position,
+        task.kind,
+        task.key,
+        task.stage,
+        task.attempt,
+        experiment.project,
     )
 
 
@@ -120,6 +128,7 @@ def finish_snapshot(session: Session, claim: Claim, snapshot: Snapshot) -> None:
         size_bytes=snapshot.size_bytes,
         profile=snapshot.profile,
         principal=experiment.created_by,
+        project=experiment.project,
     )
     spec = Spec.model_validate(experiment.spec).with_datasets(
         lambda name: snapshot.dataset_id if name == claim.key else name

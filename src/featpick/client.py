@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING, Any, BinaryIO, Self
 from urllib.parse import quote
 
 import httpx
-from tqdm import tqdm
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
 
-from featpick.connection import AccessError, Connection, ServiceError
+from featpick.connection import AccessError, Connection, ServiceError, WithdrawnError
 from featpick.services.common.errors import ConflictError, FeatpickError, InputError, NotFoundError
 from featpick.services.results.document import Results
 from featpick.services.spec.fields import Spec, validated
@@ -33,6 +34,7 @@ __all__ = [
     "InputError",
     "NotFoundError",
     "ServiceError",
+    "WithdrawnError",
 ]
 
 Document = dict[str, Any]
@@ -46,8 +48,12 @@ class ExperimentError(FeatpickError):
 class Client:
     """A connection to a featpick service.
 
-    `url` and `key` default to FEATPICK_URL and FEATPICK_KEY. A request that is safe to repeat is
-    retried for `retry_seconds`. `options`, such as `verify` and `timeout`, go to `httpx.Client`.
+    Args:
+        url: The service's address; by default FEATPICK_URL.
+        key: An API key or a token; by default FEATPICK_KEY.
+        project: The project to work in, for a caller who has several; by default their own.
+        retry_seconds: For how long a request that is safe to repeat is retried.
+        options: For `httpx.Client`, such as `verify` and `timeout`.
     """
 
     def __init__(
@@ -55,6 +61,7 @@ class Client:
         url: str | None = None,
         key: str | None = None,
         *,
+        project: str | None = None,
         retry_seconds: float = 120,
         **options: Any,
     ) -> None:
@@ -64,7 +71,7 @@ class Client:
             raise InputError("give the service's http:// or https:// `url`, or set FEATPICK_URL.")
         if not (key and key.isascii() and key.isprintable()):
             raise InputError("give an API `key`, or set FEATPICK_KEY.")
-        self._connection = Connection(url, key, retry_seconds, options)
+        self._connection = Connection(url, key, project, retry_seconds, options)
         self._held_rankings: dict[str, httpx.Response] = {}
 
     def __enter__(self) -> Self:
@@ -103,12 +110,14 @@ class Client:
         *,
         spec: SpecSource | None = None,
         idempotency_key: str | None = None,
+        rerun_of: str | None = None,
         **fields: Any,
     ) -> str:
         """Queue an experiment on a dataset's id or a reference, and return the experiment's id.
 
         `fields` are the spec's, and override those of `spec`, a file or a mapping. With the same
-        `idempotency_key`, a later call gets the same id.
+        `idempotency_key`, a later call gets the same id. `rerun_of` is the id of an experiment
+        that this one repeats, for lists to show.
         """
         if not isinstance(dataset, str):
             raise InputError("`submit` takes a dataset's id, which `upload` returns.")
@@ -117,13 +126,14 @@ class Client:
         reply = self._connection.request(
             "POST",
             "experiments",
+            params={"rerun_of": rerun_of},
             json=checked.model_dump(mode="json", exclude_unset=True),
             headers={"Idempotency-Key": idempotency_key or uuid.uuid4().hex},
         )
         return str(reply.json()["id"])
 
     def experiments(self, status: str | None = None) -> list[Document]:
-        """Every experiment's id, name, target and status; newest first."""
+        """Every experiment's id, name, target, status and summary; newest first."""
         return self._listed("experiments", status=status)
 
     def experiment(self, experiment: str) -> Document:
@@ -138,11 +148,13 @@ class Client:
         TimeoutError, like an interrupt, leaves it running.
         """
         started = time.monotonic()
-        with tqdm(unit="step", disable=not progress) as bar:
+        columns = *Progress.get_default_columns(), MofNCompleteColumn()
+        with Progress(*columns, console=Console(stderr=True), disable=not progress) as bar:
+            task = bar.add_task("queued", total=None)
             while True:
                 state = self._get(_path("experiments", experiment), wait=1)
-                bar.n, bar.total = state["progress"]["done"], state["progress"]["total"]
-                bar.set_description(state["status"])
+                done, total = state["progress"]["done"], state["progress"]["total"]
+                bar.update(task, completed=done, total=total, description=state["status"])
                 if state["status"] not in ("queued", "running"):
                     break
                 if timeout is not None and time.monotonic() - started >= timeout:
@@ -173,21 +185,62 @@ class Client:
         """The report, as HTML."""
         return self._connection.request("GET", _path("experiments", experiment, "report")).text
 
-    def publish(self, name: str, experiment: str, *, reason: str, **choice: Any) -> Document:
-        """Make the recommendation the ranking's current version, and return that version.
+    def preview(self, name: str, experiment: str, **choice: Any) -> Document:
+        """What `publish` would serve, what it `replaces`, and their `diff`. Nothing changes."""
+        body = _publication(experiment, choice)
+        path = _path("rankings", name, "preview")
+        return dict(self._connection.request("POST", path, json=body).json())
 
-        `choice` may hold `selector`, `classifier`, `k`, `reference` and `acknowledge`.
+    def publish(
+        self,
+        name: str,
+        experiment: str,
+        *,
+        reason: str,
+        replaces: int | None = None,
+        idempotency_key: str | None = None,
+        **choice: Any,
+    ) -> Document:
+        """Make the experiment's recommendation the ranking's current version, and return it.
+
+        Args:
+            name: The ranking's name.
+            experiment: The id of an experiment that succeeded.
+            reason: Why, for the ranking's history.
+            replaces: The version that you expect to be current, or 0 for a new name. If it is not
+                so, ConflictError. Needed to replace another outcome or a withdrawn ranking.
+            idempotency_key: A later call with the same key returns the same version.
+            choice: `selector`, `classifier`, `k`, `reference`, `acknowledge` or `readers`.
         """
-        body = {"experiment": experiment, "reason": reason, **choice}
-        if isinstance(body.get("k"), Integral):  # a k read from a pandas table is NumPy's
-            body["k"] = int(body["k"])
+        headers = {"Idempotency-Key": idempotency_key or uuid.uuid4().hex}
+        if replaces == 0:
+            headers["If-None-Match"] = "*"
+        elif replaces is not None:
+            headers["If-Match"] = self._fetch_ranking(name, replaces).headers["ETag"]
+        body = _publication(experiment, choice | {"reason": reason})
         path = _path("rankings", name, "versions")
-        reply = self._connection.request("POST", path, json=body, repeatable=False)
+        reply = self._connection.request("POST", path, json=body, headers=headers)
         self._held_rankings[_path("rankings", name)] = reply
         return dict(reply.json())
 
+    def withdraw(self, name: str, *, reason: str) -> Document:
+        """Stop serving the ranking, until `make_current`. Returns its state."""
+        path = _path("rankings", name, "withdrawal")
+        reply = self._connection.request("POST", path, json={"reason": reason}, repeatable=False)
+        return dict(reply.json())
+
+    def set_readers(self, name: str, readers: list[str], *, reason: str) -> Document:
+        """Replace the other projects that may read the ranking; ["*"] is all. Returns its state."""
+        body = {"readers": readers, "reason": reason}
+        path = _path("rankings", name, "readers")
+        return dict(self._connection.request("PUT", path, json=body).json())
+
+    def history(self, name: str) -> list[Document]:
+        """Each publication, rollback and withdrawal, with who and why; newest first."""
+        return self._listed(_path("rankings", name, "history"))
+
     def rankings(self) -> list[Document]:
-        """Each ranking's name and current version."""
+        """The name and current version of each ranking that this project may read."""
         return self._listed("rankings")
 
     def ranking(self, name: str, version: int | None = None) -> Document:
@@ -197,12 +250,13 @@ class Client:
     def make_current(self, name: str, version: int, *, reason: str) -> Document:
         """Roll back or forward. Raises ConflictError if it changed since this client saw it."""
         path = _path("rankings", name)
-        seen = self._held_rankings.get(path) or self._fetch_ranking(name, None)
+        seen = self._held_rankings.get(path)
+        etag = seen.headers["ETag"] if seen else self._get(f"{path}/state")["etag"]
         reply = self._connection.request(
             "PUT",
             path,
             json={"version": version, "reason": reason},
-            headers={"If-Match": seen.headers["ETag"]},
+            headers={"If-Match": etag},
             repeatable=False,
         )
         self._held_rankings[path] = reply
@@ -212,7 +266,11 @@ class Client:
         path = _path("rankings", name, *([] if version is None else ["versions", version]))
         held = self._held_rankings.get(path)
         headers = {"If-None-Match": held.headers["ETag"]} if held else {}
-        reply = self._connection.request("GET", path, headers=headers)
+        try:
+            reply = self._connection.request("GET", path, headers=headers)
+        except WithdrawnError:
+            self._held_rankings.pop(path, None)
+            raise
         if held and reply.status_code == httpx.codes.NOT_MODIFIED:
             return held
         self._held_rankings[path] = reply
@@ -230,6 +288,12 @@ class Client:
     def _get(self, path: str, **query: Any) -> Document:
         given = {name: value for name, value in query.items() if value is not None}
         return dict(self._connection.request("GET", path, params=given).json())
+
+
+def _publication(experiment: str, fields: Document) -> Document:
+    if isinstance(fields.get("k"), Integral):  # a k read from a pandas table is NumPy's
+        fields = fields | {"k": int(fields["k"])}
+    return {"experiment": experiment, **fields}
 
 
 def _path(*segments: object) -> str:

@@ -19,7 +19,11 @@ _LONGEST_BACKOFF_SECONDS = 10
 
 
 class AccessError(FeatpickError):
-    """The key is unknown or revoked, or lacks the scope."""
+    """The key is unknown, revoked or expired, or lacks the scope or the project."""
+
+
+class WithdrawnError(NotFoundError):
+    """The ranking is no longer served. The message has the reason."""
 
 
 class ServiceError(FeatpickError):
@@ -32,6 +36,7 @@ _ERRORS_BY_STATUS = {
     403: AccessError,
     404: NotFoundError,
     409: ConflictError,
+    410: WithdrawnError,
     412: ConflictError,
     413: InputError,
     422: InputError,
@@ -39,10 +44,14 @@ _ERRORS_BY_STATUS = {
 
 
 class Connection:
-    def __init__(self, url: str, key: str, retry_seconds: float, options: dict[str, Any]) -> None:
+    def __init__(
+        self, url: str, key: str, project: str | None, retry_seconds: float, options: dict[str, Any]
+    ) -> None:
         patient = httpx.Timeout(600, connect=10)  # a large upload is profiled before the reply
         self._http = httpx.Client(base_url=url, **{"timeout": patient, **options})
         self._http.headers["Authorization"] = f"Bearer {key}"
+        if project:
+            self._http.headers["Featpick-Project"] = project
         self._retry_seconds = retry_seconds
 
     def close(self) -> None:

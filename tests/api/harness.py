@@ -3,7 +3,7 @@
 import secrets
 import threading
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import httpx
 import numpy as np
@@ -15,6 +15,8 @@ from featpick.api.settings import ApiSettings
 from featpick.services.store import experiments, results, schema
 from featpick.services.store.database import Database
 from tests.servers import ADMIN_KEY, wait_for
+
+_CLIENT = {"timeout": 120, "trust_env": False, "verify": False}  # loads no certificates
 
 HOSTILE_NAME = "=cmd|<script>"
 SPEC = {
@@ -73,12 +75,21 @@ class Api:
     url: str
     admin: httpx.Client
     anonymous: httpx.Client
+    project: str = "default"
 
-    def new_key(self, *scopes):
-        return ok(self.admin.post("/keys", json={"name": "test", "scopes": scopes}), 201)
+    def new_key(self, *scopes, **fields):
+        return ok(self.admin.post("/keys", json={"name": "test", "scopes": scopes} | fields), 201)
 
-    def headers(self, *scopes):
-        return bearer(self.new_key(*scopes)["key"])
+    def headers(self, *scopes, **fields):
+        return bearer(self.new_key(*scopes, **fields)["key"])
+
+    @contextmanager
+    def team(self, name=None):
+        """A new project: the same service, where `admin` is that project's own administrator."""
+        name = ok(self.admin.post("/projects", json={"name": name or unique_name()}), 201)["name"]
+        headers = self.headers("admin", project=name)
+        with httpx.Client(base_url=self.url, headers=headers, **_CLIENT) as admin:
+            yield replace(self, admin=admin, project=name)
 
     def upload(self, frame=None):
         content = csv(cohort() if frame is None else frame)
@@ -98,9 +109,9 @@ class Api:
             experiments.end(session, experiment, "succeeded")
         return experiment_id
 
-    def publish(self, name, experiment, **fields):
+    def publish(self, name, experiment, headers=None, **fields):
         body = {"experiment": experiment, "reason": "approved", "acknowledge": True} | fields
-        return self.admin.post(f"/rankings/{name}/versions", json=body)
+        return self.admin.post(f"/rankings/{name}/versions", json=body, headers=headers)
 
     def every_item(self, path, **params):
         items, cursor = [], ""
@@ -120,7 +131,7 @@ def running_api(home, **settings):
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
-        options = {"base_url": url, "timeout": 120, "trust_env": False}
+        options = {"base_url": url} | _CLIENT
         try:
             wait_for(lambda: server.started)
             with (

@@ -20,7 +20,7 @@ ALLOWED = {
     "rankings:read": r"GET /rankings.*",
     "rankings:publish": r"\w+ /rankings.*",
     "datasets:write": r"\w+ /datasets.*",
-    "experiments:run": r"GET /datasets.*|\w+ /experiments(/\{id\}(/cancel)?)?",
+    "experiments:run": r"GET /datasets.*|\w+ /experiments(/\{id\}(/cancel|/spec|/dependents)?)?",
     "reports:read": r"GET /experiments.*",
     "audit:read": r"GET /(audit|metrics)",
     "metrics:read": r"GET /metrics",
@@ -134,7 +134,15 @@ def test_a_secret_is_shown_once_and_never_stored(api):
 def test_a_caller_can_ask_who_they_are(api):
     key = api.new_key("rankings:read", "audit:read")
     identity = ok(api.anonymous.get("/me", headers=bearer(key["key"])))
-    assert identity == {"id": key["id"], "name": "test", "scopes": ["audit:read", "rankings:read"]}
+    assert identity == {
+        "id": key["id"],
+        "name": "test",
+        "scopes": ["audit:read", "rankings:read"],
+        "project": "default",
+        "projects": ["default"],
+        "expires_at": None,
+        "administers_service": False,
+    }
     assert ok(api.admin.get("/me"))["scopes"] == sorted(Scope)
 
 
@@ -142,7 +150,8 @@ def test_a_revoked_key_is_refused_from_the_next_request(api):
     key = api.new_key("rankings:read")
     ok(api.anonymous.get("/rankings", headers=bearer(key["key"])))
     assert api.admin.delete(f"/keys/{key['id']}").status_code == 204
-    assert "revoked" in problem(api.anonymous.get("/rankings", headers=bearer(key["key"])), 401)
+    refusal = api.anonymous.get("/rankings", headers=bearer(key["key"]))
+    assert ("revoked" in problem(refusal, 401), refusal.json()["code"]) == (True, "key_revoked")
     problem(api.admin.delete("/keys/unknown"), 404)
 
 

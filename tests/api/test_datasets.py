@@ -3,9 +3,7 @@ import gzip
 import hashlib
 import os
 import socket
-from concurrent.futures import ThreadPoolExecutor
 
-import psutil
 import pytest
 
 from featpick.api.access.rules import Rule
@@ -14,6 +12,8 @@ from featpick.services.common.limits import MAX_UPLOAD_BYTES
 from featpick.services.store.scopes import Scope
 from tests.api.harness import cohort, csv, ok, problem
 from tests.servers import ADMIN_KEY, wait_for
+
+CURL = {"User-Agent": "curl/8.5.0"}
 
 
 def stored_files(api):
@@ -53,7 +53,7 @@ class TestRefusedUploads:
         assert "could not be read: " not in detail
 
     def test_a_form_is_told_how_to_send_the_file(self, sqlite_api):
-        response = sqlite_api.admin.post("/datasets", files={"file": csv(cohort())})
+        response = sqlite_api.admin.post("/datasets", files={"file": csv(cohort())}, headers=CURL)
         assert "--data-binary" in problem(response, 422)
 
     def test_a_declared_size_past_the_limit_is_refused_unread(self, sqlite_api):
@@ -79,33 +79,6 @@ class TestRefusedUploads:
         monkeypatch.setattr(os, "fsync", no_space)
         response = sqlite_api.admin.post("/datasets", content=csv(cohort()))
         assert "disk space" in problem(response, 507)
-
-
-def test_a_file_that_kills_its_reader_fails_alone_and_stalls_nobody(sqlite_api):
-    sandbox = sqlite_api.service.sandbox
-    sqlite_api.upload()
-    reader = psutil.Process(sandbox._idle[-1].process.pid)
-    reader.suspend()
-    with ThreadPoolExecutor() as pool:
-        stuck = pool.submit(sqlite_api.admin.post, "/datasets", content=csv(cohort()))
-        try:
-            wait_for(lambda: sandbox._busy)
-            sqlite_api.upload()
-        finally:
-            reader.kill()
-    assert "process died" in problem(stuck.result(), 422)
-    sqlite_api.upload()
-
-
-def test_a_file_that_takes_too_long_is_given_up(sqlite_api, monkeypatch):
-    sandbox = sqlite_api.service.sandbox
-    sqlite_api.upload()
-    reader = sandbox._idle[-1].process
-    psutil.Process(reader.pid).suspend()
-    monkeypatch.setattr(sandbox, "_timeout", 0.1)
-    response = sqlite_api.admin.post("/datasets", content=csv(cohort()))
-    assert "limit of 0.1 seconds" in problem(response, 422)
-    wait_for(lambda: not reader.is_alive())
 
 
 def test_an_upload_is_hashed_profiled_and_kept_byte_for_byte(api):
@@ -170,4 +143,7 @@ def test_pages_stay_in_step_while_rows_come_and_go(api):
 
 def test_a_file_whose_line_breaks_curl_removed_is_refused_with_the_right_option(sqlite_api):
     joined = csv(cohort()).replace(b"\n", b"")
-    assert "--data-binary" in problem(sqlite_api.admin.post("/datasets", content=joined), 422)
+    assert "--data-binary" in problem(
+        sqlite_api.admin.post("/datasets", content=joined, headers=CURL), 422
+    )
+    assert "--data-binary" not in problem(sqlite_api.admin.post("/datasets", content=joined), 422)

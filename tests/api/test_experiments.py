@@ -161,8 +161,9 @@ def test_each_key_has_a_cap_on_unfinished_jobs(api, monkeypatch):
 
 
 @pytest.mark.parametrize("wait", ["-1", "nan", "soon"])
-def test_a_wait_must_be_a_time(sqlite_api, wait):
-    assert "query.wait" in problem(sqlite_api.admin.get(f"/experiments/x?wait={wait}"), 422)
+def test_a_wait_must_be_a_time(sqlite_api, dataset, wait):
+    path = f"/experiments/{sqlite_api.submit(dataset)}"
+    assert "query.wait" in problem(sqlite_api.admin.get(f"{path}?wait={wait}"), 422)
 
 
 def test_a_wait_that_runs_out_gives_the_status(sqlite_api, dataset):
@@ -267,3 +268,76 @@ def test_every_ranking_is_served_as_the_command_line_writes_it(api, finished, fo
     reply = api.admin.get(f"/experiments/{finished}/rankings")
     assert reply.headers["content-type"].startswith("text/csv")
     assert reply.text == features_csv(found)
+
+
+def test_the_list_tells_a_rerun_from_its_original(api, found):
+    dataset = ok(api.admin.post("/datasets?name=stays", content=cohort().to_csv(index=False)), 201)[
+        "id"
+    ]
+    original = api.finish(api.submit(dataset, name='Zürich "ICU"/deaths'), found)
+    body, runner = (
+        SPEC | {"dataset": dataset, "name": 'Zürich "ICU"/deaths'},
+        api.headers("experiments:run"),
+    )
+    rerun = ok(
+        api.anonymous.post(f"/experiments?rerun_of={original}", json=body, headers=runner), 202
+    )
+    second, first = ok(api.admin.get("/experiments?limit=2"))["items"]
+    assert (second["rerun_of"], second["created_by_name"], second["summary"]) == (
+        original,
+        "test",
+        None,
+    )
+    assert (first["dataset_name"], first["dataset_deleted"]) == ("stays", False)
+    best, summary = found.recommendation, first["summary"]
+    assert (summary["k"], summary["score"]) == (best.k, best.metrics["roc_auc"].model_dump())
+    assert summary["verdict"] == "Beats bedside."
+    assert ok(api.anonymous.get(f"/experiments/{original}", headers=runner))["summary"] is None
+    assert second["file_stem"] == f"zurich-icu-deaths-{rerun['id'][:8]}"
+    named = api.admin.get(f"/experiments/{original}/results").headers["content-disposition"]
+    assert named == f'inline; filename="zurich-icu-deaths-{original[:8]}-results.json"'
+
+    api.admin.post(f"/experiments/{rerun['id']}/cancel")
+    for path in (f"/experiments/{original}", f"/datasets/{dataset}"):
+        assert api.admin.delete(path).status_code == 204
+    left = ok(api.admin.get(f"/experiments/{rerun['id']}"))
+    assert (left["rerun_of"], left["dataset_name"], left["dataset_deleted"]) == (None, None, True)
+
+
+def test_what_depends_on_a_dataset_or_an_experiment_is_named(api, found):
+    main, external, unused = api.upload(), api.upload(cohort(300)), api.upload()
+    original = api.finish(api.submit(main, validation={"external": external}), found)
+    rerun = ok(
+        api.admin.post(f"/experiments?rerun_of={original}", json=SPEC | {"dataset": main}), 202
+    )["id"]
+    for _ in range(2):
+        ok(api.publish(original, original), 201)
+
+    def dependents(path):
+        reply = ok(api.admin.get(f"{path}/dependents"))
+        return [each["id"] for each in reply["experiments"]], [
+            (each["version"], each["current"]) for each in reply["rankings"]
+        ]
+
+    published = [(1, False), (2, True)]
+    assert dependents(f"/datasets/{main}") == ([rerun, original], published)
+    assert dependents(f"/datasets/{external}") == ([original], published)
+    assert dependents(f"/experiments/{original}") == ([rerun], published)
+    assert dependents(f"/datasets/{unused}") == dependents(f"/experiments/{rerun}") == ([], [])
+
+
+def test_the_brief_spec_has_no_defaults_and_gives_the_same_experiment(sqlite_api, dataset):
+    given = {"dataset": dataset, "target": "died", "rows": [{"column": "age", "not_in": [9]}]}
+    given["selectors"] = ["anova", {"name": "rfe", "step": 1}]
+    first = ok(sqlite_api.admin.post("/experiments", json=given), 202)
+    assert ok(sqlite_api.admin.get(f"/experiments/{first['id']}/spec")) == given
+
+
+def test_the_recommended_features_come_with_those_that_are_always_included(api, finished, found):
+    path = f"/experiments/{finished}/features"
+    assert ok(api.admin.get(path))["always_include"] == ["age"]
+    table = api.admin.get(path, params={"excel": True}, headers={"Accept": "text/csv"}).content
+    assert table.startswith(b"\xef\xbb\xbfrank,")
+    rows = list(csv.DictReader(table.decode("utf-8-sig").splitlines()))
+    assert [row["feature"] for row in rows] == [*found.recommendation.features, "age"]
+    assert rows[-1]["rank"] == ""

@@ -9,9 +9,12 @@ from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi import checks
 
+from featpick.api import examples
 from featpick.api.app import RULES
 from featpick.api.http.problems import PATTERNS_IN_WORDS
-from tests.api.harness import bearer, ok, unique_name
+from featpick.services.evaluation.running.local import run_experiment
+from featpick.services.spec.fields import Spec
+from tests.api.harness import bearer, ok, running_api, unique_name
 from tests.servers import ADMIN_KEY
 
 CHECKS = [
@@ -90,3 +93,34 @@ def test_the_document_states_each_routes_key_scope_and_problems(sqlite_api):
 def test_every_pattern_that_a_request_can_fail_has_words(sqlite_api):
     quoted = re.findall(r'"pattern":(".*?")', sqlite_api.anonymous.get("/openapi.json").text)
     assert set(map(json.loads, quoted)) == set(PATTERNS_IN_WORDS)
+
+
+def test_every_example_body_works_as_given(tmp_path):
+    with running_api(tmp_path) as api:
+        paths = ok(api.anonymous.get("/openapi.json"))["paths"]
+        shown = {
+            f"{method.upper()} {path}": next(iter(operation["requestBody"]["content"].items()))
+            for path in paths
+            for method, operation in paths[path].items()
+            if "requestBody" in operation
+        }
+        assert shown.keys() == examples.BODIES.keys()
+        ids = {"DATASET_ID": "", "EXPERIMENT_ID": ""}
+        for action in examples.BODIES:
+            (method, path), (media_type, described) = action.split(), shown[action]
+            body = described["example"]
+            text = re.sub(
+                "|".join(ids),
+                lambda name: ids[name[0]],
+                body if isinstance(body, str) else json.dumps(body),
+            )
+            headers = {"Content-Type": media_type} | ({"If-Match": "*"} if method == "PUT" else {})
+            url = path.format(id=ids["DATASET_ID"], name="icu")
+            reply = api.admin.request(method, url, content=text, headers=headers)
+            assert reply.is_success, (action, reply.text)
+            if action == "POST /datasets":
+                ids["DATASET_ID"] = reply.json()["id"]
+            if action == "POST /experiments":
+                spec = Spec.model_validate(reply.json()["spec"])
+                spec = spec.with_datasets(lambda name: str(api.service.blobs.local_path(name)))
+                ids["EXPERIMENT_ID"] = api.finish(reply.json()["id"], run_experiment(spec))

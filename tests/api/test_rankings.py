@@ -8,7 +8,7 @@ from sqlalchemy import text
 from featpick import __version__
 from featpick.services.common.notices import Notice
 from featpick.services.spec.fields import Spec
-from featpick.services.store import changes, rankings
+from featpick.services.store import changes, ranking_changes
 from featpick.services.store.dictionary import meanings
 from featpick.services.store.publication import Actor
 from tests.api.harness import HOSTILE_NAME, bearer, cohort, ok, problem, unique_name
@@ -244,7 +244,8 @@ def test_a_rollback_by_another_process_is_served_at_once(api, finished, name):
         api.publish(name, finished)
     assert ok(api.admin.get(f"/rankings/{name}"))["version"] == 2
     with changes.everywhere(api.service.database) as session:
-        rankings.move(session, name, 1, reason="x", actor=Actor("a", "a"), is_expected=bool)
+        actor = Actor("a", "a", "default")
+        ranking_changes.move(session, name, 1, "x", actor, ranking_changes.Expected())
     assert ok(api.admin.get(f"/rankings/{name}"))["version"] == 1
 
 

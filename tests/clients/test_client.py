@@ -13,7 +13,6 @@ from featpick.client import (
     ExperimentError,
     InputError,
     NotFoundError,
-    ServiceError,
 )
 from featpick.services.columns.profile import profile_table
 from featpick.services.tables.frames import table_from_frame
@@ -103,9 +102,31 @@ def test_a_submission_whose_reply_is_lost_makes_one_experiment(service, dataset)
 
 def test_a_publication_whose_reply_is_lost_is_not_repeated(service, finished):
     with Client(service.url, ADMIN_KEY, transport=Line(lose=1)) as client:
-        with pytest.raises(ServiceError, match="no answer"):
-            client.publish("once", finished, reason="first")
-        assert client.ranking("once")["version"] == 1
+        assert client.publish("once", finished, reason="first", replaces=0)["version"] == 1
+        assert len(client.history("once")) == 1
+
+
+def test_a_publication_replaces_only_the_version_that_it_names(client, finished):
+    assert client.preview("named", finished)["replaces"] is None
+    for replaces in (0, 1):
+        client.publish("named", finished, reason="next", replaces=replaces)
+    for replaces in (0, 1):
+        with pytest.raises(ConflictError, match="at version 2"):
+            client.publish("named", finished, reason="late", replaces=replaces)
+
+
+def test_a_ranking_is_shared_withdrawn_and_restored(service, client, finished):
+    service.client.post("/projects", json={"name": "renal"}).raise_for_status()
+    client.publish("lent", finished, reason="first")
+    with Client(service.url, ADMIN_KEY, project="renal", trust_env=False) as renal:
+        assert renal.rankings() == renal.datasets() == []
+        client.set_readers("lent", ["renal"], reason="asked for")
+        assert renal.ranking("lent")["version"] == 1
+        client.withdraw("lent", reason="The assay changed")
+        with pytest.raises(NotFoundError, match="withdrawn: The assay changed"):
+            renal.ranking("lent")
+    with Client(service.url, ADMIN_KEY, trust_env=False) as colleague:
+        assert colleague.make_current("lent", 1, reason="It is back")["version"] == 1
 
 
 def test_a_ranking_is_downloaded_only_when_it_changes(service, client, finished):

@@ -5,6 +5,7 @@ from contextlib import closing
 
 import pytest
 from sqlalchemy import text
+from sqlalchemy.exc import IntegrityError
 
 from featpick.services.store import changes, schema
 from featpick.services.store.database import Database
@@ -50,8 +51,71 @@ def old(request, tmp_path_factory):
 def test_every_reply_holds_what_it_held(old):
     api, made = old
     for path, reply in made["replies"].items():
-        assert lost(reply, ok(api.admin.get(path))) == [], path
+        withheld = ["/provenance/spec/rows/0/not_in", "/provenance/spec_sha256"]
+        expected = withheld if path == "/rankings/adults" else []
+        assert lost(reply, ok(api.admin.get(path))) == expected, path
     assert lost(made["audit"], api.every_item("/audit", action="PUT /rankings/{name}")) == []
+
+
+def test_an_old_version_is_served_without_its_record_numbers_and_otherwise_byte_for_byte(old):
+    api, made = old
+    reader = bearer(made["keys"]["reader"])
+    with api.service.database.read() as session:
+        query = text("SELECT name, etag, document FROM ranking_versions WHERE version = 2")
+        stored = {row.name: row for row in session.execute(query)}
+    assert "MRN-700013" in stored["adults"].document
+    secrets = ["MRN-", stored["adults"].etag.strip('"')]
+    secrets.append(json.loads(stored["adults"].document)["provenance"]["spec_sha256"])
+    held = reader | {"If-None-Match": stored["adults"].etag}
+    parts = [
+        "",
+        "/adults",
+        "/adults/state",
+        "/adults/versions",
+        "/adults/versions/2",
+        "/adults/diff?from=1&to=2",
+    ]
+    for part in parts:
+        reply = api.anonymous.get(f"/rankings{part}", headers=held)
+        assert not [each for each in secrets if each in f"{ok(reply)} {reply.headers}"], part
+    assert "MRN-" not in str(made["views"][1])
+    untouched = api.anonymous.get("/rankings/icu", headers=reader)
+    assert (untouched.text, untouched.headers["etag"]) == (
+        stored["icu"].document,
+        stored["icu"].etag,
+    )
+
+
+def test_everything_old_is_the_default_project_s_and_is_listed_like_the_new(old):
+    api, made = old
+    with api.team() as other:
+        for path in ("/datasets", "/experiments", "/rankings"):
+            assert {item["project"] for item in api.every_item(path)} == {"default"}
+            assert other.every_item(path) == []
+    full = made["experiments"]["full"]
+    summary = ok(api.admin.get(f"/experiments/{full}"))["summary"]
+    chosen = ok(api.admin.get(f"/experiments/{full}/results"))["recommendation"]
+    assert (summary["k"], summary["score"]) == (chosen["k"], chosen["metrics"]["roc_auc"])
+    assert summary["verdict"] == "Not shown to beat bedside."
+    versions = ok(api.admin.get(f"/experiments/{full}/dependents"))["rankings"]
+    assert [tuple(each.values()) for each in versions] == [("icu", 2, True), ("icu", 3, False)]
+    with (
+        pytest.raises(IntegrityError, match="append-only"),
+        api.service.database.write() as session,
+    ):
+        session.execute(text("UPDATE ranking_versions SET score = 1"))
+
+
+def test_grants_on_the_views_survive_the_upgrade(tmp_path, postgres):
+    url = postgres.new_database()
+    restore(tmp_path, url)
+    with closing(Database(Settings(home=tmp_path, database_url=url))) as database:
+        with database.write() as session:
+            session.execute(text(f"GRANT SELECT ON {', '.join(VIEWS)} TO pg_monitor"))
+        schema.upgrade(database)
+        with database.read() as session:
+            session.execute(text("SET LOCAL ROLE pg_monitor"))
+            assert all(session.scalar(text(f"SELECT count(*) FROM {view}")) for view in VIEWS)
 
 
 def test_the_views_keep_every_row_and_column(old):

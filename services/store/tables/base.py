@@ -35,6 +35,7 @@ class Base(DeclarativeBase):
         float: Double,
         datetime: Moment,
         dict[str, Any]: JSON(none_as_null=True),
+        list[str]: JSON(none_as_null=True),
     }
 
 

@@ -16,16 +16,18 @@ TaskKind = Literal["snapshot", "plan", "step", "results"]
 TaskState = Literal["waiting", "ready", "running", "done", "dropped"]
 
 
-class Experiment(Base):
+class ExperimentRow(Base):
     __tablename__ = "experiments"
     __table_args__ = (
         UniqueConstraint("created_by", "idempotency_key"),
-        Index(None, "created_at", "id"),
+        Index(None, "project", "created_at", "id"),
         Index(None, "status"),
     )
 
     id: Mapped[str] = mapped_column(primary_key=True)
+    project: Mapped[str]
     name: Mapped[str | None]
+    rerun_of: Mapped[str | None]
     spec: Mapped[dict[str, Any]]  # a reference gives way to a dataset's id once snapshotted
     status: Mapped[Status] = mapped_column(Text)
     tasks_done: Mapped[int]
@@ -35,6 +37,7 @@ class Experiment(Base):
     idempotency_key: Mapped[str | None]
     request_hash: Mapped[str | None]
     created_by: Mapped[str]
+    created_by_name: Mapped[str | None]
     created_at: Mapped[datetime]
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
@@ -43,6 +46,9 @@ class Experiment(Base):
     @property
     def is_finished(self) -> bool:
         return self.status not in UNFINISHED
+
+
+Experiment = ExperimentRow
 
 
 class Task(Base):

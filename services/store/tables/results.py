@@ -21,10 +21,14 @@ class Result(OfExperiment, Base):
     dataset_sha256: Mapped[str]
     row_count: Mapped[int]
     feature_count: Mapped[int]
-    selector: Mapped[str | None]  # this and the next three describe the recommendation
+    metric: Mapped[str | None]  # the primary one
+    selector: Mapped[str | None]  # from here to `summary`, the recommendation
     classifier: Mapped[str | None]
     k: Mapped[int | None]
     roc_auc: Mapped[float | None]
+    score: Mapped[float | None]
+    basis: Mapped[str | None]
+    summary: Mapped[dict[str, Any] | None]
     document: Mapped[str]
 
 
@@ -51,6 +55,7 @@ class ResultMetric(OfExperiment, Base):
     mean: Mapped[float | None]
     low: Mapped[float | None]
     high: Mapped[float | None]
+    basis: Mapped[str | None]
 
 
 class ResultDictionary(OfExperiment, Base):
