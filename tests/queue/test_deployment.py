@@ -145,6 +145,6 @@ def test_the_read_only_role_sees_the_views_and_nothing_else(database, database_u
             connection.execute(query)
         for view in ("experiment_overview", "ranked_features", "evaluation_metrics"):
             connection.execute(f"SELECT * FROM {view}")
-        for statement in ("TABLE api_keys", "TABLE step_outputs", "DELETE FROM ranked_features"):
+        for statement in ("TABLE api_keys", "TABLE step_outputs", "DELETE FROM result_features"):
             with pytest.raises(psycopg.errors.InsufficientPrivilege):
                 connection.execute(statement)
