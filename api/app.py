@@ -6,7 +6,7 @@ from starlette.exceptions import HTTPException
 
 from featpick import __version__
 from featpick.api import openapi
-from featpick.api.access.rules import Rules, needs, public
+from featpick.api.access.rules import Rules
 from featpick.api.middleware import AccessMiddleware
 from featpick.api.routes import (
     access,
@@ -19,11 +19,6 @@ from featpick.api.routes import (
 )
 from featpick.api.service import Service
 from featpick.api.web import add_pages
-from featpick.services.store.scopes import Scope
-
-public(operations.get_health)
-public(operations.get_readiness)
-needs(Scope.METRICS_READ, Scope.AUDIT_READ)(operations.get_metrics)
 
 # Rules are tried in order, so the busiest route comes first.
 ROUTERS = [

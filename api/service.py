@@ -13,8 +13,10 @@ from featpick.api.access.oidc import Issuer
 from featpick.api.access.rate_limit import RateLimit
 from featpick.api.file_jobs.process_pool import Sandbox
 from featpick.api.metrics import Metrics
+from featpick.api.readiness import Readiness
 from featpick.api.routes.waiting import WaitingRoom
 from featpick.api.settings import ApiSettings
+from featpick.services.common.processes import Limits
 from featpick.services.store.blobs import open_blob_store
 from featpick.services.store.database import Database
 
@@ -33,7 +35,10 @@ class Service:
         self.rate_limit = RateLimit(settings.requests_per_minute)
         self.audit = AuditWriter(database, settings.audited_refusals_per_hour)
         self.metrics = Metrics(database, self.audit)
-        self.sandbox = Sandbox(settings.check_seconds)
+        self.readiness = Readiness(database, self.blobs.scratch_dir)
+        self.sandbox = Sandbox(
+            Limits(settings.check_seconds, "FEATPICK_CHECK_SECONDS", settings.task_memory_mb)
+        )
         self.waiting_room = WaitingRoom(database)
         self.submissions: WeakValueDictionary[object, asyncio.Lock] = WeakValueDictionary()
 

@@ -21,7 +21,7 @@ from sqlalchemy import func, select
 
 from featpick.services.evaluation.running.local import run_experiment
 from featpick.services.spec.fields import Spec
-from featpick.services.store.tables.jobs import Experiment, StepOutput, Task
+from featpick.services.store.tables.jobs import ExperimentRow, StepOutput, Task
 from featpick.services.store.tables.results import ResultFeature
 from tests.queue.stack import SMALL, Stack, numbers, paused, write_cohort
 from tests.servers import wait_for
@@ -114,10 +114,10 @@ def tally(stack, jobs, expected):
             return session.scalar(select(func.count()).select_from(table).where(*conditions))
 
         work = {"tasks": count(Task), "tasks run again": count(Task, Task.attempt > 1)}
-        completions = session.scalar(select(func.sum(Experiment.tasks_done)))
+        completions = session.scalar(select(func.sum(ExperimentRow.tasks_done)))
         errors = {
             "jobs lost or different": same.count(False),
-            "jobs duplicated": count(Experiment) - len(jobs),
+            "jobs duplicated": count(ExperimentRow) - len(jobs),
             "tasks recorded twice": completions - count(Task, Task.state == "done"),
             "ranking rows too many or few": count(ResultFeature) - ranked,
             "step outputs left": count(StepOutput),

@@ -41,9 +41,11 @@ def free_port():
 
 
 def program(name):
-    """A program on the PATH or where Debian keeps Postgres; without it the test cannot run."""
+    """A program on the PATH or where Debian keeps servers; without it the test cannot run."""
     debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
-    found = shutil.which(name, path=os.pathsep.join(map(str, [os.environ["PATH"], *debian])))
+    found = shutil.which(
+        name, path=os.pathsep.join(map(str, [os.environ["PATH"], *debian, "/usr/sbin"]))
+    )
     if found is None:
         give_up = pytest.fail if os.environ.get("FEATPICK_REQUIRE_SERVERS") == "1" else pytest.skip
         give_up(f"{name} is not on the PATH")
@@ -70,12 +72,12 @@ class Postgres(Server):
         initdb, self._pg_ctl = program("initdb"), program("pg_ctl")
         self.port = free_port()
         self.folder = Path(tempfile.mkdtemp(prefix="featpick-postgres-"))
-        self._user = "nobody" if os.geteuid() == 0 else None  # Postgres refuses to run as root
+        self.user = "nobody" if os.geteuid() == 0 else None  # Postgres refuses to run as root
         self.password = secrets.token_hex(8)
         (self.folder / "password").write_text(self.password)
-        if self._user:
-            shutil.chown(self.folder, self._user)
-            shutil.chown(self.folder / "password", self._user)
+        if self.user:
+            shutil.chown(self.folder, self.user)
+            shutil.chown(self.folder / "password", self.user)
         options = ["--auth=password", "--pwfile=password", "-E", "UTF8", "--no-locale", "--no-sync"]
         self._run(initdb, "-D", "data", "-U", "featpick", *options)
 
@@ -92,6 +94,12 @@ class Postgres(Server):
         self.stop()
         shutil.rmtree(self.folder)
 
+    def processes(self):
+        first = psutil.Process(
+            int((self.folder / "data" / "postmaster.pid").read_text().split()[0])
+        )
+        return [first, *first.children()]
+
     def url(self, name):
         return f"postgresql://featpick:{self.password}@127.0.0.1:{self.port}/{name}"
 
@@ -104,9 +112,39 @@ class Postgres(Server):
 
     def _run(self, *command):
         done = subprocess.run(
-            command, cwd=self.folder, user=self._user, capture_output=True, text=True, check=False
+            command, cwd=self.folder, user=self.user, capture_output=True, text=True, check=False
         )
         assert done.returncode == 0, done.stdout + done.stderr
+
+
+class PgBouncer(Server):
+    """In transaction mode, with one session on the server for all its clients to share."""
+
+    def __init__(self, postgres):
+        self._program, self._postgres, self.port = program("pgbouncer"), postgres, free_port()
+
+    def url(self, direct_url):
+        return direct_url.replace(f":{self._postgres.port}/", f":{self.port}/")
+
+    def start(self):
+        folder, name = self._postgres.folder, f"pgbouncer-{self.port}"
+        (folder / f"{name}.users").write_text(f'"featpick" "{self._postgres.password}"\n')
+        (folder / name).write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self._postgres.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            f"auth_file = {name}.users\npool_mode = transaction\ndefault_pool_size = 1\n"
+        )
+        command = [self._program, "--quiet", name]
+        self._process = subprocess.Popen(command, cwd=folder, user=self._postgres.user)
+        wait_for(self._answers)
+
+    def stop(self):
+        self._process.kill()
+        self._process.wait()
+
+    def _answers(self):
+        with suppress(ConnectionError), socket.create_connection(("127.0.0.1", self.port)):
+            return True
 
 
 class Redis(Server):
@@ -154,6 +192,7 @@ class Featpick(Server):
         self.settings = {"task_niceness": 0} | settings  # or tests beside this one starve it
         self._log = Path(settings["home"]) / f"{arguments[0]}-{secrets.token_hex(4)}.log"
         self._log.parent.mkdir(parents=True, exist_ok=True)
+        self.variables = {}  # for the environment, besides the settings
         self._seen = set()
 
     def start(self):
@@ -164,7 +203,10 @@ class Featpick(Server):
         """Start without waiting, so that several can start side by side."""
         with self._log.open("w") as log:
             self.process = psutil.Popen(
-                self.command, env=environment(**self.settings), stdout=log, stderr=log
+                self.command,
+                env=environment(**self.settings) | self.variables,
+                stdout=log,
+                stderr=log,
             )
 
     def wait_until_ready(self):

@@ -1,11 +1,12 @@
 """What this machine can run."""
 
 import shutil
-import subprocess
-import sys
 from importlib.util import find_spec
 
+from featpick.services.common.processes import ChildProcess, Limits, ProcessError
 from featpick.services.store.settings import Settings
+
+_PROBE_SECONDS = 120
 
 
 def cpu_workers(settings: Settings) -> int:
@@ -14,11 +15,20 @@ def cpu_workers(settings: Settings) -> int:
     return settings.workers or int(joblib.cpu_count())
 
 
-def has_gpu(settings: Settings) -> bool:
-    """Whether torch can use `gpu_device`. A subprocess asks, so that this one stays light."""
+def gpu_fault(settings: Settings) -> str | None:
+    """Why `gpu_device` cannot be used, or None. A child asks, to keep PyTorch out of here."""
     if settings.gpu_device == "cpu":
-        return True
-    if find_spec("torch") is None or shutil.which("nvidia-smi") is None:
-        return False
-    probe = [sys.executable, "-P", "-c", f"import torch; torch.ones(1).to({settings.gpu_device!r})"]
-    return subprocess.run(probe, capture_output=True, check=False).returncode == 0
+        return None
+    if find_spec("torch") is None:
+        return "PyTorch is not installed"
+    if shutil.which("nvidia-smi") is None:
+        return "there is no NVIDIA driver"
+    limits = Limits(_PROBE_SECONDS, "a test of the GPU")
+    probe = ChildProcess("featpick.services.numerics.devices", limits=limits)
+    try:
+        fault: str | None = probe.call("gpu_fault", settings.gpu_device)
+    except ProcessError as error:
+        return str(error)
+    finally:
+        probe.kill()
+    return fault

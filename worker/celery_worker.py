@@ -1,6 +1,7 @@
 """`featpick worker`: a Celery worker with one supervisor in each process of its pool."""
 
 import logging
+import os
 from contextlib import ExitStack, closing
 from ctypes import c_bool
 from multiprocessing.sharedctypes import RawValue
@@ -46,14 +47,16 @@ class PoolProcess:
 
 
 def run_worker(settings: Settings, queue: Queue) -> None:
+    if not hasattr(os, "fork"):
+        raise InputError("Celery workers do not run on Windows; `featpick serve` runs jobs itself")
     if settings.broker_url is None:
         raise InputError(
             "set FEATPICK_BROKER_URL to a redis:// URL; without one, `featpick serve` runs the jobs"
         )
-    if queue == "gpu" and not capacity.has_gpu(settings):
+    if queue == "gpu" and (fault := capacity.gpu_fault(settings)):
         raise InputError(
-            f"PyTorch cannot use the device {settings.gpu_device!r} here (FEATPICK_GPU_DEVICE); "
-            "a GPU worker needs the NVIDIA driver and a CUDA build of torch"
+            f"PyTorch cannot use the device {settings.gpu_device!r} here (FEATPICK_GPU_DEVICE): "
+            f"{fault.rstrip('.')}. A GPU worker needs the NVIDIA driver and a CUDA build of torch"
         )
     with closing(Database(settings)) as database:
         schema.prepare(database)

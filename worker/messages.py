@@ -1,17 +1,19 @@
-"""What a supervisor and its compute process say to each other, pickled over a pair of pipes."""
+"""What a supervisor sends to its compute process, and what it gets back."""
 
 import os
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from featpick.services.common.errors import FeatpickError, InputError
-from featpick.services.common.logs import places
+from featpick.services.common.errors import FeatpickError, InputError, StorageError, places
+from featpick.services.numerics.devices import is_gpu_full
 from featpick.services.store.experiments import Failure
-from featpick.services.store.tasks import Claim
+from featpick.services.store.tasks import GPU_FULL, Claim
 
 
 @dataclass(frozen=True)
 class Run:
+    """One attempt at a task."""
+
     claim: Claim
     outputs: dict[str, bytes]  # of lower stages, less those that the process already holds
     device: str
@@ -19,12 +21,9 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Forget:
-    """Let go of the open experiment and its data."""
-
-
-@dataclass(frozen=True)
 class Done:
+    """A task's value."""
+
     value: Any = None
     opening_seconds: float = 0  # spent on reading the data first
 
@@ -48,8 +47,12 @@ class Fault:
                 return cls(Failure("unavailable", str(error)))
             case MemoryError():
                 return cls(Failure("out_of_memory", "a task needed more memory than there is"))
+            case StorageError():
+                return cls(Failure("crashed", str(error)), True, trail)
             case OSError():
                 cause = os.strerror(error.errno) if isinstance(error.errno, int) else kind
                 return cls(Failure("crashed", f"storage failed: {cause}"), True, trail)
+            case _ if is_gpu_full(error):
+                return cls(GPU_FULL, True, trail)
         message = f"a fault in featpick: {kind} at {trail[-1]}; please report it"
         return cls(Failure("internal_error", message), False, trail)

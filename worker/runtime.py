@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from ctypes import c_bool
 
-from featpick.services.store import workers
+from featpick.services.store import disk, workers
 from featpick.services.store.blobs import open_blob_store
 from featpick.services.store.database import UNAVAILABLE, Database
 from featpick.services.store.settings import Settings
@@ -23,12 +23,12 @@ _SWEEP_SECONDS = 60
 @contextmanager
 def serving(settings: Settings, database: Database) -> Iterator[Notify]:
     """What `featpick serve` runs: the reconciler and, with no broker, the workers too."""
-    if settings.broker_url is None:
-        with _embedded(settings, database) as notify:
-            yield notify
-    else:
-        with brokered(settings, database, settings.broker_url) as notify:
-            yield notify
+    url = settings.broker_url
+    with (
+        Chore("reserve", lambda: disk.keep_reserve(database.folder), _SWEEP_SECONDS),
+        brokered(settings, database, url) if url else _embedded(settings, database) as notify,
+    ):
+        yield notify
 
 
 @contextmanager
@@ -60,7 +60,7 @@ def supervising(
 @contextmanager
 def _embedded(settings: Settings, database: Database) -> Iterator[Notify]:
     queues: Sequence[Queue] = ["cpu"] * capacity.cpu_workers(settings)
-    if capacity.has_gpu(settings):
+    if capacity.gpu_fault(settings) is None:
         queues = [*queues, "gpu"]
     drains: dict[Queue, list[Chore]] = {"cpu": [], "gpu": []}
 
@@ -86,13 +86,13 @@ def _embedded(settings: Settings, database: Database) -> Iterator[Notify]:
 def _reconciling(settings: Settings, database: Database, doorbell: Doorbell) -> Iterator[Notify]:
     reconciler, blobs = Reconciler(settings, database, doorbell), open_blob_store(settings)
 
-    def sweep() -> None:
+    def forget_dead_workers() -> None:
         with database.write() as session:
             workers.forget_dead(session)
-        blobs.sweep()
 
     with (
-        Chore("sweep", sweep, _SWEEP_SECONDS),
+        Chore("sweep", blobs.sweep, _SWEEP_SECONDS),
+        Chore("forget dead workers", forget_dead_workers, _SWEEP_SECONDS),
         Chore("rescue", reconciler.rescue, settings.heartbeat_seconds),
         Chore("ring", reconciler.ring, settings.heartbeat_seconds) as ring,
     ):

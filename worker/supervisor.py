@@ -9,26 +9,28 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from ctypes import c_bool
+from datetime import timedelta
 from functools import partial
 from typing import Any, TypeVar
 
 from sqlalchemy.orm import Session
 
 from featpick.services.common import logs
-from featpick.services.store import tasks, workers
+from featpick.services.store import scratch, tasks, workers
 from featpick.services.store.blobs import open_blob_store
 from featpick.services.store.database import UNAVAILABLE, Database
 from featpick.services.store.settings import Settings
 from featpick.services.store.tables.base import new_id
 from featpick.services.store.tables.datasets import Dataset
-from featpick.services.store.tables.jobs import Experiment, Queue, TaskKind
+from featpick.services.store.tables.jobs import ExperimentRow, Queue, TaskKind
 from featpick.services.store.tasks import Claim, SupersededError
 from featpick.worker.messages import Done, Fault, Run
-from featpick.worker.warm import Held, WarmProcess
+from featpick.worker.warm import OpenExperiment, WarmProcess
 
 log = logging.getLogger(__name__)
 
 _IDLE_SECONDS = 120
+_GPU_PAUSE = timedelta(seconds=10)  # for whatever has filled the GPU to finish
 
 _FINISH: dict[TaskKind, Callable[[Session, Claim, Any], None]] = {
     "snapshot": tasks.finish_snapshot,
@@ -45,6 +47,13 @@ class StoppingError(Exception):
 
 
 class Supervisor:
+    """One slot for tasks of `queue`.
+
+    Args:
+        notify: Called after each task, which may have made others ready.
+        stopping: Set to true, from any thread or process, to hand back the task in hand.
+    """
+
     def __init__(
         self,
         settings: Settings,
@@ -63,7 +72,7 @@ class Supervisor:
         self._renewed_at = 0.0
 
     def drain(self) -> None:
-        """Run tasks until none is ready. Whatever goes wrong, a lease will put right."""
+        """Run tasks until none is ready. After an error, the task's lease lapses and frees it."""
         with self._busy, logs.bound(worker=self.id):
             try:
                 while claim := self._claim():
@@ -74,6 +83,7 @@ class Supervisor:
                 log.exception("stopped taking tasks until the next call")
 
     def announce(self, *, stopped: bool = False) -> None:
+        """Renew this worker's place among the live ones, or record that it has stopped."""
         with self._database.write() as session:
             workers.announce(session, self.id, self.queue, self._settings.lease, stopped=stopped)
 
@@ -82,7 +92,7 @@ class Supervisor:
         if not self._busy.acquire(blocking=False):
             return
         try:
-            if (held := self._process.held) and not self._is_wanted(held):
+            if (opened := self._process.opened) and not self._is_wanted(opened):
                 self._process.forget(self._check_stopping)
         finally:
             self._busy.release()
@@ -166,7 +176,9 @@ class Supervisor:
 
     def _record_fault(self, claim: Claim, fault: Fault) -> dict[str, object]:
         failure, cap = fault.failure, self._settings.max_crashes
-        if fault.may_pass:
+        if failure == tasks.GPU_FULL:
+            self._persist(lambda session: tasks.wait_for_gpu(session, claim, _GPU_PAUSE, cap))
+        elif fault.may_pass:
             self._persist(lambda session: tasks.crash(session, claim, failure.message, cap))
         else:
             self._persist(lambda session: tasks.fail(session, claim, failure))
@@ -185,11 +197,11 @@ class Supervisor:
 
     def _discard_unless_recorded(self, dataset_id: str) -> None:
         if self._persist(lambda session: session.get(Dataset, dataset_id)) is None:
-            (self._blobs.scratch_dir / dataset_id).unlink(missing_ok=True)
+            scratch.remove_abandoned(self._blobs.scratch_dir)
             self._blobs.delete(dataset_id)
 
-    def _is_wanted(self, held: Held) -> bool:
+    def _is_wanted(self, opened: OpenExperiment) -> bool:
         with self._database.read() as session:
-            experiment = session.get(Experiment, held.experiment_id)
-        is_idle = time.monotonic() - held.used_at > _IDLE_SECONDS
+            experiment = session.get(ExperimentRow, opened.experiment_id)
+        is_idle = time.monotonic() - opened.used_at > _IDLE_SECONDS
         return not (experiment is None or experiment.is_finished or is_idle)

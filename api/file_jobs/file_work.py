@@ -3,8 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-import psutil
-
 from featpick.api.file_jobs.brief_spec import brief_spec as brief_spec
 from featpick.services.cohort.building import check_columns
 from featpick.services.columns.profile import profile_table
@@ -15,8 +13,6 @@ from featpick.services.results.background import Background
 from featpick.services.results.document import Results
 from featpick.services.spec.fields import Spec
 from featpick.services.tables.reading import read_table
-
-_MUCH_MEMORY = 2**30
 
 
 def profile(path: Path) -> dict[str, Any]:
@@ -41,7 +37,3 @@ def report(document: str, background: Background) -> str:
 
 def rankings(document: str) -> str:
     return features_csv(Results.model_validate_json(document))
-
-
-def holds_much_memory() -> bool:
-    return bool(psutil.Process().memory_info().rss > _MUCH_MEMORY)

@@ -50,7 +50,6 @@ async def context_of(request: Request) -> RequestContext:
 
 
 Context = Annotated[RequestContext, Depends(context_of)]
-ThisVisit = Context
 
 
 def own_dataset(context: Context, request: Request) -> None:

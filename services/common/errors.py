@@ -2,7 +2,9 @@
 
 import difflib
 import re
+import traceback
 from collections.abc import Iterable
+from pathlib import Path
 
 
 class FeatpickError(Exception):
@@ -23,6 +25,40 @@ class NotFoundError(FeatpickError):
 
 class ConflictError(FeatpickError):
     """The request does not fit the current state."""
+
+
+class StorageError(OSError):
+    """The dataset store failed in a way that may pass."""
+
+
+class ChildError(Exception):
+    """An unexpected exception in another process, known by its type and places alone."""
+
+    def __init__(self, kind: str, places: list[str]) -> None:
+        super().__init__(kind, places)
+        self.kind, self.places = kind, places
+
+    def __str__(self) -> str:
+        return f"{self.kind} at {self.places[-1]}"
+
+
+def without_data(error: Exception) -> Exception:
+    """What to send to another process in place of `error`, whose message may quote a cell."""
+    return error if isinstance(error, FeatpickError) else ChildError(kind_of(error), places(error))
+
+
+def kind_of(error: BaseException) -> str:
+    """The name of the exception's type, in whichever process it was raised."""
+    return error.kind if isinstance(error, ChildError) else type(error).__name__
+
+
+def places(error: BaseException) -> list[str]:
+    """Each `file:line` that the exception passed, outermost first."""
+    here = [
+        f"{'/'.join(Path(frame.f_code.co_filename).parts[-2:])}:{line}"
+        for frame, line in traceback.walk_tb(error.__traceback__)
+    ]
+    return here + error.places if isinstance(error, ChildError) else here
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

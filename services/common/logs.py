@@ -7,7 +7,6 @@ import json
 import logging
 import sys
 import threading
-import traceback
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -17,19 +16,13 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Literal
 
+from featpick.services.common.errors import kind_of, places
+
 Level = Literal["DEBUG", "INFO", "WARNING", "ERROR"]
 
 _bound: ContextVar[Mapping[str, object]] = ContextVar("log_fields", default=MappingProxyType({}))
 # `data` and `color_message` are Celery's and Uvicorn's copies of the message.
 _NOT_FIELDS = {*vars(logging.makeLogRecord({})), "message", "data", "color_message"}
-
-
-def places(error: BaseException) -> list[str]:
-    """Where the exception passed, outermost first."""
-    return [
-        f"{'/'.join(Path(frame.f_code.co_filename).parts[-2:])}:{line}"
-        for frame, line in traceback.walk_tb(error.__traceback__)
-    ]
 
 
 class JsonFormatter(logging.Formatter):
@@ -43,7 +36,7 @@ class JsonFormatter(logging.Formatter):
             **{name: value for name, value in vars(record).items() if name not in _NOT_FIELDS},
         }
         if record.exc_info and (error := record.exc_info[1]):
-            entry |= {"exception": type(error).__name__, "places": places(error)}
+            entry |= {"exception": kind_of(error), "places": places(error)}
         return json.dumps(entry, default=str)
 
 

@@ -1,18 +1,21 @@
 """Datasets kept in S3, with a local copy of those that this machine is computing on."""
 
 import os
+import time
+from contextlib import suppress
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 
-from featpick.services.common.errors import NotFoundError
-from featpick.services.store import s3
-from featpick.services.store.blobs import FolderStore, checked_key, missing_blob, remove_untouched
+from featpick.services.common.errors import NotFoundError, StorageError
+from featpick.services.store import s3, scratch
+from featpick.services.store.folder_store import FolderStore, checked_key, missing_blob
 from featpick.services.store.source_settings import Bucket
 
 COPY_UNUSED_AFTER_SECONDS = 3600
 
 
 class BucketStore:
+    """A `BlobStore` under the bucket's prefix. `copies` holds this machine's local files."""
+
     def __init__(self, bucket: Bucket, copies: FolderStore) -> None:
         self.scratch_dir = copies.scratch_dir
         self._bucket = bucket
@@ -43,8 +46,12 @@ class BucketStore:
 
     def sweep(self) -> None:
         self._copies.sweep()
-        remove_untouched(self._copies.folder, COPY_UNUSED_AFTER_SECONDS)
-        for copy in self._copies.folder.glob("[!.]*"):
+        copies = list(self._copies.folder.glob("[!.]*"))
+        for copy in copies:  # first, as this needs no answer from S3
+            with suppress(FileNotFoundError):
+                if copy.stat().st_mtime < time.time() - COPY_UNUSED_AFTER_SECONDS:
+                    copy.unlink()
+        for copy in filter(Path.exists, copies):
             try:
                 self._require(copy.name)
             except NotFoundError:
@@ -55,15 +62,12 @@ class BucketStore:
             self._client.head_object(**self._address(key))
 
     def _download(self, key: str) -> None:
-        with NamedTemporaryFile(dir=self.scratch_dir, delete=False) as file:
-            try:
-                with s3.failing_as(_store_error):
-                    self._client.download_fileobj(Fileobj=file, **self._address(key))
+        with scratch.new_file(self.scratch_dir) as path:
+            with s3.failing_as(_store_error), path.open("wb") as file:
+                self._client.download_fileobj(Fileobj=file, **self._address(key))
                 file.flush()
                 os.fsync(file.fileno())
-                self._copies.put(key, Path(file.name))
-            finally:
-                Path(file.name).unlink(missing_ok=True)
+            self._copies.put(key, path)
 
     def _address(self, key: str) -> dict[str, str]:
         return {"Bucket": self._bucket.name, "Key": self._bucket.key(checked_key(key))}
@@ -72,4 +76,4 @@ class BucketStore:
 def _store_error(code: str) -> Exception:
     if code in s3.NO_SUCH_OBJECT:
         return missing_blob()
-    return OSError(f"The S3 dataset store failed ({code}).")
+    return StorageError(f"the S3 dataset store failed ({code})")

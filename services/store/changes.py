@@ -8,7 +8,7 @@ from sqlalchemy import select, text
 from sqlalchemy.orm import Session
 
 from featpick.services.store.database import Database
-from featpick.services.store.tables.jobs import UNFINISHED, Experiment
+from featpick.services.store.tables.jobs import UNFINISHED, ExperimentRow
 
 LEASE_SECONDS = 0.25
 """For how long an API process may serve remembered keys and rankings without asking again."""
@@ -23,7 +23,7 @@ _STAMP = text("""
 
 @contextmanager
 def everywhere(database: Database) -> Iterator[Session]:
-    """A transaction that ends only once no API process can serve what it replaced."""
+    """A write that waits for every API process's cache to expire, so none serves the old value."""
     with database.write() as session:
         yield session
     time.sleep(LEASE_SECONDS)
@@ -31,11 +31,13 @@ def everywhere(database: Database) -> Iterator[Session]:
 
 def stamp(database: Database) -> tuple[int, ...]:
     """Differs after any process makes a project, makes or revokes a key, or changes a ranking."""
-    with database.engine.connect() as connection:
-        return tuple(connection.execute(_STAMP).one())
+    with database.read() as session:
+        return tuple(session.execute(_STAMP).one())
 
 
 def unfinished(database: Database) -> set[str]:
     """The ids of the experiments that are queued or running."""
     with database.read() as session:
-        return set(session.scalars(select(Experiment.id).where(Experiment.status.in_(UNFINISHED))))
+        return set(
+            session.scalars(select(ExperimentRow.id).where(ExperimentRow.status.in_(UNFINISHED)))
+        )

@@ -5,13 +5,15 @@ import threading
 import zlib
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
 from datetime import UTC, datetime
-from typing import Any
+from pathlib import Path
 
-from sqlalchemy import URL, Engine, create_engine, event, exc, func, make_url, select
+from sqlalchemy import URL, Engine, create_engine, event, exc, func, make_url, select, text
 from sqlalchemy.orm import Session
 
 from featpick.services.common.errors import InputError
+from featpick.services.store import disk
 from featpick.services.store.settings import Settings
 
 # What a stopped, restarting, busy or full database raises. Trying again later can succeed.
@@ -20,12 +22,29 @@ UNAVAILABLE = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError)
 _POOL = {"pool_size": 8, "max_overflow": 40}  # room for every thread that serves requests
 _BUSY_SECONDS = 60
 
+# For how long this thread waits for a silent Postgres. None, as in a migration, is for ever.
+_silence_limit: ContextVar[float | None] = ContextVar("silence_limit", default=None)
+
 
 class Database:
+    """The service's database.
+
+    Attributes:
+        folder: Where SQLite's file is, or else the home folder, which may share Postgres's disk.
+    """
+
     def __init__(self, settings: Settings) -> None:
         url = _url(settings)
         self.is_sqlite = url.get_backend_name() == "sqlite"
-        self.engine = _sqlite(url) if self.is_sqlite else _postgres(url, settings.lease_seconds)
+        self.engine = _sqlite(url) if self.is_sqlite else _postgres(url)
+        self.folder = (
+            Path(str(url.database)).absolute().parent if self.is_sqlite else _home(settings)
+        )
+        self._silence_seconds = settings.database_seconds
+        # A process that freezes inside a transaction must not keep a job's row locked. This is set
+        # for each transaction, since PgBouncer shares the server's sessions between its clients.
+        patience = round(1000 * max(settings.lease_seconds, 5))
+        self._limit_idling = text(f"SET LOCAL idle_in_transaction_session_timeout = {patience}")
         # SQLite makes rival writers sleep and poll; a lock hands over at once.
         self._writer: AbstractContextManager[object] = (
             threading.Lock() if self.is_sqlite else nullcontext()
@@ -34,18 +53,32 @@ class Database:
     @contextmanager
     def read(self) -> Iterator[Session]:
         """A transaction that changes nothing. Its rows stay readable after it."""
-        with Session(self.engine) as session:
+        with self._limiting_silence(), Session(self.engine) as session:
             if self.is_sqlite:
                 session.connection().exec_driver_sql("BEGIN")
             yield session
 
     @contextmanager
-    def write(self) -> Iterator[Session]:
-        """A transaction that commits unless the block raises. Never open another inside it."""
-        with self._writer, Session(self.engine, expire_on_commit=False) as session, session.begin():
-            if self.is_sqlite:
-                session.connection().exec_driver_sql("BEGIN IMMEDIATE")
+    def write(self, *, frees_space: bool = False) -> Iterator[Session]:
+        """A transaction that commits unless the block raises. Never open another inside it.
+
+        Args:
+            frees_space: It deletes something, so on a full disk it may use the reserve.
+        """
+        session = Session(self.engine, expire_on_commit=False)
+        with self._writer, self._limiting_silence(), session, session.begin():
+            if frees_space:
+                disk.spend_reserve_if_full(self.folder)
+            session.execute(text("BEGIN IMMEDIATE") if self.is_sqlite else self._limit_idling)
             yield session
+
+    @contextmanager
+    def _limiting_silence(self) -> Iterator[None]:
+        token = _silence_limit.set(self._silence_seconds)
+        try:
+            yield
+        finally:
+            _silence_limit.reset(token)
 
     def close(self) -> None:
         self.engine.dispose()
@@ -65,9 +98,13 @@ def lock(session: Session, name: str) -> None:
         session.execute(select(func.pg_advisory_xact_lock(zlib.crc32(name.encode()))))
 
 
+def _home(settings: Settings) -> Path:
+    return settings.home.expanduser().absolute()
+
+
 def _url(settings: Settings) -> URL:
     if settings.database_url is None:
-        home = settings.home.expanduser().absolute()
+        home = _home(settings)
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
         return URL.create("sqlite", database=str(home / "featpick.db"))
     refusal = InputError("FEATPICK_DATABASE_URL: give a postgresql:// URL or sqlite:///FILE")
@@ -97,21 +134,7 @@ def _sqlite(url: URL) -> Engine:
     return engine
 
 
-def _postgres(url: URL, lease_seconds: float) -> Engine:
-    arguments = {"connect_timeout": 5, "tcp_user_timeout": 30_000, "keepalives_idle": 10}
-    engine = create_engine(
-        url,
-        connect_args={name: value for name, value in arguments.items() if name not in url.query},
-        pool_pre_ping=True,
-        hide_parameters=True,
-        **_POOL,
-    )
+def _postgres(url: URL) -> Engine:
+    from featpick.services.store.postgres import postgres_engine  # psycopg is slow to import
 
-    @event.listens_for(engine, "connect")
-    def configure(connection: Any, _record: object) -> None:
-        # A process that freezes inside a transaction must not keep a job's row locked.
-        patience = round(1000 * max(lease_seconds, 5))
-        connection.execute(f"SET idle_in_transaction_session_timeout = {patience}")
-        connection.commit()
-
-    return engine
+    return postgres_engine(url, _silence_limit.get, hide_parameters=True, **_POOL)

@@ -2,31 +2,31 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import ColumnElement, and_, select, update
+from sqlalchemy import ColumnElement, and_, select
 from sqlalchemy.orm import Session
 
 from featpick.services.store import experiments, tasks, workers
 from featpick.services.store.database import now
 from featpick.services.store.experiments import Failure
-from featpick.services.store.tables.jobs import Experiment, Task
+from featpick.services.store.tables.jobs import ExperimentRow, Task
+from featpick.services.store.tasks import AWAITS_GPU
 
 _NO_GPU = Failure(
     "no_gpu_worker",
     "the spec says `device: cuda` but no GPU worker is alive; "
     "start `featpick worker --queue gpu`, or use `device: auto`",
 )
-_AWAITS_GPU = and_(Task.queue == "gpu", Task.state.in_(("waiting", "ready")))
 
 
 def stranded(session: Session) -> Sequence[str]:
-    """The experiments that `rescue` may have work in."""
-    lost = _lapsed(session) if workers.gpu_alive(session) else _lapsed(session) | _AWAITS_GPU
+    """The ids of experiments with a lapsed lease, or with GPU tasks and no GPU worker."""
+    lost = _lapsed(session) if workers.gpu_alive(session) else _lapsed(session) | AWAITS_GPU
     return session.scalars(select(Task.experiment_id).where(lost).distinct()).all()
 
 
 def rescue(session: Session, experiment_id: str, max_crashes: int) -> list[str]:
     """Take back the experiment's lapsed tasks, giving their keys, and reroute its GPU tasks."""
-    experiment = session.get(Experiment, experiment_id, with_for_update=True)
+    experiment = session.get(ExperimentRow, experiment_id, with_for_update=True)
     if experiment is None:
         return []
     own = Task.experiment_id == experiment_id
@@ -35,15 +35,14 @@ def rescue(session: Session, experiment_id: str, max_crashes: int) -> list[str]:
     for task in lapsed:
         if not experiment.is_finished:
             tasks.count_crash(session, experiment, task, "its worker went silent", max_crashes)
-    if not workers.gpu_alive(session) and session.scalar(select(Task).where(own, _AWAITS_GPU)):
+    if not workers.gpu_alive(session) and session.scalar(select(Task).where(own, AWAITS_GPU)):
         _do_without_gpu(session, experiment)
     return [task.key for task in lapsed]
 
 
-def _do_without_gpu(session: Session, experiment: Experiment) -> None:
+def _do_without_gpu(session: Session, experiment: ExperimentRow) -> None:
     if experiment.spec["device"] != "cuda":
-        own = Task.experiment_id == experiment.id
-        session.execute(update(Task).where(own, _AWAITS_GPU).values(queue="cpu"))
+        tasks.move_to_cpu(session, experiment)
     elif not workers.gpu_expected(session):
         experiments.end(session, experiment, "failed", _NO_GPU)
 

@@ -5,8 +5,10 @@ from contextlib import contextmanager
 from typing import Any
 
 import boto3
+from boto3.exceptions import Boto3Error
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
+from s3transfer.exceptions import RetriesExceededError, S3DownloadFailedError
 
 from featpick.services.store.source_settings import Bucket
 
@@ -15,6 +17,8 @@ NO_SUCH_OBJECT = ("404", "NoSuchKey")
 
 def connect(bucket: Bucket) -> Any:
     secret = bucket.secret_access_key
+    # Many stores other than Amazon's refuse boto3's checksums, or keep them as part of the file.
+    checksums = "when_required" if bucket.endpoint else None
     return boto3.Session().client(
         "s3",
         endpoint_url=bucket.endpoint,
@@ -26,6 +30,8 @@ def connect(bucket: Bucket) -> Any:
             proxies={},  # left unset, the environment's proxy would see patients' data
             connect_timeout=10,
             retries={"mode": "standard"},
+            request_checksum_calculation=checksums,
+            response_checksum_validation=checksums,
         ),
     )
 
@@ -37,5 +43,5 @@ def failing_as(error_for: Callable[[str], Exception]) -> Iterator[None]:
         yield
     except ClientError as error:
         raise error_for(error.response["Error"]["Code"]) from None
-    except BotoCoreError as error:
+    except (BotoCoreError, Boto3Error, RetriesExceededError, S3DownloadFailedError) as error:
         raise error_for(type(error).__name__) from None

@@ -16,7 +16,14 @@ from featpick.services.spec.fields import Spec
 from featpick.services.store import datasets, experiments, results, workers
 from featpick.services.store.database import now
 from featpick.services.store.experiments import Failure
-from featpick.services.store.tables.jobs import Experiment, Queue, StepOutput, Task, TaskKind
+from featpick.services.store.tables.jobs import ExperimentRow, Queue, StepOutput, Task, TaskKind
+
+AWAITS_GPU = and_(Task.queue == "gpu", Task.state.in_(("waiting", "ready")))
+GPU_FULL = Failure(
+    "gpu_full",
+    "the GPU had too little free memory on every try; free some, or use `device: auto`, "
+    "which then goes on with the CPU",
+)
 
 
 class SupersededError(Exception):
@@ -67,13 +74,13 @@ def next_experiment(session: Session, queue: Queue, prefer: str | None = None) -
     """Whose turn it is: the experiment with the fewest workers, then the longest wait."""
     other = aliased(Task)
     running = select(func.count()).where(
-        other.experiment_id == Experiment.id, other.state == "running"
+        other.experiment_id == ExperimentRow.id, other.state == "running"
     )
     with_work = select(Task.experiment_id).where(
         Task.state == "ready", Task.queue == queue, Task.ready_at <= now(session)
     )
-    order = (Experiment.id != (prefer or ""), running.scalar_subquery(), Experiment.served_at)
-    query = select(Experiment.id).where(Experiment.id.in_(with_work)).order_by(*order)
+    order = (ExperimentRow.id != (prefer or ""), running.scalar_subquery(), ExperimentRow.served_at)
+    query = select(ExperimentRow.id).where(ExperimentRow.id.in_(with_work)).order_by(*order)
     return session.scalar(query.limit(1))
 
 
@@ -81,7 +88,10 @@ def claim(
     session: Session, experiment_id: str, queue: Queue, worker_id: str, lease: timedelta
 ) -> Claim | None:
     """Take the experiment's first ready task, unless another worker just took the last."""
-    experiment, moment = session.get(Experiment, experiment_id, with_for_update=True), now(session)
+    experiment, moment = (
+        session.get(ExperimentRow, experiment_id, with_for_update=True),
+        now(session),
+    )
     ready = select(Task).filter_by(experiment_id=experiment_id, state="ready", queue=queue)
     task = session.scalar(ready.where(Task.ready_at <= moment).order_by(Task.position).limit(1))
     if experiment is None or task is None:
@@ -185,8 +195,27 @@ def crash(session: Session, claim: Claim, cause: str, max_crashes: int) -> None:
     count_crash(session, *_hold(session, claim), cause, max_crashes)
 
 
+def wait_for_gpu(session: Session, claim: Claim, pause: timedelta, max_tries: int) -> None:
+    """The GPU was full: try again after `pause`, and in the end do without it or fail."""
+    experiment, task = _hold(session, claim)
+    task.state, task.crashes = "ready", task.crashes + 1
+    if task.crashes < max_tries:
+        task.ready_at = now(session) + pause
+    elif experiment.spec["device"] == "cuda":
+        experiments.end(session, experiment, "failed", GPU_FULL)
+    else:
+        task.crashes = 0
+        move_to_cpu(session, experiment)
+
+
+def move_to_cpu(session: Session, experiment: ExperimentRow) -> None:
+    """Give the experiment's GPU tasks that are not running to the CPU workers."""
+    own = Task.experiment_id == experiment.id
+    session.execute(update(Task).where(own, AWAITS_GPU).values(queue="cpu"))
+
+
 def count_crash(
-    session: Session, experiment: Experiment, task: Task, cause: str, max_crashes: int
+    session: Session, experiment: ExperimentRow, task: Task, cause: str, max_crashes: int
 ) -> None:
     """Try again, at once and then ever later, until the task has used up its chances."""
     task.crashes += 1
@@ -210,15 +239,15 @@ def fence(claim: Claim) -> ColumnElement[bool]:
     )
 
 
-def _hold(session: Session, claim: Claim) -> tuple[Experiment, Task]:
-    experiment = session.get(Experiment, claim.experiment_id, with_for_update=True)
+def _hold(session: Session, claim: Claim) -> tuple[ExperimentRow, Task]:
+    experiment = session.get(ExperimentRow, claim.experiment_id, with_for_update=True)
     task = session.scalar(select(Task).where(fence(claim)))
     if experiment is None or task is None:
         raise SupersededError
     return experiment, task
 
 
-def _finish(session: Session, claim: Claim) -> Experiment:
+def _finish(session: Session, claim: Claim) -> ExperimentRow:
     experiment, task = _hold(session, claim)
     task.state = "done"
     experiment.tasks_done, experiment.served_at = experiment.tasks_done + 1, now(session)

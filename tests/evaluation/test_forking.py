@@ -9,7 +9,8 @@ import pytest
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
 
 PRELUDE = """
-import os, signal, time, traceback
+import os, signal, time
+from featpick.services.common.errors import InputError, kind_of, places
 from featpick.services.evaluation.running.experiment import Experiment
 from featpick.services.evaluation.running.local import run_locally
 from featpick.services.evaluation.folds.plan import resolve
@@ -37,22 +38,28 @@ def test_processes_give_the_numbers_of_threads_and_report_their_failures():
     program = """
 print(forked().evaluations == run_locally(experiment).evaluations)
 
-def divide(*_):
-    return 1 / 0
+def unexpected(*_):
+    return 0 if os.getpid() == parent else float("Jane Doe")
+
+def refuse(*_):
+    assert os.getpid() != parent
+    raise InputError("row 3 is wrong")
 
 def die(*_):
     assert os.getpid() != parent
     os.kill(os.getpid(), signal.SIGKILL)
 
-for experiment.run_step in (divide, die):
+for experiment.run_step in (unexpected, refuse, die):
     try:
         forked()
     except Exception as error:
-        print(traceback.extract_tb(error.__traceback__)[-1].name, error)
+        print(kind_of(error), places(error)[-1].split(":")[0], error)
 """
-    same, raised, killed = output_of(program)
+    same, raised, refused, killed = output_of(program)
     assert same == "True"
-    assert raised == "divide division by zero"
+    assert raised.startswith("ValueError <string> ")
+    assert "Jane" not in raised
+    assert refused == "InputError running/local.py row 3 is wrong"
     assert "was killed" in killed
 
 

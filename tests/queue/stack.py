@@ -49,10 +49,14 @@ def run_cli(path, spec, folder):
 
 
 def compute_processes(parent):
+    return child_processes(parent, "featpick.worker.compute")
+
+
+def child_processes(parent, module):
     found = []
     for child in parent.children(recursive=True):
         with suppress(psutil.NoSuchProcess):
-            if "featpick.worker.compute" in child.cmdline():
+            if any(word.startswith(module) for word in child.cmdline()):
                 found.append(child)
     return found
 

@@ -79,7 +79,7 @@ def test_the_service_gives_the_numbers_of_the_command_line(stack, cohort_file, t
             return session.execute(text(f"{query} WHERE experiment_id = :id"), {"id": job}).all()
 
     assert set(rows("SELECT * FROM ranked_features")) == {
-        (job, selector, *ranked.values())
+        (job, selector, *ranked.values(), "default")
         for selector, ranking in results["rankings"].items()
         for ranked in ranking
     }

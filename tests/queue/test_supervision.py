@@ -4,7 +4,10 @@ import json
 import logging
 import os
 import signal
+import sys
 from contextlib import closing, contextmanager
+from datetime import timedelta
+from pathlib import Path
 
 import psutil
 import pytest
@@ -16,9 +19,10 @@ from featpick.services.store import datasets, experiments, results, schema
 from featpick.services.store.blobs import open_blob_store
 from featpick.services.store.database import Database
 from featpick.services.store.settings import Settings
+from featpick.worker import capacity, supervisor, warm
 from featpick.worker.messages import Fault
 from featpick.worker.runtime import serving
-from tests.queue.stack import LONGER, SMALL, compute_processes, numbers, paused, tasks_of
+from tests.queue.stack import LONGER, MLP, SMALL, compute_processes, numbers, paused, tasks_of
 from tests.servers import wait_for
 
 
@@ -124,6 +128,31 @@ def test_a_task_that_runs_out_of_memory_fails_alone(service_with, cohort_file):
         assert "over 640 MiB (FEATPICK_TASK_MEMORY_MB)" in service.ended(greedy).error_message
         assert service.ended(modest).status == "succeeded"
         wait_for(lambda: not any(service.blobs.scratch_dir.iterdir()))
+
+
+def test_a_process_that_cannot_start_says_why_and_not_that_memory_ran_out(
+    service_with, monkeypatch
+):
+    monkeypatch.setattr(warm, "_RUNNER", "a_library_that_is_missing")
+    with service_with(max_crashes=1) as service:
+        message = service.ended(service.submit(SMALL)).error_message
+    assert "could not start" in message
+    assert "No module named 'a_library_that_is_missing'" in message
+    assert "memory" not in message
+
+
+def test_a_full_gpu_is_tried_again_and_then_done_without_or_named(service_with, monkeypatch):
+    monkeypatch.setattr(capacity, "gpu_fault", lambda _settings: None)
+    monkeypatch.setattr(warm, "_RUNNER", "tests.queue.full_gpu:Runner")
+    monkeypatch.setattr(supervisor, "_GPU_PAUSE", timedelta(0))
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(Path(__file__).parents[2]), *sys.path]))
+    spec = MLP | {"validation": {"holdout": 0.3}}
+    with service_with(max_crashes=2) as service:
+        auto = service.ended(service.submit(spec))
+        cuda = service.ended(service.submit(spec | {"device": "cuda"}))
+        assert (auto.status, cuda.error_code) == ("succeeded", "gpu_full")
+        assert max(task.attempt for task in tasks_of(service.database, auto.id)) == 3
+        assert max(task.attempt for task in tasks_of(service.database, cuda.id)) == 2
 
 
 def test_an_unexpected_exception_is_told_by_type_and_place_alone():

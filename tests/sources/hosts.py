@@ -26,7 +26,7 @@ class Handler(BaseHTTPRequestHandler):
         else:
             self.reply(200, {"Content-Length": len(page)}, page)
 
-    do_CONNECT = do_GET
+    do_CONNECT = do_HEAD = do_PUT = do_GET
 
     def reply(self, status, headers, body=b""):
         self.send_response(status)

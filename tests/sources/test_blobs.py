@@ -4,8 +4,11 @@ import stat
 import pytest
 
 from featpick.services.common.errors import NotFoundError
+from featpick.services.store import scratch
 from featpick.services.store.blobs import open_blob_store
 from featpick.services.store.source_settings import SourceSettings
+from featpick.worker.messages import Fault
+from tests.sources.hosts import S3_KEYS
 
 TABLE = b"age,died\n61,0\n"
 
@@ -59,14 +62,13 @@ def test_a_sweep_removes_abandoned_transfers_and_nothing_in_use(machine, tmp_pat
     put(store, "abc")
     os.utime(store.local_path("abc"), (0, 0))
     in_use = store.local_path("abc")
-    abandoned, arriving = store.scratch_dir / "old", store.scratch_dir / "new"
-    abandoned.touch()
-    arriving.touch()
-    os.utime(abandoned, (0, 0))
+    (store.scratch_dir / "abandoned").write_bytes(TABLE)
 
-    store.sweep()
-
-    assert set(files_under(tmp_path)) == {in_use, arriving}
+    with scratch.new_file(store.scratch_dir) as arriving:
+        os.utime(arriving, (0, 0))
+        machine("api").sweep()
+        assert {path for path in files_under(tmp_path) if not path.suffix} == {in_use, arriving}
+    assert files_under(tmp_path) == [in_use]
 
 
 @pytest.mark.parametrize("key", ["../abc", "a/b", ".scratch", ""])
@@ -93,3 +95,41 @@ def test_a_failed_upload_to_s3_is_an_error_and_keeps_the_file(bucket, tmp_path):
     with pytest.raises(OSError, match=r"store failed \(NoSuchBucket\)"):
         put(store, "abc")
     assert [path.read_bytes() for path in files_under(tmp_path)] == [TABLE]
+
+
+@pytest.fixture
+def store_on(site, tmp_path):
+    """An S3 store whose server answers each request for the key `abc` with `answer`."""
+
+    def open_store(answer):
+        site.pages["/bucket/abc"] = answer
+        store = {"url": "s3://bucket", "endpoint": site.url, "ca_bundle": site.ca_bundle, **S3_KEYS}
+        return open_blob_store(SourceSettings(home=tmp_path / "home", store=store))
+
+    return open_store
+
+
+def test_downloads_that_keep_breaking_off_are_worth_another_try(store_on, tmp_path):
+    def break_off(request):
+        part = b"" if request.command == "HEAD" else TABLE[:5]
+        request.reply(200, {"Content-Length": len(TABLE), "ETag": '"1"'}, part)
+
+    with pytest.raises(OSError, match="RetriesExceededError") as caught:
+        store_on(break_off).local_path("abc")
+    fault = Fault.of(caught.value)
+    assert (fault.may_pass, fault.failure.code) == (True, "crashed")
+    assert "S3" in fault.failure.message
+    assert files_under(tmp_path / "home") == []
+
+
+def test_a_store_that_is_not_amazons_gets_the_plain_bytes(store_on, site):
+    def keep(request):
+        request.handle_expect_100()
+        bodies.append(request.rfile.read(int(request.headers.get("Content-Length", 0))))
+        request.reply(200, {"Content-Length": 0})
+
+    bodies = []
+    put(store_on(keep), "abc")
+    [(_, headers)] = site.requests
+    assert not [name for name in headers if "checksum" in name.lower() or "trailer" in name.lower()]
+    assert bodies == [TABLE]

@@ -16,16 +16,17 @@ import scipy.linalg  # noqa: F401 - its BLAS must be loaded before threads can b
 from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
-from featpick.services.common.errors import FeatpickError, InputError
+from featpick.services.common.errors import FeatpickError, InputError, without_data
 from featpick.services.evaluation.folds.plan import uses_torch
 from featpick.services.evaluation.running.experiment import Experiment
+from featpick.services.numerics.devices import gpu_fault, is_gpu_full
 from featpick.services.results.document import Results
 from featpick.services.spec.fields import Spec
 
 Progress = Callable[[int, int], None]
 """Told the number of steps done, and their total."""
 
-_Submit = Callable[[str, Mapping[str, bytes], str], Future[bytes | None]]
+_Submit = Callable[[str, Mapping[str, bytes], str], Future[bytes | Exception]]
 
 _inherited: Experiment  # in a forked process
 
@@ -36,6 +37,7 @@ def run_experiment(
     on_progress: Progress | None = None,
     may_fork: bool = False,
 ) -> Results:
+    """Read the data and call `run_locally`. `locate` maps a dataset's name to its file."""
     return run_locally(Experiment.open(spec, locate), on_progress, may_fork=may_fork)
 
 
@@ -45,42 +47,84 @@ def run_locally(
     threads: int | None = None,
     may_fork: bool = False,
 ) -> Results:
-    """Each step keeps to one thread, so the numbers do not depend on how many there are.
+    """Run every step, and give the results.
 
-    Threads wait on each other for the interpreter's lock, and forked processes do not. Only a
-    caller that owns its process should allow those.
+    Each step keeps to one thread, so the numbers do not depend on how many run at once.
+
+    Args:
+        threads: How many steps run at once; by default, one for each usable core.
+        may_fork: Use forked processes where that is safe, as they do not wait on each other for the
+            interpreter's lock. Only for a caller that owns its process. An unexpected exception
+            in one of them is raised as a ChildError.
     """
     spec = experiment.study.spec
     device, count = _device(spec), min(threads or cpu_count(), len(experiment.steps))
     forks = may_fork and count > 1 and sys.platform == "linux" and "torch" not in sys.modules
     outputs: dict[str, bytes] = {}
+
+    def record(key: str, output: bytes) -> None:
+        outputs[key] = output
+        if on_progress:
+            on_progress(len(outputs), len(experiment.steps))
+
     with threadpool_limits(1), (_processes if forks else _threads)(experiment, count) as submit:
         for _, stage in groupby(experiment.steps, lambda step: step.stage):
             earlier, running = dict(outputs), {}
             for step in stage:
                 place = device if step.uses_torch or spec.device == "cuda" else "cpu"
-                running[submit(step.key, earlier, place)] = step.key, place
+                running[submit(step.key, earlier, place)] = step.key
+            crowded_out = []
             for finished in as_completed(running):
-                key, place = running[finished]
-                # A traceback cannot leave its process, so a failed step is run again here.
-                outputs[key] = finished.result() or experiment.run_step(key, earlier, place)
-                if on_progress:
-                    on_progress(len(outputs), len(experiment.steps))
+                key = running[finished]
+                output = finished.result()
+                if isinstance(output, bytes):
+                    record(key, output)
+                elif is_gpu_full(output):
+                    crowded_out.append(key)
+                else:
+                    raise output
+            for key in crowded_out:
+                record(key, _run_alone(experiment, key, earlier, device))
         return experiment.results(outputs)
+
+
+def _run_alone(experiment: Experiment, key: str, earlier: Mapping[str, bytes], gpu: str) -> bytes:
+    """Retry a step that found the GPU full, now that no other step is using it."""
+    try:
+        return experiment.run_step(key, earlier, gpu)
+    except RuntimeError as error:
+        if not is_gpu_full(error):
+            raise
+    if experiment.study.spec.device == "auto":
+        return experiment.run_step(key, earlier, "cpu")
+    raise FeatpickError(
+        "the GPU has too little free memory. Free some, or use `device: auto`, which then goes on "
+        "with the CPU."
+    )
 
 
 @contextmanager
 def _threads(experiment: Experiment, count: int) -> Iterator[_Submit]:
     pool = ThreadPoolExecutor(count)
     try:
-        yield lambda *step: pool.submit(experiment.run_step, *step)
+        yield lambda *step: pool.submit(_run_here, experiment, *step)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
 
 
+def _run_here(
+    experiment: Experiment, key: str, earlier: Mapping[str, bytes], device: str
+) -> bytes | Exception:
+    try:
+        return experiment.run_step(key, earlier, device)
+    except Exception as error:
+        # A traceback would keep the failed step's tensors on the GPU.
+        return error.with_traceback(None) if is_gpu_full(error) else error
+
+
 @contextmanager
 def _processes(experiment: Experiment, count: int) -> Iterator[_Submit]:
-    """They share the cohort's memory with this one."""
+    """Forked processes, which share the cohort's memory with this one."""
     pool = ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _inherit, (experiment,))
     try:
         yield lambda *step: pool.submit(_run_inherited, *step)
@@ -104,20 +148,19 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
-def _run_inherited(key: str, earlier: Mapping[str, bytes], device: str) -> bytes | None:
+def _run_inherited(key: str, earlier: Mapping[str, bytes], device: str) -> bytes | Exception:
     try:
         return _inherited.run_step(key, earlier, device)
-    except Exception:
-        return None
+    except Exception as error:
+        return without_data(error)
 
 
 def _device(spec: Spec) -> str:
     if spec.device == "cpu" or (spec.device == "auto" and not uses_torch(spec)):
         return "cpu"
-    import torch
-
-    if torch.cuda.is_available():
-        return "cuda"
-    if spec.device == "cuda":
-        raise InputError("spec.device: `cuda` was asked for, but PyTorch finds no GPU here.")
-    return "cpu"
+    fault = gpu_fault("cuda")
+    if fault and spec.device == "cuda":
+        raise InputError(
+            f"spec.device: `cuda` was asked for, but PyTorch finds no GPU that works: {fault}"
+        )
+    return "cpu" if fault else "cuda"

@@ -48,9 +48,6 @@ class ExperimentRow(Base):
         return self.status not in UNFINISHED
 
 
-Experiment = ExperimentRow
-
-
 class Task(Base):
     __tablename__ = "tasks"
     __table_args__ = (Index(None, "state", "queue"),)

@@ -5,13 +5,14 @@ import the product inside their handlers, so that `--help` answers at once.
 """
 
 import argparse
+import io
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
 from featpick import __version__
 from featpick.cli import db, inspect, keys, run, serve, worker
-from featpick.services.common.errors import FeatpickError
+from featpick.services.common.errors import FeatpickError, kind_of, places
 
 
 class _Parser(argparse.ArgumentParser):
@@ -19,7 +20,16 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"featpick: {message}. See `{self.prog} --help`.\n")
 
 
+def _accept_any_text() -> None:
+    """Windows encodes redirected output in a code page that lacks `≥` and most alphabets."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            encoding = stream.encoding if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
+
+
 def main(argv: Sequence[str] | None = None) -> int:
+    _accept_any_text()
     parser = _Parser(
         prog="featpick",
         description="Find the few clinical variables worth collecting, and test them against the "
@@ -43,9 +53,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     except Exception as error:  # a traceback would show its message, which may quote a cell
-        from featpick.services.common.logs import places
-
-        cause = "ran out of memory" if isinstance(error, MemoryError) else type(error).__name__
+        cause = "ran out of memory" if kind_of(error) == "MemoryError" else kind_of(error)
         print(f"featpick: failed unexpectedly ({cause}) at", *places(error), file=sys.stderr)
         return 1
     return 0

@@ -1,0 +1,55 @@
+"""Files on their way into the dataset store.
+
+Each has a lock file beside it, which the operating system releases when the writer dies. That is
+how any process can tell a transfer in progress from patients' data left by a crash.
+"""
+
+import secrets
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock
+
+_LOCK = ".lock"
+_LONE_LOCK_SECONDS = 24 * 3600
+
+
+@contextmanager
+def new_file(folder: Path) -> Iterator[Path]:
+    """An empty, private file. Unless it is moved away, it is removed when the block ends."""
+    path = folder / secrets.token_hex(16)
+    with _owning(path):
+        path.touch(mode=0o600)
+        yield path
+
+
+def remove_abandoned(folder: Path) -> None:
+    """Remove every file that no live process is working on."""
+    for path in filter(Path.is_file, folder.iterdir()):
+        with suppress(OSError):  # its lock is held, or it has just gone
+            if path.suffix != _LOCK:
+                with _owning(path):
+                    pass
+            elif path.stat().st_mtime < time.time() - _LONE_LOCK_SECONDS:
+                # A young lock with no file may be about to get one.
+                with _owning(path.with_suffix("")):
+                    pass
+
+
+@contextmanager
+def _owning(path: Path) -> Iterator[None]:
+    """Hold the file's lock, and then remove both. Raises TimeoutError if another holds it."""
+    lock = path.with_name(path.name + _LOCK)
+    holder = FileLock(lock, timeout=0, mode=0o600, thread_local=False)
+    holder.acquire()
+    try:
+        yield
+    finally:
+        # Windows refuses while a virus scanner has a file open; a later sweep then removes it.
+        with suppress(PermissionError):
+            path.unlink(missing_ok=True)
+        holder.release()
+        with suppress(PermissionError):
+            lock.unlink(missing_ok=True)
