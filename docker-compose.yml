@@ -13,6 +13,8 @@ x-featpick: &featpick
   volumes: ["data:/data", "cache:/cache"]
   env_file: [{ path: .env, required: false }]
   environment:
+    # A proxy on the host arrives from the network's gateway. Only it may name the caller.
+    FORWARDED_ALLOW_IPS: ${FORWARDED_ALLOW_IPS:-${NETWORK_PREFIX:-172.29.87}.1}
     FEATPICK_HOME: /data
     FEATPICK_DATABASE_URL: postgresql://featpick:${POSTGRES_PASSWORD:?set it in .env}@postgres:5432/featpick
     FEATPICK_BROKER_URL: redis://:${REDIS_PASSWORD:?set it in .env}@redis:6379/0
@@ -24,7 +26,6 @@ x-check: &check
   interval: 30s
   timeout: 20s
   start_period: 60s
-  start_interval: 2s
 
 services:
   api:
@@ -74,6 +75,7 @@ services:
     volumes: ["postgres:/var/lib/postgresql/data"]
     healthcheck:
       <<: *check
+      interval: 3s
       test: [CMD, pg_isready, -h, 127.0.0.1, -p, "5432", -U, featpick]
 
   # Nothing in Redis needs to survive: lost messages are sent again.
@@ -86,7 +88,15 @@ services:
     command: [redis-server, --port, "6379", --save, "", --maxmemory-policy, noeviction, --requirepass, "${REDIS_PASSWORD:?set it in .env}"]
     healthcheck:
       <<: *check
+      interval: 3s
       test: [CMD, redis-cli, -e, -p, "6379", ping]
+
+networks:
+  default:
+    ipam:
+      config:
+        - subnet: ${NETWORK_PREFIX:-172.29.87}.0/24
+          gateway: ${NETWORK_PREFIX:-172.29.87}.1
 
 volumes:
   data:

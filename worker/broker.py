@@ -1,5 +1,6 @@
 """Celery's settings, and the one message that it carries: "this queue has work"."""
 
+import os
 import ssl
 from typing import Any
 
@@ -11,6 +12,9 @@ DRAIN = "featpick.drain"
 
 
 def celery_app(broker_url: str) -> Any:
+    # Celery lets these overrule its arguments, and they are meant for some other application.
+    for name in [name for name in os.environ if name.startswith("CELERY_")]:
+        del os.environ[name]
     app = Celery("featpick", broker=broker_url, set_as_current=False)
     app.conf.update(
         task_acks_late=False,  # the database owns retries

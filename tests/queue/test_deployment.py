@@ -9,9 +9,11 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 
+import httpx
 import psycopg
 import pytest
 
+from tests.api.harness import bearer, running_api
 from tests.queue.stack import LONGER, MLP, SMALL, Jobs, Stack, numbers
 from tests.servers import ADMIN_KEY, Postgres, Redis, Serve, Worker, environment, program
 
@@ -42,6 +44,26 @@ def test_the_stack_has_no_default_password(tmp_path, given):
     refusal = compose_config(tmp_path, **{given: "chosen"})
     assert refusal.returncode != 0
     assert "set it in .env" in refusal.stderr
+
+
+def test_under_compose_only_the_hosts_proxy_may_name_the_caller(tmp_path, monkeypatch):
+    """Loopback addresses stand in for the stack's network."""
+    passwords = {"POSTGRES_PASSWORD": "a", "REDIS_PASSWORD": "b"}
+    config = json.loads(compose_config(tmp_path, NETWORK_PREFIX="127.0.9", **passwords).stdout)
+    assert "start_interval" not in str(config), "it needs Docker Engine 25"
+    [network] = config["networks"]["default"]["ipam"]["config"]
+    trusted = config["services"]["api"]["environment"]["FORWARDED_ALLOW_IPS"]
+    monkeypatch.setenv("FORWARDED_ALLOW_IPS", trusted)
+
+    def audited_address(sender):
+        headers = bearer(ADMIN_KEY) | {"X-Forwarded-For": "10.20.30.40"}
+        with httpx.Client(transport=httpx.HTTPTransport(local_address=sender)) as proxy:
+            request_id = proxy.get(f"{api.url}/me", headers=headers).headers["x-request-id"]
+        return api.every_item("/audit", request_id=request_id)[0]["address"]
+
+    with running_api(tmp_path) as api:
+        assert audited_address(network["gateway"]) == "10.20.30.40"
+        assert audited_address("127.0.9.5") == "127.0.9.5"
 
 
 def test_the_compose_files_commands_and_settings_run_a_job(tmp_path, cohort_file, undisturbed):
@@ -87,7 +109,9 @@ def test_the_compose_files_commands_and_settings_run_a_job(tmp_path, cohort_file
             server.settings |= {
                 variable.removeprefix("FEATPICK_").lower(): value
                 for variable, value in services[name]["environment"].items()
+                if variable.startswith("FEATPICK_")
             }
+            server.variables = {"CELERY_BROKER_URL": "memory://"}  # another application's
             server.launch()
             running.push(server)
         for server in servers.values():
@@ -127,9 +151,11 @@ def test_a_restored_backup_serves_the_same_and_can_compute(kind, tmp_path, cohor
             chosen = {"experiment": job, "selector": "anova", "k": k, "reason": "to be kept"}
             stack.call("POST", "/rankings/ward/versions", json=chosen)
         before = served(stack.client)
+    (old["home"] / "datasets" / ".scratch" / "half-an-upload").write_text("age,died\n61,")
     shell(back_up, old)
     shutil.rmtree(old["home"])
     shell(restore, new)
+    assert not [*new["home"].rglob("half-an-upload"), *new["home"].glob(".reserve")]
     with Stack(distributed=False, **new) as stack:
         assert served(stack.client) == before
         assert stack.results(stack.submit(dataset, SMALL)) == results
