@@ -1,5 +1,6 @@
 """Running the application under Uvicorn."""
 
+import mimetypes
 import socket
 
 import uvicorn
@@ -10,6 +11,14 @@ from featpick.services.common.errors import InputError
 
 _GRACE_SECONDS = 20
 _KEEP_ALIVE_SECONDS = 75  # longer than proxies usually keep theirs, so that they close first
+
+# Python asks the Windows registry, which may call a script plain text; browsers then refuse it.
+_MEDIA_TYPES = {
+    ".css": "text/css",
+    ".html": "text/html",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -28,6 +37,8 @@ class Server(uvicorn.Server):
 
     def __init__(self, service: Service) -> None:
         self._service = service
+        for extension, media_type in _MEDIA_TYPES.items():
+            mimetypes.add_type(media_type, extension)
         config = uvicorn.Config(
             create_app(service),
             lifespan="on",

@@ -1,5 +1,6 @@
 """Settings for where datasets are kept, and for where references may fetch them from."""
 
+import sys
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
@@ -24,9 +25,11 @@ class Place(BaseModel):
 
 
 class Folder(Place):
+    """A local folder or, on Windows, one on a share: `file://server/share`."""
+
     scheme: ClassVar[str] = "file"
 
-    url: str = Field(pattern=r"^file:///")
+    url: str = Field(pattern=r"^file://" if sys.platform == "win32" else r"^file:///")
 
 
 class Website(Place):

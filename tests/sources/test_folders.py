@@ -94,12 +94,17 @@ def test_a_link_that_leaves_the_folder_looks_like_a_missing_file(link, target, a
     assert fetch.refuses(f"file:exports/{asked}", "no readable regular file") == when_missing
 
 
-def test_a_link_that_appears_after_the_check_is_not_followed(root, fetch, monkeypatch):
+@pytest.mark.parametrize("supports_dir_fd", [os.supports_dir_fd, set()], ids=["posix", "windows"])
+def test_a_link_that_appears_after_the_check_is_not_followed(
+    supports_dir_fd, root, fetch, monkeypatch
+):
+    monkeypatch.setattr(os, "supports_dir_fd", supports_dir_fd)
+    assert fetch("file:exports/2026/a.csv") == TABLE
     realpath = os.path.realpath
 
     def resolve_then_swap(path, **options):
         resolved = realpath(path, **options)
-        if resolved.endswith("2026/a.csv"):
+        if resolved.endswith("2026/a.csv") and not (root / "old").exists():
             (root / "2026").rename(root / "old")
             (root / "2026").symlink_to("../exports-private")
         return resolved

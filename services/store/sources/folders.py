@@ -1,7 +1,9 @@
 """`file:` sources: regular files inside a folder."""
 
 import os
+import re
 import stat
+import sys
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
@@ -16,7 +18,16 @@ NO_SUCH_FILE = "it holds no readable regular file of that name"
 
 
 def root_of(folder: Folder) -> Path:
-    return Path(os.path.realpath(Path("/", *parse(folder.url).segments)))
+    """The folder's real path on this machine."""
+    address = parse(folder.url)
+    path = "/".join(address.segments)
+    if address.host:
+        path = f"//{address.host}/{path}"
+    elif sys.platform == "win32" and re.match("[A-Z]:", path):
+        path += "/"  # `C:` alone is that drive's current folder
+    else:
+        path = f"/{path}"
+    return Path(os.path.realpath(path))
 
 
 def read(folder: Folder, reference: Reference, settings: SourceSettings) -> Chunks:
@@ -51,9 +62,10 @@ def open_file(folder: Folder, reference: Reference, settings: SourceSettings) ->
 
 
 def _opener_beneath(root: Path) -> Callable[[str, int], int]:
-    """Walk down from `root` through no link, since one may have appeared after the check."""
+    """Open a file through no link, since one may have appeared after its path was checked."""
 
-    def opener(path: str, flags: int) -> int:
+    def walk_down(path: str, flags: int) -> int:
+        assert sys.platform != "win32"
         descriptor = os.open(root, flags)
         for part in Path(path).relative_to(root).parts:
             parent = descriptor
@@ -64,4 +76,16 @@ def _opener_beneath(root: Path) -> Callable[[str, int], int]:
                 os.close(parent)
         return descriptor
 
-    return opener
+    return walk_down if os.open in os.supports_dir_fd else _open_then_check
+
+
+def _open_then_check(path: str, flags: int) -> int:
+    """For Windows, which cannot open a name relative to an open folder."""
+    with ExitStack() as on_failure:
+        descriptor = os.open(path, flags)
+        on_failure.callback(os.close, descriptor)
+        is_same = os.path.samestat(os.fstat(descriptor), os.stat(path))
+        if not is_same or os.path.realpath(path) != path:
+            raise FileNotFoundError
+        on_failure.pop_all()
+    return descriptor

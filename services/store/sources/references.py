@@ -6,6 +6,7 @@ Refusals do not quote the reference, since users put passwords in URLs.
 """
 
 import re
+import sys
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -67,6 +68,8 @@ def parse(url: str) -> Address:
         raise InputError("A reference must start with file:, https:, s3: or sql:.")
     if scheme == "https" and ("?" in path or "#" in path):
         raise InputError("An https: reference may not have a query or a fragment.")
+    if scheme == "file" and sys.platform == "win32":
+        path = _windows_path_as_url(path)
     if path.startswith("//") and scheme != "sql":
         host, _, path = path[2:].partition("/")
         host = host.lower()
@@ -78,6 +81,12 @@ def parse(url: str) -> Address:
     segments = path.strip("/").split("/") if path.strip("/") else []
     escaped = scheme in ("file", "https")  # S3 keys and view names are literal
     return Address(scheme, host, tuple(unquote(part) if escaped else part for part in segments))
+
+
+def _windows_path_as_url(path: str) -> str:
+    """Accept backslashes, and a drive in either case after any number of slashes."""
+    path = path.replace("\\", "/")
+    return re.sub(r"^/*([A-Za-z]):(?=/|$)", lambda drive: f"///{drive[1].upper()}:", path)
 
 
 def _refuse_unsafe(address: Address) -> None:

@@ -32,6 +32,8 @@ def _serve(args: argparse.Namespace) -> None:
     logs.configure(settings.log_level)
     # Uvicorn raises the signal again once it has stopped, and the workers must be stopped too.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    if sys.platform == "win32":
+        signal.signal(signal.SIGBREAK, lambda *_: sys.exit(0))
     with listen(args.host, args.port) as listener, closing(Database(settings)) as database:
         schema.prepare(database)
         with serving(settings, database) as notify:
