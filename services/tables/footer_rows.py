@@ -8,7 +8,8 @@ import pyarrow.compute as pc
 from featpick.services.common.notices import Notice
 from featpick.services.numerics.arrays import Bools
 from featpick.services.tables.arrow import Cells, from_numpy, from_texts, to_flags
-from featpick.services.tables.header_rows import COLUMNS_JUDGED, is_word
+from featpick.services.tables.header_check import COLUMNS_JUDGED
+from featpick.services.tables.header_rows import is_word
 from featpick.services.tables.spelling import fold
 
 _SUMMARY = re.compile(
@@ -17,7 +18,7 @@ _SUMMARY = re.compile(
 _FOOTER_ROWS = 6
 
 
-def without_margins(names: list[str], columns: list[Cells]) -> tuple[list[Cells], list[Notice]]:
+def only_data(names: list[str], columns: list[Cells]) -> tuple[list[Cells], list[Notice]]:
     """Drop the empty rows, the header where joined files repeat it, and totals and footnotes."""
     empty = _empty_rows(columns)
     dropped = empty | _repeated_headers(names, columns)

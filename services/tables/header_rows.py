@@ -2,18 +2,16 @@
 
 import re
 from dataclasses import dataclass
-from itertools import groupby, takewhile, zip_longest
-
-import numpy as np
+from itertools import takewhile, zip_longest
 
 from featpick.services.common.errors import InputError
 from featpick.services.common.notices import Notice
+from featpick.services.tables.header_check import COLUMNS_JUDGED, holds_values
 from featpick.services.tables.numbers import parse_number
 from featpick.services.tables.spelling import MISSING, fold
 
 Row = list[str]
 
-COLUMNS_JUDGED = 300
 _ROWS_JUDGED = 12
 _MOST_DETAILS = 8
 _DETAIL = re.compile(
@@ -28,21 +26,28 @@ _UNIT = re.compile(
 @dataclass(frozen=True)
 class Layout:
     names: list[str]  # one for each cell of a row; empty where the header has none
-    start: int  # the first row of data
+    header: int | None  # the header's position among the rows; None if the file has none
+    start: int  # the position of the first row of data
     notices: tuple[Notice, ...] = ()
 
 
-def find_layout(head: list[Row], prose: list[bool]) -> Layout:
-    """Titles and export details are written as prose, or fill fewer cells than the header does."""
+def find_layout(head: list[Row], prose: list[bool], rows_above: int = 0) -> Layout:
+    """Find the header among a file's first rows, or refuse a file that has none.
+
+    `prose` marks the rows that read as a sentence or a comment. `rows_above` counts the file's rows
+    before `head`, so that a message can number them.
+    """
     rows = [(number, row) for number, row in enumerate(head) if _filled(row) > 1]
     if not rows:
         raise InputError(
-            "The file has only one column. Separate columns with commas, semicolons, tabs or bars."
+            "The file has only one column. Separate columns with commas, semicolons, tabs or bars, "
+            'or name the separator, as in `read: {separator: "*"}`.'
         )
     apart = {number - 1 for number, row in enumerate(head) if not _filled(row)}
     leading = takewhile(lambda entry: prose[entry[0]] or entry[0] in apart, rows)
     del rows[: _titles([row for _, row in rows], len(list(leading)))]
     fullest = max(_filled(row) for _, row in rows)
+    first = rows[0][0]
     while not _spans(rows[0][1], fullest):
         del rows[0]
     del rows[: _details([row for _, row in rows])]
@@ -50,20 +55,30 @@ def find_layout(head: list[Row], prose: list[bool]) -> Layout:
         del rows[0]
     (number, header), body = rows[0], [row for _, row in rows[1:]]
     if _is_data(header, body):
-        raise InputError("The first row holds values. Add a header row that names the columns.")
-    names = _aligned(header, body)
+        raise InputError(
+            f"Row {rows_above + number + 1} holds values, not names. Add a header row, or number "
+            "the columns with `read: {header_row: 0}`. If the file has a header, give its row, as "
+            f"in `read: {{header_row: {rows_above + first + 1}}}`."
+        )
+    return layout_under(head, number, rows_above)
+
+
+def layout_under(head: list[Row], header: int, rows_above: int = 0) -> Layout:
+    """The layout of a table whose header is `head[header]`, with or without a row of units."""
+    below = [(n, row) for n, row in enumerate(head) if n > header and _filled(row) > 1]
+    body = [row for _, row in below]
+    names = _aligned(head[header], body)
     if body and _labels_numbers(body[0], body[1:]) and not _recurs(body[0], body[1:]):
         message = (
-            "The row under the header holds units or labels, and was not read as data. If that "
-            "row is the real header, delete the title above it."
+            "The row under the header holds units or labels, and was not read as data. If it is "
+            f"the real header, add `read: {{header_row: {rows_above + below[0][0] + 1}}}`."
         )
-        return Layout(names, rows[1][0] + 1, (Notice(code="layout", message=message),))
-    return Layout(names, number + 1)
+        return Layout(names, header, below[0][0] + 1, (Notice(code="layout", message=message),))
+    return Layout(names, header, header + 1)
 
 
-def regular_rows(widths: list[int]) -> int:
-    """The most rows in succession that have the same number of cells, and more than one."""
-    return max((len(list(run)) for width, run in groupby(widths) if width > 1), default=0)
+def layout_without_header(head: list[Row]) -> Layout:
+    return Layout([f"column_{n + 1}" for n in range(max(map(len, head)))], None, 0)
 
 
 def _filled(row: Row) -> int:
@@ -162,18 +177,13 @@ def _only_groups(row: Row, following: Row, body: list[Row]) -> bool:
 
 
 def _is_data(row: Row, body: list[Row]) -> bool:
-    """Numbers can be names too (0, 1, 2 or codes), but those do not blend in with the values."""
-    if all(is_word(cell) for cell in row[:COLUMNS_JUDGED]):
-        return False
-    above = {j: (row[j], numbers) for j, numbers in _numeric_columns(body).items() if j < len(row)}
-    if not above or any(is_word(cell) for cell, _ in above.values()):
-        return False
-    heads = [(_number(cell), numbers) for cell, numbers in above.values()]
-    known = [(head, min(numbers), max(numbers)) for head, numbers in heads if head is not None]
-    if len(known) > 1 and all(np.diff([head for head, _, _ in known]) == 1):
-        return False
-    blending = sum(2 * low - high <= head <= 2 * high - low for head, low, high in known)
-    return 2 * blending >= len(known) > 0
+    # Files joined end to end repeat their header, which is no sign that it is data.
+    body = [other for other in body if other != row] or body
+    names = _aligned(row, body)
+    return holds_values(
+        (name, [other[position] for other in body if position < len(other)])
+        for position, name in enumerate(names)
+    )
 
 
 def _aligned(header: Row, body: list[Row]) -> list[str]:

@@ -1,9 +1,9 @@
 """Read numbers as people and laboratories write them."""
 
 import re
-from collections.abc import Iterable
 from typing import NamedTuple
 
+from featpick.services.tables.arrow import Cells, matching
 from featpick.services.tables.spelling import fold
 from featpick.services.tables.table import DecimalMark
 
@@ -64,14 +64,12 @@ def parse_number(text: str, mark: DecimalMark) -> Number | None:
     return None
 
 
-def decimal_mark(texts: Iterable[str], default: DecimalMark) -> DecimalMark:
-    """The mark that more of the texts prove to be the decimal one."""
-    other, distinct = _OTHER[default], set(texts)
-
-    def proofs(mark: DecimalMark) -> int:
-        return len(list(filter(re.compile(PROVES_DECIMAL[mark]).match, distinct)))
-
-    return other if (against := proofs(other)) and against > proofs(default) else default
+def decimal_mark(texts: Cells, default: DecimalMark) -> DecimalMark:
+    """The mark that more of the distinct `texts` prove to be the decimal one, or else `default`."""
+    other = _OTHER[default]
+    against = matching(texts, PROVES_DECIMAL[other]).sum()
+    overruled = against and against > matching(texts, PROVES_DECIMAL[default]).sum()
+    return other if overruled else default
 
 
 def spell_number(value: float) -> str:

@@ -19,13 +19,26 @@ def read_parquet(content: bytes) -> Table:
     stored = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
     cells = about.num_rows * about.num_columns
     check_growth(max(stored, 8 * cells), max(stored, cells) / len(content))
-    texts = [column.path for column in about.schema if column.physical_type == "BYTE_ARRAY"]
     file = pq.ParquetFile(
-        pa.BufferReader(content), metadata=about, read_dictionary=texts, pre_buffer=False
+        pa.BufferReader(content),
+        metadata=about,
+        read_dictionary=_dictionary_encoded(about),
+        pre_buffer=False,
     )
     from_pandas = (file.schema_arrow.pandas_metadata or {}).get("columns", [])
     declared = (str(each["name"]) for each in from_pandas if each["pandas_type"] == "categorical")
     return Table(_Columns(file), about.num_rows, categorical=frozenset(map(str.strip, declared)))
+
+
+def _dictionary_encoded(about: Any) -> list[str]:
+    """The text columns that can be read as distinct values. Arrow fails on delta-encoded ones."""
+    groups = [about.row_group(group) for group in range(about.num_row_groups)]
+    return [
+        column.path
+        for position, column in enumerate(about.schema)
+        if column.physical_type == "BYTE_ARRAY"
+        and not any("DELTA" in way for group in groups for way in group.column(position).encodings)
+    ]
 
 
 class _Columns(Mapping[str, Cells]):

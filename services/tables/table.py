@@ -1,5 +1,6 @@
 """A table as its file holds it: named Arrow columns whose meaning is not yet decided."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
@@ -14,6 +15,7 @@ from featpick.services.spec.reading import Read
 from featpick.services.tables.arrow import Cells
 
 DecimalMark = Literal[".", ","]
+FORM_STATUS_LABEL = "Complete?"
 
 
 @dataclass(frozen=True)
@@ -60,11 +62,22 @@ def table_of(names: Sequence[str], columns: Iterable[Cells]) -> Table:
 
 def positions_by_name(header: Iterable[tuple[int, str]]) -> dict[str, int]:
     """A name is kept as it is written, but for the spaces around it."""
+    names = {position: given.replace("\0", "").strip() for position, given in header}
+    # REDCap's labels need not differ, and its export with labels has this one for every form.
+    may_repeat = FORM_STATUS_LABEL in names.values()
     positions: dict[str, int] = {}
-    for position, given in header:
-        name = given.replace("\0", "").strip() or f"Unnamed: {position}"
+    times: Counter[str] = Counter()
+    for position, given in names.items():
+        name = given or f"Unnamed: {position}"
+        times[name] += 1
+        if may_repeat and times[name] > 1:
+            name = f"{name} ({times[name]})"
         if positions.setdefault(name, position) != position:
-            raise InputError(f"Two columns are named {name!r}. Rename or remove one.")
+            # The name is not quoted, since it may be a patient's value.
+            raise InputError(
+                f"Columns {positions[name] + 1:,} and {position + 1:,} have the same name. Rename "
+                "or remove one."
+            )
     return positions
 
 

@@ -6,6 +6,7 @@ import io
 import lzma
 import zipfile
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -22,6 +23,7 @@ _STREAMS: dict[tuple[bytes, ...], Callable[[io.BytesIO], Any]] = {
     (b"\x28\xb5\x2f\xfd",): lambda packed: pa.CompressedInputStream(packed, "zstd"),
 }
 _WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
+_DEFLATE64 = 9
 _STEP = 16 * 2**20
 
 
@@ -34,7 +36,7 @@ def unpacked(content: bytes) -> bytes:
     if content.startswith(ZIP):
         archive = zipfile.ZipFile(packed)
         if _WORKBOOK_PARTS.isdisjoint(archive.namelist()):
-            return _gathered(archive.open(_only_file(archive)), packed)
+            return _gathered(_opened(archive, _only_file(archive), packed), packed)
     return content
 
 
@@ -60,6 +62,32 @@ def check_growth(size: int, ratio: float) -> None:
             f"The file's decompressed size is over the limit of {limits.MAX_COMPRESSION_RATIO} "
             "times its own size. If it is a real table, give it as uncompressed CSV."
         )
+
+
+def _opened(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, packed: io.BytesIO) -> Any:
+    """Windows packs large files with Deflate64, which the standard library cannot unpack."""
+    if entry.compress_type != _DEFLATE64:
+        return archive.open(entry)
+    from stream_unzip import stream_unzip
+
+    packed.seek(entry.header_offset)
+    _, _, pieces = next(stream_unzip(iter(partial(packed.read, 2**16), b"")))
+    return io.BufferedReader(_Stream(iter(pieces)))
+
+
+class _Stream(io.RawIOBase):
+    """Pieces of bytes as a file."""
+
+    def __init__(self, pieces: Iterator[bytes]) -> None:
+        self._pieces, self._piece = filter(None, pieces), io.BytesIO()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if not (size := self._piece.readinto(buffer)):
+            self._piece = io.BytesIO(next(self._pieces, b""))
+        return size or self._piece.readinto(buffer)
 
 
 def _gathered(stream: Any, packed: io.BytesIO) -> bytes:

@@ -15,6 +15,11 @@ create view research."First day" as select id from patients order by id;
 create view typed as select * from (values
     ('007', 0.1::float8 + 0.2, 1.50::numeric, true, date '2026-03-04', e'a,"b"\\nü'),
     (null, null, null, null, null, null)) t(code, x, dose, died, day, "note, free");
+create view timed as select * from (values
+    (interval '36 hours', date 'infinity', timestamp '-infinity', timestamptz 'infinity',
+        time '24:00'),
+    (interval '-6 hours', date '0044-03-15 BC', timestamp '2026-03-04 05:06', null, time '08:30'))
+    t(waited, ends, began, valid_to, clock);
 create view hidden as select * from patients;
 create view faulty as select name::int from patients;
 create view slow as select pg_sleep(600)::text;
@@ -22,10 +27,20 @@ create view endless as select generate_series(1, 1e15::bigint) as n;
 create sequence counter;
 create view writing as select nextval('counter');
 grant usage on schema research to reader;
-grant select on research."First day", typed, faulty, slow, endless, writing to reader;
+grant select on research."First day", typed, timed, faulty, slow, endless, writing to reader;
 grant all on counter to reader;
 """
-VIEWS = ["research.First day", "typed", "hidden", "faulty", "slow", "endless", "writing", "absent"]
+VIEWS = [
+    "research.First day",
+    "typed",
+    "timed",
+    "hidden",
+    "faulty",
+    "slow",
+    "endless",
+    "writing",
+    "absent",
+]
 
 
 @pytest.fixture(scope="module")
@@ -62,6 +77,13 @@ def test_values_keep_their_digits_and_their_text(fetch):
         '007,0.30000000000000004,1.50,True,2026-03-04,"a,""b""\nü"\r\n'
         ",,,,,\r\n"
     )
+
+
+def test_intervals_are_days_and_endless_dates_keep_their_order(fetch):
+    assert fetch("sql:warehouse/timed").decode().splitlines()[1:] == [
+        "1.5,9999-12-31,0001-01-01,9999-12-31,24:00:00",
+        "-0.25,0001-01-01,2026-03-04 05:06:00,,08:30:00",
+    ]
 
 
 @pytest.mark.parametrize(

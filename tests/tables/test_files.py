@@ -254,6 +254,12 @@ def test_colons_in_times_are_not_the_separator(tmp_path):
     assert list(read_table(saved(tmp_path, text)).names) == ["from", "to", "died"]
 
 
+@pytest.mark.parametrize("separator", ",;\t|")
+def test_spaces_in_every_row_are_not_the_separator(separator, tmp_path):
+    text = "ICU stays\n\nseen at,died\n" + "2024-01-31 10:30,yes\n2024-02-01 11:45,no\n" * 20
+    assert read_table(saved(tmp_path, text.replace(",", separator))).names == ["seen at", "died"]
+
+
 def test_the_largest_sheet_is_read_and_named(clean, tmp_path):
     with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
         pd.DataFrame({"column": ["age"], "unit": ["years"]}).to_excel(book, sheet_name="Key")
@@ -319,7 +325,7 @@ def test_numbers_can_be_column_names(tmp_path):
         (HEADER + "\n", "no rows"),
         (np.random.default_rng(0).bytes(5000), "binary"),
         (f"{PLANTED}\n" * 30, "one column"),
-        (CSV.replace("urine", "age", 1), "Two columns are named 'age'"),
+        (CSV.replace("urine", "age", 1), "Columns 1 and 4 have the same name"),
         (f"55,2.1,1.5,2000.5,{PLANTED},01214,no\n" + BODY, "Add a header row"),
         (CSV + f"1,2,3,4,{PLANTED},x,y,no\n", f"Line {ROWS + 2} has more cells"),
         (f'a,b\n1,2\n3,"{PLANTED}\n' + "4,5\n" * 30, "line 3 is never closed"),

@@ -59,7 +59,8 @@ def test_each_limit_is_named(unit, monkeypatch, tmp_path):
 def test_loading_a_file_imports_no_slow_library(tmp_path):
     script = """
 import sys, pathlib
-from featpick.services.cohort import building, reading
+from featpick.services.cohort import building
+from featpick.services.tables import reading
 spec = building.Spec(dataset=sys.argv[1], target="died")
 building.load_cohort(spec, lambda name: reading.read_table(pathlib.Path(name)))
 print({"pandas", "sklearn", "scipy.stats"} & set(sys.modules))
