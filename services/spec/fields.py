@@ -243,11 +243,6 @@ class Spec(Section):
     trusted: list[str] = Field(
         [], description="Columns known before the outcome, so never treated as leaks."
     )
-    not_identifiers: list[str] = Field(
-        [],
-        description="Columns that only look like identifiers. They are features, and keep no rows "
-        "together.",
-    )
     reference_sets: dict[Name, Annotated[list[str], Field(min_length=1)]] = Field(
         {}, description="The clinicians' lists of features to compare with, by name."
     )

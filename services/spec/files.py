@@ -40,19 +40,26 @@ def spec_fields(source: SpecSource) -> dict[str, Any]:
     return _fields(Path(source).expanduser())
 
 
-def _fields(path: Path) -> dict[str, Any]:
+def parsed_file(path: Path, noun: str) -> Any:
+    """What a JSON or YAML file holds. `noun` is what an error calls the file."""
     try:
         if path.stat().st_size > MAX_SPEC_BYTES:
-            raise LimitError(f"the spec is larger than the limit of {MAX_SPEC_BYTES:,} bytes.")
+            raise LimitError(f"is larger than the limit of {MAX_SPEC_BYTES:,} bytes.")
         content = _text(path.read_bytes())
         _check_shape(content)
-        fields = yaml.load(content, _Loader)
+        return yaml.load(content, _Loader)
+    except InputError as error:
+        raise type(error)(f"the {noun} {error}") from None
     except OSError as error:
-        raise InputError(f"cannot read the spec {str(path)!r}: {error.strerror}.") from None
+        raise InputError(f"cannot read the {noun} {str(path)!r}: {error.strerror}.") from None
     except UnicodeDecodeError:
-        raise InputError("the spec is not UTF-8 text; save it as UTF-8.") from None
+        raise InputError(f"the {noun} is not UTF-8 text; save it as UTF-8.") from None
     except (yaml.YAMLError, ValueError) as error:
-        raise InputError(f"the spec is not valid YAML or JSON{_fault(error, content)}.") from None
+        raise InputError(f"the {noun} is not valid YAML or JSON{_fault(error, content)}.") from None
+
+
+def _fields(path: Path) -> dict[str, Any]:
+    fields = parsed_file(path, "spec")
     if not isinstance(fields, dict | None):
         raise InputError(
             "the spec must be a mapping of fields, such as `target: died`, with a space after "
@@ -93,9 +100,9 @@ def _check_shape(content: str) -> None:
             anchor, before = opened.pop()
             sizes[anchor] = nodes - before
         if len(opened) > MAX_SPEC_DEPTH:
-            raise LimitError(f"the spec nests deeper than the limit of {MAX_SPEC_DEPTH} levels.")
+            raise LimitError(f"nests deeper than the limit of {MAX_SPEC_DEPTH} levels.")
         if nodes > MAX_SPEC_BYTES:
-            raise LimitError(f"the spec expands past the limit of {MAX_SPEC_BYTES:,} values.")
+            raise LimitError(f"expands past the limit of {MAX_SPEC_BYTES:,} values.")
 
 
 class _Loader(yaml.CSafeLoader):
@@ -108,7 +115,7 @@ class _Loader(yaml.CSafeLoader):
         keys = Counter(key.value for key, _ in node.value if isinstance(key, yaml.ScalarNode))
         for key, count in keys.items():
             if count > 1:
-                raise InputError(f"the spec gives {key!r} twice.")
+                raise InputError(f"gives {key!r} twice.")
         super().flatten_mapping(node)
 
 

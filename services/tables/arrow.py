@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from featpick.services.numerics.arrays import Bools, Floats
+from featpick.services.numerics.arrays import Bools, Floats, Ints
 
 Cells = Any
 """An Arrow array, chunked or not; pyarrow ships no types."""
@@ -58,6 +58,28 @@ def to_flags(cells: Cells) -> Bools:
 
 def matching(texts: Cells, pattern: str) -> Bools:
     return to_flags(pc.match_substring_regex(texts, pattern))
+
+
+def spellings(cells: Cells) -> tuple[Cells, Ints]:
+    """The distinct values as text, in order of appearance, and each row's; -1 for an empty cell."""
+    try:
+        texts = cells.cast(pa.string())
+    except (pa.ArrowNotImplementedError, pa.ArrowInvalid):  # lists, or bytes that are not text
+        texts = pa.nulls(len(cells), pa.string())
+    coded = pa.chunked_array(getattr(texts, "chunks", [texts])).combine_chunks().dictionary_encode()
+    return coded.dictionary, to_numpy(coded.indices, np.int32(-1))
+
+
+def taken(cells: Cells, rows: Ints) -> Cells:
+    """A chunked array of the cells at `rows`, empty where that is -1."""
+    valid = np.packbits(rows >= 0, bitorder="little")
+    buffers = [pa.py_buffer(valid), pa.py_buffer(np.maximum(rows, 0).astype(np.int64))]
+    found = cells.take(pa.Array.from_buffers(pa.int64(), len(rows), buffers))
+    return found if isinstance(found, pa.ChunkedArray) else pa.chunked_array([found])
+
+
+def without(cells: Cells, emptied: Bools) -> Cells:
+    return taken(cells, np.where(emptied, -1, np.arange(len(cells))))
 
 
 def any_zero_padded(numerals: Cells) -> bool:
