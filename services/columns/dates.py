@@ -1,10 +1,12 @@
 """Recognise dates, and count them in days since 1970."""
 
 import re
-import warnings
+from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
+from typing import Literal
 
 import numpy as np
 
@@ -12,19 +14,29 @@ from featpick.services.common.errors import InputError
 from featpick.services.numerics.arrays import Floats
 from featpick.services.tables.spelling import fold
 
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_MONTH_NUMBER = r"(?:0?[1-9]|1[0-2])"
-_YEAR = r"(?:19|20|21)\d\d"
-_MONTH_AND_YEAR = re.compile(rf"{_MONTH}[-/ ]?(?:{_YEAR}|\d\d)")
-_TIME = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?(?: ?(?:z|utc|[-+]\d\d:?(?:\d\d)?))?"
-_DATE = (
-    r"\d{4}[-/.]\d{1,2}[-/.]\d{1,2}|\d{1,2}[-/.]\d{1,2}[-/.](?:\d{4}|\d\d)"
-    rf"|\d{{1,2}}\.?[-/ ]?{_MONTH}[-/ ,]*\d{{2,4}}|{_MONTH} \d{{1,2}},? \d{{4}}"
-    rf"|\d{{4}}-{_MONTH}-\d\d"
-    rf"|{_YEAR}[-/](?:{_MONTH_NUMBER}|{_MONTH})|{_MONTH_NUMBER}[-/]{_YEAR}|{_MONTH_AND_YEAR.pattern}"
+Order = Literal["day_first", "month_first"]
+
+# For `strptime`, with `_` for the mark between the parts. A date with no day is the month's first.
+_FORMATS = (
+    *("%Y_%m_%d", "%Y_%b_%d", "%d_%b_%Y", "%d_%b_%y", "%b_%d_%Y"),
+    *("%Y_%m", "%m_%Y", "%Y_%b", "%b_%Y", "%b_%y"),
 )
-_STAMP = re.compile(rf"(?:[a-z]{{3,9}},? )??(?P<date>{_DATE})(?:[ t:,]+(?P<time>{_TIME}))?")
-_DAY_AND_MONTH = re.compile(r"(\d{1,2})([-/.])(\d{1,2})\2\d{2,4}")
+_FORMATS_BY_ORDER: dict[Order, tuple[str, ...]] = {
+    "day_first": ("%d_%m_%Y", "%d_%m_%y"),
+    "month_first": ("%m_%d_%Y", "%m_%d_%y"),
+}
+_MONTH = re.compile(r"[-/.,\s]*(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-/.,\s]*")
+# The marks between numbers. A single point is a decimal point.
+_MARK = re.compile(r"[-/]|,? |\.(?=\d+\.)|(?<=\.\d)\.|(?<=\.\d\d)\.")
+_TIME = re.compile(
+    r"(?P<h>\d\d?):(?P<m>\d\d)(?::(?P<s>\d\d(?:[.,]\d+)?))?(?: ?(?P<half>[ap])m)?"
+    r"(?: ?(?:z|utc|(?P<zone>[-+]\d\d):?(?P<zone_m>\d\d)?))?"
+)
+_STAMP = re.compile(
+    rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?P<date>[-/., \da-z]{{5,20}}?)"
+    rf"(?:[ t:,]+{_TIME.pattern})?"
+)
+_PLAUSIBLE_YEARS = range(1900, 2200)  # for a date with no day, which may as well be a code
 _EPOCH = datetime(1970, 1, 1)
 _SPREADSHEET_EPOCH = 25569  # a spreadsheet's serial number for 1970-01-01
 _SERIALS_SINCE_1990 = (32874, 73050)
@@ -36,7 +48,7 @@ def are_dates(sample: list[str]) -> bool:
     """Whether nearly all of the folded spellings are dates or times of day."""
     if all(re.fullmatch(r"1:\d+", text) for text in sample):  # titres
         return False
-    dated = sum(1 for text in sample if _STAMP.fullmatch(text) or re.fullmatch(_TIME, text))
+    dated = sum(1 for text in sample if _is_date(text) or _TIME.fullmatch(text))
     return dated > 0.8 * len(sample) or (dated > 1 and dated >= len(sample) - 1)
 
 
@@ -48,18 +60,17 @@ def are_compact_dates(values: Floats) -> bool:
     return bool(valid.all() and day.min() >= 1 and not np.any(day % 1))
 
 
-def days_of_texts(name: str, texts: list[str]) -> Floats:
-    """NaN for a text that is not a date."""
+def days_of_texts(name: str, texts: list[str], order: Order | None = None) -> Floats:
+    """The days since 1970 of the spellings in the column `name`; NaN for one that is not a date.
+
+    Whether the day or the month comes first is learned once, from all of them. If they do not show
+    it, `order` says, and without that the column is refused.
+    """
     stamps = [_STAMP.fullmatch(fold(text)) for text in texts]
     dates = {stamp["date"] for stamp in stamps if stamp}
-    day_first = _day_first(name, dates)
-    days = {
-        date: _days(f"1 {date}", True)
-        if _MONTH_AND_YEAR.fullmatch(date)
-        else _days(date, day_first and not date[:4].isdigit())
-        for date in dates
-    }
-    return np.array([days[s["date"]] + _part_of_day(s["time"]) if s else np.nan for s in stamps])
+    days = _parsed(dates, _FORMATS)
+    days |= _in_one_order(name, dates - days.keys(), order)
+    return np.array([days.get(s["date"], np.nan) + _time(s) if s else np.nan for s in stamps])
 
 
 def days_of_numbers(values: Floats) -> Floats | None:
@@ -68,7 +79,7 @@ def days_of_numbers(values: Floats) -> Floats | None:
     for compact in (values, 100 * values + 1):
         if are_compact_dates(compact):
             distinct, rows = np.unique(compact, return_inverse=True)
-            return np.array([_days(f"{date:.0f}", False) for date in distinct])[rows]
+            return np.array([_days(f"{date:.0f}", "%Y%m%d") for date in distinct])[rows]
     first, last = _SERIALS_SINCE_1990
     if first <= low and high <= last:
         return values - _SPREADSHEET_EPOCH
@@ -80,38 +91,104 @@ def days_of_numbers(values: Floats) -> Floats | None:
 
 
 def days_of_setting(text: str, where: str) -> float:
+    """The days since 1970 of an ISO date, given in the spec's field `where`."""
     with suppress(ValueError):
         return _since_epoch(datetime.fromisoformat(text.strip()))
     raise InputError(f"{where}: write a date as year-month-day, like 2024-01-31.")
 
 
-def _day_first(name: str, dates: set[str]) -> bool:
-    parts = [found for date in dates if (found := _DAY_AND_MONTH.fullmatch(date))]
-    day_first = any(int(found[1]) > 12 or found[2] == "." for found in parts)
-    month_first = any(int(found[3]) > 12 for found in parts)
-    if day_first == month_first and any(int(found[1]) != int(found[3]) for found in parts):
+def _in_one_order(name: str, dates: set[str], order: Order | None) -> dict[str, float]:
+    """The days of the dates like 03/04/2024."""
+    readings = {each: _parsed(dates, formats) for each, formats in _FORMATS_BY_ORDER.items()}
+    first, second = readings.values()
+    if first.keys() > second.keys() or first == second:
+        return first
+    if second.keys() > first.keys():
+        return second
+    if first.keys() != second.keys():
         raise InputError(
-            f"The dates in {name!r} could have the day or the month first. Save them as "
+            f"Some dates in {name!r} have the day first and others the month. Save them as "
             "year-month-day."
         )
-    return day_first
+    if order or all("." in date for date in first):  # 03.04.2024 is European
+        return readings[order or "day_first"]
+    raise InputError(
+        f"The dates in {name!r} could have the day or the month first. Save them as "
+        "year-month-day, or add `read: {date_order: day_first}` or "
+        "`read: {date_order: month_first}`."
+    )
 
 
-def _days(text: str, day_first: bool) -> float:
-    from dateutil import parser
+def _parsed(dates: Iterable[str], formats: tuple[str, ...]) -> dict[str, float]:
+    """The days of the dates that one of the formats reads."""
+    by_format = defaultdict(list)  # strptime is slow when its format keeps changing
+    for date in dates:
+        parts = _parts(date)
+        for layout in _fitting(parts, formats):
+            by_format[layout].append((date, parts))
+    days: dict[str, float] = {}
+    for layout in filter(by_format.__contains__, formats):
+        for date, parts in by_format[layout]:
+            if date not in days and not np.isnan(day := _days(parts, layout)):
+                days[date] = day
+    return days
 
-    with suppress(ValueError, OverflowError), warnings.catch_warnings(action="ignore"):
-        return _since_epoch(parser.parse(text.upper(), dayfirst=day_first, default=_EPOCH))
-    return np.nan
+
+def _is_date(text: str) -> bool:
+    """Whether a folded text is laid out as a date, in any order."""
+    if not (stamp := _STAMP.fullmatch(text)):
+        return False
+    parts = _parts(stamp["date"])
+    formats = _fitting(parts, (*_FORMATS, *_FORMATS_BY_ORDER["day_first"]))
+    formats += _fitting(parts, _FORMATS_BY_ORDER["month_first"])
+    return any(not np.isnan(_days(parts, layout)) for layout in formats)
 
 
-@lru_cache(maxsize=2**17)
-def _part_of_day(time: str | None) -> float:
-    if not time:
-        return 0.0
+def _parts(date: str) -> str:
+    """`4 March, 1961` and `04mar1961` alike, as `4_mar_1961`."""
+    if month := _MONTH.search(date):
+        date = f"{date[: month.start()]}_{month[1]}_{date[month.end() :]}".strip("_")
+    elif " " in date:
+        return ""
+    return _MARK.sub("_", date)
+
+
+def _fitting(parts: str, formats: tuple[str, ...]) -> tuple[str, ...]:
+    return _for_shape(re.sub(r"\d", "1", parts), formats)
+
+
+@lru_cache(maxsize=1024)
+def _for_shape(shape: str, formats: tuple[str, ...]) -> tuple[str, ...]:
+    """The formats that could read dates of a shape such as `11_11_1111`."""
+    if not re.fullmatch(r"(1+|[a-z]{3})(_(1+|[a-z]{3})){1,2}", shape):
+        return ()
+    return tuple(layout for layout in formats if _moment(shape, layout))
+
+
+def _moment(parts: str, layout: str) -> datetime | None:
     with suppress(ValueError):
-        return _since_epoch(datetime.fromisoformat(f"1970-01-01T{time.upper()}"))
-    return _days(time, False)
+        return datetime.strptime(parts, layout)
+    return None
+
+
+def _days(parts: str, layout: str) -> float:
+    moment = _moment(parts, layout)
+    if moment is None or ("%d" not in layout and moment.year not in _PLAUSIBLE_YEARS):
+        return np.nan
+    return _since_epoch(moment)
+
+
+def _time(stamp: re.Match[str]) -> float:
+    """The time of day in UTC, in days."""
+    if not stamp["h"]:
+        return 0.0
+    hours = int(stamp["h"])
+    if stamp["half"]:
+        hours = hours % 12 + 12 * (stamp["half"] == "p")
+    minutes = 60 * hours + int(stamp["m"])
+    if zone := stamp["zone"]:
+        minutes -= 60 * int(zone) + int(zone[0] + (stamp["zone_m"] or "0"))
+    return (60 * minutes + float((stamp["s"] or "0").replace(",", "."))) / SECONDS_A_DAY
 
 
 def _since_epoch(moment: datetime) -> float:
