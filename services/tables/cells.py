@@ -75,7 +75,7 @@ def _parsed(
         pyarrow.csv.ReadOptions(
             column_names=names,
             use_threads=False,
-            block_size=min(max(2**23, width * 2**14), 2**29),
+            block_size=min(max(2**22, width * 2**14), 2**29),
         ),
         pyarrow.csv.ParseOptions(
             delimiter=separator, newlines_in_values=quoted, invalid_row_handler=on_ragged
@@ -121,13 +121,11 @@ def check_quotes(content: bytes, start: int, separator: str) -> None:
 
 def _unpadded(content: bytes, start: int, separator: str, quoted: bool) -> bytes:
     """Without the spaces that line cells up, which Arrow would take for cells or for text."""
-    if separator == " ":
-        padding = rb"(?<![^ \r\n]) +"
-    elif quoted and content.find(separator.encode() + b' "', start) >= 0:
-        padding = rb'(?<=%s) +(?=")' % re.escape(separator.encode())
-    else:
+    mark = re.escape(separator.encode())
+    padding = rb"(?<![^ \r\n]) +" if separator == " " else rb' (?<=%s ) *(?=")' % mark
+    if separator != " " and not (quoted and re.compile(padding).search(content, start)):
         return content
-    cell = rb"(?<![^%s \r\n])%s" % (re.escape(separator.encode()), _IN_QUOTES)
+    cell = rb"(?<![^%s \r\n])%s" % (mark, _IN_QUOTES)
     return content[:start] + re.sub(rb"(%s)|%s" % (cell, padding), rb"\1", content[start:])
 
 

@@ -82,11 +82,12 @@ def _separator(content: bytes, start: int) -> str:
     sample = _TIME.sub(b"0", next(_SAMPLE.finditer(content, start))[0])
 
     def fit(mark: str) -> float:
-        widths = [len(row) for row in _head(sample, mark, 0)[0] if row]
+        widths = [len(row) for row, _ in islice(_rows(sample, mark, 0), ROWS_JUDGED) if row]
         rows = _longest_run(widths) + 2 * _longest_run([min(width, 2) for width in widths])
         return 0.8 * rows if mark in ": " else rows  # titles and labels hold these too
 
-    return max((mark for mark in _SEPARATORS if mark.encode() in sample), key=fit, default=",")
+    marks = [mark for mark in _SEPARATORS if mark.encode() in sample]
+    return max(marks, key=fit, default=",")
 
 
 def _longest_run(widths: list[int]) -> int:
@@ -134,7 +135,7 @@ def _head(content: bytes, separator: str, start: int) -> tuple[list[Row], list[i
     rows: list[Row] = []
     starts = [start]
     for row, end in _rows(content, separator, start):
-        rows.append([cell.strip().lstrip("\N{BYTE ORDER MARK}") for cell in row])
+        rows.append(list(map(str.strip, row)))
         starts.append(end)
         if len(rows) == ROWS_JUDGED or (len(rows) >= 20 and end - start > 2**15):
             break
@@ -148,7 +149,7 @@ def _rows(content: bytes, separator: str, start: int) -> Iterator[tuple[Row, int
     def lines() -> Iterator[str]:
         nonlocal end
         for match in _LINE.finditer(content, start):
-            line, end = match[0].decode(errors="replace"), match.end()
+            line, end = match[0].decode("utf-8-sig", errors="replace"), match.end()
             check_size(0, line.count(separator) + 1)
             yield line
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Literal
 
@@ -11,6 +11,7 @@ import pyarrow as pa
 from featpick.services.common.errors import InputError
 from featpick.services.tables.arrow import Cells, is_moment, is_text
 from featpick.services.tables.numbers import parse_number
+from featpick.services.tables.parquet import ParquetColumns
 from featpick.services.tables.spelling import MISSING, NO, YES, fold
 from featpick.services.tables.table import Table
 
@@ -49,7 +50,7 @@ def check_names(table: Table) -> None:
     """Refuse a typed table that was made from a text file with no header."""
     if table.asked.header_row:
         return
-    if holds_values((name, _first_texts(table.columns[name])) for name in table.names):
+    if holds_values((name, _first_texts(table.columns, name)) for name in table.names):
         raise InputError(
             "The column names look like a row of values. Make the table again with a header, or "
             "keep these names with `read: {header_row: 1}`."
@@ -115,8 +116,11 @@ def _shape(cell: str) -> str:
     return re.sub(r"[\W_]+", "-", re.sub(r"[^\W\d_]+", "a", cell))
 
 
-def _first_texts(cells: Cells) -> list[str]:
-    first = cells[:ROWS_JUDGED]
+def _first_texts(columns: Mapping[str, Cells], name: str) -> list[str]:
+    if isinstance(columns, ParquetColumns):
+        first = columns.first(name, ROWS_JUDGED)
+    else:
+        first = columns[name][:ROWS_JUDGED]
     if is_moment(first.type):  # Python's own dates have a narrower range, and need pandas
         first = first.cast(pa.string())
     kind = first.type.value_type if pa.types.is_dictionary(first.type) else first.type

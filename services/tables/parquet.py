@@ -27,7 +27,9 @@ def read_parquet(content: bytes) -> Table:
     )
     from_pandas = (file.schema_arrow.pandas_metadata or {}).get("columns", [])
     declared = (str(each["name"]) for each in from_pandas if each["pandas_type"] == "categorical")
-    return Table(_Columns(file), about.num_rows, categorical=frozenset(map(str.strip, declared)))
+    return Table(
+        ParquetColumns(file), about.num_rows, categorical=frozenset(map(str.strip, declared))
+    )
 
 
 def _dictionary_encoded(about: Any) -> list[str]:
@@ -41,11 +43,12 @@ def _dictionary_encoded(about: Any) -> list[str]:
     ]
 
 
-class _Columns(Mapping[str, Cells]):
+class ParquetColumns(Mapping[str, Cells]):
     def __init__(self, file: Any) -> None:
         self._file = file
         self._n_rows = file.metadata.num_rows
-        self._positions = positions_by_name(enumerate(file.schema_arrow.names))
+        self._stored = file.schema_arrow.names
+        self._positions = positions_by_name(enumerate(self._stored))
         self._latest: dict[str, Cells] = {}
 
     def __getitem__(self, name: str) -> Cells:
@@ -59,6 +62,11 @@ class _Columns(Mapping[str, Cells]):
 
     def __len__(self) -> int:
         return len(self._positions)
+
+    def first(self, name: str, rows: int) -> Cells:
+        """The column's first cells, for which only its first page is decoded."""
+        stored = self._stored[self._positions[name]]
+        return next(self._file.iter_batches(rows, columns=[stored], use_threads=False))[stored]
 
     def _read(self, position: int) -> Cells:
         cells = self._file.reader.read_column(position)
