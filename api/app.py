@@ -11,6 +11,7 @@ from featpick.api.middleware import AccessMiddleware
 from featpick.api.routes import (
     access,
     datasets,
+    dictionaries,
     experiments,
     operations,
     publishing,
@@ -23,7 +24,16 @@ from featpick.api.web import add_pages
 # Rules are tried in order, so the busiest route comes first.
 ROUTERS = [
     each.router
-    for each in (rankings, publishing, datasets, experiments, results, access, operations)
+    for each in (
+        rankings,
+        publishing,
+        datasets,
+        dictionaries,
+        experiments,
+        results,
+        access,
+        operations,
+    )
 ]
 RULES = Rules(route for router in ROUTERS for route in router.routes)
 

@@ -6,17 +6,30 @@ from typing import Any
 from featpick.api.file_jobs.brief_spec import brief_spec as brief_spec
 from featpick.services.cohort.building import check_columns
 from featpick.services.columns.profile import profile_table
+from featpick.services.dictionaries.applying import described, entries_for
+from featpick.services.dictionaries.parsing import dictionary_from_file
 from featpick.services.evaluation.folds.plan import resolve
 from featpick.services.evaluation.running.experiment import Experiment
 from featpick.services.report.tables import features_csv
 from featpick.services.results.background import Background
 from featpick.services.results.document import Results
+from featpick.services.spec.dictionary import Dictionary
 from featpick.services.spec.fields import Spec
+from featpick.services.spec.reading import Read
 from featpick.services.tables.reading import read_table
 
 
-def profile(path: Path) -> dict[str, Any]:
-    return profile_table(read_table(path)).model_dump(mode="json")
+def profile(
+    path: Path, read: Read | None = None, entries: Dictionary | None = None
+) -> dict[str, Any]:
+    """The table's profile, as an experiment with these overrides and entries would read it."""
+    table, _ = described(read_table(path, read), Spec(target="", dictionary=entries))
+    return profile_table(table).model_dump(mode="json")
+
+
+def dictionary(path: Path, columns: list[str]) -> Dictionary:
+    """The entries of a dictionary's file that describe these columns."""
+    return entries_for(columns, dictionary_from_file(path))
 
 
 def check(spec: Spec, columns: list[str] | None, files: dict[str, Path] | None) -> Spec:

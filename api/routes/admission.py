@@ -10,27 +10,31 @@ from featpick.api.service import Service
 from featpick.services.common.errors import InputError, NotFoundError
 from featpick.services.spec.fields import Spec
 from featpick.services.store import datasets, workers
+from featpick.services.store.dataset_reading import with_stored_reading
 from featpick.services.store.publication import Actor
 from featpick.services.store.sources import check_reference, is_reference
 
 
-class AtHand(NamedTuple):
+class Checkable(NamedTuple):
+    """What can be checked without running a job."""
+
+    spec: Spec  # with what its uploads say about how to read them
     columns: list[str] | None  # of the main table, unless it is a reference
     files: dict[str, Path] | None  # if all are uploads, and small enough to read at once
 
 
 async def admit(service: Service, actor: Actor, spec: Spec) -> Spec:
-    """The spec with its defaults filled in. Raises InputError."""
-    columns, files = await to_thread.run_sync(_at_hand, service, actor.project, spec)
+    """The spec with its defaults and its datasets' overrides filled in. Raises InputError."""
+    spec, columns, files = await to_thread.run_sync(_checkable, service, actor.project, spec)
     try:
-        resolved = await service.sandbox.call("check", spec, columns, files)
+        resolved = await service.sandbox.call("check", spec, columns, files, caller=actor.id)
     except CrashError:
         # A worker may have more memory; if not, the job fails and says why.
-        resolved = await service.sandbox.call("check", spec, columns, None)
+        resolved = await service.sandbox.call("check", spec, columns, None, caller=actor.id)
     return cast(Spec, resolved)
 
 
-def _at_hand(service: Service, project: str, spec: Spec) -> AtHand:
+def _checkable(service: Service, project: str, spec: Spec) -> Checkable:
     names = {str(spec.dataset), *spec.datasets(), *([spec.codes.dataset] if spec.codes else [])}
     references = set(filter(is_reference, names))
     for reference in sorted(references):
@@ -48,8 +52,10 @@ def _at_hand(service: Service, project: str, spec: Spec) -> AtHand:
                 "reference to a configured source. Upload the file, and give its id."
             ) from None
     main = uploads.get(str(spec.dataset))
-    columns = [column["name"] for column in main.profile["columns"]] if main else None
+    spec, columns = with_stored_reading(spec, uploads), None
+    if main and spec.read.model_dump() == (main.read or {}):  # or the profile is of another reading
+        columns = [column["name"] for column in main.profile["columns"]]
     cells = sum(upload.row_count * upload.column_count for upload in uploads.values())
     if references or cells > service.settings.full_check_cells:
-        return AtHand(columns, None)
-    return AtHand(columns, {name: service.blobs.local_path(name) for name in uploads})
+        return Checkable(spec, columns, None)
+    return Checkable(spec, columns, {name: service.blobs.local_path(name) for name in uploads})

@@ -72,13 +72,14 @@ async def _submit(
     context: RequestContext, spec: Spec, rerun_of: str | None, idempotency: Idempotency | None
 ) -> ExperimentDetails:
     service = context.service
-    resolved = await admit(service, context.actor, spec)
+    admitted = await admit(service, context.actor, spec)
 
     def queue() -> ExperimentDetails:
         with service.database.write() as session:
             row, _ = experiments.submit(
                 session,
-                resolved,
+                admitted,
+                as_submitted=spec,
                 principal=context.actor.id,
                 principal_name=context.actor.name,
                 project=context.project,
@@ -127,8 +128,13 @@ def _look(context: RequestContext, experiment_id: str) -> ExperimentDetails:
 @router.get("/{id}/spec")
 @needs(Scope.EXPERIMENTS_RUN, Scope.REPORTS_READ)
 async def get_brief_spec(context: Context, id: str) -> dict[str, Any]:
-    """Its spec without the defaults, to edit and submit again."""
-    spec = Spec.model_validate((await to_thread.run_sync(_look, context, id)).spec)
+    """Its spec without the defaults or what it took from its datasets, for a rerun."""
+
+    def stored() -> Spec:
+        with context.reading() as session:
+            return experiments.own_spec(session, id)
+
+    spec = await to_thread.run_sync(stored)
     return dict(await context.service.sandbox.call("brief_spec", spec))
 
 
@@ -152,5 +158,5 @@ def cancel_experiment(context: Context, id: str) -> ExperimentDetails:
 @needs(Scope.EXPERIMENTS_RUN)
 def delete_experiment(context: Context, id: str) -> None:
     """Stop it if it is running, and remove it with its results. Published rankings stay."""
-    with context.service.database.write() as session:
+    with context.service.database.write(frees_space=True) as session:
         experiments.delete(session, id)

@@ -7,9 +7,10 @@ from fastapi import Header
 from pydantic import BaseModel, ConfigDict, Field
 
 from featpick.services.columns.profile import Profile
+from featpick.services.spec.dictionary import Entry
 from featpick.services.spec.fields import Name, Section, Spec
+from featpick.services.spec.reading import Read
 from featpick.services.store.audit import Outcome
-from featpick.services.store.dictionary import Entry
 from featpick.services.store.publication import Publication, PublishedRanking, Readers, Reason
 from featpick.services.store.ranking_diff import Diff
 from featpick.services.store.rankings import State
@@ -29,6 +30,14 @@ class Reply(BaseModel):
     model_config = ConfigDict(from_attributes=True)
 
 
+class UploadOptions(Read):
+    name: Name | None = Field(None, description="What lists call it.")
+
+    @property
+    def read(self) -> Read:
+        return Read.model_validate(self.model_dump(exclude={"name"}))
+
+
 class DatasetListing(Reply):
     id: str
     project: str
@@ -43,6 +52,7 @@ class DatasetListing(Reply):
 
 
 class Dataset(DatasetListing):
+    read: Read | None = Field(description="The overrides that it was uploaded with.")
     profile: Profile
     dictionary: dict[str, Entry] | None
 

@@ -23,7 +23,7 @@ def upgrade() -> None:
     _create_rankings()
     _add_columns("api_keys", expires_at=MOMENT)
     _add_columns("datasets", read=sa.JSON)
-    _add_columns("experiments", created_by_name=sa.Text, rerun_of=sa.Text)
+    _add_columns("experiments", created_by_name=sa.Text, rerun_of=sa.Text, submitted_spec=sa.JSON)
     op.execute("""
         UPDATE experiments
         SET created_by_name = (SELECT k.name FROM api_keys k WHERE k.id = experiments.created_by)

@@ -49,6 +49,7 @@ def create(
     project: str = DEFAULT,
     source: str | None = None,
     read: dict[str, Any] | None = None,
+    dictionary: dict[str, Any] | None = None,
 ) -> Dataset:
     dataset = Dataset(
         id=dataset_id,
@@ -61,7 +62,7 @@ def create(
         column_count=len(profile["columns"]),
         read=read,
         profile=profile,
-        dictionary=None,
+        dictionary=dictionary,
         created_by=principal,
         created_at=now(session),
     )
@@ -108,9 +109,12 @@ def names(session: Session, dataset_ids: Collection[str]) -> dict[str, str | Non
     return dict(session.execute(query).all())
 
 
-def set_dictionary(session: Session, dataset_id: str, dictionary: dict[str, Any]) -> Dataset:
+def set_dictionary(
+    session: Session, dataset_id: str, dictionary: dict[str, Any], profile: dict[str, Any]
+) -> Dataset:
+    """Replace the dictionary, together with the profile of the table as it now reads."""
     dataset = get(session, dataset_id, lock=True)
-    dataset.dictionary = dictionary
+    dataset.dictionary, dataset.profile = dictionary, profile
     return dataset
 
 

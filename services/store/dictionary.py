@@ -1,53 +1,21 @@
-"""What a dataset's columns and codes mean, in the terms that other systems use."""
+"""Looking up what an experiment's features mean, in the dictionaries kept with its datasets."""
 
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import Field
 from sqlalchemy import or_, select
 from sqlalchemy.orm import Session
 
 from featpick.services.common.errors import ConflictError
-from featpick.services.spec.fields import Section, Spec
+from featpick.services.spec.dictionary import Entry, Meaning
+from featpick.services.spec.fields import Spec
 from featpick.services.store.tables.datasets import Dataset
 from featpick.services.store.tables.jobs import ExperimentRow
 from featpick.services.store.tables.results import ResultDictionary
 
-Text = Annotated[str, Field(min_length=1, max_length=2000)]
-
-
-class Coding(Section):
-    """A code of a terminology, as in FHIR."""
-
-    system: Text = Field(examples=["http://loinc.org"])
-    code: Text = Field(examples=["3094-0"])
-    version: Text | None = Field(None, exclude_if=lambda given: given is None)
-    display: Text | None = Field(None, exclude_if=lambda given: given is None)
-
-
-class Meaning(Section):
-    label: Text | None = None
-    unit: Text | None = Field(None, description="A UCUM unit.", examples=["mg/dL"])
-    window: Text | None = Field(None, description="When it is measured.", examples=["first 24 h"])
-    aggregation: Text | None = Field(None, examples=["last"])
-    codings: list[Coding] = Field([], description="None means that it is unmapped.")
-
-
-class Entry(Meaning):
-    """One column. `system` and `codes` are for the code column of a long table."""
-
-    system: Text | None = Field(None, description="The terminology of every code in the column.")
-    codes: dict[Text, Meaning] = Field({}, description="What single codes mean.")
-
-    def of_code(self, code: str) -> Meaning:
-        meaning = self.codes.get(code, Meaning())
-        if self.system and not meaning.codings:
-            return meaning.model_copy(update={"codings": [Coding(system=self.system, code=code)]})
-        return meaning
-
 
 def meanings(session: Session, experiment_id: str, spec: Spec) -> Callable[[str], Meaning]:
-    """Looks up an experiment's features in the latest dictionaries of its datasets."""
+    """Looks up an experiment's features in its spec's dictionary, and its datasets' latest."""
     columns, codes = _columns_and_codes(session, experiment_id, spec)
 
     def meaning_of(feature: str) -> Meaning:
@@ -64,9 +32,7 @@ def captions(session: Session, experiment_id: str, spec: Spec) -> dict[str, str]
     columns, codes = _columns_and_codes(session, experiment_id, spec)
     described = codes.codes | {name: Entry.model_validate(given) for name, given in columns.items()}
     return {
-        feature: (meaning.label or feature) + (f" ({meaning.unit})" if meaning.unit else "")
-        for feature, meaning in described.items()
-        if meaning.label or meaning.unit
+        name: caption for name, meaning in described.items() if (caption := meaning.caption(name))
     }
 
 
@@ -89,7 +55,10 @@ def _columns_and_codes(
     if spec.codes:
         long = _latest(session, experiment_id, spec.codes.dataset)
         codes = Entry.model_validate(long.get(spec.codes.code, {}))
-    return _latest(session, experiment_id, str(spec.dataset)), codes
+    columns = _latest(session, experiment_id, str(spec.dataset))
+    inline = spec.dictionary if isinstance(spec.dictionary, dict) else {}
+    own = {name: entry.model_dump(exclude_defaults=True) for name, entry in inline.items()}
+    return columns | {name: columns.get(name, {}) | entry for name, entry in own.items()}, codes
 
 
 def _latest(session: Session, experiment_id: str, dataset_id: str) -> dict[str, Any]:

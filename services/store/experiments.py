@@ -41,6 +41,7 @@ def submit(
     max_unfinished: int,
     project: str = DEFAULT,
     principal_name: str | None = None,
+    as_submitted: Spec | None = None,
     rerun_of: str | None = None,
     idempotency: Idempotency | None = None,
 ) -> tuple[ExperimentRow, bool]:
@@ -51,6 +52,7 @@ def submit(
         principal: The id of the caller, who may have `max_unfinished` unfinished experiments.
         project: Its datasets, and the experiment that it is a `rerun_of`, must be this project's.
         principal_name: What lists call the caller.
+        as_submitted: The spec before its datasets' overrides were written in.
         idempotency: Makes a retry return the original.
     """
     lock(session, f"submit {principal}")
@@ -70,6 +72,7 @@ def submit(
         name=spec.name,
         rerun_of=rerun_of,
         spec=spec.model_dump(mode="json"),
+        submitted_spec=as_submitted and as_submitted.model_dump(mode="json", exclude_unset=True),
         status="queued",
         tasks_done=0,
         idempotency_key=idempotency and idempotency.key,
@@ -120,6 +123,12 @@ def get(
     if experiment is None or project not in (None, experiment.project):
         raise NotFoundError(f"no experiment has the id {experiment_id!r}")
     return experiment
+
+
+def own_spec(session: Session, experiment_id: str) -> Spec:
+    """The spec as its author gave it, or as it was run if that was not kept."""
+    experiment = get(session, experiment_id)
+    return Spec.model_validate(experiment.submitted_spec or experiment.spec)
 
 
 def page(

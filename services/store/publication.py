@@ -20,8 +20,8 @@ from featpick.services.results.document import (
     Results,
     ValidationSummary,
 )
+from featpick.services.spec.dictionary import Coding, Meaning
 from featpick.services.spec.fields import Name, Section
-from featpick.services.store.dictionary import Coding, Meaning
 from featpick.services.store.projects import ProjectName
 from featpick.services.store.withholding import without_cell_values
 

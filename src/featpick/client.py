@@ -20,6 +20,7 @@ from featpick.services.common.errors import ConflictError, FeatpickError, InputE
 from featpick.services.results.document import Results
 from featpick.services.spec.fields import Spec, validated
 from featpick.services.spec.files import SpecSource, spec_fields
+from featpick.services.spec.reading import Read
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -83,10 +84,15 @@ class Client:
     def close(self) -> None:
         self._connection.close()
 
-    def upload(self, data: "pd.DataFrame | str | os.PathLike[str]", name: str | None = None) -> str:
-        """Store a file or a DataFrame, and return the dataset's id."""
+    def upload(
+        self, data: "pd.DataFrame | str | os.PathLike[str]", name: str | None = None, **read: Any
+    ) -> str:
+        """Store a file or a DataFrame, and return the dataset's id.
+
+        `read`, such as `separator=";"` or `sheet="Data"`, overrules the reader from then on.
+        """
         with _as_file(data) as (file, own_name):
-            query = {"name": name or own_name}
+            query = {"name": name or own_name} | validated(Read, read, "read").model_dump()
             reply = self._connection.request(
                 "POST", "datasets", params=query, file=file, repeatable=False
             )
@@ -99,6 +105,16 @@ class Client:
     def dataset(self, dataset: str) -> Document:
         """Its name, hash and profile."""
         return self._get(_path("datasets", dataset))
+
+    def set_dictionary(
+        self, dataset: str, dictionary: Document | str | os.PathLike[str]
+    ) -> Document:
+        """Replace its dictionary with entries by column, or a file such as REDCap's."""
+        path = _path("datasets", dataset, "dictionary")
+        if isinstance(dictionary, dict):
+            return dict(self._connection.request("PUT", path, json=dictionary).json())
+        with _as_file(dictionary) as (file, _):
+            return dict(self._connection.request("PUT", path, file=file).json())
 
     def delete_dataset(self, dataset: str) -> None:
         self._connection.request("DELETE", _path("datasets", dataset), repeatable=False)

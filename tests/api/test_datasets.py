@@ -41,7 +41,7 @@ class TestRefusedUploads:
         ("content", "cause"),
         [
             (b"", "empty"),
-            (b"a,b,a\n1,2,3\n4,5,6\n", "'a'"),
+            (b"a,b,a\n1,2,3\n4,5,6\n", "Columns 1 and 3"),
             (b"PAR1" + bytes(50) + b"PAR1", "Parquet"),
             (gzip.compress(csv(cohort()))[:-200], ""),
         ],
@@ -147,3 +147,76 @@ def test_a_file_whose_line_breaks_curl_removed_is_refused_with_the_right_option(
         sqlite_api.admin.post("/datasets", content=joined, headers=CURL), 422
     )
     assert "--data-binary" not in problem(sqlite_api.admin.post("/datasets", content=joined), 422)
+
+
+def columns_of(dataset):
+    return {column["name"]: column for column in dataset["profile"]["columns"]}
+
+
+def test_overrides_are_kept_with_an_upload_and_used_by_its_experiments(api):
+    frame = cohort().rename(columns={"urea": "močovina"})
+    content = frame.to_csv(index=False, sep="|", decimal=",").encode("cp1250")
+    read = {"separator": "|", "encoding": "cp1250", "decimal": ","}
+    dataset = ok(api.admin.post("/datasets", params=read, content=content), 201)
+    assert (dataset["read"], columns_of(dataset)["močovina"]["type"]) == (read, "numeric")
+    experiment = api.submit(dataset["id"], read={"header_row": 1})
+    assert ok(api.admin.get(f"/experiments/{experiment}"))["spec"]["read"] == read | {
+        "header_row": 1
+    }
+    assert ok(api.admin.get(f"/experiments/{experiment}/spec"))["read"] == {"header_row": 1}
+
+
+@pytest.mark.parametrize(
+    ("query", "cause"),
+    [("seperator=x", "Did you mean 'separator'"), ("encoding=zlib", "query.encoding")],
+)
+def test_a_faulty_override_says_why(sqlite_api, query, cause):
+    assert cause in problem(sqlite_api.admin.post(f"/datasets?{query}", content=csv(cohort())), 422)
+
+
+def test_a_dataset_is_read_another_way_without_a_second_upload(api):
+    content = cohort().to_csv(index=False).encode().replace(b"urea", "močovina".encode("cp1250"))
+    first = ok(api.admin.post("/datasets?name=stays&encoding=cp1252", content=content), 201)
+    entries = {"moèovina": {"unit": "mg/dL"}, "age": {"type": "bookkeeping"}}
+    ok(api.admin.put(f"/datasets/{first['id']}/dictionary", json=entries))
+    second = ok(api.admin.post(f"/datasets/{first['id']}/reread?encoding=cp1250"), 201)
+    assert (second["name"], second["sha256"]) == ("stays", first["sha256"])
+    assert ("močovina" in columns_of(second), list(second["dictionary"])) == (True, ["age"])
+    assert api.admin.delete(f"/datasets/{first['id']}").status_code == 204
+    assert api.service.blobs.local_path(second["id"]).read_bytes() == content
+
+
+REDCAP = """\
+Variable / Field Name,Form Name,Field Type,Field Label,"Choices, Calculations, OR Slider Labels"
+urea,labs,text,Urea nitrogen,
+stage,labs,radio,Stage,"1, Early | 2, Middle | 3, Late"
+absent,labs,text,Not exported,
+"""
+
+
+def test_a_redcap_dictionary_changes_the_profile_and_later_experiments(sqlite_api):
+    dataset = sqlite_api.upload(cohort(399).assign(stage=[1, 2, 3] * 133))
+
+    def put(text):
+        headers = {"Content-Type": "text/csv"}
+        return sqlite_api.admin.put(
+            f"/datasets/{dataset}/dictionary", content=text, headers=headers
+        )
+
+    described = ok(put(REDCAP))
+    assert (described["dictionary"]["urea"]["label"], len(described["dictionary"])) == (
+        "Urea nitrogen",
+        2,
+    )
+    assert {level["name"] for level in columns_of(described)["stage"]["levels"]} == {
+        "Early",
+        "Middle",
+        "Late",
+    }
+    path = f"/experiments/{sqlite_api.submit(dataset, dictionary={'stage': {'known': 'before'}})}"
+    stage = ok(sqlite_api.admin.get(path))["spec"]["dictionary"]["stage"]
+    assert (stage["levels"]["3"], stage["known"]) == ("Late", "before")
+    assert ok(sqlite_api.admin.get(f"{path}/spec"))["dictionary"] == {"stage": {"known": "before"}}
+    assert "none of" in problem(put(REDCAP.replace("urea,", "a,").replace("tage", "b")), 422)
+    assert "MRN-1" not in problem(put("id,age\nMRN-1,60\nMRN-2,61\n"), 422)
+    assert ok(sqlite_api.admin.get(f"/datasets/{dataset}")) == described

@@ -59,9 +59,8 @@ def send(team, rule, in_path, in_body):
     for placeholder, kind in {"DATASET_ID": "datasets", "EXPERIMENT_ID": "experiments"}.items():
         content = content and content.replace(placeholder, in_body[kind])
     headers = {"Content-Type": "application/json", "If-Match": "*"}
-    return team.api.admin.request(
-        rule.method, path, params={"from": 1}, content=content, headers=headers
-    )
+    query = {"from": 1} if rule.path.endswith("/diff") else {}
+    return team.api.admin.request(rule.method, path, params=query, content=content, headers=headers)
 
 
 def like_nothing(reply, things):

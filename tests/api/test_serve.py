@@ -96,7 +96,7 @@ def test_no_reply_or_log_holds_a_cell_or_a_key_whichever_way_a_request_ends(tmp_
 
 
 def test_a_fault_is_logged_by_place_and_request_but_not_by_message(sqlite_api, monkeypatch, caplog):
-    def fail(*_):
+    def fail(*_, **__):
         raise ValueError(PLANTED)
 
     monkeypatch.setattr(datasets, "get", fail)

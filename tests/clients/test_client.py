@@ -60,6 +60,15 @@ def test_a_path_is_uploaded_under_its_file_name(client, tmp_path):
     assert (dataset["name"], dataset["rows"]) == ("Süd & Ost.csv", 400)
 
 
+def test_an_upload_takes_overrides_and_a_dictionary_file(client, tmp_path):
+    ward().to_csv(tmp_path / "ward.csv", index=False, sep="|")
+    (tmp_path / "meanings.yaml").write_text("age: {unit: a}")
+    dataset = client.set_dictionary(
+        client.upload(tmp_path / "ward.csv", separator="|"), tmp_path / "meanings.yaml"
+    )
+    assert (dataset["read"], dataset["dictionary"]["age"]["unit"]) == ({"separator": "|"}, "a")
+
+
 def test_waiting_shows_progress(client, finished, capsys):
     total = client.wait(finished)["progress"]["total"]
     assert f"{total}/{total}" in capsys.readouterr().err

@@ -29,6 +29,7 @@ class ExperimentRow(Base):
     name: Mapped[str | None]
     rerun_of: Mapped[str | None]
     spec: Mapped[dict[str, Any]]  # a reference gives way to a dataset's id once snapshotted
+    submitted_spec: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
     status: Mapped[Status] = mapped_column(Text)
     tasks_done: Mapped[int]
     tasks_total: Mapped[int | None]  # known once the data have been read
