@@ -1,16 +1,21 @@
 // Routes the address after "#" to a page. A page is an async function that returns its elements.
 import { h, replace } from "./dom.js";
+import { auditPage } from "./pages/audit.js";
+import { comparisonPage } from "./pages/comparison.js";
 import { datasetPage } from "./pages/dataset.js";
 import { datasetsPage } from "./pages/datasets.js";
 import { experimentPage } from "./pages/experiment.js";
 import { experimentsPage } from "./pages/experiments.js";
+import { keysPage } from "./pages/keys.js";
 import { newExperimentPage } from "./pages/new-experiment.js";
+import { projectsPage } from "./pages/projects.js";
 import { publishPage } from "./pages/publish.js";
 import { rankingPage } from "./pages/ranking.js";
 import { rankingsPage } from "./pages/rankings.js";
 import { signInPage } from "./pages/sign-in.js";
-import { heading } from "./parts/layout.js";
-import { can, caller, signOut } from "./session.js";
+import { heading, linkButton, notice } from "./parts/layout.js";
+import { firstSection, presentSection, showMasthead } from "./parts/masthead.js";
+import { caller } from "./session.js";
 
 const ROUTES = [
   [/^\/datasets$/, datasetsPage],
@@ -19,30 +24,24 @@ const ROUTES = [
   [/^\/experiments$/, experimentsPage],
   [/^\/experiments\/([^/]+)$/, experimentPage],
   [/^\/experiments\/([^/]+)\/publish$/, publishPage],
+  [/^\/experiments\/([^/]+)\/beside\/([^/]+)$/, comparisonPage],
   [/^\/rankings$/, rankingsPage],
   [/^\/rankings\/([^/]+)$/, rankingPage],
+  [/^\/keys$/, keysPage],
+  [/^\/projects$/, projectsPage],
+  [/^\/audit$/, auditPage],
 ];
-const SECTION_SCOPES = {
-  "#/datasets": ["datasets:write", "experiments:run"],
-  "#/experiments": ["experiments:run", "reports:read"],
-  "#/rankings": ["rankings:read", "rankings:publish"],
-};
 
 const main = document.querySelector("main");
-const nav = document.querySelector("nav");
-const signOutButton = document.querySelector("#sign-out");
 let visit = new AbortController();
-
-const mayOpen = (section) => SECTION_SCOPES[section].some(can);
 
 async function show() {
   visit.abort();
   const { signal } = (visit = new AbortController());
   const [path, search] = location.hash.slice(1).split("?");
-  const firstSection = caller() && Object.keys(SECTION_SCOPES).find(mayOpen);
-  if (path.length <= 1 && firstSection) return location.replace(firstSection);
+  if (path.length <= 1 && firstSection()) return location.replace(firstSection());
 
-  showMasthead();
+  showMasthead(show);
   main.inert = true;
   const content = await render(path, { signal, query: new URLSearchParams(search), reload: show });
   if (signal.aborted) return;
@@ -60,21 +59,24 @@ async function render(path, context) {
       const match = pattern.exec(path);
       if (match) return await page(context, ...match.slice(1).map(decodeURIComponent));
     }
-    return [heading("Nothing here"), h("p", {}, "This key can open no page at this address.")];
+    return nothingHere("This key can open no page at this address.");
   } catch (error) {
-    return [heading("This page cannot be shown"), h("p", { class: "notice bad" }, error.message)];
+    if (error.status === 404)
+      return nothingHere("What was here has been deleted, or belongs to another project.");
+    return [
+      heading("This page cannot be shown"),
+      notice("bad", error.message),
+      h("button", { onclick: show }, "Try again"),
+    ];
   }
 }
 
-function showMasthead() {
-  nav.hidden = signOutButton.hidden = !caller();
-  for (const link of nav.querySelectorAll("a[href^='#']")) {
-    link.hidden = !mayOpen(link.hash);
-    link.ariaCurrent = location.hash.startsWith(link.hash) ? "page" : null;
-  }
-}
+const nothingHere = (why) => [
+  heading("Nothing here"),
+  h("p", {}, why),
+  presentSection() && linkButton("Back to the list", presentSection()),
+];
 
-signOutButton.addEventListener("click", signOut);
 addEventListener("hashchange", show);
 addEventListener("sessionchange", show);
 show();

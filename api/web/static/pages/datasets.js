@@ -1,6 +1,7 @@
-import { path, upload } from "../api.js";
+import { path, upload, withQuery } from "../api.js";
+import { readFields, readInWords } from "../dataset/read-options.js";
 import { h } from "../dom.js";
-import { bytes, count, percent, time } from "../format.js";
+import { bytes, count, datasetName, percent, time } from "../format.js";
 import { actionForm } from "../parts/actions.js";
 import { field } from "../parts/fields.js";
 import { card, heading, link } from "../parts/layout.js";
@@ -8,7 +9,10 @@ import { pagedTable } from "../parts/tables.js";
 import { can } from "../session.js";
 
 const COLUMNS = {
-  Name: ({ id, name }) => link(name ?? id, path`#/datasets/${id}`),
+  Name: (dataset) => [
+    link(datasetName(dataset), path`#/datasets/${dataset.id}`),
+    h("div", { class: "hint" }, readInWords(dataset.read ?? {})),
+  ],
   Rows: ({ rows }) => count(rows),
   Columns: ({ columns }) => count(columns),
   Size: ({ size }) => bytes(size),
@@ -17,7 +21,9 @@ const COLUMNS = {
 
 export async function datasetsPage({ signal }) {
   return [
-    heading("Datasets", { summary: "A table with one row per patient or stay, as you exported it." }),
+    heading("Datasets", {
+      summary: "A table with one row per patient or stay, as you exported it.",
+    }),
     can("datasets:write") && card("Upload a table", uploadForm(signal)),
     card("Stored datasets", await pagedTable("datasets", COLUMNS, "No dataset yet.")),
   ];
@@ -25,6 +31,7 @@ export async function datasetsPage({ signal }) {
 
 function uploadForm(signal) {
   const input = h("input", { type: "file", required: true });
+  const read = {};
   const bar = h("progress", { "aria-label": "Upload" });
   const stage = h("p", { class: "hint", role: "status" });
   const progress = h("div", { hidden: true }, bar, stage);
@@ -36,12 +43,17 @@ function uploadForm(signal) {
   const submit = async () => {
     const [file] = input.files;
     try {
-      const { id } = await upload(path`datasets?name=${file.name}`, file, showProgress);
+      const { id } = await upload(
+        withQuery("datasets", { name: file.name, ...read }),
+        file,
+        showProgress,
+      );
       if (!signal.aborted) location.hash = path`#/datasets/${id}`;
     } finally {
       progress.hidden = true;
     }
   };
   const formats = "CSV or TSV (compressed or not), Excel, Parquet, SAS, SPSS or Stata.";
-  return actionForm([field("File", input, formats), progress], "Upload", submit);
+  const options = h("details", {}, h("summary", {}, "How to read it (optional)"), readFields(read));
+  return actionForm([field("File", input, formats), options, progress], "Upload", submit);
 }

@@ -1,23 +1,30 @@
-import { get, path, post, send } from "../api.js";
+import { get, getIfThere, path, post } from "../api.js";
 import { h } from "../dom.js";
-import { experimentTitle, time } from "../format.js";
+import { experimentName, time } from "../format.js";
+import { plainly } from "../messages.js";
 import { confirmation } from "../parts/actions.js";
-import { badge, card, heading, linkButton } from "../parts/layout.js";
+import { deleteButton } from "../parts/deletion.js";
+import { badge, card, datasetLink, heading, linkButton, notice, runTag } from "../parts/layout.js";
 import { isUnfinished, liveProgress } from "../parts/progress.js";
+import { changesIn, remedies, remedyButtons } from "../parts/remedies.js";
 import { downloadButtons, reportFrame } from "../parts/report.js";
 import { can } from "../session.js";
+import { formAddress } from "../spec/draft.js";
 
 export async function experimentPage(context, id) {
   const experiment = await get(path`experiments/${id}`);
-  const { status, target, created_at } = experiment;
+  const { status, created_at, created_by_name } = experiment;
   const view = isUnfinished(experiment) ? unfinished : status === "succeeded" ? succeeded : stopped;
-  const { actions, content } = view(experiment, context);
+  const { actions, content } = await view(experiment, context);
   return [
-    heading(experimentTitle(experiment), {
+    heading(experimentName(experiment), {
       back: ["Experiments", "#/experiments"],
       summary: [
         !isUnfinished(experiment) && [badge(status), " "],
-        `Outcome: ${target} · submitted ${time(created_at)}`,
+        runTag(id),
+        " · Dataset: ",
+        datasetLink(experiment),
+        ` · ${time(created_at)} by ${created_by_name}`,
       ],
       actions,
     }),
@@ -26,25 +33,58 @@ export async function experimentPage(context, id) {
 }
 
 function unfinished(experiment, context) {
+  const cancel = () =>
+    post(path`experiments/${experiment.id}/cancel`, { undone: "the experiment goes on" });
   const onclick = () =>
-    confirmation("Cancel this experiment?", h("p", {}, "The work done so far is discarded."),
-      "Cancel experiment", () => post(path`experiments/${experiment.id}/cancel`), "danger");
+    confirmation(
+      "Cancel this experiment?",
+      h("p", {}, "The work done so far is discarded."),
+      "Cancel experiment",
+      cancel,
+      { style: "danger" },
+    );
   return {
     actions: can("experiments:run") && h("button", { onclick }, "Cancel"),
-    content: card(null,
+    content: card(
+      null,
       liveProgress(experiment, context),
-      h("p", { class: "muted" }, "You can close this page: the experiment goes on without it.")),
+      h("p", { class: "muted" }, "You can close this page: the experiment goes on without it."),
+    ),
   };
 }
 
-function succeeded(experiment, { signal }) {
+async function succeeded(experiment, { signal }) {
+  const { id, rerun_of } = experiment;
   if (!can("reports:read")) {
-    return { content: card(null, h("p", {}, "To read its report, a key needs the scope reports:read.")) };
+    return {
+      actions: edits(experiment),
+      content: card(
+        null,
+        h("p", {}, "Your key may not read reports. Ask your administrator for one that may."),
+      ),
+    };
   }
-  const publish = path`#/experiments/${experiment.id}/publish`;
+  const [results, original] = await Promise.all([
+    get(path`experiments/${id}/results`),
+    rerun_of && getIfThere(path`experiments/${rerun_of}`),
+  ]);
   return {
-    actions: [can("rankings:publish") && linkButton("Publish", publish, "primary"), edits(experiment)],
-    content: [downloadButtons(experiment), reportFrame(experiment, signal)],
+    actions: [
+      can("rankings:publish") &&
+        linkButton(
+          "Publish",
+          path`#/experiments/${id}/publish`,
+          results.recommendation ? "primary" : "",
+        ),
+      original?.status === "succeeded" &&
+        linkButton("Compare with the original", path`#/experiments/${rerun_of}/beside/${id}`),
+      edits(experiment),
+    ],
+    content: [
+      canRerun(experiment) && remedies(experiment, results),
+      downloadButtons(experiment, results.recommendation !== null),
+      reportFrame(experiment, signal),
+    ],
   };
 }
 
@@ -53,22 +93,21 @@ function stopped(experiment) {
   return {
     actions: edits(experiment),
     content: error
-      ? card("Why it failed", h("p", { class: "notice bad" }, error.message))
+      ? card(
+          "Why it failed",
+          notice("bad", plainly(error.message)),
+          canRerun(experiment) && remedyButtons(experiment, changesIn(error.message)),
+        )
       : card(null, h("p", {}, "It was cancelled before it had results.")),
   };
 }
 
-function edits({ id, dataset }) {
-  const isStored = !dataset.includes(":"); // else a reference that was never snapshotted
-  const onclick = () =>
-    confirmation("Delete this experiment?",
-      h("p", {}, "Its results and report are removed for good. Published rankings stay as they are."),
-      "Delete experiment", async () => {
-        await send("DELETE", path`experiments/${id}`);
-        location.hash = "#/experiments";
-      }, "danger");
-  return can("experiments:run") && [
-    isStored && linkButton("Edit and run again", path`#/datasets/${dataset}/experiment?from=${id}`),
-    h("button", { onclick }, "Delete"),
-  ];
-}
+// With a colon, `dataset` is a reference that was never fetched, so its columns are unknown.
+const canRerun = ({ dataset, dataset_deleted }) =>
+  can("experiments:run") && !dataset_deleted && !dataset.includes(":");
+
+const edits = (experiment) => [
+  canRerun(experiment) &&
+    linkButton("Edit and run again", formAddress(experiment.dataset, experiment.id)),
+  can("experiments:run") && deleteButton("experiment", experiment.id, experimentName(experiment)),
+];

@@ -1,98 +1,153 @@
-import { get, path, send } from "../api.js";
+import { get, getIfThere, path } from "../api.js";
 import { h } from "../dom.js";
-import { count, estimate, method, percent, time } from "../format.js";
-import { confirmation } from "../parts/actions.js";
-import { field } from "../parts/fields.js";
-import { badge, card, facts, heading, link, names } from "../parts/layout.js";
+import { count, listed, method, percent, time } from "../format.js";
+import { badge, card, facts, heading, link, names, notice } from "../parts/layout.js";
+import { listFacts, listOfVersion, outcomeInWords } from "../parts/lists.js";
+import { changeButtons } from "../parts/ranking-changes.js";
 import { pagedTable, table } from "../parts/tables.js";
 import { versionDiff } from "../parts/version-diff.js";
-import { can } from "../session.js";
+import { scoreCell } from "../scores.js";
+import { caller, can } from "../session.js";
+
+const MOVES = {
+  publish: ({ version }) => `Published version ${version}`,
+  rollback: ({ previous, version }) => `Rolled back from version ${previous} to ${version}`,
+  roll_forward: ({ previous, version }) => `Rolled forward from version ${previous} to ${version}`,
+  withdraw: () => "Withdrawn",
+  restore: ({ version }) => `Restored version ${version}`,
+  set_readers: ({ readers }) => `Readers set to: ${readersInWords(readers)}`,
+};
+const HISTORY_COLUMNS = {
+  Change: (move) => MOVES[move.action](move),
+  When: ({ moved_at, moved_by }) => `${time(moved_at)} by ${moved_by}`,
+  Reason: ({ reason }) => reason,
+};
 
 /** The current version, or with `?version=` another one beside it. */
 export async function rankingPage({ query, reload }, name) {
-  const reply = await send("GET", path`rankings/${name}`);
-  const current = await reply.json();
-  const version = Number(query.get("version") ?? current.version);
-  const isCurrent = version === current.version;
-  const shown = isCurrent ? current : await get(path`rankings/${name}/versions/${version}`);
-  const onclick = () => askToServe(shown, current, reply.headers.get("ETag"), reload);
+  const url = path`rankings/${name}`;
+  const state = await get(`${url}/state`);
+  const version = Number(query.get("version") ?? state.version);
+  const isCurrent = version === state.version;
+  const isOwn = state.project === caller().project;
+  const [shown, moves, versions, history] = await Promise.all([
+    get(`${url}/versions/${version}`),
+    get(`${url}/history`),
+    pagedTable(`${url}/versions`, versionColumns(state)),
+    pagedTable(`${url}/history`, HISTORY_COLUMNS),
+  ]);
+  const [comparison, report] = await Promise.all([
+    !isCurrent && againstCurrent(url, shown, state),
+    isOwn && can("reports:read") && reportLink(shown.provenance.experiment),
+  ]);
   return [
     heading(name, {
       back: ["Rankings", "#/rankings"],
-      summary: isCurrent
-        ? `Version ${version} is the current one.`
-        : `Showing version ${version}. The current one is version ${current.version}.`,
-      actions: !isCurrent && can("rankings:publish") &&
-        h("button", { class: "primary", onclick }, switchText(shown, current)),
+      summary: [
+        standing(state, version),
+        ` Project: ${state.project}. Readers: ${readersInWords(state.readers)}.`,
+      ],
+      actions: isOwn && can("rankings:publish") && changeButtons(state, version, reload),
     }),
-    !isCurrent && (await versionDiff(name, version, current.version)),
-    card(`Version ${version}`, summary(shown)),
+    lastMoveNotice(moves.items),
+    comparison,
+    card(
+      `Version ${version}`,
+      facts({
+        ...(isCurrent && listFacts(listOfVersion(shown))), // or else the comparison has them
+        "To collect": null, // the next card has them
+        ...origin(shown),
+        Experiment: report,
+      }),
+    ),
     card("Features", featureTable(shown)),
-    card("Versions", await pagedTable(path`rankings/${name}/versions`, versionColumns(name))),
+    card("Versions", versions),
+    card("History", history),
   ];
 }
 
-const switchText = ({ version }, current) =>
-  `Roll ${version < current.version ? "back" : "forward"} to version ${version}`;
+function standing({ version: current, withdrawn }, version) {
+  if (withdrawn) return `Showing version ${version}. No version is served.`;
+  if (version === current) return `Version ${version} is the current one.`;
+  return `Showing version ${version}. The current one is version ${current}.`;
+}
 
-/** `etag` makes the change fail if someone else has changed the ranking since it was shown. */
-function askToServe(shown, current, etag, reload) {
-  const { name, version } = shown;
-  const reason = h("input", { required: true, maxlength: 2000 });
-  const content = [
-    h("p", {}, `Systems that fetch ${name} get version ${version} at once. No version is lost.`),
-    field("Reason", reason),
+const readersInWords = (readers) =>
+  readers.includes("*")
+    ? "every project"
+    : readers.length
+      ? `also ${listed(readers)}`
+      : "its own project only";
+
+/** Why the ranking does not simply serve what was last published, if it does not. */
+function lastMoveNotice(moves) {
+  const move = moves.find(({ action }) => action !== "set_readers");
+  return (
+    move &&
+    move.action !== "publish" &&
+    notice(
+      move.action === "withdraw" ? "bad" : "info",
+      h("strong", {}, MOVES[move.action](move)),
+      ` by ${move.moved_by} on ${time(move.moved_at)}: “${move.reason}”`,
+    )
+  );
+}
+
+async function againstCurrent(url, shown, state) {
+  const [diff, current] = await Promise.all([
+    get(`${url}/diff?from=${state.version}&to=${shown.version}`),
+    get(`${url}/versions/${state.version}`),
+  ]);
+  const titles = [
+    `Version ${state.version} (${state.withdrawn ? "served last" : "current"})`,
+    `Version ${shown.version}`,
   ];
-  confirmation(`${switchText(shown, current)}?`, content, "Make it current", async () => {
-    const json = { version, reason: reason.value };
-    await send("PUT", path`rankings/${name}`, { json, headers: { "If-Match": etag } });
-    await reload();
-  });
+  return card(`If version ${shown.version} were served`, versionDiff(diff, current, shown, titles));
 }
 
-function summary(ranking) {
-  const { target, positive, always_include, evidence, provenance } = ranking;
-  const experiment = path`#/experiments/${provenance.experiment}`;
-  return facts({
-    Outcome: positive === null ? target : `${target} = ${positive}`,
-    Method: method(ranking),
-    "AUC (95% interval)": estimate(evidence.metrics.roc_auc),
-    "AUC on external data": evidence.external && estimate(evidence.external.roc_auc),
-    "Always included": always_include.length > 0 && names(always_include.map((row) => row.feature)),
-    "Acknowledged leaks": evidence.acknowledged.length > 0 && names(evidence.acknowledged),
-    Published: `${time(provenance.published_at)} by ${provenance.published_by}`,
-    Reason: provenance.reason,
-    Experiment: can("reports:read") && link("Open its report", experiment),
-  });
-}
+const reportLink = async (id) =>
+  (await getIfThere(path`experiments/${id}`))
+    ? link("Open its report", path`#/experiments/${id}`)
+    : "It has been deleted";
 
-function featureTable({ features, selector, evidence }) {
+const origin = ({ evidence: { acknowledged }, provenance }) => ({
+  "Acknowledged leaks": acknowledged.length > 0 && names(acknowledged),
+  Published: `${time(provenance.published_at)} by ${provenance.published_by}`,
+  Reason: provenance.reason,
+});
+
+function featureTable({ always_include, features: ranked, selector, evidence }) {
+  const features = [...ranked, ...always_include];
   const any = (has) => features.some(has);
-  return table({
-    Feature: ({ rank, feature, label }) => [
-      h("span", { class: "rank" }, rank),
-      h("strong", {}, feature),
-      label && h("span", { class: "muted" }, ` ${label}`),
-    ],
-    ...(selector && {
-      [`In the top ${evidence.frequency_k}`]: (row) => `${percent(row.selection_frequency)} of folds`,
-    }),
-    ...(any(({ unit }) => unit) && { Unit: ({ unit }) => unit }),
-    ...(any(({ codings }) => codings.length) && {
-      Codes: ({ codings }) => codings.map(({ system, code }) => h("div", {}, `${code} (${system})`)),
-    }),
-  }, features);
+  return table(
+    {
+      Feature: ({ rank, feature, label }) => [
+        h("span", { class: "rank" }, rank ?? "+"),
+        h("strong", {}, feature),
+        label && h("span", { class: "muted" }, ` ${label}`),
+        !rank && [" ", badge("always included", "plain")],
+      ],
+      ...(selector && {
+        [`In the top ${evidence.frequency_k}`]: (row) =>
+          row.rank && `${percent(row.selection_frequency)} of folds`,
+      }),
+      ...(any(({ unit }) => unit) && { Unit: ({ unit }) => unit }),
+      ...(any(({ codings }) => codings.length) && {
+        Codes: ({ codings }) =>
+          codings.map(({ system, code }) => h("div", {}, `${code} (${system})`)),
+      }),
+    },
+    features,
+  );
 }
 
-function versionColumns(name) {
-  return {
-    Version: ({ version, current }) => [
-      link(`Version ${version}`, path`#/rankings/${name}?version=${version}`),
-      current && [" ", badge("current", "succeeded")],
-    ],
-    Method: method,
-    Features: ({ k }) => count(k),
-    Published: ({ published_at, published_by }) => `${time(published_at)} by ${published_by}`,
-    Reason: ({ reason }) => reason,
-  };
-}
+const versionColumns = ({ name, withdrawn }) => ({
+  Version: ({ version, current }) => [
+    link(`Version ${version}`, path`#/rankings/${name}?version=${version}`),
+    current && !withdrawn && [" ", badge("current", "succeeded")],
+  ],
+  Outcome: outcomeInWords,
+  Features: (listing) => [count(listing.k), h("div", { class: "hint" }, method(listing))],
+  Score: scoreCell,
+  Published: ({ published_at, published_by }) => `${time(published_at)} by ${published_by}`,
+});

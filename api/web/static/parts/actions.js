@@ -8,18 +8,54 @@ export function actionButton(text, action, style = "") {
   return h("span", { class: "action" }, button, failure);
 }
 
-export function actionForm(content, submitText, action, { style = "primary", beside } = {}) {
+/** `action` gets the form. A `draft` is saved at each edit, and discarded once `action` succeeds. */
+export function actionForm(content, submitText, action, { style = "primary", beside, draft } = {}) {
   const failure = failureNotice();
   const button = h("button", { class: style }, submitText);
+  const act = async () => {
+    await action(form);
+    draft?.discard();
+  };
   const onsubmit = (event) => {
     event.preventDefault();
-    attempt(action, button, failure);
+    attempt(act, button, failure);
   };
-  return h("form", { onsubmit }, content, failure, h("div", { class: "actions" }, button, beside));
+  const form = h(
+    "form",
+    { onsubmit, oninput: draft?.save, onchange: draft?.save },
+    content,
+    failure,
+    h("div", { class: "actions" }, button, beside),
+  );
+  // The browser cannot point at a faulty field inside a closed section.
+  form.addEventListener(
+    "invalid",
+    ({ target }) => target.closest("details")?.setAttribute("open", ""),
+    true,
+  );
+  return form;
 }
 
-/** Ask before doing what cannot be taken back quietly. */
-export function confirmation(title, content, submitText, action, style = "primary") {
+/** Says that a form holds a draft, and offers to start afresh. */
+export function draftNotice(draft, reload, news) {
+  const onclick = () => {
+    draft.discard();
+    reload();
+  };
+  return (
+    draft.wasKept &&
+    h(
+      "p",
+      { class: "notice info" },
+      news && h("strong", {}, news),
+      "This form holds changes that you have not sent yet. ",
+      h("button", { type: "button", class: "small", onclick }, "Discard them"),
+    )
+  );
+}
+
+/** Ask before doing what cannot be taken back quietly. `options` are those of `actionForm`. */
+export function confirmation(title, content, submitText, action, options) {
   const id = uniqueId();
   const dialog = h("dialog", { "aria-labelledby": id, onclose: () => dialog.remove() });
   const beside = h("button", { type: "button", onclick: () => dialog.close() }, "Go back");
@@ -27,7 +63,10 @@ export function confirmation(title, content, submitText, action, style = "primar
     await action();
     dialog.close();
   };
-  dialog.append(h("h2", { id }, title), actionForm(content, submitText, act, { style, beside }));
+  dialog.append(
+    h("h2", { id }, title),
+    actionForm(content, submitText, act, { beside, ...options }),
+  );
   document.querySelector("main").append(dialog);
   dialog.showModal();
   (dialog.querySelector("input") ?? beside).focus();

@@ -2,44 +2,74 @@
 import { h, replace } from "../dom.js";
 import { plural } from "../format.js";
 import { columnSearch } from "./column-search.js";
-import { field } from "./fields.js";
+import { field, reportChange } from "./fields.js";
 
-/** `onChange` gets the column that the box names, if it names one. */
-export function oneColumn(label, hint, columns, initial, onChange) {
-  const changed = () => onChange(named(columns, input.value));
-  const { input, element } = columnSearch(() => columns, (name) => {
-    input.value = name;
-    changed();
-  });
-  input.required = true;
-  input.value = initial ?? "";
-  input.addEventListener("input", changed);
-  changed();
-  return {
-    element: field(label, input, hint, element),
-    value: () => named(columns, input.value)?.name ?? refuse(label, input),
-  };
+const settlers = new WeakMap();
+
+/** Take in what is still typed in a form's column fields. Throws if it names no column. */
+export function settleColumns(form) {
+  form.querySelectorAll("input").forEach((input) => settlers.get(input)?.());
 }
 
-export function someColumns(label, hint, columns, initial = []) {
-  const chosen = new Set(initial);
-  const chips = h("ul", { class: "chips", "aria-live": "polite" });
+/** `onPick` gets the column that the box names, if it names one. */
+export function oneColumn(label, answers, key, { hint, columns, required, onPick }) {
+  const initial = answers[key];
+  const { input, element } = columnSearch(
+    () => columns,
+    (name) => {
+      input.value = name;
+      changed();
+      reportChange(input);
+    },
+  );
+
+  function changed() {
+    const column = named(columns, input.value);
+    answers[key] = column?.name ?? input.value;
+    onPick?.(column);
+  }
+
+  input.required = Boolean(required);
+  input.value = initial ?? "";
+  input.addEventListener("input", changed);
+  // An earlier spec may name what is no column, such as a code. The service is the judge of that.
+  settlers.set(
+    input,
+    () =>
+      [initial, ""].includes(input.value) || named(columns, input.value) || refuse(label, input),
+  );
+  changed();
+  return field(label, input, hint, element);
+}
+
+export function someColumns(label, answers, key, { hint, columns, required }) {
+  const chosen = new Set(answers[key]);
+  const chips = h("ul", { class: "chips", "aria-live": "polite" }, [...chosen].map(chip));
   const status = h("p", { class: "notice warn", role: "status" });
   const unchosen = () => columns.filter(({ name }) => !chosen.has(name));
   const { input, close, element } = columnSearch(unchosen, (name) => add([name]), addTyped);
 
+  function changed() {
+    answers[key] = [...chosen];
+    replace(chips, answers[key].map(chip));
+    reportChange(input);
+  }
+
   function add(picked, unknown = []) {
     picked.forEach((name) => chosen.add(name));
-    replace(chips, [...chosen].map(chip));
     input.value = unknown.join(", ");
     status.textContent = unknown.length ? `${plural(unknown.length, "name")} not found.` : "";
     close();
+    changed();
   }
 
   function addListed(text) {
     const items = itemsOf(text, columns);
     const picked = items.flatMap((item) => named(columns, item)?.name ?? []);
-    add(picked, items.filter((item) => !named(columns, item)));
+    add(
+      picked,
+      items.filter((item) => !named(columns, item)),
+    );
   }
 
   function addTyped() {
@@ -49,12 +79,15 @@ export function someColumns(label, hint, columns, initial = []) {
   function chip(name) {
     const onclick = () => {
       chosen.delete(name);
-      item.remove();
       input.focus();
+      changed();
     };
-    const item = h("li", {}, h("span", {}, name),
-      h("button", { type: "button", "aria-label": `Remove ${name}`, onclick }, "×"));
-    return item;
+    return h(
+      "li",
+      {},
+      h("span", {}, name),
+      h("button", { type: "button", "aria-label": `Remove ${name}`, onclick }, "×"),
+    );
   }
 
   input.addEventListener("paste", (event) => {
@@ -63,14 +96,11 @@ export function someColumns(label, hint, columns, initial = []) {
     event.preventDefault();
     addListed(`${input.value}\n${text}`);
   });
-  add([]);
-  return {
-    element: field(label, input, hint, [chips, element, status]),
-    values() {
-      addTyped();
-      return input.value ? refuse(label, input) : [...chosen];
-    },
-  };
+  settlers.set(input, () => {
+    if (input.value) addTyped();
+    if (input.value || (required && !chosen.size)) refuse(label, input);
+  });
+  return field(label, input, hint, [chips, element, status]);
 }
 
 function named(columns, text) {
@@ -91,6 +121,8 @@ function itemsOf(text, columns) {
 }
 
 function refuse(label, input) {
+  input.closest("details")?.setAttribute("open", "");
   input.focus();
-  throw new Error(`${label}: no column is named “${input.value}”. Choose one from the list.`);
+  const cause = input.value ? `no column is named “${input.value}”` : "no column is chosen";
+  throw new Error(`${label}: ${cause}. Choose one from the list.`);
 }

@@ -57,8 +57,12 @@ export function columnSearch(offered, onPick, onEnter) {
       close();
       onPick(name);
     };
-    return h("li", { role: "option", id: uniqueId(), onclick },
-      h("span", {}, name), h("span", { class: "muted" }, distinct === 2 ? "2 values" : type));
+    return h(
+      "li",
+      { role: "option", id: uniqueId(), onclick },
+      h("span", {}, name),
+      h("span", { class: "muted" }, distinct === 2 ? "2 values" : type),
+    );
   }
 
   function setOpen(isOpen, index) {

@@ -13,10 +13,13 @@ export function liveProgress(experiment, { signal, reload }) {
   const detail = h("p", { class: "hint" });
 
   function show({ status, progress: { done, total, fraction } }) {
-    const text = status === "queued" ? "Waiting for a worker" : total ? "Running" : "Reading the data";
+    const text =
+      status === "queued" ? "Waiting for a worker" : total ? "Running" : "Reading the data";
     if (stage.textContent !== text) stage.textContent = text;
     if (total) bar.value = fraction;
-    detail.textContent = total ? `${percent(fraction)}: ${count(done)} of ${count(total)} steps` : "";
+    detail.textContent = total
+      ? `${percent(fraction)}: ${count(done)} of ${count(total)} steps`
+      : "";
   }
 
   async function follow() {
@@ -26,6 +29,7 @@ export function liveProgress(experiment, { signal, reload }) {
         if (!isUnfinished(latest)) return reload();
         show(latest);
       } catch (error) {
+        if (signal.aborted) return;
         if (error.status === 404) return reload();
         detail.textContent = "The service is not answering. Trying again…";
         await new Promise((resolve) => setTimeout(resolve, RETRY_MILLISECONDS));

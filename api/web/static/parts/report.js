@@ -2,6 +2,7 @@
 import { path, send } from "../api.js";
 import { h } from "../dom.js";
 import { actionButton, download } from "./actions.js";
+import { printInstead } from "./printing.js";
 
 const FILES = [
   ["Report (HTML)", "report", "html", "text/html"],
@@ -10,20 +11,31 @@ const FILES = [
   ["Results (JSON)", "results", "json", "application/json"],
 ];
 
-export function downloadButtons({ id, name, target }) {
-  return h("div", { class: "actions downloads" },
+export function downloadButtons({ id, file_stem }, hasFeatures) {
+  return h(
+    "div",
+    { class: "actions downloads" },
     h("span", { class: "muted" }, "Download"),
-    FILES.map(([text, route, suffix, Accept]) =>
-      actionButton(text, async () => {
-        const reply = await send("GET", path`experiments/${id}/${route}`, { headers: { Accept } });
-        download(await reply.blob(), `${name ?? target}-${route}.${suffix}`);
-      })));
+    FILES.filter(([, route]) => hasFeatures || route !== "features").map(
+      ([text, route, suffix, Accept]) =>
+        actionButton(text, async () => {
+          const url = path`experiments/${id}/${route}` + (suffix === "csv" ? "?excel=true" : "");
+          const reply = await send("GET", url, { headers: { Accept } });
+          download(await reply.blob(), `${file_stem}-${route}.${suffix}`);
+        }),
+    ),
+    h("button", { class: "at-end", onclick: () => print() }, "Print"),
+  );
 }
 
 export function reportFrame({ id }, signal) {
   const placeholder = h("p", { class: "card muted", role: "status" }, "Drawing the report…");
   send("GET", path`experiments/${id}/report`, { signal })
-    .then(async (reply) => placeholder.replaceWith(sandboxed(await reply.text())))
+    .then(async (reply) => {
+      const html = await reply.text();
+      printInstead(html, signal);
+      placeholder.replaceWith(sandboxed(html));
+    })
     .catch((error) => placeholder.replaceWith(h("p", { class: "notice bad" }, error.message)));
   return placeholder;
 }

@@ -1,31 +1,33 @@
-// What would change for downstream systems if another version were served.
-import { get, path } from "../api.js";
+// Two versions of a ranking side by side, and what would change for the systems that fetch it.
 import { h } from "../dom.js";
-import { estimate, method } from "../format.js";
-import { card, facts, names } from "./layout.js";
-import { table } from "./tables.js";
+import { facts, names, notice } from "./layout.js";
+import { listFacts, listOfVersion, sideBySide } from "./lists.js";
 
-export async function versionDiff(name, version, currentVersion) {
-  const diff = await get(path`rankings/${name}/diff?from=${currentVersion}&to=${version}`);
-  const { before, after, added, removed, moved, redefined } = diff;
-  const listed = (features) => features.length > 0 && names(features);
+/** `diff` is the service's, from the version `before` to `after`. `titles` name the two. */
+export function versionDiff(diff, before, after, titles) {
+  const { added, removed, moved, redefined, unlike } = diff;
+  const [old, next] = [before, after].map(listOfVersion);
+  const chips = (features) => features.length > 0 && names(features);
   const changes = {
-    [`Only in version ${version}`]: listed(added),
-    [`Only in version ${currentVersion}`]: listed(removed),
-    "Ranked differently": listed(moved.map((row) => `${row.feature}: ${row.before} → ${row.after}`)),
-    "Other unit or coding": listed(redefined),
+    "Newly needed": chips(added),
+    "No longer needed": chips(removed),
+    "Ranked differently": chips(moved.map((row) => `${row.feature}: ${row.before} → ${row.after}`)),
+    "Other unit or coding": chips(redefined),
   };
-  return card(`Version ${version} against the current one`,
-    table({
-      Version: (side) => h("strong", {}, `Version ${side.version}`),
-      Outcome: ({ target }) => target,
-      Method: method,
-      Features: ({ k }) => k,
-      AUC: ({ roc_auc }) => estimate(roc_auc),
-    }, [after, before]),
-    before.dataset_sha256 !== after.dataset_sha256 &&
-      h("p", { class: "notice warn" }, "They come from different data, so their AUCs are not like for like."),
+  return [
+    unlike.length > 0 &&
+      notice(
+        "warn",
+        h("strong", {}, "Their scores are not like for like."),
+        h(
+          "ul",
+          { class: "bullets" },
+          unlike.map((cause) => h("li", {}, cause)),
+        ),
+      ),
     Object.values(changes).some(Boolean)
       ? facts(changes)
-      : h("p", {}, "They hold the same features in the same order."));
+      : h("p", {}, "They hold the same features in the same order."),
+    sideBySide(titles, [listFacts(old, next), listFacts(next, old)]),
+  ];
 }

@@ -1,0 +1,94 @@
+// What the pages call the spec's fields: on the form, in messages and on buttons.
+import { capitalised, listed } from "../format.js";
+import { leavesOf } from "./lines.js";
+
+export const LABELS = {
+  name: "Name",
+  target: "Outcome",
+  positive: "The event",
+  reference_sets: "The clinicians' list",
+  existing_scores: "Existing scores",
+  exclude: "Leave out",
+  rows: "Row filters",
+  subgroups: "Subgroups",
+  costs: "Costs",
+  panels: "Panels",
+  always_include: "Always include",
+  trusted: "Trusted",
+  categorical: "Categorical",
+  numeric: "Numeric",
+  missing_values: "Codes for “not recorded”",
+  not_missing: "Real values",
+  "recommend.max_features": "The most features to recommend",
+  "recommend.max_cost": "The most that the list may cost",
+  validation: "Validation",
+  "validation.folds": "Folds",
+  "validation.repeats": "Repeats",
+  "validation.group": "Keep rows together by",
+  "validation.holdout": "Share of rows to test on",
+  "validation.time": "Later rows",
+  "validation.time.column": "Time column",
+  "validation.time.cutoff": "Test from",
+  "validation.time.gap": "Gap",
+  "validation.external": "External dataset",
+  "preprocessing.max_missing": "The limit on missing values",
+  "preprocessing.min_count": "The least rows for a flag or level",
+  "preprocessing.max_correlation": "The limit on correlation",
+};
+
+const CHANGES = {
+  trusted: (names) => `Trust ${names}`,
+  exclude: (names) => `Leave out ${names}`,
+  categorical: (names) => `Read ${names} as categories`,
+  numeric: (names) => `Read ${names} as numbers`,
+  missing_values: (codes) => `Treat ${codes} as not recorded`,
+  not_missing: (codes) => `Treat ${codes} as real`,
+  positive: (level) => `Make ${level} the event`,
+  "validation.nested": () => "Use nested validation",
+  "validation.group": (column) => `Keep rows together by ${column}`,
+};
+
+/** The longest start of `path` that has a label: "panels" for "panels.gas.cost". */
+export function labelledPart(path) {
+  const starts = (known) =>
+    path === known || path.startsWith(`${known}.`) || known.endsWith(`.${path}`);
+  return Object.keys(LABELS)
+    .filter(starts)
+    .sort((a, b) => b.length - a.length)[0];
+}
+
+export const labelOf = (path) => LABELS[labelledPart(path)];
+
+/** A field's label, or failing that its path in words. */
+export const settingName = (path) =>
+  LABELS[path.join(".")] ??
+  [LABELS[path[0]] ?? capitalised(path[0].replaceAll("_", " ")), ...path.slice(1)].join(": ");
+
+/** What a button that makes this change says. */
+export const changeInWords = (change) =>
+  leavesOf(change)
+    .map(([path, value]) => {
+      const name = settingName(path).replace(/^./, (first) => first.toLowerCase());
+      if (value === null) return `Turn off ${name}`;
+      const values = listed([value].flat().map(valueInWords));
+      return (value !== false && CHANGES[path.join(".")]?.(values)) || `Set ${name} to ${values}`;
+    })
+    .join("; ");
+
+/** Giving a type to a column that was set aside brings it back, which is what its button should say. */
+export function restoringInWords(change) {
+  const columns = change.numeric ?? change.categorical;
+  return columns
+    ? `Keep ${listed(columns)} as ${change.numeric ? "numbers" : "categories"}`
+    : changeInWords(change);
+}
+
+/** A setting's value without JSON's punctuation. */
+export function valueInWords(value) {
+  if (Array.isArray(value)) return value.map(valueInWords).join(", ");
+  if (value === null) return "none";
+  if (typeof value === "boolean") return value ? "yes" : "no";
+  if (typeof value !== "object") return String(value);
+  const given = Object.entries(value).filter(([, each]) => each !== null);
+  return `(${given.map(([key, each]) => `${key.replaceAll("_", " ")} ${valueInWords(each)}`).join("; ")})`;
+}
