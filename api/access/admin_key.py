@@ -26,7 +26,7 @@ def admin_key(settings: Settings) -> str:
 
 
 def _create(path: Path) -> None:
-    """It appears whole and private, and of two first starts the earlier wins."""
+    """Write a private file atomically. If two processes start together, the first wins."""
     with NamedTemporaryFile("w", dir=path.parent) as draft, suppress(FileExistsError):
         print(new_secret(), file=draft, flush=True)
         os.fsync(draft.fileno())

@@ -1,4 +1,4 @@
-"""A token bucket for each caller."""
+"""Limiting how often each caller may do something."""
 
 import math
 from time import monotonic
@@ -7,7 +7,7 @@ from starlette.exceptions import HTTPException
 
 
 class Buckets:
-    """Each holds one period's allowance, and refills steadily."""
+    """A token bucket for each caller: it holds one period's allowance, and refills steadily."""
 
     def __init__(self, allowance: int, period_seconds: float) -> None:
         self.allowance = allowance
@@ -29,6 +29,7 @@ class RateLimit:
         self._buckets = Buckets(per_minute, 60)
 
     def spend(self, caller: str, cost: float) -> None:
+        """Count `cost` requests against the caller, or raise a 429."""
         if wait := self._buckets.take(caller, cost):
             raise HTTPException(
                 429,

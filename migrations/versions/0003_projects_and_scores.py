@@ -1,6 +1,7 @@
 """Projects, keys that expire, who may read a ranking, and scores of any metric.
 
-Everything that exists goes to the project `default`. No stored document is rewritten.
+Everything that exists goes to the project `default`. No stored document is rewritten, and
+unfinished experiments start again from their plan.
 """
 
 import json
@@ -31,6 +32,7 @@ def upgrade() -> None:
     _extend_results()
     _extend_versions()
     _extend_views()
+    _plan_unfinished_again()
 
 
 def _is_sqlite() -> bool:
@@ -60,6 +62,7 @@ def _create_projects() -> None:
         op.add_column(
             table, sa.Column("project", sa.Text, nullable=False, server_default="default")
         )
+    op.create_index("ix_audit_events_project_id", "audit_events", ["project", "id"])
     for table in ("datasets", "experiments"):
         op.drop_index(f"ix_{table}_created_at_id", table)
         op.create_index(f"ix_{table}_project_created_at_id", table, ["project", "created_at", "id"])
@@ -217,3 +220,17 @@ def _replace_view(name: str, query: str) -> None:
     if _is_sqlite():
         op.execute(f"DROP VIEW {name}")
     op.execute(f"CREATE {'' if _is_sqlite() else 'OR REPLACE'} VIEW {name} AS {query}")
+
+
+def _plan_unfinished_again() -> None:
+    """Steps, and what they hand to each other, are private to a release. Snapshots are kept."""
+    planned = "status IN ('queued', 'running') AND tasks_total IS NOT NULL"
+    own = f"experiment_id IN (SELECT id FROM experiments WHERE {planned})"
+    op.execute(f"DELETE FROM step_outputs WHERE {own}")
+    op.execute(f"DELETE FROM tasks WHERE {own} AND kind IN ('step', 'results')")
+    op.execute(f"UPDATE tasks SET state = 'ready' WHERE {own} AND kind = 'plan'")
+    op.execute(f"""
+        UPDATE experiments SET status = 'queued', tasks_total = NULL, tasks_done = (
+            SELECT count(*) FROM tasks t WHERE t.experiment_id = experiments.id AND t.state = 'done'
+        ) WHERE {planned}
+    """)

@@ -12,7 +12,7 @@ from featpick.services.common.errors import ConflictError, NotFoundError
 from featpick.services.spec.fields import Spec
 from featpick.services.store.blobs import BlobStore
 from featpick.services.store.database import now
-from featpick.services.store.dictionary import leave_with_results
+from featpick.services.store.dictionary import copy_to_experiments
 from featpick.services.store.paging import Position, beyond, newest_first
 from featpick.services.store.projects import DEFAULT
 from featpick.services.store.tables.base import new_id
@@ -128,7 +128,7 @@ def delete(session: Session, blobs: BlobStore, dataset_id: str) -> None:
             raise ConflictError(
                 f"experiment {experiment.id} is using this dataset; cancel it or let it finish"
             )
-    leave_with_results(session, dataset)
+    copy_to_experiments(session, dataset)
     session.delete(dataset)
     session.flush()
     blobs.delete(dataset_id)  # before the commit, so that bytes never outlive their row

@@ -36,15 +36,15 @@ def captions(session: Session, experiment_id: str, spec: Spec) -> dict[str, str]
     }
 
 
-def leave_with_results(session: Session, dataset: Dataset) -> None:
+def copy_to_experiments(session: Session, dataset: Dataset) -> None:
     """Before a dataset goes, give its dictionary to each experiment that can be published."""
     named = ExperimentRow.spec["dataset"], ExperimentRow.spec["codes", "dataset"]
-    heirs = select(ExperimentRow.id).filter_by(status="succeeded")
-    heirs = heirs.where(or_(*(name.as_string() == dataset.id for name in named)))
+    users = select(ExperimentRow.id).filter_by(status="succeeded")
+    users = users.where(or_(*(name.as_string() == dataset.id for name in named)))
     entries = _entries(dataset)
     session.add_all(
-        ResultDictionary(experiment_id=heir, dataset_id=dataset.id, entries=entries)
-        for heir in session.scalars(heirs.with_for_update(read=True)).all()
+        ResultDictionary(experiment_id=user, dataset_id=dataset.id, entries=entries)
+        for user in session.scalars(users.with_for_update(read=True)).all()
     )
 
 

@@ -8,7 +8,7 @@ from featpick.services.common.errors import InputError
 from featpick.services.common.records import Record
 from featpick.services.results.document import RankedFeature
 from featpick.services.store import results
-from featpick.services.store.publication import known
+from featpick.services.store.publication import require_among
 from featpick.services.store.tables.results import Result
 
 
@@ -34,6 +34,6 @@ def find(session: Session, experiment_id: str, selector: str | None, top: int | 
         selectors = list(results.load(session, experiment_id).rankings)
         if selector is None:
             raise InputError("The experiment recommends nothing, so name a `selector`.")
-        known("selector", selector, selectors)
+        require_among("selector", selector, selectors)
     features = [RankedFeature.model_validate(row, from_attributes=True) for row in rows]
     return Features(selector=str(selector), features=features, always_include=always_include)

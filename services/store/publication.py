@@ -197,7 +197,7 @@ def draft(
     )
 
 
-def known(kind: str, name: str, names: list[str]) -> str:
+def require_among(kind: str, name: str, names: list[str]) -> str:
     """`name`, if the experiment has a selector, classifier or reference so called."""
     if name not in names:
         hint = suggestion(name, names) or f" It has: {', '.join(dict.fromkeys(names)) or 'none'}."
@@ -208,12 +208,14 @@ def known(kind: str, name: str, names: list[str]) -> str:
 def _classifier(request: Publication, results: Results) -> str:
     names = [method.title for method in results.spec.classifiers]
     usual = results.recommendation.classifier if results.recommendation else names[0]
-    return known("classifier", request.classifier or usual, names)
+    return require_among("classifier", request.classifier or usual, names)
 
 
 def _reference(request: Publication, results: Results) -> Reference:
     lists = [reference for reference in results.references if reference.features is not None]
-    name = known("reference list", str(request.reference), [listed.name for listed in lists])
+    name = require_among(
+        "reference list", str(request.reference), [listed.name for listed in lists]
+    )
     classifier = _classifier(request, results)
     return next(each for each in lists if (each.name, each.classifier) == (name, classifier))
 
@@ -223,7 +225,7 @@ def _evaluation(request: Publication, results: Results) -> Evaluation:
     if not recommended and not request.selector:
         raise _nothing_recommended(results)
     usual = recommended.selector if recommended else ""
-    selector = known("selector", request.selector or usual, list(results.selectors))
+    selector = require_among("selector", request.selector or usual, list(results.selectors))
     if not results.selectors[selector].publishable:
         raise InputError(
             f"{selector!r} ranks components, each of which needs every column measured, so it "

@@ -1,6 +1,7 @@
 """0.1.0's databases, upgraded and then served by today's code."""
 
 import json
+import sqlite3
 from contextlib import closing
 
 import pytest
@@ -164,12 +165,34 @@ def test_an_old_experiment_can_be_published_over_an_old_version_and_compared(old
     ok(api.publish("ICU", made["experiments"]["classes"]), 201)
 
 
-def test_an_old_experiment_can_be_run_again_from_its_spec(tmp_path):
-    made = upgraded(tmp_path)
+def interrupt(home, experiment):
+    """Make a finished experiment look as if 0.1.0 had been stopped before its last task."""
+    own = f"experiment_id = '{experiment}'"
+    with closing(sqlite3.connect(home / "featpick.db")) as database:
+        database.executescript(f"""
+            DELETE FROM results WHERE {own};
+            DELETE FROM result_features WHERE {own};
+            DELETE FROM result_metrics WHERE {own};
+            INSERT INTO step_outputs SELECT experiment_id, key, x'00' FROM tasks
+                WHERE {own} AND kind = 'step';
+            UPDATE tasks SET state = 'ready' WHERE {own} AND kind = 'results';
+            UPDATE experiments SET status = 'running', tasks_done = tasks_done - 1,
+                finished_at = NULL WHERE id = '{experiment}';
+        """)
+
+
+def test_an_old_experiment_can_be_run_again_and_an_interrupted_one_finishes(tmp_path):
+    experiments = restore(tmp_path)["experiments"]
+    interrupt(tmp_path, experiments["plain"])
+    with closing(Database(Settings(home=tmp_path))) as database:
+        schema.upgrade(database)
     with Serve(home=tmp_path) as serve:
         jobs = Jobs(serve.client)
-        spec = jobs.call("GET", f"/experiments/{made['experiments']['filtered']}")["spec"]
-        again = jobs.results(jobs.submit(spec["dataset"], spec))
-    stored = json.loads(document("results-filtered"))
-    assert again["dataset"]["classes"] == stored["dataset"]["classes"]
-    assert again["rankings"]["anova"][0]["feature"] == stored["rankings"]["anova"][0]["feature"]
+        spec = jobs.call("GET", f"/experiments/{experiments['filtered']}/spec")
+        ran = {"filtered": jobs.submit(spec["dataset"], spec), "plain": experiments["plain"]}
+        for name, experiment in ran.items():
+            new, stored = jobs.results(experiment), json.loads(document(f"results-{name}"))
+            assert new["dataset"]["classes"] == stored["dataset"]["classes"]
+            assert (
+                new["rankings"]["anova"][0]["feature"] == stored["rankings"]["anova"][0]["feature"]
+            )
