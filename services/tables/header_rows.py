@@ -66,6 +66,11 @@ def find_layout(head: list[Row], prose: list[bool], rows_above: int = 0) -> Layo
 def layout_under(head: list[Row], header: int, rows_above: int = 0) -> Layout:
     """The layout of a table whose header is `head[header]`, with or without a row of units."""
     below = [(n, row) for n, row in enumerate(head) if n > header and _filled(row) > 1]
+    start = header + 1
+    if below and re.fullmatch(
+        r"[-=:\N{EN DASH}\N{EM DASH}]+", "".join(below[0][1])
+    ):  # a rule, or dashes for no unit
+        start = below.pop(0)[0] + 1
     body = [row for _, row in below]
     names = _aligned(head[header], body)
     if body and _labels_numbers(body[0], body[1:]) and not _recurs(body[0], body[1:]):
@@ -74,7 +79,7 @@ def layout_under(head: list[Row], header: int, rows_above: int = 0) -> Layout:
             f"the real header, add `read: {{header_row: {rows_above + below[0][0] + 1}}}`."
         )
         return Layout(names, header, below[0][0] + 1, (Notice(code="layout", message=message),))
-    return Layout(names, header, header + 1)
+    return Layout(names, header, start)
 
 
 def layout_without_header(head: list[Row]) -> Layout:

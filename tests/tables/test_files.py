@@ -107,6 +107,8 @@ TEXTS = {
     "separator line": "sep=;\n" + FRAME.to_csv(index=False, sep=";"),
     "group names": "Patient,Labs,Labs,Labs,Stay,Stay,Stay\n" + CSV,
     "units": f"{HEADER}\n,mmol/L,,mL,,,\n{BODY}",
+    "dashes for units": f"{HEADER}\n-,-,-,-,,,\n{BODY}",
+    "rule, then units": f"{HEADER}\n---,---,---,---,---,---,---\n,mmol/L,,mL,,,\n{BODY}",
     "empty rows": f"{HEADER}\n\n{LINES[0]},,,,,,\n   \n{''.join(LINES[1:])},,,,,,\n\n",
     "empty columns": re.sub(r"(?m)^(.+)$", r",\1,", CSV),
     "spare separator": HEADER + "\n" + BODY.replace("\n", ",\n"),
