@@ -17,7 +17,7 @@ INSTRUMENT = ("redcap_repeat_instrument", "Repeat Instrument")
 INSTANCE = ("redcap_repeat_instance", "Repeat Instance")
 _SITE = ("redcap_data_access_group", "Data Access Group")
 _SURVEY = re.compile(r"redcap_survey_identifier|Survey (Identifier|Timestamp)( \(\d+\))?")
-_BOX = re.compile(r"(?P<field>.+?)(___(?P<code>\w+)| \(choice=(?P<choice>.*)\))", re.S)
+_BOX = re.compile(r"(?P<field>.{1,500}?)(___(?P<code>\w+)| \(choice=(?P<choice>.*)\))", re.S)
 
 # REDCap's standard codes for missing data. Among words, the last few may well be answers.
 _NEVER_ANSWERS = "UNK|NASK|ASKU|NAVU"

@@ -83,7 +83,7 @@ def without(cells: Cells, emptied: Bools) -> Cells:
 
 
 def any_zero_padded(numerals: Cells) -> bool:
-    """Whether one starts with 0 and another digit. A pattern takes ten times as long."""
+    """Whether any text starts with 0 and another digit; ten times as fast as a pattern."""
     for chunk in filter(len, numerals.chunks):
         _, offsets, characters = chunk.buffers()
         width = "int64" if pa.types.is_large_string(chunk.type) else "int32"

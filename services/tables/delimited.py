@@ -60,7 +60,7 @@ def read_separated(content: bytes, separator: str, header_row: int | None) -> Ta
     check_quotes(content[: starts[-1]], start, separator)
     layout = _layout(content, separator, head, starts, header_row, above)
     columns, notices = parse_cells(content, starts[layout.start], separator, layout.names)
-    if b'="' in content[: starts[-1]]:  # a formula keeps Excel off leading zeros
+    if b'="' in content[: starts[-1]]:  # ="007" is how Excel is made to keep leading zeros
         columns = [pc.replace_substring_regex(cells, r'^="(.*)"$', r"\1") for cells in columns]
     columns, footers = only_data(layout.names, columns)
     cells = chain.from_iterable(row[:200] for row in head[layout.start :])

@@ -91,7 +91,7 @@ def _filled(row: Row) -> int:
 
 
 def _titles(rows: list[Row], suspects: int) -> int:
-    """How many of the leading suspects are above the header, which may be the last of them."""
+    """How many rows are titles. The first `suspects` look so, but the last may be the header."""
     if suspects in (0, len(rows)):
         return 0
     last, following, *body = rows[suspects - 1 :]
@@ -105,7 +105,7 @@ def _titles(rows: list[Row], suspects: int) -> int:
 
 
 def _details(rows: list[Row]) -> int:
-    """How many rows above the header tell of the export, though they are nearly as wide."""
+    """How many leading rows are export details, such as `Exported,2024-01-31`."""
     for count in range(min(_MOST_DETAILS, len(rows) - 3), 0, -1):
         header, body = rows[count], rows[count + 1 :]
         if all(_is_detail(row, header, body) for row in rows[:count]):
@@ -114,7 +114,7 @@ def _details(rows: list[Row]) -> int:
 
 
 def _is_detail(row: Row, header: Row, body: list[Row]) -> bool:
-    """A detail says so itself, or is a short row over names that cannot be its units or labels."""
+    """Whether `row` starts like a detail, or is short and `header` is not its row of units."""
     is_short = _filled(row) < _filled(header) or _filled(row) == _filled(header) == 2
     if _DETAIL.fullmatch(fold(next(filter(None, row)))):
         is_header = _labels_numbers(header, body) or not _numeric_columns(body)
@@ -132,7 +132,7 @@ def _annotates(row: Row, header: Row) -> bool:
 
 
 def _recurs(row: Row, body: list[Row]) -> bool:
-    """Whether a cell comes again in its column, but for its digits, as no name or unit does."""
+    """Whether a word of the row comes again in its column, digits aside, which marks data."""
 
     def shapes(cells: Row) -> set[tuple[int, str]]:
         judged = enumerate(cells[:COLUMNS_JUDGED])

@@ -9,7 +9,7 @@ T = TypeVar("T")
 
 
 def guarded(read: Callable[[], T], fault: str) -> T:
-    """Raise `fault` in place of the library's error, with no link back to it."""
+    """Call `read`. If a library fails, raise InputError(`fault`), unchained from its error."""
     try:
         return read()
     except FeatpickError:

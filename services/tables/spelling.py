@@ -34,7 +34,7 @@ def fold(text: str) -> str:
 
 
 def is_event(label: str, other: str) -> bool:
-    """Whether custom makes `label` the event: 1 beside 0, 2 beside 1, "dead" beside "alive"."""
+    """Whether `label` is the event by convention: 1 beside 0, 2 beside 1, "dead" beside "alive"."""
     label, other = fold(label), fold(other)
     return (
         (label, other) == ("2", "1") or other in _NON_EVENTS or (label in _EVENTS and other != "2")

@@ -20,6 +20,8 @@ FORM_STATUS_LABEL = "Complete?"
 
 @dataclass(frozen=True)
 class Table:
+    """Columns by name, with what the file and its reader say about them."""
+
     columns: Mapping[str, Cells]
     n_rows: int
     decimal: DecimalMark = "."  # how to read 1.234 and 1,234 where a column does not settle it
@@ -46,7 +48,7 @@ class Table:
 
 
 def table_of(names: Sequence[str], columns: Iterable[Cells]) -> Table:
-    """A column with neither a name nor values is left out."""
+    """The table of these columns, less any that has neither a name nor values."""
     chunked = [
         cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([cells])
         for cells in columns
@@ -61,7 +63,7 @@ def table_of(names: Sequence[str], columns: Iterable[Cells]) -> Table:
 
 
 def positions_by_name(header: Iterable[tuple[int, str]]) -> dict[str, int]:
-    """A name is kept as it is written, but for the spaces around it."""
+    """Each column's position by its name, which loses only the spaces around it."""
     names = {position: given.replace("\0", "").strip() for position, given in header}
     # REDCap's labels need not differ, and its export with labels has this one for every form.
     may_repeat = FORM_STATUS_LABEL in names.values()

@@ -52,6 +52,7 @@ def check_workbook(content: bytes) -> None:
 
 
 def check_growth(size: int, ratio: float) -> None:
+    """Refuse a file that unpacks to `size` bytes, `ratio` times its own, if that is too much."""
     if size > limits.MAX_DECOMPRESSED_BYTES:
         raise LimitError(
             "The file's decompressed size is over the limit of "
@@ -97,7 +98,7 @@ def _gathered(stream: Any, packed: io.BytesIO) -> bytes:
 
 
 def _pieces(stream: Any, packed: io.BytesIO) -> Iterator[bytes]:
-    """Each piece must keep to the ratio, so an innocent beginning earns a bomb nothing."""
+    """The unpacked bytes, in pieces. The limit on the ratio applies to each piece alone."""
     size, position = 0, packed.tell()
     while piece := stream.read(_STEP):
         size += len(piece)
