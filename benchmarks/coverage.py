@@ -43,7 +43,7 @@ SPEC = {
 def true_auc(study, shifts):
     """The mean over the folds of the exact AUC of `anova` with K features."""
     aucs, request = [], request_for(study.cohort)
-    for split in study.scheme.choosing:
+    for split in study.scheme.reporting:
         _, training = prepare(study.cohort, np.flatnonzero(split.train), study.spec)
         top = study.selectors[0].rank(training, request).order[:K]
         model = study.classifiers[0].fit(training, top, np.array([K]), "cpu")

@@ -24,8 +24,8 @@ from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_limits
 
+from featpick.services.evaluation.folds.fold import Fold
 from featpick.services.evaluation.folds.step_outputs import Outputs
-from featpick.services.evaluation.folds.sweep import Fold
 from featpick.services.evaluation.running.experiment import Experiment
 
 L1_RATIOS = [0.1, 0.5, 0.7, 0.9, 0.95, 0.99, 0.995]
@@ -48,7 +48,7 @@ def sweep_study(experiment: Experiment, folds: int, k_step: int):
     """
     study, watch, aucs = experiment.study, Stopwatch(), {}
     ks, y = study.grid[k_step // 2 :: k_step].tolist(), study.cohort.classes.labels
-    for split in study.scheme.choosing[:folds]:
+    for split in study.scheme.reporting[:folds]:
         x, y_train, x_test, variances = _prepare(study, split, watch)
         for method in study.spec.selectors:
             with watch.stage(method.name):
@@ -59,7 +59,7 @@ def sweep_study(experiment: Experiment, folds: int, k_step: int):
                     model = LogisticRegression(max_iter=1000).fit(ranked[:, :k], y_train)
                     risks = model.decision_function(ranked_test[:, :k])
                     aucs.setdefault((method.name, k), roc_auc_score(y[split.test], risks))
-    return watch.total() * len(study.scheme.choosing) / folds, aucs
+    return watch.total() * len(study.scheme.reporting) / folds, aucs
 
 
 def _prepare(study, split, watch):
@@ -107,8 +107,8 @@ def claims_study(experiment: Experiment):
     Gives the test accuracy by (selector, classifier).
     """
     study, watch, accuracy = experiment.study, Stopwatch(), {}
-    (split,), top = study.scheme.choosing, int(study.grid[0])
-    fold = Fold.prepare(study.cohort, study.spec, split).with_tests(study.cohort, split, False)
+    (split,), top = study.scheme.reporting, int(study.grid[0])
+    fold = Fold.prepare(study.cohort, study.spec, split)
     _time_code_selectors(fold.training.codes, fold.training.classes.labels, top, watch)
     rankings = Outputs([experiment.run_step(split.key, {})])
     classifiers = {
@@ -119,9 +119,12 @@ def claims_study(experiment: Experiment):
         "svm_rbf": SVC(cache_size=1000),
     }
     for s, selector in enumerate(study.spec.selectors):
-        ranking = rankings.ranking(f"{split.key}/ranking{s}")
+        ranking = rankings.splits[split.key].rankings[s]
         arm = fold if ranking.loadings is None else fold.projected(ranking.loadings)
-        train, test = arm.training, arm.tests["test"].rows
+        train, test = (
+            arm.training,
+            arm.tests["test"].labelled(study.cohort.outcome.take(split.test)),
+        )
         columns = train.layout.columns(np.append(train.fixed, ranking.order[:top]))
         x, x_test = (_unscaled(rows, columns) for rows in (train, test))
         for name, model in classifiers.items():

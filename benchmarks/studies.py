@@ -53,14 +53,13 @@ def opened(spec):
 def sweep_peer(spec, results, folds, k_step, peer_fields=None):
     from benchmarks.peer import sweep_study
     from featpick.services.evaluation.folds.step_outputs import Outputs
-    from featpick.services.metrics.classification import ROC_AUC
 
     experiment = opened(spec | (peer_fields or {}))
     seconds, theirs = sweep_study(experiment, folds, k_step)
     fold, grid = Outputs([experiment.run_step("fold1", {})]), experiment.study.grid.tolist()
     gaps = []
     for s, method in enumerate(experiment.study.spec.selectors):
-        ours = fold[f"fold1/test/sweep{s}.0"][:, ROC_AUC, 0]
+        ours = fold.splits["fold1"].classifiers[0].sweeps[s]["test"].whole.values[:, 0, 0]
         gap = [
             ours[grid.index(k)] - auc for (name, k), auc in theirs.items() if name == method.name
         ]

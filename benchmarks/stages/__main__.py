@@ -27,7 +27,7 @@ def workload_of(name, scratch, seed):
     data = make(name, scratch, seed)
     filters = {"max_missing": None} if name.startswith("icu") else {}
     study = Experiment.open(Spec.model_validate(data.spec(preprocessing=filters)), Path).study
-    split = study.scheme.choosing[0]
+    split = study.scheme.reporting[0]
     recipe, training = prepare(study.cohort, np.flatnonzero(split.train), study.spec)
     test = recipe.apply(study.cohort, np.flatnonzero(split.test)).labelled(
         study.cohort.outcome.take(split.test)

@@ -26,7 +26,6 @@ SEVERITIES: dict[str, Severity] = {
     "unmatched_value": "doubt",
     "repeated_patients": "note",
     # Splitting, preparing and ranking
-    "imputed_from_all_features": "doubt",
     "small_test_class": "doubt",
     "smote_few_neighbours": "doubt",
     "fewer_folds": "note",
@@ -43,7 +42,7 @@ SEVERITIES: dict[str, Severity] = {
     "nothing_to_recommend": "doubt",
     "nothing_within_limits": "doubt",
     "overfitted_reference": "doubt",
-    "selection_bias": "doubt",
+    "not_confirmed": "doubt",
     "served_ranking_differs": "doubt",
     "unstable_selection": "doubt",
 }

@@ -1,49 +1,83 @@
-"""Every metric of many models on one set of test rows, under many weightings of those rows."""
+"""The metrics of an outcome of classes."""
+
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from featpick.services.metrics.calibration import calibration
+from featpick.services.metrics.calibration import binned, calibration, pooled_calibration
+from featpick.services.metrics.catalogue import CALIBRATION_INTERCEPT, CALIBRATION_SLOPE, OF_CLASSES
 from featpick.services.metrics.risks import memberships, one_versus_rest, sigmoid
-from featpick.services.metrics.thresholds import OperatingPoints
+from featpick.services.metrics.scorer import Predictions, Scorer
 from featpick.services.numerics.areas import areas
 from featpick.services.numerics.arrays import Bools, Floats, Ints
 from featpick.services.numerics.jit import kernel
-from featpick.services.results.document import METRICS
+from featpick.services.outcomes.base import Outcome
+from featpick.services.outcomes.classes import Classes
 
-ROC_AUC = METRICS.index("roc_auc")
 _BLOCK_CELLS = 1 << 17  # scores measured at a time, so that they stay in cache
+_OF_CALIBRATION = (CALIBRATION_SLOPE.name, CALIBRATION_INTERCEPT.name)
 
 
-def measure(scores: Floats, y: Ints, points: OperatingPoints, weights: Floats) -> Floats:
-    """(models, METRICS, weightings), given (rows, weightings) weights whose first is all ones.
+class ClassScorer(Scorer):
+    """With several classes, a metric is the mean of each class's against the rest.
 
-    With several classes, a metric is the mean of each class's against the rest, but for accuracy
-    and for the Brier score, which sums over them. A class with no test row is left out.
+    Accuracy is of all classes, and the Brier score sums over them. A class with no test row is
+    left out.
     """
-    members = memberships(y, max(2, scores.shape[1]))
-    calls = points.calls(scores)
-    values = np.empty((len(scores), len(METRICS), weights.shape[1]))
-    step = max(1, _BLOCK_CELLS // scores[0].size)
-    for start in range(0, len(scores), step):
-        block = slice(start, start + step)
-        found = _of_risks(one_versus_rest(scores[block]), members, weights)
-        found |= _of_calls(calls[block], y, max(2, scores.shape[1]), weights)
-        found["train_accuracy"] = points.train_accuracy[block, None]
-        for position, name in enumerate(METRICS):
-            values[block, position] = found[name]
-    return values
+
+    metrics = OF_CLASSES
+
+    def primary_score(self, scores: Floats, outcome: Outcome, weights: Floats) -> Floats:
+        log_odds, members = one_versus_rest(scores), _members(outcome)
+        aucs = [areas(*own, weights)[0] for own in _by_class(log_odds, members)]
+        return np.mean(aucs, axis=0) if aucs else np.full((len(scores), weights.shape[1]), np.nan)
+
+    def values(self, predictions: Predictions, outcome: Outcome, weights: Floats) -> Floats:
+        scores, classes, members = predictions.scores, Classes.of(outcome), _members(outcome)
+        values = np.full((len(scores), len(self.metrics), weights.shape[1]), np.nan)
+        if np.count_nonzero(classes.sizes) < 2:
+            return values
+        step = max(1, _BLOCK_CELLS // scores[0].size)
+        for start in range(0, len(scores), step):
+            block = slice(start, start + step)
+            found = _of_risks(one_versus_rest(scores[block]), members, weights)
+            found |= _of_calls(predictions.calls[block], classes.labels, classes.count, weights)
+            found["train_accuracy"] = predictions.train_accuracy[block, None]
+            for name, own in found.items():
+                values[block, self.index(name)] = own
+        return values
+
+    def calibration_summary(self, scores: Floats, outcome: Outcome) -> Floats:
+        return binned(one_versus_rest(scores), _members(outcome))
+
+    def pooled_calibration(self, summaries: Sequence[Floats]) -> dict[str, Floats]:
+        outputs = range(summaries[0].shape[1])
+        by_class = [pooled_calibration([fold[:, c] for fold in summaries]) for c in outputs]
+        return dict(zip(_OF_CALIBRATION, np.mean(by_class, axis=0), strict=True))
+
+
+def _members(outcome: Outcome) -> Bools:
+    classes = Classes.of(outcome)
+    return memberships(classes.labels, classes.count)
+
+
+def _by_class(log_odds: Floats, members: Bools) -> Iterator[tuple[Floats, Bools]]:
+    for output in np.flatnonzero(members.any(axis=1) & ~members.all(axis=1)):
+        yield log_odds[:, output], members[output]
 
 
 def _of_risks(log_odds: Floats, members: Bools, weights: Floats) -> dict[str, Floats]:
     by_class = []
-    for output in np.flatnonzero(members.any(axis=1) & ~members.all(axis=1)):
-        scores, events = log_odds[:, output], members[output]
-        calibrated = calibration(scores, events.astype(np.float32), weights)
-        by_class.append((*areas(scores, events, weights), *calibrated))
-    names = ("roc_auc", "average_precision", "calibration_slope", "calibration_intercept")
+    for scores, events in _by_class(log_odds, members):
+        found = [*areas(scores, events, weights)]
+        if weights.shape[1] > 1:
+            sizes = np.ones((1, len(events)), np.float32)
+            found += calibration(scores, sizes * events, sizes, weights)
+        by_class.append(found)
+    names = ("roc_auc", "average_precision", *_OF_CALIBRATION)
     errors = ((sigmoid(log_odds) - members) ** 2).sum(axis=1)
     return {
-        **dict(zip(names, np.mean(by_class, axis=0), strict=True)),
+        **dict(zip(names, np.mean(by_class, axis=0), strict=False)),
         "brier": errors @ weights / weights.sum(axis=0),
     }
 

@@ -4,7 +4,8 @@ import numpy as np
 
 from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT, is_small
 from featpick.services.metrics.risks import histogram, memberships, one_versus_rest, sigmoid
-from featpick.services.numerics.arrays import Floats, Ints
+from featpick.services.numerics.arrays import Floats
+from featpick.services.outcomes.classes import Classes
 from featpick.services.results.document import Curves, Points
 
 _BINS, _SPAN = 1024, 16.0
@@ -12,18 +13,13 @@ _EDGES = np.linspace(-_SPAN, _SPAN, _BINS + 1)
 _CURVE_POINTS, _CALIBRATION_POINTS = 60, 10
 
 
-def risk_histograms(scores: Floats, y: Ints) -> Ints:
-    """(outputs, 2, bins) of one model: the other classes' rows, then the output's own."""
-    log_odds = one_versus_rest(scores)[0]
-    pairs = zip(log_odds, memberships(y, max(2, len(log_odds))), strict=True)
-    counts = [histogram(np.ascontiguousarray(row), own, -_SPAN, _SPAN, _BINS) for row, own in pairs]
-    return np.array(counts, np.uint32)
-
-
-def curves_of(name: str, classes: tuple[str, ...], histograms: Floats) -> list[Curves]:
-    outcomes = classes[-len(histograms) :]
+def curves_of(name: str, scores: Floats, classes: Classes) -> list[Curves]:
+    """Of one model's (1, outputs, rows) scores, for each class that has enough rows."""
+    pairs = zip(one_versus_rest(scores)[0], memberships(classes.labels, classes.count), strict=True)
+    histograms = [histogram(row, own, -_SPAN, _SPAN, _BINS) for row, own in pairs]
+    outcomes = classes.names[-len(histograms) :]
     return [
-        _curves(name, outcome, counts[:, ::-1].astype(np.float64))
+        _curves(name, outcome, counts[:, ::-1])
         for outcome, counts in zip(outcomes, histograms, strict=True)
         if counts.sum(axis=1).min() >= SMALLEST_REPORTED_COUNT
     ]

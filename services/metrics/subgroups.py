@@ -1,60 +1,95 @@
-"""The recommendation's AUC within subgroups, from histograms of its test risks."""
+"""One model's performance within each level of a column, and pooled over sites."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
 from featpick.services.cohort.cohort import Grouping
-from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT, withheld_levels
-from featpick.services.metrics.curves import risk_histograms
-from featpick.services.metrics.estimates import number
-from featpick.services.numerics.arrays import Floats, Ints
-from featpick.services.results.document import NOT_RECORDED, Estimate, Subgroup
+from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT, withheld, withheld_levels
+from featpick.services.metrics.catalogue import METRICS
+from featpick.services.metrics.estimates import metrics_of
+from featpick.services.metrics.held_out import ByTest, HeldOutRows
+from featpick.services.metrics.intervals import Replicated
+from featpick.services.metrics.meta_analysis import MIN_SITES, pooled
+from featpick.services.numerics.arrays import Ints
+from featpick.services.results.document import NOT_RECORDED, Estimate, Sites, Subgroup
+
+_POOLED = ("roc_auc", "calibration_slope", "calibration_intercept")
+_RATES = ("specificity", "sensitivity")  # of the first class and of the second
 
 
-def subgroup_histograms(grouping: Grouping, rows: Ints, scores: Floats, y: Ints) -> Ints:
-    """(levels, outputs, 2, bins)."""
-    members = grouping.codes[rows] == np.arange(len(grouping.labels))[:, None]
-    return np.array([risk_histograms(scores[:, :, own], y[own]) for own in members])
+@dataclass(frozen=True)
+class _Level:
+    subgroup: Subgroup
+    measured: Replicated | None  # (1, metrics, bootstrap samples); None with too few rows
 
 
-def subgroups_of(grouping: Grouping, histograms: Floats, outcome: Ints) -> list[Subgroup]:
-    """Events are the rows of the positive class, or of the rarest of several."""
-    sides = histograms.sum(axis=-1).astype(np.int64)
-    rarest = sides[:, :, 1].sum(axis=0).argmin()
-    rows, events = sides[:, 0].sum(axis=1), sides[:, rarest, 1]
-    tested = sides[:, 0] if sides.shape[1] == 1 else sides[:, :, 1]
-    hide_rows, hide_events = _hidden(grouping, tested, outcome)
-    return [
-        Subgroup(
-            column=grouping.column,
-            level=label,
-            rows=None if level in hide_rows else rows[level],
-            events=None if level in hide_events else events[level],
-            roc_auc=_auc(histograms[level].astype(np.float64))
-            if sides[level].min() >= SMALLEST_REPORTED_COUNT
-            else None,
-        )
-        for level, label in enumerate(grouping.labels)
-        if rows[level]
-    ]
+def subgroups_of(held_out: HeldOutRows, predictions: ByTest, grouping: Grouping) -> list[Subgroup]:
+    """The folds' predictions are pooled, and intervals come from resampling patients."""
+    return [level.subgroup for level in _levels(*held_out.pooled(predictions), grouping)]
 
 
-def _hidden(grouping: Grouping, tested: Ints, outcome: Ints) -> tuple[set[int], set[int]]:
-    """The cohort's characteristics count every row, so the untested rows' count follows too."""
-    everyone = np.zeros_like(tested)
-    np.add.at(everyone, (grouping.codes, outcome), 1)
-    is_missing = np.array([label == NOT_RECORDED for label in grouping.labels])
-    return withheld_levels(np.stack([tested, everyone - tested], axis=1), is_missing)
-
-
-def _auc(histograms: Floats) -> Estimate:
-    """With DeLong's interval; over several classes, the means of their AUCs and errors."""
-    sizes = histograms.sum(axis=-1, keepdims=True)
-    shares = histograms / sizes
-    below = shares.cumsum(axis=-1) - shares / 2
-    placements = np.stack([1 - below[:, 1], below[:, 0]], axis=1)
-    aucs = (shares * placements).sum(axis=-1, keepdims=True)
-    variances = (shares * (placements - aucs) ** 2 / (sizes - 1)).sum(axis=(1, 2))
-    mean, half = aucs.mean(), 1.96 * np.sqrt(variances).mean()
-    return Estimate(
-        mean=number(mean), low=number(max(mean - half, 0)), high=number(min(mean + half, 1))
+def sites_of(held_out: HeldOutRows, predictions: ByTest) -> Sites | None:
+    """None unless `validation.group` names sites, three of which can be measured."""
+    grouping = held_out.cohort.groups
+    if not (grouping and grouping.labels):
+        return None
+    levels = _levels(*held_out.pooled(predictions), grouping)
+    measured = [level.measured.values[0] for level in levels if level.measured]
+    if len(measured) < MIN_SITES:
+        return None
+    by_site = Replicated(np.stack(measured, axis=1), None)
+    by_metric = {name: by_site[held_out.scorer.index(name)] for name in _POOLED}
+    summaries = {
+        name: pooled(own.mean, own.standard_error, METRICS[name]) for name, own in by_metric.items()
+    }
+    return Sites(
+        column=grouping.column,
+        sites=[level.subgroup for level in levels if level.measured],
+        pooled={name: summary for name, summary in summaries.items() if summary},
     )
+
+
+def _levels(tested: HeldOutRows, predictions: ByTest, grouping: Grouping) -> list[_Level]:
+    """Events are the rows of the positive class, or of the rarest of several."""
+    classes = tested.cohort.classes
+    counts = _counts(grouping, tested.rows, classes.labels)
+    right = tested.rows[predictions[0].calls[0] == classes.labels[tested.rows]]
+    hits = _counts(grouping, right, classes.labels)
+    # The cohort's characteristics count every row, so the untested rows' count follows too.
+    untested = _counts(grouping, slice(None), classes.labels) - counts
+    is_missing = np.array([label == NOT_RECORDED for label in grouping.labels])
+    hide_rows, hide_events = withheld_levels(np.stack([counts, untested], axis=1), is_missing)
+    smallest_first = np.argsort(counts.sum(axis=1), kind="stable").tolist()
+    calls = np.stack([hits, counts - hits], axis=2)  # (levels, classes, right and wrong)
+    sides = [calls[:, 0], calls[:, 1]] if classes.count == 2 else [calls.reshape(len(hits), -1)] * 2
+    hide_rates = [withheld(side, smallest_first) for side in sides]
+    event = 1 if classes.count == 2 else counts.sum(axis=0).argmin()
+
+    levels = []
+    for level in np.flatnonzero(counts.any(axis=1)).tolist():
+        measured, metrics = None, {}
+        if counts[level].min() >= SMALLEST_REPORTED_COUNT:
+            own = grouping.codes == level
+            measured = tested.within(own).measured(tested.narrowed(predictions, own))
+            found = metrics_of(measured, tested.scorer.metrics)[0]
+            metrics = {name: found[name] for name in _POOLED}
+            for name, hidden in zip(_RATES, hide_rates, strict=True):
+                metrics[name] = Estimate(mean=None) if level in hidden else found[name]
+        subgroup = Subgroup(
+            column=grouping.column,
+            level=grouping.labels[level],
+            rows=None if level in hide_rows else counts[level].sum(),
+            events=None if level in hide_events else counts[level, event],
+            roc_auc=metrics.get("roc_auc"),
+            metrics=metrics,
+        )
+        levels.append(_Level(subgroup, measured))
+    return levels
+
+
+def _counts(grouping: Grouping, rows: Ints | slice, labels: Ints) -> Ints:
+    """(levels, classes)."""
+    counts = np.zeros((len(grouping.labels), labels.max() + 1), np.int64)
+    np.add.at(counts, (grouping.codes[rows], labels[rows]), 1)
+    return counts

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from featpick.services.metrics.risks import histogram, memberships, one_versus_rest, sigmoid
+from featpick.services.metrics.scorer import Predictions
 from featpick.services.models.base import Models
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.jit import kernel
@@ -19,27 +20,27 @@ _THRESHOLD_SPAN = 20  # log-odds beyond this share the end bins
 
 @dataclass(frozen=True)
 class OperatingPoints:
-    shifts: Floats  # (models, outputs, 1), added to scores to undo class balancing
+    factor: float  # multiplies the scores, to undo overfitting
+    shifts: Floats  # (models, outputs, 1), then added, so that mean risk is the prevalence
     thresholds: Floats  # (models,), log-odds from which a row is called positive; two classes only
     train_accuracy: Floats  # (models,)
 
     @classmethod
-    def fit(cls, models: Models, training: Training, rule: Threshold) -> Self:
+    def fit(cls, models: Models, training: Training, rule: Threshold, factor: float = 1) -> Self:
         sample = training_sample(training)
         own = (models.score_quickly or models.score)(sample)
         scores, y = own, sample.classes.labels
         if models.held_out:
             real = np.isin(models.held_out.rows, _real_rows(training))
-            scores, y = (
-                models.held_out.scores[:, :, real],
-                training.classes.labels[models.held_out.rows[real]],
-            )
-        prevalence = np.bincount(training.classes.labels[_real_rows(training)]) / len(
-            _real_rows(training)
-        )
+            scores = models.held_out.scores[:, :, real]
+            y = training.classes.labels[models.held_out.rows[real]]
+        sizes = training.outcome.take(_real_rows(training)).sizes
+        prevalence = sizes / sizes.sum()
 
         shifts = np.zeros((*own.shape[:2], 1), np.float32)
-        if training.weights is not None or training.synthetic is not None:
+        if factor != 1:
+            own, scores = own * factor, scores * factor
+        if factor != 1 or training.weights is not None or training.synthetic is not None:
             shifts = _recalibration(scores, y, prevalence)
         thresholds = np.zeros(len(own), np.float32)
         if rule.risk:
@@ -48,18 +49,21 @@ class OperatingPoints:
             thresholds[:] = [_threshold(model[0], y, rule.sensitivity) for model in scores]
             thresholds += shifts[:, 0, 0]
 
-        correct = _calls(
-            own + shifts if shifts.any() else own, thresholds
-        ) == sample.classes.labels.astype("i2")
-        return cls(
-            shifts,
-            thresholds,
-            correct.astype(np.float32) @ _shares(sample.classes.labels, prevalence),
-        )
+        y = sample.classes.labels
+        correct = _calls(own + shifts if shifts.any() else own, thresholds) == y.astype("i2")
+        return cls(factor, shifts, thresholds, correct.astype(np.float32) @ _shares(y, prevalence))
 
-    def calls(self, scores: Floats) -> Ints:
-        """(models, rows): the class called, given scores that are already shifted."""
-        return _calls(scores, self.thresholds)
+    @classmethod
+    def raw(cls, n_models: int) -> Self:
+        """Leaves the scores as they are."""
+        zeros = np.zeros(n_models, np.float32)
+        return cls(1, zeros[:, None, None], zeros, zeros + np.nan)
+
+    def predictions(self, raw_scores: Floats) -> Predictions:
+        scores = raw_scores * self.factor
+        scores += self.shifts
+        calls = _calls(scores, self.thresholds)
+        return Predictions(scores=scores, calls=calls, train_accuracy=self.train_accuracy)
 
 
 @kernel
@@ -128,7 +132,7 @@ def _recalibration(scores: Floats, y: Ints, prevalence: Floats) -> Floats:
     observed = memberships(y, len(prevalence)) @ shares
     binary = len(prevalence) == 2
     start = np.log(prevalence[1:] / prevalence[0] if binary else prevalence)
-    shifts = np.tile(start.astype(np.float32)[:, None], (len(scores), 1, 1))
+    shifts = (start - scores @ shares)[:, :, None].astype(np.float32)
     for model, shift in zip(scores, shifts, strict=True):
         for _ in range(50):
             risks = sigmoid(one_versus_rest((model + shift)[None])[0])

@@ -5,19 +5,30 @@ from typing import ClassVar
 import numpy as np
 
 from featpick.services.fitting.additive.basis import Basis
-from featpick.services.fitting.additive.shrinkage import additive_problem, shrinkage
+from featpick.services.fitting.additive.shrinkage import (
+    additive_problem,
+    shrinkage,
+    shrinkage_settings,
+)
 from featpick.services.fitting.linear import prefix_widths
 from featpick.services.models.base import Classifier, Models
 from featpick.services.models.linear import linear_models
-from featpick.services.numerics.arrays import Ints
+from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.linear.prefixes import Anchor, fit_anchor, fit_prefixes
 from featpick.services.preparation.rows import Training, once_per_fold
 
 
 class Additive(Classifier):
+    title = "a penalised additive logistic model"
+    meaning = "Logistic regression in which each feature's effect may curve"
+    citation = "Hastie T, Tibshirani R. Generalized additive models. Stat Sci 1986;1:297-310."
+    preference = 1
     sees_missingness: ClassVar[bool] = True
 
     missing_flags: bool = True
+
+    def settings(self, training: Training, device: str) -> dict[str, Floats]:
+        return shrinkage_settings(training, self.missing_flags, device)
 
     def fit(self, training: Training, order: Ints, sizes: Ints, device: str) -> Models:
         basis = Basis(training, order, self.missing_flags)
@@ -27,7 +38,8 @@ class Additive(Classifier):
         anchor = anchor.of(np.append(0, shared.columns(np.searchsorted(ascending, order))))
         problem = additive_problem(training, basis, len(order), device)
         widths = prefix_widths(basis.widths, sizes)
-        fits = fit_prefixes(problem, widths, anchor, sizes / len(order))
+        strengths = shrinkage(training, self.missing_flags, device).strength(sizes)
+        fits = fit_prefixes(problem, widths, anchor, strengths / strengths[-1])
         return linear_models(fits, lambda rows: basis.design(rows, device))
 
 

@@ -38,6 +38,10 @@ class Classifier(Configured):
     def check_classes(self, n_classes: int) -> None:
         """Raise InputError if the options do not suit an outcome with so many classes."""
 
+    def settings(self, training: Training, device: str) -> dict[str, Floats]:
+        """What it estimates with all the candidates, for `Training.inherited` of a chosen few."""
+        return {}
+
     @abstractmethod
     def fit(self, training: Training, order: Ints, sizes: Ints, device: str) -> Models:
         """Fit a model on `order[:size]` for each of `sizes`, which rise strictly to `len(order)`.

@@ -45,6 +45,13 @@ class _Input:
 
 
 class Boosting(Classifier):
+    title = "gradient-boosted trees"
+    meaning = "Many small decision trees, each correcting the last"
+    citation = (
+        "Friedman JH. Greedy function approximation: a gradient boosting machine. Ann Stat "
+        "2001;29:1189-1232."
+    )
+    preference = 3
     sees_missingness: ClassVar[bool] = True
 
     learning_rate: Annotated[float, Field(gt=0, le=1)] = 0.15

@@ -8,6 +8,14 @@ from featpick.services.preparation.rows import Training
 
 
 class Logistic(Classifier):
+    title = "L2-penalised logistic regression"
+    meaning = "Logistic regression"
+    citation = (
+        "le Cessie S, van Houwelingen JC. Ridge estimators in logistic regression. Appl Stat "
+        "1992;41:191-201."
+    )
+    preference = 2
+
     def fit(self, training: Training, order: Ints, sizes: Ints, device: str) -> Models:
         fits = logistic_fits(training, order, sizes, device)
         columns = training.layout.columns(order)

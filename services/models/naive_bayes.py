@@ -32,6 +32,9 @@ class _Terms:
 
 
 class NaiveBayes(Classifier):
+    title = "naive Bayes"
+    meaning = "Combines the features as if they were independent"
+
     def fit(self, training: Training, order: Ints, sizes: Ints, device: str) -> Models:
         columns = training.layout.columns(order)
         stops = column_counts(training, order, sizes)

@@ -14,6 +14,11 @@ from featpick.services.preparation.rows import Rows, Training
 
 
 class SvmLinear(Classifier):
+    title = "a linear support vector machine"
+    meaning = "A support vector machine with a straight boundary"
+    citation = "Cortes C, Vapnik V. Support-vector networks. Mach Learn 1995;20:273-297."
+    preference = 3
+
     def fit(self, training: Training, order: Ints, sizes: Ints, device: str) -> Models:
         columns = training.layout.columns(order)
         widths = prefix_widths(training.layout.widths[order], sizes)

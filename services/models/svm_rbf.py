@@ -32,6 +32,10 @@ class _Fit:
 
 
 class SvmRbf(Classifier):
+    title = "a radial-kernel support vector machine"
+    meaning = "A support vector machine with a curved boundary"
+    citation = "Cortes C, Vapnik V. Support-vector networks. Mach Learn 1995;20:273-297."
+    preference = 4
     c: Annotated[float, Field(ge=1e-4, le=1e4)] = 1.0
     gamma: Annotated[float, Field(ge=1e-9, le=1e3)] | None = None  # None: 1 / the total variance
     exact_up_to: Annotated[int, Field(ge=0, le=10_000)] = 3000  # distinct rows

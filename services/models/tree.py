@@ -32,6 +32,12 @@ class _Fit:
 
 
 class Tree(Classifier):
+    title = "a decision tree"
+    meaning = "One decision tree"
+    citation = (
+        "Breiman L, Friedman JH, Olshen RA, Stone CJ. Classification and Regression Trees. "
+        "Wadsworth, 1984."
+    )
     min_leaf: Annotated[int, Field(ge=1, le=10**9)] = 20
     max_depth: Annotated[int, Field(ge=1, le=10**9)] | None = None
     shrinkage: Annotated[float, Field(ge=0)] | None = None  # None: chosen on held-out rows

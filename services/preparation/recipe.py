@@ -25,26 +25,34 @@ class _Refill:
     """Chained-equation imputation over the medians, and the standardising that must follow it."""
 
     imputer: "ChainedImputer"
+    columns: Ints | slice  # the dense columns that fill each other's gaps
     shift: Floats
     stretch: Floats
     layout: Layout
 
     @classmethod
-    def fit(cls, rows: Rows) -> tuple[Self, Rows]:
+    def fit(cls, rows: Rows, features: Ints | None) -> tuple[Self, Rows]:
         from featpick.services.preparation.chained import ChainedImputer
 
-        imputer = ChainedImputer.fit(rows.dense, _numeric_gaps(rows))
+        columns: Ints | slice = slice(None)
+        if features is not None:
+            columns = np.flatnonzero(np.isin(rows.layout.owners[: rows.n_dense], features))
+        filled = rows.dense[:, columns]
+        imputer = ChainedImputer.fit(filled, _numeric_gaps(rows)[:, columns])
+        rows.dense[:, columns] = filled
         shift = rows.dense.mean(axis=0, dtype=np.float64)
         stretch = np.array([column.std(dtype=np.float64) for column in rows.dense.T])
         centre, scale = rows.layout.centre.copy(), rows.layout.scale.copy()
         centre[: rows.n_dense] += shift * scale[: rows.n_dense]
         scale[: rows.n_dense] *= stretch
         layout = replace(rows.layout, centre=centre, scale=scale)
-        refill = cls(imputer, shift.astype(np.float32), stretch.astype(np.float32), layout)
+        refill = cls(imputer, columns, shift.astype(np.float32), stretch.astype(np.float32), layout)
         return refill, refill._standardised(rows)
 
     def apply(self, rows: Rows) -> Rows:
-        self.imputer.fill(rows.dense, _numeric_gaps(rows))
+        filled = rows.dense[:, self.columns]
+        self.imputer.fill(filled, _numeric_gaps(rows)[:, self.columns])
+        rows.dense[:, self.columns] = filled
         return self._standardised(rows)
 
     def _standardised(self, rows: Rows) -> Rows:
@@ -75,11 +83,14 @@ class Recipe:
 
 def rankable(cohort: Cohort, spec: Spec) -> Ints:
     """The features that selectors may rank, before any fold's filters."""
-    withheld = {*spec.always_include, *spec.exclude}
+    withheld = {*spec.always_include, *spec.exclude, *(each.feature for each in cohort.excluded)}
     return np.flatnonzero([name not in withheld for name in cohort.names])
 
 
-def prepare(cohort: Cohort, train_rows: Ints, spec: Spec) -> tuple[Recipe, Training]:
+def prepare(
+    cohort: Cohort, train_rows: Ints, spec: Spec, chained: Ints | None = None
+) -> tuple[Recipe, Training]:
+    """Under `impute: iterative`, only the `chained` features take part; by default all do."""
     settings = spec.preprocessing
     ordered, inner_bounds = inner_order(cohort, train_rows, np.random.default_rng(spec.seed))
     fixed = cohort.features(spec.always_include)
@@ -99,7 +110,7 @@ def prepare(cohort: Cohort, train_rows: Ints, spec: Spec) -> tuple[Recipe, Train
 
     refill = None
     if settings.impute == "iterative":
-        refill, rows = _Refill.fit(rows)
+        refill, rows = _Refill.fit(rows, chained)
 
     outcome = cohort.outcome.take(ordered)
     training = Training(
@@ -112,6 +123,7 @@ def prepare(cohort: Cohort, train_rows: Ints, spec: Spec) -> tuple[Recipe, Train
         fixed=fixed[rows.layout.widths[fixed] > 0],
         inner_bounds=inner_bounds,
         seed=spec.seed,
+        min_count=settings.min_count or 1,
         weights=_balancing_weights(outcome) if settings.balance == "weights" else None,
     )
     warnings: list[Notice] = []

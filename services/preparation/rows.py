@@ -1,6 +1,6 @@
 """Prepared rows: what selectors and classifiers compute on."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property, wraps
@@ -194,8 +194,11 @@ class Training(LabelledRows):
     fixed: Ints  # `always_include`: in every model and in no ranking
     inner_bounds: Ints  # inner fold i is rows inner_bounds[i] to inner_bounds[i + 1]
     seed: int
+    min_count: int = 1  # the rows that a missing flag needs on each side
     weights: Floats | None = None  # (rows,), float32 with mean 1, under `balance: weights`
     synthetic: Bools | None = None  # (rows,), made by SMOTE
+    # What a classifier estimated with all the candidates, if these are a few chosen from them.
+    inherited: Mapping[str, Floats] = field(default_factory=dict)
     memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     @property

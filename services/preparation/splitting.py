@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from featpick.services.cohort.cohort import Cohort
+from featpick.services.cohort.cohort import Cohort, Grouping
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.jit import kernel
 
@@ -20,6 +20,12 @@ def partition(y: Ints, units: Ints | None, shares: Floats, rng: np.random.Genera
     parts = np.empty(n_units, np.intp)
     _deal(counts, 1 / np.maximum(counts.sum(axis=0), 1) ** 2, largest_first, shares, parts)
     return parts[members]
+
+
+def patient_groupings(cohort: Cohort) -> list[Grouping]:
+    """The groupings that may say who the patient is: `group` does, unless it names sites."""
+    groups = None if cohort.groups and cohort.groups.labels else cohort.groups
+    return [each for each in (cohort.patients, groups) if each]
 
 
 def has_every_class(parts: Ints, y: Ints, n_parts: int, n_classes: int) -> bool:

@@ -3,33 +3,27 @@
 It holds no row of data. A patient count of 1 to 10 is null, as is whatever would give one away.
 """
 
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from featpick.services.common.notices import Exclusion, Notice, Removal
 from featpick.services.common.records import Record
+from featpick.services.results.upgrade import upgraded
 from featpick.services.spec.fields import Spec
 
 NOT_RECORDED = "not recorded"
 CODE_LEVELS = ("absent", "present")
 
-METRICS = (
-    "roc_auc",
-    "average_precision",
-    "accuracy",
-    "balanced_accuracy",
-    "precision",
-    "npv",
-    "sensitivity",
-    "specificity",
-    "f1",
-    "brier",
-    "calibration_slope",
-    "calibration_intercept",
-    "train_accuracy",
-)
-RATES = ("balanced_accuracy", "precision", "npv", "sensitivity", "specificity", "f1")
+Basis = Literal["nested", "bias_corrected", "later_rows", "fixed_list", "one_of_many"]
+"""How a score was kept apart from the choice of its list.
+
+- nested: each test row was scored by a list and model chosen without it.
+- bias_corrected: the same, but the choice read the other test rows' scores, not new inner folds.
+- later_rows: chosen before a date, and scored after it.
+- fixed_list: nothing was chosen; the list or score was given.
+- one_of_many: one point of the curves. Choosing it for its score flatters that score.
+"""
 
 
 class Estimate(Record):
@@ -73,6 +67,7 @@ class Itemset(Record):
 
 
 class Performance(Record):
+    basis: Basis
     classifier: str
     metrics: Metrics
     external: Metrics | None = None
@@ -82,14 +77,20 @@ class Performance(Record):
 
 
 class Evaluation(Performance):
+    basis: Basis = "one_of_many"
     selector: str
     k: int
     stability: float | None = None
 
 
 class Reference(Performance):
+    """A clinicians' list or all features under one classifier, or an existing score."""
+
+    basis: Basis = "fixed_list"
     name: str
     features: list[str] | None  # null for `all_features`
+    column: str | None = None  # of an existing score, whose `classifier` is "none"
+    rows: int | None = None  # of an existing score: the tested rows that have it
 
 
 class SmallestK(Record):
@@ -110,12 +111,29 @@ class Comparison(SmallestK):
     exploratory: SmallestK  # the same questions without the adjustment
 
 
-class Contrast(Record):
-    """The recommendation's AUC minus a reference's, with the same classifier."""
+class NetBenefit(Record):
+    """True positives gained for each patient, less false ones weighed by the threshold's odds."""
+
+    threshold: float
+    gain: Estimate
+
+
+class PairedDifference(Record):
+    """The recommendation's primary metric minus a reference's, on the rows that have both."""
+
+    rows: int | None = None
+    recommended: Estimate | None = None  # its own score on those rows
+    difference: Estimate
+    without_missing_flags: Estimate | None = None  # the same, were nothing learned from gaps
+    net_benefit: NetBenefit | None = None
+    confirmed: bool  # better than a list or score both ways; or within the margin of all features
+
+
+class Contrast(PairedDifference):
+    """With external data, the verdict is that of `external`."""
 
     reference: str
-    difference: Estimate
-    confirmed: bool  # by max-T: better than a list, or within the margin of `all_features`
+    external: PairedDifference | None = None
 
 
 class Substitute(Record):
@@ -135,6 +153,7 @@ class RecommendedFeature(Record):
     feature: str
     recorded: float | None  # share of rows with a value
     selection_frequency: float | None
+    known_before: bool = False  # declared to be recorded before the outcome
     substitutes: list[Substitute]
     effect: list[EffectPoint]
 
@@ -168,26 +187,55 @@ class Equation(Record):
 
 
 class NestedValidation(Record):
-    """The recommendation rule's score, with the pick made anew on each split's training rows."""
+    """The score of choosing a list this way, with the choice made anew for each test set."""
 
     roc_auc: Estimate
     differences: dict[str, Estimate]  # from each reference
-    sizes: list[int]  # the k that each split picked
+    sizes: list[int]  # the k that each choice had
 
 
-class Recommendation(Evaluation):
+class Assessment(Record):
+    """The one score that is quoted: what new patients will see of a list chosen this way."""
+
+    basis: Basis
+    metrics: Metrics
+    external: Metrics | None = None
+    contrasts: list[Contrast]
+    roc_auc_without_missing_flags: Estimate | None
+    by_class: dict[str, Metrics]  # of three or more classes, each against the rest
+
+
+class WithoutDoubtful(Record):
+    """The answer if the recommended features that may come after the outcome are left out."""
+
+    left_out: list[str]
+    features: list[str]
+    score: Estimate
+
+
+class Recommendation(Assessment, Evaluation):
     features: list[str]
     always_include: list[str]
     reason: str
-    selection_biased: bool  # its score is flattered by its having been picked among many
-    roc_auc_simultaneous_low: float | None
-    roc_auc_without_missing_flags: Estimate | None
+    selection_biased: bool  # whether `basis` is one_of_many
+    roc_auc_simultaneous_low: float | None  # a lower limit that allows for the pick
     threshold: float | None  # the risk at which the final model calls a row positive
-    contrasts: list[Contrast]
+    shrinkage_factor: float = 1  # what the final model's log-odds were multiplied by
     details: list[RecommendedFeature]
+    without_doubtful: WithoutDoubtful | None = None
     nested: NestedValidation | None
-    by_class: dict[str, Metrics]  # of three or more classes, each against the rest
     equation: Equation | None  # null where a sum of terms cannot stand for the model
+
+
+class SampleSize(Record):
+    """The patients needed by Riley's criteria, to select among the candidates or fit the list."""
+
+    patients: int
+    candidate_parameters: int
+    needed_to_select: int
+    list_parameters: int | None
+    needed_to_fit: int | None
+    assumed_auc: float | None  # null where 15% of the largest possible R² was assumed
 
 
 class Distribution(Record):
@@ -239,6 +287,25 @@ class Subgroup(Record):
     rows: int | None
     events: int | None
     roc_auc: Estimate | None
+    metrics: Metrics = Field(default_factory=dict)  # also calibration, sensitivity and specificity
+
+
+class Pooled(Record):
+    """A random-effects summary of one metric over sites."""
+
+    sites: int
+    estimate: Estimate
+    new_site: Estimate  # the 95% prediction interval
+    i_squared: float  # the share of the sites' variation that chance does not explain
+    tau: float  # the standard deviation between sites; of logits, for a share such as the AUC
+
+
+class Sites(Record):
+    """The recommendation at each site of `validation.group`, none of whose rows it trained on."""
+
+    column: str
+    sites: list[Subgroup]
+    pooled: dict[str, Pooled]
 
 
 class ValidationSummary(Record):
@@ -254,11 +321,13 @@ class ValidationSummary(Record):
 class Provenance(Record):
     spec_sha256: str
     software: dict[str, str]
+    device: str | None = None  # what the steps ran on: cpu, cuda, or cpu and cuda
 
 
 class Results(Record):
-    schema_version: Literal[1] = 1
+    schema_version: Literal[1, 2] = 2  # the version that it was written in
     spec: Spec
+    primary_metric: str
     dataset: DatasetSummary
     validation: ValidationSummary
     excluded: list[Exclusion]
@@ -270,10 +339,20 @@ class Results(Record):
     evaluations: list[Evaluation]
     references: list[Reference]
     comparisons: list[Comparison]
-    recommendation: Recommendation | None  # null if none is publishable, or none affordable
+    recommendation: Recommendation | None  # null if none is publishable, affordable or real
+    rejected: Assessment | None = None  # of a pick that was not shown to beat chance
+    sample_size: SampleSize | None = None
     frontier: list[FrontierPoint]
     curves: list[Curves]
     subgroups: list[Subgroup]
+    external_subgroups: list[Subgroup] = Field(default_factory=list)
+    sites: Sites | None = None
+    external_sites: Sites | None = None
     characteristics: list[Characteristic]
     captions: dict[str, str]  # by feature, the variable labels of a SAS, SPSS or Stata file
     provenance: Provenance
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_any_release(cls, given: Any) -> Any:
+        return upgraded(given) if isinstance(given, dict) else given

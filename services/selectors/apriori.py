@@ -24,6 +24,13 @@ MAX_ITEMSETS = 100
 class Apriori(Selector):
     """No itemset has more support than its items, so the ranking is by prevalence."""
 
+    title = "Apriori"
+    meaning = "The commonest items, whatever the outcome"
+    citation = (
+        "Agrawal R, Srikant R. Fast algorithms for mining association rules. Proc VLDB "
+        "1994:487-499."
+    )
+    uses_outcome = False
     score_type = "support: the share of rows that have the item"
 
     min_support: Share = 0.03

@@ -18,6 +18,13 @@ _PADDED = Notice(
 
 
 class Autoencoder(Selector):
+    title = "autoencoder"
+    meaning = "The features that a neural network needs to rebuild the rest"
+    citation = (
+        "Han K, Wang Y, Zhang C, Li C, Xu C. Autoencoder inspired unsupervised feature selection. "
+        "Proc ICASSP 2018:2941-2945."
+    )
+    uses_outcome = False
     score_type: ClassVar[str] = "norm of the feature's input weights"
     uses_torch: ClassVar[bool] = True
 

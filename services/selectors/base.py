@@ -5,12 +5,15 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import ClassVar
 
+import numpy as np
+
 from featpick.services.cohort.costs import Measurements
+from featpick.services.common.errors import InputError, suggestion
 from featpick.services.common.notices import Notice
-from featpick.services.numerics.arrays import Floats, Ints
+from featpick.services.numerics.arrays import Bools, Floats, Ints
 from featpick.services.preparation.rows import Training
 from featpick.services.results.document import Itemset
-from featpick.services.spec.fields import Method
+from featpick.services.spec.fields import Method, Spec
 from featpick.services.spec.options import Configured
 
 
@@ -39,6 +42,7 @@ class Request:
 
 class Selector(Configured):
     score_type: ClassVar[str]  # what the scores mean, in a few words
+    uses_outcome: ClassVar[bool] = True
     ranks_components: ClassVar[bool] = False
 
     def members(self) -> list[Method]:
@@ -47,3 +51,20 @@ class Selector(Configured):
 
     @abstractmethod
     def rank(self, training: Training, request: Request) -> Ranking: ...
+
+
+class StartingSelector(Selector):
+    """One that can put a clinicians' list first, and rank what adds to it."""
+
+    start_from: str | None = None
+
+    def check(self, spec: Spec) -> None:
+        if self.start_from is not None and self.start_from not in spec.reference_sets:
+            raise InputError(
+                f"spec.selectors: `start_from` names {self.start_from!r}, which is not in "
+                f"reference_sets.{suggestion(self.start_from, spec.reference_sets)}"
+            )
+
+    def listed(self, training: Training, request: Request) -> Bools:
+        """Which of the candidates come first."""
+        return np.isin(training.candidates, request.references.get(self.start_from or "", []))

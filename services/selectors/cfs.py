@@ -22,6 +22,13 @@ _TIE = 1e-12
 class Cfs(Selector):
     """Greedy forward search on Hall's merit, which goes on past the merit's peak."""
 
+    title = "correlation-based feature selection"
+    meaning = "Features related to the outcome but not to each other"
+    citation = (
+        "Hall MA. Correlation-based feature selection for machine learning. PhD thesis, "
+        "University of Waikato, 1999."
+    )
+    preference = 3
     score_type = "merit of the list up to this feature"
 
     pool: Annotated[int, Field(ge=1, le=2000)] = 500

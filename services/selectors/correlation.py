@@ -11,6 +11,9 @@ from featpick.services.selectors.ordering import ranked_by
 class Correlation(Selector):
     """The absolute r, averaged over classes and over a category's levels by their prevalence."""
 
+    title = "correlation"
+    meaning = "The features most correlated with the outcome"
+    preference = 4
     score_type = "absolute correlation with the outcome"
 
     def rank(self, training: Training, request: Request) -> Ranking:

@@ -3,7 +3,6 @@
 import numpy as np
 
 from featpick.services.cohort.costs import Measurements
-from featpick.services.common.errors import InputError, suggestion
 from featpick.services.fitting.additive.basis import Basis
 from featpick.services.fitting.additive.shrinkage import additive_problem
 from featpick.services.numerics.arrays import Floats, Ints
@@ -12,9 +11,8 @@ from featpick.services.numerics.linear.prefixes import Anchor, fit_anchor, null_
 from featpick.services.numerics.linear.problem import Problem
 from featpick.services.numerics.linear.score_tests import ScoreTests
 from featpick.services.preparation.rows import Training
-from featpick.services.selectors.base import Ranking, Request, Selector
+from featpick.services.selectors.base import Ranking, Request, StartingSelector
 from featpick.services.selectors.ordering import ranked_by
-from featpick.services.spec.fields import Spec
 
 _MAX_STEPS = 500
 _SHORT_LIST = 10  # terms are shrunk as in a model that adds this many features
@@ -24,22 +22,19 @@ _REAL_SHARE = 0.1  # of the largest gain on offer
 _FREE = 1e-9  # the cost of a feature whose measurement is already paid for
 
 
-class Forward(Selector):
+class Forward(StartingSelector):
+    title = "forward selection by score test"
+    meaning = "Adds whichever feature helps most, given those already chosen"
+    citation = (
+        "Rao CR. Large sample tests of statistical hypotheses concerning several parameters. Proc "
+        "Camb Philos Soc 1948;44:50-57."
+    )
+    preference = 1
     score_type = "score-test gain on entry, less its degrees of freedom"
-
-    start_from: str | None = None
-
-    def check(self, spec: Spec) -> None:
-        if self.start_from is not None and self.start_from not in spec.reference_sets:
-            hint = suggestion(self.start_from, spec.reference_sets)
-            raise InputError(
-                f"spec.selectors.forward.start_from: {self.start_from!r} is not in "
-                f"reference_sets.{hint}"
-            )
 
     def rank(self, training: Training, request: Request) -> Ranking:
         candidates = training.candidates
-        listed = np.isin(candidates, request.references[self.start_from] if self.start_from else [])
+        listed = self.listed(training, request)
         steps = min(len(candidates), max(listed.sum(), min(request.depth, _MAX_STEPS)))
         model = _GrowingModel(training, request.device)
         order, scores = np.empty_like(candidates), np.empty(len(candidates))

@@ -13,6 +13,10 @@ from featpick.services.selectors.ordering import ranked_by
 class InformationGain(Selector):
     """Less the gain that chance gives so many bins, which would favour features with many."""
 
+    title = "information gain"
+    meaning = "What each feature alone, cut into bands, says about the outcome"
+    citation = "Quinlan JR. Induction of decision trees. Mach Learn 1986;1:81-106."
+    preference = 4
     score_type = "information gain in bits"
 
     def rank(self, training: Training, request: Request) -> Ranking:

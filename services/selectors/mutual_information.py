@@ -16,6 +16,13 @@ from featpick.services.selectors.ordering import ranked_by
 class MutualInformation(Selector):
     """From nearest neighbours for a numeric feature, and from counts for any other."""
 
+    title = "mutual information"
+    meaning = "What each feature alone says about the outcome, in any pattern"
+    citation = (
+        "Ross BC. Mutual information between discrete and continuous data sets. PLoS One "
+        "2014;9:e87357."
+    )
+    preference = 4
     score_type = "mutual information in nats"
 
     neighbours: Annotated[int, Field(ge=1, le=100)] = 3

@@ -14,6 +14,10 @@ _ROUNDING = 1e-6  # of the largest variance: a smaller component is noise from c
 
 
 class Pca(Selector):
+    title = "principal component analysis"
+    meaning = "Blends all the features into components, so every one must be measured"
+    citation = "Jolliffe IT. Principal Component Analysis, 2nd ed. Springer, 2002."
+    uses_outcome = False
     score_type = "share of variance"
     ranks_components = True
 
@@ -30,6 +34,10 @@ class Pca(Selector):
 
 
 class PcaLoadings(Selector):
+    title = "principal component loadings"
+    meaning = "The features that weigh most in the leading components"
+    citation = "Jolliffe IT. Principal Component Analysis, 2nd ed. Springer, 2002."
+    uses_outcome = False
     score_type = "share of the feature's variance in the leading components"
 
     def rank(self, training: Training, request: Request) -> Ranking:

@@ -30,6 +30,10 @@ class _Penalised(Selector):
 
 
 class Ridge(_Penalised):
+    title = "ridge regression"
+    meaning = "A regression that shrinks every weight; the largest rank first"
+    citation = "Hoerl AE, Kennard RW. Ridge regression. Technometrics 1970;12:55-67."
+    preference = 3
     score_type = "size of the standardised coefficients"
 
     def rank(self, training: Training, request: Request) -> Ranking:
@@ -57,11 +61,26 @@ class _Sparse(_Penalised):
 
 
 class Lasso(_Sparse):
+    title = "LASSO"
+    meaning = "A regression that admits features one by one as its penalty eases"
+    citation = (
+        "Tibshirani R. Regression shrinkage and selection via the lasso. J R Stat Soc B "
+        "1996;58:267-288."
+    )
+    preference = 2
+
     def rank(self, training: Training, request: Request) -> Ranking:
         return self._rank(training, [1.0], request.depth)
 
 
 class ElasticNet(_Sparse):
+    title = "elastic net"
+    meaning = "A regression between lasso and ridge, gentler on related features"
+    citation = (
+        "Zou H, Hastie T. Regularization and variable selection via the elastic net. J R Stat Soc "
+        "B 2005;67:301-320."
+    )
+    preference = 2
     l1_ratios: Annotated[list[L1Ratio], Field(min_length=1, max_length=20)] = Field(
         default=[0.1, 0.5, 0.7, 0.9, 0.95, 0.99, 0.995]
     )

@@ -35,6 +35,13 @@ Step = Annotated[int, Field(ge=1)] | Share | None
 
 
 class Rfe(Selector):
+    title = "recursive feature elimination"
+    meaning = "Drops the weakest feature of a logistic model, again and again"
+    citation = (
+        "Guyon I, Weston J, Barnhill S, Vapnik V. Gene selection for cancer classification using "
+        "support vector machines. Mach Learn 2002;46:389-422."
+    )
+    preference = 3
     score_type = "size of the standardised coefficients when eliminated"
 
     step: Step = None

@@ -15,6 +15,13 @@ _TIE_DECIMALS = 9
 
 
 class Rfecv(Selector):
+    title = "cross-validated recursive feature elimination"
+    meaning = "Drops the weakest feature again and again, and tests where to stop"
+    citation = (
+        "Guyon I, Weston J, Barnhill S, Vapnik V. Gene selection for cancer classification using "
+        "support vector machines. Mach Learn 2002;46:389-422."
+    )
+    preference = 3
     score_type = "inner cross-validated ROC AUC with this many features (not performance)"
 
     step: Step = None

@@ -7,6 +7,9 @@ from featpick.services.selectors.ordering import ranked_by
 
 
 class Variance(Selector):
+    title = "variance"
+    meaning = "The features that vary most, whatever the outcome; a baseline"
+    uses_outcome = False
     score_type = "variance before scaling"
 
     def rank(self, training: Training, request: Request) -> Ranking:

@@ -11,10 +11,23 @@ from featpick.services.spec.fields import Method, Section, Spec, validated
 class Configured(Section):
     """A method with its options as fields. Instances are frozen and hold nothing learned."""
 
+    title: ClassVar[str]  # as a paper would name it
+    meaning: ClassVar[str]  # in a clinician's words
+    citation: ClassVar[str] = ""
+    outcomes: ClassVar[frozenset[str]] = frozenset({"classes"})  # the kinds that it suits
+    # Of a spec's methods, the lowest is the default, which the pick leaves only on evidence.
+    preference: ClassVar[int] = 5
     uses_torch: ClassVar[bool] = False  # needs the `torch` extra, and gains from a GPU
 
     def check(self, spec: Spec) -> None:
         """Raise InputError if the options do not fit the rest of the spec."""
+
+    def check_outcome(self, kind: str) -> None:
+        if kind not in self.outcomes:
+            raise InputError(
+                f"{self.title} does not suit an outcome of the kind {kind!r}; it serves "
+                f"{' and '.join(sorted(self.outcomes))} only. Choose another method."
+            )
 
 
 def configure(method: Method, registry: Mapping[str, str], package: str, where: str) -> Any:

@@ -27,9 +27,9 @@ class Summary(Record):
             k=chosen.k if chosen else None,
             inputs_required=chosen.inputs_required if chosen else None,
             always_include=chosen.always_include if chosen else [],
-            metric="roc_auc",
-            score=chosen.metrics["roc_auc"] if chosen else None,
-            basis=None,
+            metric=results.primary_metric,
+            score=chosen.metrics[results.primary_metric] if chosen else None,
+            basis=chosen.basis if chosen else None,
             contrasts=chosen.contrasts if chosen else [],
         )
 

@@ -15,6 +15,7 @@ from featpick.services.cohort.building import load_cohort
 from featpick.services.common.errors import InputError
 from featpick.services.common.notices import Exclusion, Notice
 from featpick.services.common.records import Record
+from featpick.services.dictionaries.datasets import opened
 from featpick.services.evaluation.folds.plan import resolve
 from featpick.services.evaluation.running.experiment import Experiment
 from featpick.services.evaluation.running.local import run_locally
@@ -23,9 +24,6 @@ from featpick.services.report.arms import recommended_features
 from featpick.services.report.tables import FEATURES_HEADER, feature_rows
 from featpick.services.results.document import Metrics, Performance, Results
 from featpick.services.spec.files import SpecSource, load_spec, spec_fields
-from featpick.services.tables.frames import table_from_frame
-from featpick.services.tables.reading import read_table
-from featpick.services.tables.table import Table
 
 FilePath = str | os.PathLike[str]
 _FRAME = "<DataFrame: "
@@ -63,7 +61,9 @@ def run(
     resolved = resolve(load_spec(path, **fields))
     if resolved.dataset is None:
         raise InputError("give a DataFrame or a file, or a spec that names its `dataset`.")
-    return Findings(run_locally(Experiment(resolved, load_cohort(resolved, sources.read))))
+    return Findings(
+        run_locally(Experiment(resolved, load_cohort(*opened(resolved, sources.locate))))
+    )
 
 
 def _with_outcome(data: object, outcome: Any) -> tuple[pd.DataFrame, str]:
@@ -99,12 +99,12 @@ class _Sources:
         self._frames[name] = data
         return name
 
-    def read(self, name: str) -> Table:
+    def locate(self, name: str) -> pd.DataFrame | Path:
         if name in self._frames:
-            return table_from_frame(self._frames[name])
+            return self._frames[name]
         if name.startswith(_FRAME):
             raise InputError(f"the spec was run on {name}; pass that DataFrame again.")
-        return read_table(Path(name))
+        return Path(name)
 
 
 @dataclass(frozen=True, repr=False)
@@ -115,8 +115,15 @@ class Findings:
 
     @property
     def features(self) -> list[str]:
-        """The recommended features, best first; empty if every selector ranks components."""
+        """The recommended features, best first; empty if nothing is recommended."""
         return list(recommended_features(self.results))
+
+    @property
+    def metrics(self) -> pd.DataFrame:
+        """What new patients will see of the recommendation: a row for each metric."""
+        chosen = self.results.recommendation
+        rows = {name: dict(each) for name, each in (chosen.metrics if chosen else {}).items()}
+        return pd.DataFrame.from_dict(rows, orient="index", columns=["mean", "low", "high"])
 
     @property
     def rankings(self) -> pd.DataFrame:
@@ -125,7 +132,7 @@ class Findings:
 
     @property
     def evaluations(self) -> pd.DataFrame:
-        """A row for each selector, classifier and k."""
+        """A row for each selector, classifier and k. The best is flattered; see `metrics`."""
         return pd.DataFrame(
             _performance(arm, selector=arm.selector, k=arm.k, stability=arm.stability)
             for arm in self.results.evaluations
@@ -179,7 +186,9 @@ class Findings:
 def _performance(model: Performance, **identity: object) -> dict[str, object]:
     return {
         **identity,
-        **model.model_dump(include={"classifier", "inputs_required", "measurements", "cost"}),
+        **model.model_dump(
+            include={"basis", "classifier", "inputs_required", "measurements", "cost"}
+        ),
         **_columns(model.metrics),
         **_columns(model.external or {}, "external_"),
     }

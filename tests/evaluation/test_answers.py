@@ -7,8 +7,8 @@ from sklearn.metrics import roc_auc_score
 
 from featpick.services.common.errors import InputError, LimitError
 from featpick.services.evaluation.running.local import run_locally
+from featpick.services.metrics.catalogue import OF_CLASSES
 from featpick.services.preparation.recipe import prepare
-from featpick.services.results.document import METRICS
 from tests.experiments import CAUSES, auc_at, codes_of, experiment_on, lab_table, run_on
 
 
@@ -39,10 +39,8 @@ def test_the_recommendation_is_the_true_causes(results):
     recommendation = results.recommendation
     assert (recommendation.selector, recommendation.features) == ("forward", CAUSES)
     assert (recommendation.measurements, recommendation.cost) == (3, 3)
-    assert recommendation.selection_biased
-    assert "flatters" in recommendation.reason
-    assert recommendation.roc_auc_simultaneous_low < recommendation.metrics["roc_auc"].low
-    assert set(recommendation.metrics) == set(METRICS)
+    assert (recommendation.basis, recommendation.selection_biased) == ("bias_corrected", False)
+    assert list(recommendation.metrics) == [metric.name for metric in OF_CLASSES]
 
 
 def test_a_weak_list_is_beaten_and_the_true_list_never_is(results):
@@ -113,7 +111,7 @@ def test_running_the_results_own_spec_gives_the_same_numbers(table, results):
 def test_the_sweep_matches_scikit_learn_fold_by_fold(classes):
     experiment = experiment_on(lab_table(1500, 6, classes), selectors=["variance"], k="all")
     study, expected = experiment.study, np.zeros(6)
-    for split in study.scheme.choosing:
+    for split in study.scheme.reporting:
         recipe, training = prepare(study.cohort, np.flatnonzero(split.train), study.spec)
         test = recipe.apply(study.cohort, np.flatnonzero(split.test)).labelled(
             study.cohort.outcome.take(split.test)
@@ -174,7 +172,7 @@ def test_a_holdout_interval_is_as_wide_as_hanley_and_mcneil_expect(table):
     variance = a * (1 - a) + (events - 1) * (a / (2 - a) - a**2)
     variance += (others - 1) * (2 * a**2 / (1 + a) - a**2)
     assert auc.high - a == pytest.approx(1.96 * np.sqrt(variance / events / others), rel=0.2)
-    assert found.selection_biased
+    assert found.basis == "bias_corrected"
     assert found.metrics["train_accuracy"].low is None
 
 
@@ -236,11 +234,6 @@ def test_a_list_to_start_from_cannot_be_excluded():
 def test_a_threshold_is_refused_with_three_classes():
     with pytest.raises(InputError, match="threshold needs an outcome with two classes"):
         experiment_on(lab_table(classes=3), threshold={"sensitivity": 0.9})
-
-
-def test_chained_imputation_warns_that_curves_draw_on_every_feature():
-    found = run_on(lab_table(), k=[1], preprocessing={"impute": "iterative"})
-    assert "imputed_from_all_features" in codes_of(found.warnings)
 
 
 def test_a_single_k_needs_no_brackets():

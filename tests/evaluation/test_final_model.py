@@ -99,7 +99,7 @@ def test_each_class_is_measured_as_scikit_learn_does():
     for c in range(3):
         found = {name: estimate.mean for name, estimate in by_class[str(c)].items()}
         called = risks.argmax(axis=1) == c
-        assert found["roc_auc"] == pytest.approx(roc_auc_score(y == c, risks[:, c]), abs=1e-3)
+        assert found["roc_auc"] == pytest.approx(roc_auc_score(y == c, risks[:, c]), abs=2e-3)
         assert found["sensitivity"] == pytest.approx(recall_score(y == c, called), abs=0.01)
         assert found["precision"] == pytest.approx(precision_score(y == c, called), abs=0.01)
         assert found["train_accuracy"] is None

@@ -16,7 +16,7 @@ def first_fold(experiment):
     for step in experiment.steps:
         if step.key.split(".")[0] == "fold1":
             outputs[step.key] = experiment.run_step(step.key, dict(outputs))
-    return Outputs(outputs.values())
+    return Outputs(outputs.values()).splits["fold1"]
 
 
 @pytest.mark.parametrize(
@@ -31,17 +31,17 @@ def test_changing_a_fold_s_test_rows_leaves_its_rankings_unchanged(preprocessing
         flag=rng.integers(2, size=300),
     )
     original = experiment_on(table, selectors=list(SELECTORS), k=[3], preprocessing=preprocessing)
-    cohort, test = original.study.cohort, original.study.scheme.choosing[0].test
+    cohort, test = original.study.cohort, original.study.scheme.reporting[0].test
     values = cohort.values.copy(order="F")
     values[test] = 1e6 * cohort.classes.labels[test, None]
     values[np.ix_(test, list(cohort.levels))] = np.nan
     before = first_fold(original)
     after = first_fold(Experiment(original.study.spec, replace(cohort, values=values)))
-    rankings = [name for name in before if "/ranking" in name]
-    assert len(rankings) > 2 * len(SELECTORS)
-    for name in rankings:
-        np.testing.assert_array_equal(before[name], after[name], err_msg=name)
-    assert not np.array_equal(before["fold1/test/sweep1.0"], after["fold1/test/sweep1.0"])
+    assert len(before.rankings) == len(SELECTORS)
+    for s, ranking in before.rankings.items():
+        assert ranking.model_dump_json() == after.rankings[s].model_dump_json(), list(SELECTORS)[s]
+    scores = [fold.classifiers[0].sweeps[1]["test"].whole.values for fold in (before, after)]
+    assert scores[0][0, 0, 0] != scores[1][0, 0, 0]
 
 
 def test_wide_pure_noise_scores_about_one_half():
@@ -54,6 +54,7 @@ def test_wide_pure_noise_scores_about_one_half():
         aucs += [evaluation.metrics["roc_auc"].mean for evaluation in results.evaluations]
         assert all(c.smallest_k_beating == {"list": None} for c in results.comparisons)
         assert "no_signal" in codes_of(results.warnings)
+        assert results.recommendation is None
     assert np.mean(aucs) == pytest.approx(0.5, abs=0.04)
 
 
@@ -79,7 +80,8 @@ def test_rows_after_the_cutoff_have_no_say_in_the_recommendation():
     )
     assert honest.rankings == shifted.rankings
     assert honest.recommendation.features == shifted.recommendation.features
-    assert not honest.recommendation.selection_biased
+    assert honest.recommendation.basis == "later_rows"
+    assert "not_confirmed" in codes_of(shifted.warnings) - codes_of(honest.warnings)
     assert honest.recommendation.stability is None
     assert (honest.validation.interval, honest.validation.test_rows) == ("bootstrap", 300)
     assert shifted.recommendation.metrics["roc_auc"].mean < 0.6

@@ -101,7 +101,8 @@ def test_the_rates_of_a_few_external_events_are_withheld(events, withheld):
 
 
 def test_a_holdout_with_a_few_events_withholds_their_rates_and_is_reported():
-    table = lab_table().assign(y=(ROWS < 25).astype(int))
+    table = lab_table()
+    table["y"] = (table.lab0 + table.lab1).rank(ascending=False).isin(range(1, 50, 2)).astype(int)
     found = run_on(table, k=[3], validation={"holdout": 0.3})
     assert found.recommendation.metrics["sensitivity"].mean is None
     assert "fewer than 11 test rows" in render_report(found)

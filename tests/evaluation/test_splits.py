@@ -3,7 +3,8 @@ import pytest
 
 from featpick.services.cohort.cohort import Grouping
 from featpick.services.common.errors import InputError
-from featpick.services.evaluation.folds.splits import bootstrap_weights, make_scheme
+from featpick.services.evaluation.folds.splits import make_scheme
+from featpick.services.metrics.bootstrap import bootstrap_weights
 from tests.folds import cohort_of, spec_of
 
 ROWS = np.arange(1000)
@@ -15,12 +16,16 @@ def scheme_of(validation, y=EVENTS, **fields):
     return make_scheme(cohort_of(ROWS[:, None], y, **fields), spec_of(validation=validation))
 
 
+def sites_of(codes):
+    return Grouping("site", codes, tuple(map(str, range(codes.max() + 1))))
+
+
 def shares_a_unit(split, grouping):
     return bool(set(grouping.codes[split.train]) & set(grouping.codes[split.test]))
 
 
 def test_each_repeat_tests_every_row_once_in_stratified_folds():
-    tests = np.array([split.test for split in scheme_of({"repeats": 2}).choosing])
+    tests = np.array([split.test for split in scheme_of({"repeats": 2}).reporting])
     assert (tests.reshape(2, 10, -1).sum(axis=1) == 1).all()
     assert set((tests & EVENTS).sum(axis=1)) == {14, 15}
     assert len({test.tobytes() for test in tests}) == 20
@@ -28,26 +33,36 @@ def test_each_repeat_tests_every_row_once_in_stratified_folds():
 
 @pytest.mark.parametrize("validation", [{}, {"holdout": 0.3}])
 def test_a_patient_is_never_on_both_sides(validation):
-    splits = scheme_of(validation, patients=PATIENTS).choosing
+    splits = scheme_of(validation, patients=PATIENTS).reporting
     assert not any(shares_a_unit(split, PATIENTS) for split in splits)
     assert all((split.train | split.test).all() for split in splits)
 
 
 def test_sites_are_held_out_whole_and_their_patients_leave_training():
-    sites = Grouping("site", ROWS // 50)
-    for split in scheme_of({"group": "site"}, groups=sites, patients=PATIENTS).choosing:
+    sites = sites_of(ROWS // 50)
+    for split in scheme_of({"group": "site"}, groups=sites, patients=PATIENTS).splits[:10]:
         assert not shares_a_unit(split, sites)
         assert not shares_a_unit(split, PATIENTS)
 
 
-def test_few_groups_give_fewer_folds_and_say_so():
-    scheme = scheme_of({"group": "site"}, groups=Grouping("site", ROWS // 170))
+@pytest.mark.parametrize("n_sites", [3, 4, 6])
+def test_a_few_sites_are_left_out_one_at_a_time(n_sites):
+    sites = sites_of(ROWS * n_sites // 1000)
+    scheme = scheme_of({"group": "site"}, groups=sites)
+    assert sorted(tuple(set(sites.codes[split.test])) for split in scheme.reporting) == [
+        (site,) for site in range(n_sites)
+    ]
+    assert (scheme.basis, scheme.warnings) == ("nested", [])
+
+
+def test_sites_without_events_give_fewer_folds_and_say_so():
+    scheme = scheme_of({"group": "site"}, y=EVENTS & (ROWS < 600), groups=sites_of(ROWS // 100))
     assert (scheme.folds, scheme.warnings[0].code) == (6, "fewer_folds")
 
 
 def test_events_in_too_few_groups_are_refused():
-    with pytest.raises(InputError, match=r"5 folds .* 'site' kept together"):
-        scheme_of({"group": "site"}, y=ROWS < 150, groups=Grouping("site", ROWS // 50))
+    with pytest.raises(InputError, match=r"3 folds .* 'site' kept together"):
+        scheme_of({"group": "site"}, y=ROWS < 100, groups=Grouping("site", ROWS // 50))
 
 
 def test_a_temporal_split_leaves_the_gap_and_returning_patients_out():
@@ -56,7 +71,7 @@ def test_a_temporal_split_leaves_the_gap_and_returning_patients_out():
     np.testing.assert_array_equal(scheme.final.train, ROWS < 470)
     assert ROWS[scheme.final.test].min() >= 500
     assert not shares_a_unit(scheme.final, PATIENTS)
-    assert all(ROWS[split.train | split.test].max() < 470 for split in scheme.choosing)
+    assert all(ROWS[split.train | split.test].max() < 470 for split, _ in scheme.choosing)
 
 
 def test_a_cutoff_after_every_row_is_refused():
@@ -72,9 +87,9 @@ def test_the_bootstrap_resamples_whole_patients():
     assert weights[:, 1:].std() > 0.9
 
 
-@pytest.mark.parametrize(("column", "n_groups"), [("hospital", 1), ("hospital", 30), ("ward", 2)])
-def test_the_bootstrap_resamples_the_patients_of_held_out_sites(column, n_groups):
-    cohort = cohort_of(ROWS[:, None], EVENTS, groups=Grouping(column, ROWS % n_groups))
+@pytest.mark.parametrize("n_groups", [1, 2, 30])
+def test_the_bootstrap_resamples_the_patients_of_held_out_sites(n_groups):
+    cohort = cohort_of(ROWS[:, None], EVENTS, groups=sites_of(ROWS % n_groups))
     weights = bootstrap_weights(cohort, ROWS, seed=0)
     assert weights[:, 1:].mean(axis=0).tolist() == [1] * (weights.shape[1] - 1)
     assert weights[::n_groups, 1:].std(axis=0).mean() > 0.9
@@ -91,10 +106,10 @@ def test_a_declared_group_counts_as_the_patient_beside_duplicated_rows():
 
 
 def test_hospitals_may_span_the_cutoff_but_patients_may_not():
-    def scheme_by(column):
-        validation = {"time": {"column": "day", "cutoff": 0}, "group": column}
-        return scheme_of(validation, times=ROWS - 500.0, groups=Grouping(column, ROWS % 10))
+    def scheme_by(groups):
+        validation = {"time": {"column": "day", "cutoff": 0}, "group": groups.column}
+        return scheme_of(validation, times=ROWS - 500.0, groups=groups)
 
-    np.testing.assert_array_equal(scheme_by("hospital").final.test, ROWS >= 500)
+    np.testing.assert_array_equal(scheme_by(sites_of(ROWS % 10)).final.test, ROWS >= 500)
     with pytest.raises(InputError, match="shares its 'subject' with a row before"):
-        scheme_by("subject")
+        scheme_by(Grouping("subject", ROWS % 10))

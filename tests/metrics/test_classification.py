@@ -5,20 +5,24 @@ from scipy.special import expit, softmax
 from sklearn import metrics as peer
 from sklearn.linear_model import LogisticRegression
 
-from featpick.services.metrics.classification import measure
+from featpick.services.metrics.classification import ClassScorer
 from featpick.services.metrics.thresholds import OperatingPoints
 from featpick.services.models.base import Models
-from featpick.services.results.document import METRICS
+from featpick.services.outcomes.classes import Classes
 from featpick.services.spec.fields import Threshold
 from tests.folds import cohort_of, training_of
 
 
 def measured(scores, y, weights=None, threshold=0.0):
     """Each metric of one model, (outputs, rows), by weighting."""
-    columns = [np.ones(len(y))] + ([] if weights is None else [weights])
-    points = OperatingPoints(np.zeros((1, 1, 1)), np.array([threshold]), np.ones(1))
-    values = measure(scores[None].astype("f4"), y, points, np.column_stack(columns).astype("f4"))
-    return dict(zip(METRICS, values[0], strict=True))
+    columns = [np.ones(len(y)), np.ones(len(y)) if weights is None else weights]
+    points = OperatingPoints(1, np.zeros((1, 1, 1), "f4"), np.array([threshold], "f4"), np.ones(1))
+    values = ClassScorer().values(
+        points.predictions(scores[None].astype("f4")),
+        Classes.numbered(y),
+        np.column_stack(columns).astype("f4"),
+    )
+    return {metric.name: own for metric, own in zip(ClassScorer.metrics, values[0], strict=True)}
 
 
 @pytest.fixture
@@ -95,7 +99,7 @@ def calls_on_training(binary, **rule):
     training = training_of(cohort_of(binary[0][:, None], binary[1]))
     models = Models(score=lambda rows: rows.dense.T[None].copy())
     points = OperatingPoints.fit(models, training, Threshold(**rule))
-    calls = points.calls(models.score(training))[0]
+    calls = points.predictions(models.score(training)).calls[0]
     assert points.train_accuracy[0] == pytest.approx(
         (calls == training.classes.labels).mean(), abs=1e-5
     )

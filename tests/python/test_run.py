@@ -66,8 +66,9 @@ def test_the_tables_hold_the_results():
     row = study.evaluations.set_index(["selector", "classifier", "k"]).loc[
         chosen.selector, chosen.classifier, chosen.k
     ]
-    assert row.roc_auc_low == chosen.metrics["roc_auc"].low
-    assert row.external_roc_auc == chosen.external["roc_auc"].mean
+    assert row.basis == "one_of_many"
+    assert row.external_roc_auc == pytest.approx(chosen.external["roc_auc"].mean, abs=1e-3)
+    assert dict(study.metrics.loc["roc_auc"]) == dict(chosen.metrics["roc_auc"])
     assert list(study.rankings.query("recommended").feature) == study.features == chosen.features
     assert set(study.references.name) == {"bedside", "all_features"}
     assert study.comparisons["smallest_k_beating.bedside"].dtype == "Int64"

@@ -81,7 +81,7 @@ def test_start_from_adds_to_the_clinicians_list():
 
 def test_an_unknown_reference_is_named():
     spec = spec_of(reference_sets={"bedside": ["x0000"]})
-    with pytest.raises(InputError, match=r"'bedsid' is not in reference_sets. Did you mean"):
+    with pytest.raises(InputError, match=r"'bedsid', which is not in reference_sets. Did you mean"):
         forward.Forward(start_from="bedsid").check(spec)
 
 

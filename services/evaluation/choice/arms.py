@@ -2,119 +2,139 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from featpick.services.evaluation.folds.splits import Split
-from featpick.services.evaluation.folds.step_outputs import Outputs
+from featpick.services.evaluation.folds.splits import Part, Split
+from featpick.services.evaluation.folds.step_outputs import (
+    ClassifierOutput,
+    Outputs,
+    StoredRanking,
+    SweepScores,
+    TestName,
+)
 from featpick.services.evaluation.folds.study import Study
-from featpick.services.evaluation.folds.sweep import EXTERNAL, TEST
+from featpick.services.metrics.held_out import ByTest, HeldOutRows
 from featpick.services.metrics.intervals import Replicated
+from featpick.services.metrics.scorer import Measured
 from featpick.services.metrics.stability import selection_frequency, stability
 from featpick.services.numerics.arrays import Floats, Ints
-from featpick.services.selectors.base import Ranking
 
 
 @dataclass(frozen=True)
-class Arm:
-    """Positions in the study's selectors and classifiers, and in that selector's values of k."""
-
-    selector: int
-    classifier: int
-    index: int
-
-
-@dataclass(frozen=True)
-class Trials:
+class TestResults:
     """The measurements made on one kind of test rows."""
 
     outputs: Outputs
     splits: list[Split]
-    test: str
-    folds: int | None
+    test: TestName
+    held_out: HeldOutRows
 
-    def __getitem__(self, name: str) -> Replicated:
-        parts = [self.outputs[f"{split.key}/{self.test}/{name}"] for split in self.splits]
-        return Replicated(np.concatenate(parts, axis=-1), self.folds)
+    def sweeps(self, selector: int, classifier: int) -> list[SweepScores]:
+        return [own.sweeps[selector][self.test] for own in self._of(classifier)]
 
-    def reference(self, reference: int, classifier: int) -> Replicated:
+    def reference(self, name: str, classifier: int) -> Replicated:
         """(1, metrics, replicates)."""
-        return self[f"reference{reference}.{classifier}"]
-
-    def pooled(self, name: str) -> Floats:
-        """The sum of counts over the first repeat, in which each row is tested once."""
-        splits = self.splits[: self.folds]
-        total: Floats = np.sum(
-            [self.outputs[f"{s.key}/{self.test}/{name}"] for s in splits], axis=0
+        return self.across(
+            [own.references[name][self.test].measured for own in self._of(classifier)]
         )
-        return total
+
+    def predictions(self, reference: str, classifier: int) -> ByTest:
+        return [own.references[reference][self.test].predictions for own in self._of(classifier)]
+
+    def across(self, tests: list[Measured]) -> Replicated:
+        return self.held_out.scorer.across(tests, self.held_out.folds)
+
+    def _of(self, classifier: int) -> list[ClassifierOutput]:
+        return [self.outputs.splits[split.key].classifiers[classifier] for split in self.splits]
 
 
 @dataclass(frozen=True)
 class Arms:
+    """An arm is a selector, a classifier and a k."""
+
     study: Study
     outputs: Outputs
 
     @cached_property
-    def choosing(self) -> Trials:
-        scheme = self.study.scheme
-        return Trials(self.outputs, scheme.choosing, TEST, scheme.folds)
+    def reported(self) -> TestResults:
+        study, splits = self.study, self.study.scheme.reporting
+        tests: list[Ints] = [
+            np.flatnonzero(split.test) for split in splits if split.test is not None
+        ]
+        held_out = HeldOutRows(study.cohort, tests, study.scheme.reported_folds, study.spec.seed)
+        return TestResults(self.outputs, splits, "test", held_out)
 
     @cached_property
-    def reported(self) -> Trials:
-        scheme = self.study.scheme
-        folds = scheme.folds if scheme.name == "folds" else None
-        return Trials(self.outputs, scheme.reporting, TEST, folds)
-
-    @cached_property
-    def external(self) -> Trials | None:
-        if not self.study.cohort.external:
+    def external(self) -> TestResults | None:
+        if not (cohort := self.study.cohort.external):
             return None
-        return Trials(self.outputs, [self.study.scheme.final], EXTERNAL, None)
+        held_out = HeldOutRows.all_of(cohort, self.study.spec.seed)
+        return TestResults(self.outputs, [self.study.scheme.final], "external", held_out)
 
     @cached_property
-    def lone_test(self) -> Ints | None:
-        """The outcomes of the reported test rows, if they are one split's and not folds'."""
-        if self.reported.folds is not None:
-            return None
-        outcomes: Ints = self.study.cohort.classes.labels[self.reported.splits[0].test]
-        return outcomes
+    def served(self) -> dict[int, StoredRanking]:
+        return self.outputs.splits[self.study.scheme.final.key].rankings
 
-    @cached_property
-    def served(self) -> list[Ranking]:
-        return [self.outputs.ranking(f"final/ranking{s}") for s in range(len(self.study.selectors))]
-
-    @cached_property
+    @property
     def candidates(self) -> Ints:
-        return self.outputs["final/candidates"]
+        return self.outputs.filtered.candidates
 
     @cached_property
     def ks(self) -> list[Ints]:
         """Each selector's values of k: the grid, capped at the length of its ranking."""
-        return [np.unique(np.minimum(self.study.grid, len(r.order))) for r in self.served]
+        return [
+            np.unique(np.minimum(self.study.grid, len(self.served[s].order)))
+            for s in sorted(self.served)
+        ]
 
     @cached_property
     def publishable(self) -> list[int]:
         return [s for s, method in enumerate(self.study.selectors) if not method.ranks_components]
 
-    def sweep(self, trials: Trials, selector: int, classifier: int) -> Replicated:
+    def sweep(self, tested: TestResults, selector: int, classifier: int) -> Replicated:
         """(k, metrics, replicates)."""
-        return trials[f"sweep{selector}.{classifier}"][: len(self.ks[selector])]
+        tests = [own.whole for own in tested.sweeps(selector, classifier) if own.whole]
+        return tested.across(tests)[: len(self.ks[selector])]
 
-    def k(self, arm: Arm) -> int:
-        return int(self.ks[arm.selector][arm.index])
+    def curve(self, selector: int, classifier: int, gappy_list: str | None = None) -> Replicated:
+        """The primary metric, (k, replicates); given a list, on the rows that it is judged on."""
+        values = [
+            own.where_recorded[gappy_list] if gappy_list else own.whole.values[:, 0]
+            for own in self.reported.sweeps(selector, classifier)
+            if own.whole
+        ]
+        folds = self.reported.held_out.folds
+        return Replicated(np.concatenate(values, axis=-1)[: len(self.ks[selector])], folds)
+
+    def parts(self, parts: list[Part], selector: int, classifier: int) -> list[Measured]:
+        """Every k's primary metric and calibration summary in each part."""
+        outputs = [self.outputs.splits[split.key].classifiers[classifier] for split, _ in parts]
+        return [
+            own.sweeps[selector]["test"].part(part.number)
+            for own, part in zip(outputs, parts, strict=True)
+        ]
+
+    def order(self, split: Split, selector: int) -> Ints:
+        return self.outputs.splits[split.key].rankings[selector].order
 
     def inputs(self, selector: int, k: int) -> Ints:
         """The features that must be collected: components need every candidate."""
         ranked = self.served[selector].order[:k]
         return self.with_fixed(ranked if selector in self.publishable else self.candidates)
 
+    def needs(self, inputs: Ints) -> dict[str, Any]:
+        """The fields of a `Performance` that say what these inputs take to collect."""
+        measurements, cost = self.study.measurements.bill(inputs)
+        return {"inputs_required": len(inputs), "measurements": measurements, "cost": cost}
+
     def with_fixed(self, features: Ints) -> Ints:
         return np.union1d(self._fixed, features)
 
     def frequency(self, selector: int, k: int) -> Floats | None:
         """Each feature's selection frequency; None without folds, and for components."""
-        if self.reported.folds is None or selector not in self.publishable:
+        if self.reported.held_out.folds is None or selector not in self.publishable:
             return None
         return selection_frequency(self._fold_orders[selector], k, len(self.study.cohort.names))
 
@@ -131,6 +151,5 @@ class Arms:
     @cached_property
     def _fold_orders(self) -> dict[int, list[Ints]]:
         return {
-            s: [self.outputs[f"{split.key}/ranking{s}/order"] for split in self.reported.splits]
-            for s in self.publishable
+            s: [self.order(split, s) for split in self.reported.splits] for s in self.publishable
         }

@@ -7,93 +7,101 @@ from typing import Self
 import numpy as np
 
 from featpick.services.evaluation.choice.arms import Arms
-from featpick.services.metrics.classification import ROC_AUC
 from featpick.services.metrics.estimates import number
+from featpick.services.metrics.held_out import ByTest, HeldOutRows
 from featpick.services.metrics.intervals import Replicated
-from featpick.services.numerics.arrays import Bools, Ints
+from featpick.services.numerics.arrays import Bools, Floats, Ints
 from featpick.services.results.document import Comparison, SmallestK
 from featpick.services.spec.fields import ALL_FEATURES
 
+Procedure = tuple[int, int]  # a selector and a classifier
+
 
 @dataclass(frozen=True)
-class Family:
-    """Every publishable arm against one reference with the same classifier."""
+class _Family:
+    """Every arm against one reference with the same classifier, on that reference's rows."""
 
     name: str
-    baselines: list[Replicated]  # the reference's AUC, by classifier
-    bound: float  # what the difference must exceed
-    critical_value: float
+    differences: dict[Procedure, Replicated]  # (k, replicates)
+    bound: float  # what a difference must exceed
+    critical_value: float  # allows for all the publishable arms at once
 
     @classmethod
-    def of(cls, arms: Arms, aucs: dict[tuple[int, int], Replicated], reference: int) -> Self:
-        study = arms.study
-        name = study.references[reference]
-        baselines = [
-            arms.reported.reference(reference, c)[0, ROC_AUC] for c in range(len(study.classifiers))
-        ]
-        differences = [auc - baselines[c] for (s, c), auc in aucs.items() if s in arms.publishable]
+    def of(cls, arms: Arms, name: str) -> Self:
+        study, tested, differences = arms.study, arms.reported, {}
+        rows = study.gappy_lists.get(name)
+        for c in range(len(study.classifiers)):
+            baseline = _baseline(tested.held_out, tested.predictions(name, c), rows)
+            for s in range(len(study.selectors)):
+                differences[s, c] = arms.curve(s, c, None if rows is None else name) - baseline
+        together = [own.values for (s, _), own in differences.items() if s in arms.publishable]
+        critical_value = np.nan
+        if together:
+            joined = Replicated(np.concatenate(together), tested.held_out.folds)
+            critical_value = joined.simultaneous_critical_value(study.spec.seed)
         bound = -study.spec.recommend.margin if name == ALL_FEATURES else 0
-        return cls(name, baselines, bound, simultaneous(differences, study.spec.seed))
+        return cls(name, differences, bound, critical_value)
 
-    def wins(self, auc: Replicated, classifier: int, adjusted: bool = True) -> Bools:
+    def wins(self, procedure: Procedure, adjusted: bool) -> Bools:
         """An arm that equals a list in every replicate does not beat it."""
-        difference = auc - self.baselines[classifier]
+        difference = self.differences[procedure]
         critical_value = self.critical_value if adjusted else difference.critical_value
         wins = difference.exceeds(self.bound, critical_value)
         return wins if self.name == ALL_FEATURES else wins & difference.varies
 
-    def gain_needed(self, auc: Replicated, classifier: int) -> float | None:
+    def gain_needed(self, procedure: Procedure) -> float | None:
         """For a typical k."""
-        errors = (auc - self.baselines[classifier]).standard_error
+        errors = self.differences[procedure].standard_error
         return number(self.critical_value * float(np.median(errors)))
 
 
-def simultaneous(sweeps: list[Replicated], seed: int) -> float:
-    if not sweeps:
-        return np.nan
-    together = Replicated(np.concatenate([sweep.values for sweep in sweeps]), sweeps[0].folds)
-    return together.simultaneous_critical_value(seed)
+def _baseline(held_out: HeldOutRows, predictions: ByTest, rows: Bools | None) -> Replicated:
+    """Under the very resamples that the sweeps had, so that the differences are paired."""
+    if rows is None:
+        return held_out.primary(predictions)
+    values = [
+        held_out.scorer.primary_score(
+            own.take(rows[test]).scores,
+            held_out.cohort.outcome.take(test[rows[test]]),
+            weights[rows[test]],
+        )[0]
+        for own, test, weights in zip(predictions, held_out.tests, held_out.weights, strict=True)
+    ]
+    return Replicated(np.concatenate(values), held_out.folds)
 
 
-def reported_aucs(arms: Arms) -> dict[tuple[int, int], Replicated]:
-    """(k, replicates) for each selector and classifier."""
-    pairs = product(range(len(arms.study.selectors)), range(len(arms.study.classifiers)))
-    return {(s, c): arms.sweep(arms.reported, s, c)[:, ROC_AUC] for s, c in pairs}
-
-
-def compare(
-    arms: Arms, aucs: dict[tuple[int, int], Replicated], families: list[Family], k: int
-) -> list[Comparison]:
-    """Stability is that of the first `k` features."""
+def compare(arms: Arms, k: int) -> list[Comparison]:
+    """For each selector and classifier. Stability is that of the first `k` features."""
     spec = arms.study.spec
+    families = [_Family.of(arms, name) for name in arms.study.references]
     comparisons = []
-    for (s, c), auc in aucs.items():
+    for s, c in product(range(len(spec.selectors)), range(len(spec.classifiers))):
         ks = arms.ks[s] if s in arms.publishable else None
         comparisons.append(
             Comparison(
                 selector=spec.selectors[s].title,
                 classifier=spec.classifiers[c].title,
-                curve_area=round(_mean_height(arms.ks[s], auc), 6),
+                curve_area=round(_mean_height(arms.ks[s], arms.curve(s, c).mean), 6),
                 stability=number(arms.stability(s, k)),
-                gain_needed={family.name: family.gain_needed(auc, c) for family in families[:-1]},
-                exploratory=_smallest(ks, auc, c, families, adjusted=False),
-                **dict(_smallest(ks, auc, c, families, adjusted=True)),
+                gain_needed={family.name: family.gain_needed((s, c)) for family in families[:-1]},
+                exploratory=_smallest(ks, (s, c), families, adjusted=False),
+                **dict(_smallest(ks, (s, c), families, adjusted=True)),
             )
         )
     return comparisons
 
 
-def _mean_height(ks: Ints, auc: Replicated) -> float:
-    return float(np.trapezoid(auc.mean, ks) / (ks[-1] - ks[0]) if len(ks) > 1 else auc.mean[0])
+def _mean_height(ks: Ints, scores: Floats) -> float:
+    return float(np.trapezoid(scores, ks) / (ks[-1] - ks[0]) if len(ks) > 1 else scores[0])
 
 
 def _smallest(
-    ks: Ints | None, auc: Replicated, classifier: int, families: list[Family], adjusted: bool
+    ks: Ints | None, procedure: Procedure, families: list[_Family], adjusted: bool
 ) -> SmallestK:
     found: dict[str, int | None] = dict.fromkeys(family.name for family in families)
     if ks is not None:
         for family in families:
-            winners = ks[family.wins(auc, classifier, adjusted)]
+            winners = ks[family.wins(procedure, adjusted)]
             found[family.name] = int(winners[0]) if len(winners) else None
     near_all = found.pop(ALL_FEATURES)
     return SmallestK(smallest_k_beating=found, smallest_k_near_all=near_all)

@@ -1,20 +1,17 @@
-"""The final model: its threshold and equation, and each feature's effect and substitutes."""
+"""The final model's equation, and each of its features' effect and substitutes."""
 
 import numpy as np
 
 from featpick.services.cohort.cohort import Cohort
-from featpick.services.common.records import Record
 from featpick.services.common.small_counts import is_small
 from featpick.services.evaluation.choice.arms import Arms
-from featpick.services.evaluation.choice.choice import Option
 from featpick.services.evaluation.final.effects import Dependence
 from featpick.services.evaluation.final.equation import equation_of
-from featpick.services.evaluation.folds.sweep import Sweep
+from featpick.services.evaluation.folds.fold import Fold, Sweep
+from featpick.services.evaluation.folds.step_outputs import Pick
 from featpick.services.metrics.estimates import number
-from featpick.services.metrics.risks import sigmoid
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.preparation.encoding import Encoding
-from featpick.services.preparation.recipe import Recipe
 from featpick.services.preparation.rows import Rows
 from featpick.services.results.document import EffectPoint, Equation, RecommendedFeature, Substitute
 
@@ -22,22 +19,18 @@ _EFFECT_FEATURES, _EFFECT_ROWS, _EQUATION_ROWS = 60, 100, 2000
 _SUBSTITUTES, _SUBSTITUTE_ROWS, _LEAST_CORRELATION = 3, 20_000, 0.3
 
 
-class Explanation(Record):
-    threshold: float | None
-    features: list[RecommendedFeature]
-    equation: Equation | None
-
-
-def explain(arms: Arms, picked: Option, own: Cohort, recipe: Recipe, model: Sweep) -> Explanation:
-    """`own`, `recipe` and `model` are the final model's, with the recommended features only."""
-    study = arms.study
-    selected = arms.served[picked.arm.selector].order[: picked.k]
+def explain(
+    arms: Arms, picked: Pick, fold: Fold, model: Sweep
+) -> tuple[list[RecommendedFeature], Equation | None]:
+    """`fold` and `model` are the final model's, with the recommended features only."""
+    study, own = arms.study, fold.cohort
+    selected = arms.served[picked.selector].order[: picked.k]
     names = [*(study.cohort.names[feature] for feature in selected), *study.spec.always_include]
     rng = np.random.default_rng(study.spec.seed)
     shuffled = rng.permutation(np.flatnonzero(study.scheme.final.train))
 
     def score(cohort: Cohort, rows: Ints) -> Floats:
-        return model.score(recipe.apply(cohort, rows))
+        return model.predict(fold.recipe.apply(cohort, rows)).scores
 
     dependences = [
         Dependence.of(own, feature, shuffled[:_EFFECT_ROWS], score)
@@ -45,21 +38,18 @@ def explain(arms: Arms, picked: Option, own: Cohort, recipe: Recipe, model: Swee
     ]
     effects = {own.names[each.feature]: each.effect(own.classes.names) for each in dependences}
     checked = shuffled[:_EQUATION_ROWS]
-    return Explanation(
-        threshold=number(sigmoid(model.points.thresholds)[0]) if own.classes.count == 2 else None,
-        features=_describe(arms, picked, np.sort(shuffled[:_SUBSTITUTE_ROWS]), effects),
-        equation=equation_of(own, dependences, checked, score(own, checked))
-        if len(dependences) == len(own.names)
-        else None,
-    )
+    equation = None
+    if len(dependences) == len(own.names):
+        equation = equation_of(own, dependences, checked, score(own, checked))
+    return _describe(arms, picked, np.sort(shuffled[:_SUBSTITUTE_ROWS]), effects), equation
 
 
 def _describe(
-    arms: Arms, picked: Option, sample: Ints, effects: dict[str, list[EffectPoint]]
+    arms: Arms, picked: Pick, sample: Ints, effects: dict[str, list[EffectPoint]]
 ) -> list[RecommendedFeature]:
     study, cohort = arms.study, arms.study.cohort
-    selected = arms.served[picked.arm.selector].order[: picked.k]
-    frequency = arms.frequency(picked.arm.selector, picked.k)
+    selected = arms.served[picked.selector].order[: picked.k]
+    frequency = arms.frequency(picked.selector, picked.k)
     rows = Encoding.fit(cohort, sample, study.spec.preprocessing, selected).apply(cohort, sample)
     others = np.setdiff1d(arms.candidates, selected)
     return [
@@ -67,6 +57,7 @@ def _describe(
             feature=cohort.names[feature],
             recorded=_recorded(cohort.column(feature)),
             selection_frequency=None if frequency is None else number(frequency[feature]),
+            known_before=cohort.names[feature] in cohort.known_before,
             substitutes=_substitutes(rows, feature, others),
             effect=effects.get(cohort.names[feature], []),
         )

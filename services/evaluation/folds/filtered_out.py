@@ -3,22 +3,20 @@
 import numpy as np
 
 from featpick.services.common.notices import Exclusion
-from featpick.services.common.records import Record
+from featpick.services.evaluation.folds.step_outputs import Filtered
 from featpick.services.evaluation.folds.study import Study
 from featpick.services.numerics.arrays import Ints
 from featpick.services.preparation.recipe import Recipe, rankable
 
 
-class Ineligible(Record):
-    columns: list[Exclusion]
-    codes: int  # counted and not listed: there may be thousands
-
-
-def ineligible(study: Study, recipe: Recipe, candidates: Ints) -> Ineligible:
+def filtered(study: Study, recipe: Recipe, candidates: Ints) -> Filtered:
     features = rankable(study.cohort, study.spec)
     failed = ~np.isin(features, candidates)
     listed = (features < study.cohort.values.shape[1]) | np.isin(features, list(recipe.twins))
-    return Ineligible(
+    return Filtered(
+        candidates=candidates,
+        widths=recipe.encoding.layout.widths,
+        scarce=recipe.encoding.scarce,
         columns=[_exclusion(study, recipe, int(j)) for j in features[failed & listed]],
         codes=int(np.count_nonzero(failed & ~listed)),
     )

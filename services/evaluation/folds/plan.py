@@ -7,7 +7,6 @@ import numpy as np
 from featpick.services.columns.name_matching import Names
 from featpick.services.common.errors import InputError, LimitError
 from featpick.services.common.limits import MAX_MODEL_FITS
-from featpick.services.evaluation.folds.splits import MIN_FOLDS
 from featpick.services.models.registry import classifier_for
 from featpick.services.numerics.arrays import Ints
 from featpick.services.selectors.registry import selector_for
@@ -79,7 +78,7 @@ def check_size(spec: Spec, n_k: int) -> None:
     validation = spec.validation
     splits = 1 if validation.holdout else validation.folds * validation.repeats
     if validation.nested:
-        splits *= 1 + MIN_FOLDS
+        splits += 10 * validation.repeats
     arms = len(spec.selectors) * n_k + len(spec.reference_sets) + 1
     fits = splits * arms * len(spec.classifiers)
     if fits > MAX_MODEL_FITS:

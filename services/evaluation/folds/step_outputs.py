@@ -1,73 +1,138 @@
-"""What steps hand to later steps: named arrays of statistics, never rows of data."""
+"""What steps hand to later steps: rankings, statistics and predictions, never a row's values."""
 
-import io
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable
+from typing import Literal, Self
 
-import numpy as np
-from numpy.typing import NDArray
+from pydantic import Field
 
-from featpick.services.common.notices import Notice
+from featpick.services.common.notices import Exclusion, Notice
 from featpick.services.common.records import Record
-from featpick.services.results.document import Itemset
+from featpick.services.common.stored_arrays import StoredArray
+from featpick.services.metrics.scorer import Measured, Predictions
+from featpick.services.results.document import Equation, Itemset, RecommendedFeature
 from featpick.services.selectors.base import Ranking
 
-Arrays = dict[str, NDArray[Any]]
+TestName = Literal["test", "external"]
 
 
-class Remarks(Record):
-    """What a step has to say in words."""
+class StoredRanking(Record):
+    order: StoredArray
+    scores: StoredArray
+    loadings: StoredArray | None
 
-    warnings: list[Notice]
-    approximations: list[str]
-    itemsets: list[Itemset]
-
-
-def as_array(record: Record) -> NDArray[np.uint8]:
-    return np.frombuffer(record.model_dump_json().encode(), np.uint8)
+    @classmethod
+    def of(cls, ranking: Ranking) -> Self:
+        return cls(order=ranking.order, scores=ranking.scores, loadings=ranking.loadings)
 
 
-def pack(arrays: Arrays) -> bytes:
-    buffer = io.BytesIO()
-    np.savez(buffer, allow_pickle=False, **arrays)
-    return buffer.getvalue()
+class SweepScores(Record):
+    """How every k of one ranking and classifier did on one test set."""
+
+    whole: Measured | None  # None for an inner split
+    parts: list[Measured]  # the primary metric alone in each part, if `whole` does not give it
+    # The primary metric, (k, weightings), on the rows that best record each list that has gaps.
+    where_recorded: dict[str, StoredArray]
+
+    def part(self, number: int) -> Measured:
+        return self.parts[number] if self.parts or not self.whole else self.whole
 
 
-def ranking_arrays(place: str, ranking: Ranking) -> Arrays:
-    arrays: Arrays = {f"{place}/order": ranking.order, f"{place}/scores": ranking.scores}
-    if ranking.loadings is not None:
-        arrays[f"{place}/loadings"] = ranking.loadings
-    return arrays
+class ReferenceScores(Record):
+    measured: Measured
+    predictions: Predictions
 
 
-class Outputs(Mapping[str, NDArray[Any]]):
-    """The arrays of many steps under one set of names, each unpacked when it is asked for."""
+class ClassifierOutput(Record):
+    """One classifier on one split."""
+
+    settings: dict[str, StoredArray]  # see `Classifier.settings`
+    sweeps: list[dict[TestName, SweepScores]]  # by selector
+    references: dict[str, dict[TestName, ReferenceScores]]
+
+
+class Filtered(Record):
+    """What the filters made of the features, on the rows that the served rankings come from."""
+
+    candidates: StoredArray
+    widths: StoredArray  # each feature's number of encoded columns
+    scarce: StoredArray  # two-valued features with a small count on one side
+    columns: list[Exclusion]
+    codes: int  # counted and not listed: there may be thousands
+
+
+class SplitOutput(Record):
+    """Selectors and classifiers are numbered as in the study."""
+
+    rankings: dict[int, StoredRanking] = Field(default_factory=dict)
+    classifiers: dict[int, ClassifierOutput] = Field(default_factory=dict)
+
+
+class Pick(Record):
+    """An arm: a selector, a classifier and a k."""
+
+    selector: int
+    classifier: int
+    k: int
+    shrinkage_factor: float
+    instead_of: tuple[int, int] | None  # the default selector and classifier, if it left them
+    among: int  # the arms within the user's limits
+
+
+class Picks(Record):
+    served: Pick
+    trials: list[Pick]
+    doubtful: list[int]  # served features that may be recorded only after the outcome
+
+
+class Refit(Record):
+    """What a pick, fitted on its own features alone, says of some rows."""
+
+    predictions: Predictions
+    blind: Predictions | None  # without its missing flags, if it has any
+    without_doubtful: Predictions | None
+
+
+class FinalFit(Record):
+    threshold: float | None
+    features: list[RecommendedFeature]
+    equation: Equation | None
+    without_doubtful: list[str]
+    external: Refit | None
+
+
+class StepOutput(Record):
+    """Each kind of step fills its own fields."""
+
+    key: str
+    device: str
+    splits: dict[str, SplitOutput] = Field(default_factory=dict)
+    filtered: Filtered | None = None
+    picks: Picks | None = None
+    refits: dict[int, Refit] = Field(default_factory=dict)  # by trial
+    final: FinalFit | None = None
+    warnings: list[Notice] = Field(default_factory=list)
+    approximations: list[str] = Field(default_factory=list)
+    itemsets: list[Itemset] = Field(default_factory=list)
+
+
+class Outputs:
+    """The outputs of many steps, gathered."""
 
     def __init__(self, packed: Iterable[bytes]) -> None:
-        archives = [np.load(io.BytesIO(content)) for content in packed]
-        self._archives = {name: archive for archive in archives for name in archive.files}
+        self.steps = sorted(map(StepOutput.model_validate_json, packed), key=lambda step: step.key)
+        self.splits: dict[str, SplitOutput] = {}
+        for step in self.steps:
+            for key, output in step.splits.items():
+                gathered = self.splits.setdefault(key, SplitOutput())
+                gathered.rankings.update(output.rankings)
+                gathered.classifiers.update(output.classifiers)
+        self.refits = {trial: refit for step in self.steps for trial, refit in step.refits.items()}
+        self.picks = next((step.picks for step in self.steps if step.picks), None)
 
-    def __getitem__(self, name: str) -> NDArray[Any]:
-        array: NDArray[Any] = self._archives[name][name]
-        return array
+    @property
+    def filtered(self) -> Filtered:
+        return next(step.filtered for step in self.steps if step.filtered)
 
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._archives)
-
-    def __len__(self) -> int:
-        return len(self._archives)
-
-    def ranking(self, place: str) -> Ranking:
-        return Ranking(
-            order=self[f"{place}/order"],
-            scores=self[f"{place}/scores"],
-            loadings=self.get(f"{place}/loadings"),
-        )
-
-    def remarks(self) -> dict[str, Remarks]:
-        """By the key of the step that made them."""
-        return {
-            name.removesuffix("/remarks"): Remarks.model_validate_json(self[name].tobytes())
-            for name in sorted(self)
-            if name.endswith("/remarks")
-        }
+    @property
+    def final(self) -> FinalFit:
+        return next(step.final for step in self.steps if step.final)

@@ -8,9 +8,12 @@ from featpick.services.cohort.costs import Measurements
 from featpick.services.common.errors import InputError
 from featpick.services.evaluation.folds.plan import check_size, k_grid
 from featpick.services.evaluation.folds.splits import Scheme, make_scheme
+from featpick.services.metrics.contrasts import best_recorded_rows
+from featpick.services.metrics.registry import SCORERS
+from featpick.services.metrics.scorer import Scorer
 from featpick.services.models.base import Classifier
 from featpick.services.models.registry import classifier_for
-from featpick.services.numerics.arrays import Ints
+from featpick.services.numerics.arrays import Bools, Ints
 from featpick.services.preparation.recipe import rankable
 from featpick.services.selectors.base import Selector
 from featpick.services.selectors.registry import selector_for
@@ -28,6 +31,7 @@ class Study:
     selectors: list[Selector]
     classifiers: list[Classifier]
     lists: dict[str, Ints]  # the clinicians' reference sets
+    gappy_lists: dict[str, Bools]  # of those with gaps, the rows on which each is judged
     measurements: Measurements
 
     @classmethod
@@ -42,9 +46,19 @@ class Study:
                 "spec.threshold needs an outcome with two classes; with more, the most probable is "
                 "called. Remove it, or merge classes with `classes`."
             )
+        if spec.existing_scores and cohort.classes.count > 2:
+            raise InputError(
+                "spec.existing_scores needs an outcome with two classes. Remove it, or merge "
+                "classes with `classes`."
+            )
+        selectors = [selector_for(method) for method in spec.selectors]
         classifiers = [classifier_for(method) for method in spec.classifiers]
+        for method in (*selectors, *classifiers):
+            method.check_outcome(cohort.outcome.kind)
         for classifier in classifiers:
             classifier.check_classes(cohort.classes.count)
+        lists = {name: cohort.features(names) for name, names in spec.reference_sets.items()}
+        recorded = {name: best_recorded_rows(cohort, features) for name, features in lists.items()}
         grid = k_grid(spec, n_rankable)
         check_size(spec, len(grid))
         return cls(
@@ -52,11 +66,16 @@ class Study:
             cohort=cohort,
             scheme=make_scheme(cohort, spec),
             grid=grid,
-            selectors=[selector_for(method) for method in spec.selectors],
+            selectors=selectors,
             classifiers=classifiers,
-            lists={name: cohort.features(names) for name, names in spec.reference_sets.items()},
+            lists=lists,
+            gappy_lists={name: rows for name, rows in recorded.items() if not rows.all()},
             measurements=Measurements.of(cohort, spec),
         )
+
+    @property
+    def scorer(self) -> Scorer:
+        return SCORERS[self.cohort.outcome.kind]
 
     @property
     def references(self) -> list[str]:

@@ -5,37 +5,35 @@ import platform
 from collections.abc import Iterator
 from importlib.metadata import version
 from itertools import chain
-from typing import Any
 
 import numpy as np
 
 from featpick.services.cohort.cohort import Cohort
-from featpick.services.common.small_counts import is_small, suppressed
+from featpick.services.common.small_counts import is_small, reportable, suppressed
 from featpick.services.evaluation.choice.arms import Arms
-from featpick.services.evaluation.choice.choice import Choice, choose, frontier
-from featpick.services.evaluation.choice.comparisons import Family, compare, reported_aucs
-from featpick.services.evaluation.folds.filtered_out import Ineligible
+from featpick.services.evaluation.choice.assessment import Tried, assess, has_signal
+from featpick.services.evaluation.choice.comparisons import compare
 from featpick.services.evaluation.folds.plan import uses_torch
 from featpick.services.evaluation.folds.study import Study
-from featpick.services.evaluation.folds.sweep import has_small_class
+from featpick.services.evaluation.summary import performances
 from featpick.services.evaluation.summary.cautions import cautions
 from featpick.services.evaluation.summary.characteristics import characteristic
 from featpick.services.evaluation.summary.rankings import served_ranking
-from featpick.services.evaluation.summary.recommendation import is_refitted, recommend
+from featpick.services.evaluation.summary.recommendation import recommend
+from featpick.services.metrics.contrasts import Rival
 from featpick.services.metrics.curves import curves_of
-from featpick.services.metrics.estimates import metrics_of, number
-from featpick.services.metrics.subgroups import subgroups_of
-from featpick.services.numerics.arrays import Ints
+from featpick.services.metrics.existing_scores import as_rival
+from featpick.services.metrics.sample_size import patients_needed
+from featpick.services.metrics.subgroups import sites_of, subgroups_of
+from featpick.services.outcomes.classes import Classes
 from featpick.services.results.document import (
     Characteristic,
     Curves,
     DatasetSummary,
-    Evaluation,
-    FrontierPoint,
     Provenance,
     Recommendation,
-    Reference,
     Results,
+    SampleSize,
     SelectorSummary,
     Subgroup,
     ValidationSummary,
@@ -43,67 +41,74 @@ from featpick.services.results.document import (
 from featpick.services.spec.fields import Spec
 
 _MOST_DESCRIBED = 60
-_REFITTED = (
-    "The recommendation's figures come from a refit on its own features alone, so they differ a "
-    "little from its point on the curve."
-)
+_LEAST_AUC = 0.52  # nearer to chance, the patients needed grow without bound
 
 
 def assemble(arms: Arms) -> Results:
     study, spec, cohort = arms.study, arms.study.spec, arms.study.cohort
-    aucs = reported_aucs(arms)
-    families = [Family.of(arms, aucs, r) for r in range(len(study.references))]
-    choice = choose(arms, arms.choosing)
-    recommendation = recommend(arms, choice, aucs, families) if choice else None
-    k = choice.picked.k if choice else int(study.grid[0])
-    comparisons = compare(arms, aucs, families, k)
-    left_out = Ineligible.model_validate_json(arms.outputs["final/left"].tobytes())
-    references, remarks = list(_references(arms)), arms.outputs.remarks().values()
+    picks, steps, metric = arms.outputs.picks, arms.outputs.steps, study.scorer.primary.name
+    inside = outside = recommendation = rejected = None
+    if picks:
+        inside, outside = Tried.internally(arms), Tried.externally(arms)
+        assessment = assess(arms, picks, inside, outside)
+        if has_signal(arms, picks, inside):
+            recommendation = recommend(arms, picks, assessment, inside)
+        else:
+            inside, outside, rejected = None, None, assessment
+    k = picks.served.k if picks else int(study.grid[0])
+    comparisons = compare(arms, k)
+    evaluations, references = (
+        list(performances.evaluations(arms)),
+        list(performances.references(arms)),
+    )
+    selectors = _selectors(study, k)
     warnings = [
         *cohort.warnings,
         *study.scheme.warnings,
-        *(warning for said in remarks for warning in said.warnings),
-        *cautions(arms, left_out, recommendation, comparisons, references),
+        *(warning for step in steps for warning in step.warnings),
+        *cautions(arms, recommendation, rejected, comparisons, references),
     ]
-    approximations = [sentence for said in remarks for sentence in said.approximations]
-    if choice and is_refitted(arms, choice):
-        approximations.append(_REFITTED)
     return Results(
         spec=spec,
+        primary_metric=metric,
         dataset=_dataset(cohort),
         validation=_validation(arms),
-        excluded=[*cohort.excluded, *left_out.columns],
+        excluded=[*cohort.excluded, *arms.outputs.filtered.columns],
         warnings=list(dict.fromkeys(warnings)),
-        approximations=list(dict.fromkeys(approximations)),
-        selectors=_selectors(study, k),
+        approximations=list(dict.fromkeys(said for step in steps for said in step.approximations)),
+        selectors=selectors,
         rankings={m.title: served_ranking(arms, s, k) for s, m in enumerate(spec.selectors)},
-        itemsets=[itemset for said in remarks for itemset in said.itemsets],
-        evaluations=list(_evaluations(arms)),
+        itemsets=[itemset for step in steps for itemset in step.itemsets],
+        evaluations=evaluations,
         references=references,
         comparisons=comparisons,
         recommendation=recommendation,
-        frontier=list(_frontier(arms)),
-        curves=list(_curves(arms, choice)),
-        subgroups=list(_subgroups(arms)) if choice else [],
+        rejected=rejected,
+        sample_size=_sample_size(arms, recommendation),
+        frontier=performances.frontier(
+            [arm for arm in evaluations if selectors[arm.selector].publishable], metric
+        ),
+        curves=list(_curves(arms, inside)),
+        subgroups=_subgroups(inside),
+        external_subgroups=_subgroups(outside),
+        sites=inside and sites_of(inside.results.held_out, inside.predictions),
+        external_sites=outside and sites_of(outside.results.held_out, outside.predictions),
         characteristics=_characteristics(study, recommendation),
         captions=cohort.captions,
-        provenance=_provenance(spec),
+        provenance=_provenance(spec, {step.device for step in steps}),
     )
 
 
 def _dataset(cohort: Cohort) -> DatasetSummary:
-    counts = cohort.classes.sizes.tolist()
-    shown = [suppressed(count) for count in counts]
-    if shown.count(None) == 1:  # the total would give it away
-        shown[shown.index(min(count for count in shown if count))] = None
-    patients = len(np.unique(cohort.patients.codes)) if cohort.patients else None
-    if patients and (is_small(patients) or is_small(cohort.n_rows - patients)):
-        patients = None
+    classes, patients = cohort.classes, None
+    if cohort.patients:
+        count = len(np.unique(cohort.patients.codes))
+        patients = reportable([count, cohort.n_rows - count])[0]
     return DatasetSummary(
         rows=cohort.n_rows,
         features=len(cohort.names),
-        classes=dict(zip(cohort.classes.names, shown, strict=True)),
-        positive=cohort.classes.names[1] if cohort.classes.count == 2 else None,
+        classes=dict(zip(classes.names, reportable(classes.sizes.tolist()), strict=True)),
+        positive=classes.names[1] if classes.count == 2 else None,
         patients=patients,
         removed=cohort.removed,
         sha256=cohort.sha256,
@@ -111,15 +116,14 @@ def _dataset(cohort: Cohort) -> DatasetSummary:
 
 
 def _validation(arms: Arms) -> ValidationSummary:
-    scheme, cohort = arms.study.scheme, arms.study.cohort
-    grouping, test = cohort.kept_together, arms.lone_test
+    scheme, cohort, held_out = arms.study.scheme, arms.study.cohort, arms.reported.held_out
     return ValidationSummary(
         scheme=scheme.name,
         folds=scheme.folds,
         repeats=arms.study.spec.validation.repeats,
-        group=grouping.column if grouping else None,
-        interval="nadeau_bengio" if test is None else "bootstrap",
-        test_rows=None if test is None else suppressed(len(test)),
+        group=cohort.kept_together.column if cohort.kept_together else None,
+        interval="nadeau_bengio" if held_out.folds else "bootstrap",
+        test_rows=None if held_out.folds else suppressed(len(held_out.rows)),
         external=_dataset(cohort.external) if cohort.external else None,
     )
 
@@ -136,78 +140,56 @@ def _selectors(study: Study, frequency_k: int) -> dict[str, SelectorSummary]:
     }
 
 
-def _needs(arms: Arms, inputs: Ints) -> dict[str, Any]:
-    measurements, cost = arms.study.measurements.bill(inputs)
-    return {"inputs_required": len(inputs), "measurements": measurements, "cost": cost}
-
-
-def _evaluations(arms: Arms) -> Iterator[Evaluation]:
-    spec = arms.study.spec
-    for s, selector in enumerate(spec.selectors):
-        by_k = [
-            {"k": k, "stability": number(arms.stability(s, k)), **_needs(arms, arms.inputs(s, k))}
-            for k in arms.ks[s].tolist()
-        ]
-        for c, classifier in enumerate(spec.classifiers):
-            metrics = metrics_of(arms.sweep(arms.reported, s, c))
-            external = metrics_of(arms.sweep(arms.external, s, c)) if arms.external else None
-            for index, fields in enumerate(by_k):
-                yield Evaluation(
-                    selector=selector.title,
-                    classifier=classifier.title,
-                    metrics=metrics[index],
-                    external=external[index] if external else None,
-                    **fields,
-                )
-
-
-def _references(arms: Arms) -> Iterator[Reference]:
-    study = arms.study
-    for r, name in enumerate(study.references):
-        listed = study.lists.get(name)
-        for c, classifier in enumerate(study.spec.classifiers):
-            yield Reference(
-                name=name,
-                classifier=classifier.title,
-                features=None if listed is None else [study.cohort.names[j] for j in listed],
-                metrics=metrics_of(arms.reported.reference(r, c))[0],
-                external=metrics_of(arms.external.reference(r, c))[0] if arms.external else None,
-                **_needs(arms, arms.with_fixed(arms.candidates if listed is None else listed)),
-            )
-
-
-def _frontier(arms: Arms) -> Iterator[FrontierPoint]:
-    for option in frontier(arms):
-        yield FrontierPoint(
-            selector=arms.study.spec.selectors[option.arm.selector].title,
-            classifier=arms.study.spec.classifiers[option.arm.classifier].title,
-            k=option.k,
-            measurements=option.measurements,
-            cost=option.cost,
-            roc_auc=option.roc_auc,
-        )
-
-
-def _curves(arms: Arms, choice: Choice | None) -> Iterator[Curves]:
-    """The recommendation's, and each reference's with the same classifier."""
-    classes, classifier = (
-        arms.study.cohort.classes.names,
-        choice.picked.arm.classifier if choice else 0,
+def _sample_size(arms: Arms, chosen: Recommendation | None) -> SampleSize:
+    """With several classes, for the rarest against the rest."""
+    cohort, widths = arms.study.cohort, arms.outputs.filtered.widths
+    by_feature = np.where(widths > 1, widths - 1, widths)
+    prevalence = cohort.outcome.effective_size / cohort.n_rows
+    auc = chosen.metrics["roc_auc"].mean if chosen else None
+    auc = auc if auc and auc > _LEAST_AUC else None
+    candidates, listed = int(by_feature[arms.with_fixed(arms.candidates)].sum()), None
+    if chosen:
+        listed = int(by_feature[arms.with_fixed(cohort.features(chosen.features))].sum())
+    return SampleSize(
+        patients=_dataset(cohort).patients or cohort.n_rows,
+        candidate_parameters=candidates,
+        needed_to_select=patients_needed(candidates, prevalence, auc),
+        list_parameters=listed,
+        needed_to_fit=listed and patients_needed(listed, prevalence, auc),
+        assumed_auc=auc,
     )
-    if arms.lone_test is not None and has_small_class(arms.lone_test):
+
+
+def _curves(arms: Arms, tried: Tried | None) -> Iterator[Curves]:
+    """The recommendation's, each reference's with the same classifier, and each stated risk's."""
+    study, held_out, picks = arms.study, arms.reported.held_out, arms.outputs.picks
+    if any(map(is_small, held_out.outcome.sizes)):
         return  # the other classes' prevalences would count it
-    if choice:
-        yield from curves_of("recommendation", classes, arms.reported.pooled("refit_risks"))
-    for r, name in enumerate(arms.study.references):
-        yield from curves_of(name, classes, arms.reported.pooled(f"risks{r}.{classifier}"))
+    classifier, everyone = (
+        picks.served.classifier if picks else 0,
+        np.ones(study.cohort.n_rows, bool),
+    )
+    models = {"recommendation": Rival(tried.predictions, everyone)} if tried else {}
+    for name in study.references:
+        models[name] = Rival(arms.reported.predictions(name, classifier), everyone)
+    for name, score in study.spec.existing_scores.items():
+        if score.is_risk:
+            models[name] = as_rival(held_out, name, score)
+    for name, model in models.items():
+        pooled, predictions = held_out.pooled(model.predictions)
+        (own,) = pooled.narrowed(predictions, model.rows)
+        yield from curves_of(name, own.scores, Classes.of(pooled.within(model.rows).outcome))
 
 
-def _subgroups(arms: Arms) -> Iterator[Subgroup]:
-    cohort = arms.study.cohort
-    for g, grouping in enumerate(cohort.subgroups):
-        yield from subgroups_of(
-            grouping, arms.reported.pooled(f"subgroup{g}"), cohort.classes.labels
-        )
+def _subgroups(tried: Tried | None) -> list[Subgroup]:
+    if not tried:
+        return []
+    held_out = tried.results.held_out
+    return [
+        subgroup
+        for grouping in held_out.cohort.subgroups
+        for subgroup in subgroups_of(held_out, tried.predictions, grouping)
+    ]
 
 
 def _characteristics(study: Study, chosen: Recommendation | None) -> list[Characteristic]:
@@ -222,7 +204,7 @@ def _characteristics(study: Study, chosen: Recommendation | None) -> list[Charac
     return [characteristic(cohort, j) for j in cohort.features(names)[:_MOST_DESCRIBED].tolist()]
 
 
-def _provenance(spec: Spec) -> Provenance:
+def _provenance(spec: Spec, devices: set[str]) -> Provenance:
     """The spec's hash leaves out its name and where its data was: the data has its own hash."""
     unnamed = spec.with_datasets(lambda _: "").model_dump_json(exclude={"name"})
     packages = ["featpick", "numpy", "scipy", "numba", "scikit-learn"]
@@ -231,4 +213,5 @@ def _provenance(spec: Spec) -> Provenance:
     return Provenance(
         spec_sha256=hashlib.sha256(unnamed.encode()).hexdigest(),
         software={"python": platform.python_version(), **{p: version(p) for p in packages}},
+        device=" and ".join(sorted(devices)),
     )

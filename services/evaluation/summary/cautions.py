@@ -5,27 +5,30 @@ from collections.abc import Iterator
 import numpy as np
 
 from featpick.services.common.notices import Notice
-from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT
+from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT, is_small
 from featpick.services.evaluation.choice.arms import Arms
-from featpick.services.evaluation.folds.filtered_out import Ineligible
-from featpick.services.evaluation.folds.sweep import has_small_class
-from featpick.services.results.document import NOT_RECORDED, Comparison, Recommendation, Reference
+from featpick.services.results.document import (
+    NOT_RECORDED,
+    Assessment,
+    Comparison,
+    Recommendation,
+    Reference,
+)
 from featpick.services.spec.fields import ALL_FEATURES
 
 _UNSTABLE = 0.4
-_FEW_EVENTS = 200
 _OVERFITTED_SLOPE = 0.7
 _TELLING_LOSS = 0.01
 
 
 def cautions(
     arms: Arms,
-    left_out: Ineligible,
     recommendation: Recommendation | None,
+    rejected: Assessment | None,
     comparisons: list[Comparison],
     references: list[Reference],
 ) -> Iterator[Notice]:
-    spec, eligible = arms.study.spec, len(arms.candidates)
+    spec, eligible, left_out = arms.study.spec, len(arms.candidates), arms.outputs.filtered
     if isinstance(spec.k, list) and max(spec.k) > eligible:
         message = f"k was capped at {eligible:,}, the number of eligible features."
         yield Notice(code="k_capped", message=message)
@@ -35,19 +38,18 @@ def cautions(
             f"{spec.preprocessing.min_count or 1} rows have them. They are ranked last."
         )
         yield Notice(code="rare_codes", message=message)
-    if spec.preprocessing.impute == "iterative":
-        message = (
-            "Chained equations fill each gap from every feature, the references' included, so a "
-            "point on a curve, a smallest k or a reference can score higher than its own features "
-            "would. Only the recommendation is refitted on its own features alone."
-        )
-        yield Notice(code="imputed_from_all_features", message=message)
     yield from _small_tests(arms)
     yield from _contained_references(arms, comparisons)
     if recommendation:
         yield from _of_recommendation(arms, recommendation)
         yield from _weak_yardstick(recommendation, references)
         yield from _missingness(recommendation)
+    elif rejected:
+        message = (
+            "The data do not show that any list predicts better than chance, so none is "
+            "recommended. More patients, or other variables, may show one."
+        )
+        yield Notice(code="no_signal", message=message)
     elif arms.publishable:
         message = f"No evaluated set costs {spec.recommend.max_cost:g} or less; raise `max_cost`."
         yield Notice(code="nothing_within_limits", message=message)
@@ -57,13 +59,9 @@ def cautions(
 
 
 def _small_tests(arms: Arms) -> Iterator[Notice]:
-    cohort, outcomes = arms.study.cohort, {}
-    if arms.lone_test is not None:
-        outcomes["test"] = arms.lone_test
-    if cohort.external:
-        outcomes["external"] = cohort.external.classes.labels
-    for name, y in outcomes.items():
-        if has_small_class(y):
+    for tested in filter(None, [arms.reported, arms.external]):
+        name = tested.test
+        if not tested.held_out.folds and any(map(is_small, tested.held_out.outcome.sizes)):
             message = (
                 f"A class has fewer than {SMALLEST_REPORTED_COUNT} {name} rows, so their intervals "
                 "are unreliable. Sensitivity and the like are withheld, as they would count them."
@@ -85,11 +83,13 @@ def _contained_references(arms: Arms, comparisons: list[Comparison]) -> Iterator
 
 
 def _of_recommendation(arms: Arms, recommendation: Recommendation) -> Iterator[Notice]:
-    auc = recommendation.metrics["roc_auc"]
-    low = recommendation.roc_auc_simultaneous_low if recommendation.selection_biased else auc.low
-    if low is not None and low <= 0.5:
-        message = "The data do not show that the recommended features predict better than chance."
-        yield Notice(code="no_signal", message=message)
+    primary = arms.study.scorer.primary
+    if (recommendation.metrics[primary.name].low or 0) <= (primary.chance or 0):
+        message = (
+            "The list predicts in the rows that it was chosen on, but the test rows do not confirm "
+            "it: they are too few, or differ too much."
+        )
+        yield Notice(code="not_confirmed", message=message)
     if recommendation.stability is not None and recommendation.stability < _UNSTABLE:
         message = (
             f"The folds chose different features (stability {recommendation.stability:.2f}), so "
@@ -104,13 +104,6 @@ def _of_recommendation(arms: Arms, recommendation: Recommendation) -> Iterator[N
             "half the folds. The reported score is that of the method, not of this exact list."
         )
         yield Notice(code="served_ranking_differs", message=message)
-    events = arms.study.cohort.classes.sizes.min()
-    if recommendation.selection_biased and events < _FEW_EVENTS and not recommendation.nested:
-        message = (
-            f"With fewer than {_FEW_EVENTS} events, picking the best of many sets can flatter its "
-            "AUC by several points. `validation: {nested: true}` gives a score free of that."
-        )
-        yield Notice(code="selection_bias", message=message)
 
 
 def _weak_yardstick(

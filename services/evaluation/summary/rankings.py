@@ -19,7 +19,7 @@ def served_ranking(arms: Arms, selector: int, frequency_k: int) -> list[RankedFe
     order, frequency = ranking.order, arms.frequency(selector, frequency_k)
     shown = ranking.scores
     if selector in arms.publishable:
-        shown = np.where(np.isin(order, arms.outputs["final/scarce"]), np.nan, shown)
+        shown = np.where(np.isin(order, arms.outputs.filtered.scarce), np.nan, shown)
         rest = np.setdiff1d(rankable(cohort, arms.study.spec), order).tolist()
         order = np.array([*order, *sorted(rest, key=cohort.names.__getitem__)])
         names = [cohort.names[feature] for feature in order.tolist()]

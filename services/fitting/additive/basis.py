@@ -67,7 +67,7 @@ def _columns(training: Training, missing_flags: bool) -> _Columns:
     layout, n_table = training.layout, training.missing.shape[1]
     present = np.flatnonzero(layout.widths[:n_table])
     gaps = np.count_nonzero(training.missing, axis=0)
-    flagged = (gaps > 0) & (gaps < len(training)) & missing_flags
+    flagged = (np.minimum(gaps, len(training) - gaps) >= training.min_count) & missing_flags
     numeric = present[layout.kinds[present] == Kind.NUMERIC]
     curves = fit_curves(training, numeric, flagged[numeric])
     edges = np.zeros((n_table, BINS), np.float32)

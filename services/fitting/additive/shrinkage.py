@@ -22,22 +22,34 @@ _GUESSED_VARIANCE = {
     Term.MISSING: 0.25,
     Term.FLAG: 1.0,
 }
+_MOST_FOR_SELECTION = 4  # or a few strong features among thousands would be flattened
 _MAX_ROWS = 20_000  # the size of effects belongs to the population, so a sample shows it
 
 
 @dataclass(frozen=True)
 class Shrinkage:
     of_terms: Floats  # the penalty on each kind of term, in the model with all features
-    features: Ints  # all of them, ascending
-    model: Anchor  # on those, at penalties near these
+    pool: int  # the number of those features
+    features: Ints  # ascending
+    model: Anchor | None = None  # on `features`, at penalties near these
 
     def penalties(self, basis: Basis, size: int) -> Floats:
-        """For a model of `size` features. Fewer share the same variance, so each is shrunk less."""
-        return np.append(0.0, self.of_terms[basis.terms] * (size / max(1, len(self.features))))
+        """For a model of `size` features, with 0 for the intercept."""
+        return np.append(0.0, self.of_terms[basis.terms] * self.strength(size))
+
+    def strength(self, size: int | Ints) -> Floats:
+        """The multiple of the all-features penalties that suits a list of each size.
+
+        Fewer features share the same variance of risk, which alone would give their share of the
+        features. But the best of many look stronger than they are, so the share's root is taken.
+        """
+        share = np.asarray(size) / self.pool
+        strength: Floats = np.minimum(np.sqrt(share), _MOST_FOR_SELECTION * share)
+        return strength
 
     def start(self, training: Training, features: Ints, missing_flags: bool) -> Anchor | None:
         """A guess at the model on some ascending features, from the model on them all."""
-        if np.array_equal(features, self.features):
+        if self.model is None or np.array_equal(features, self.features):
             return self.model
         curvature = self.model.curvature
         if not (curvature and curvature.whole and np.isin(features, self.features).all()):
@@ -60,9 +72,21 @@ def additive_problem(training: Training, basis: Basis, size: int, device: str) -
     )
 
 
+def shrinkage_settings(training: Training, missing_flags: bool, device: str) -> dict[str, Floats]:
+    """What lets a model of a few chosen features be shrunk as it was among all of them."""
+    found = shrinkage(training, missing_flags, device)
+    return {_key(missing_flags): np.append(found.pool, found.of_terms)}
+
+
+def _key(missing_flags: bool) -> str:
+    return "additive" if missing_flags else "additive without flags"
+
+
 @once_per_fold
 def shrinkage(training: Training, missing_flags: bool, device: str) -> Shrinkage:
     features = np.union1d(training.fixed, training.candidates)
+    if (inherited := training.inherited.get(_key(missing_flags))) is not None:
+        return Shrinkage(inherited[1:], int(inherited[0]), features)
     count = max(1, len(features))
     basis = Basis(training, features, missing_flags)
     sample = slice(_MAX_ROWS)
@@ -73,4 +97,4 @@ def shrinkage(training: Training, missing_flags: bool, device: str) -> Shrinkage
     guesses = np.array([count / _GUESSED_VARIANCE[term] for term in Term])
     problem = Problem(design, loss, np.zeros(design.width))
     penalties, model = estimate_penalties(problem, basis.terms, guesses)
-    return Shrinkage(penalties, features, Anchor(model.coefficients) if sampled else model)
+    return Shrinkage(penalties, count, features, Anchor(model.coefficients) if sampled else model)

@@ -18,6 +18,13 @@ _NESTING = (
 
 
 class Mlp(MlpOptions, Classifier):
+    title = "a multilayer perceptron"
+    meaning = "A neural network"
+    citation = (
+        "Klambauer G, Unterthiner T, Mayr A, Hochreiter S. Self-normalizing neural networks. Proc "
+        "NeurIPS 2017:971-980."
+    )
+    preference = 4
     uses_torch: ClassVar[bool] = True
 
     def check_classes(self, n_classes: int) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT
+from featpick.services.metrics.catalogue import METRICS
 from featpick.services.report import arms, cells
 from featpick.services.report.blocks import Block, Charts, Table, Text
 from featpick.services.report.cells import Cell
@@ -15,7 +16,7 @@ from featpick.services.report.measures import (
 )
 from featpick.services.report.sections.curves import curve_charts, model_title
 from featpick.services.report.wording import counted, listed, percent, reference_in_words
-from featpick.services.results.document import RATES, Metrics, NestedValidation, Results
+from featpick.services.results.document import Metrics, NestedValidation, Results
 from featpick.services.spec.fields import ALL_FEATURES
 
 _MOST_SUBGROUPS = 24
@@ -70,7 +71,7 @@ def _by_class(target: str, by_class: dict[str, Metrics]) -> Table:
 
 def _class_cell(metrics: Metrics, metric: str) -> Cell:
     """Every class has cases, so one without a sensitivity has had its rates withheld."""
-    if metric in RATES and arms.metric(metrics, "sensitivity").mean is None:
+    if METRICS[metric].counts_rows and arms.metric(metrics, "sensitivity").mean is None:
         return cells.WITHHELD
     return cells.estimate(arms.metric(metrics, metric))
 

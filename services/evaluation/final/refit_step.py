@@ -1,0 +1,104 @@
+"""The last kind of step: fit each pick on its own features alone, shrunk, as it would be used."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from featpick.services.evaluation.choice.arms import Arms
+from featpick.services.evaluation.final.explanation import explain
+from featpick.services.evaluation.folds.fold import Fold, Sweep
+from featpick.services.evaluation.folds.ranker import Ranker
+from featpick.services.evaluation.folds.splits import Split
+from featpick.services.evaluation.folds.step_outputs import (
+    FinalFit,
+    Outputs,
+    Pick,
+    Picks,
+    Refit,
+    StepOutput,
+    TestName,
+)
+from featpick.services.evaluation.folds.study import Study
+from featpick.services.metrics.estimates import number
+from featpick.services.metrics.risks import sigmoid
+from featpick.services.metrics.scorer import Predictions
+from featpick.services.numerics.arrays import Ints
+
+
+@dataclass(frozen=True)
+class RefitStep:
+    """Refits only the picks whose classifier is one of `classifiers`."""
+
+    key: str
+    trials: list[int]
+    fits_final: bool  # whether the served model is this step's
+    classifiers: list[int]
+
+    def run(self, study: Study, earlier: Outputs, device: str) -> StepOutput:
+        arms, picks = Arms(study, earlier), earlier.picks
+        refits, final = {}, None
+        if not picks:
+            return StepOutput(key=self.key, device=device)
+        for at in self.trials:
+            trial, pick = study.scheme.trials[at], picks.trials[at]
+            if pick.classifier in self.classifiers:
+                refitter = _Refitter(arms, picks, pick, trial.split, device)
+                refit = refitter.refits()["test"]
+                refits[at] = Refit(**{n: p and p.take(trial.members) for n, p in refit})
+        if self.fits_final and picks.served.classifier in self.classifiers:
+            final = _Refitter(arms, picks, picks.served, study.scheme.final, device).final()
+        return StepOutput(key=self.key, device=device, refits=refits, final=final)
+
+
+class _Refitter:
+    """One pick on one split's training rows."""
+
+    def __init__(self, arms: Arms, picks: Picks, pick: Pick, split: Split, device: str) -> None:
+        self._arms, self._pick, self._split, self._device = arms, pick, split, device
+        self._classifier = arms.study.classifiers[pick.classifier]
+        self._fold, self._features = self._alone(arms.order(split, pick.selector)[: pick.k])
+        self._model = self._fit(self._fold, self._features)
+        self._undoubted = self._ranked_without(picks.doubtful) if picks.doubtful else None
+
+    def refits(self) -> dict[TestName, Refit]:
+        blind: dict[TestName, Predictions] = {}
+        undoubted: dict[TestName, Predictions] = {}
+        if self._classifier.sees_missingness:
+            blind = self._fold.predict_blind_to_gaps(self._model)
+        if self._undoubted is not None:
+            fold, features = self._alone(self._undoubted)
+            undoubted = fold.predict(self._fit(fold, features))
+        return {
+            name: Refit(
+                predictions=own, blind=blind.get(name), without_doubtful=undoubted.get(name)
+            )
+            for name, own in self._fold.predict(self._model).items()
+        }
+
+    def final(self) -> FinalFit:
+        cohort, thresholds = self._arms.study.cohort, self._model.points.thresholds
+        features, equation = explain(self._arms, self._pick, self._fold, self._model)
+        undoubted = [] if self._undoubted is None else self._undoubted.tolist()
+        return FinalFit(
+            threshold=number(sigmoid(thresholds)[0]) if cohort.classes.count == 2 else None,
+            features=features,
+            equation=equation,
+            without_doubtful=[cohort.names[feature] for feature in undoubted],
+            external=self.refits()["external"] if cohort.external else None,
+        )
+
+    def _alone(self, features: Ints) -> tuple[Fold, Ints]:
+        study, outputs = self._arms.study, self._arms.outputs.splits[self._split.key]
+        settings = outputs.classifiers[self._pick.classifier].settings
+        return Fold.of_list(study.cohort, study.spec, self._split, features, settings)
+
+    def _fit(self, fold: Fold, features: Ints) -> Sweep:
+        return fold.fit(self._classifier, features, self._device, self._pick.shrinkage_factor)
+
+    def _ranked_without(self, doubtful: list[int]) -> Ints:
+        """The pick's list had these features been excluded: others may stand in for them."""
+        study, k = self._arms.study, self._pick.k
+        training = Fold.prepare(study.cohort, study.spec, self._split).training
+        others = np.setdiff1d(training.candidates, doubtful)
+        ranker = Ranker(study, replace(training, candidates=others), k, self._device)
+        return ranker.rank(study.spec.selectors[self._pick.selector]).order[:k]

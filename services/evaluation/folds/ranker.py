@@ -1,0 +1,45 @@
+"""Ranking one fold's features."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from featpick.services.evaluation.folds.study import Study
+from featpick.services.preparation.rows import Training
+from featpick.services.selectors.base import Ranking, Request
+from featpick.services.selectors.registry import selector_for
+from featpick.services.spec.fields import Method
+
+
+@dataclass(frozen=True)
+class Ranker:
+    """Runs each selector once on a fold, however many arms and consensuses ask for it."""
+
+    study: Study
+    training: Training
+    depth: int
+    device: str
+    made: dict[tuple[str, str], Ranking] = field(default_factory=dict)
+
+    def rank(self, method: Method) -> Ranking:
+        if not len(self.training.candidates):  # all were filtered out of these few rows
+            return Ranking(order=self.training.candidates, scores=np.zeros(0))
+        selector = selector_for(method)
+        key = (method.name, selector.model_dump_json())
+        if key not in self.made:
+            request = Request(
+                depth=self.depth,
+                references=self.study.lists,
+                measurements=self.study.measurements,
+                device=self.device,
+                rank=self.rank,
+            )
+            self.made[key] = _trimmed(selector.rank(self.training, request), self.depth)
+        return self.made[key]
+
+
+def _trimmed(ranking: Ranking, depth: int) -> Ranking:
+    if ranking.loadings is None:
+        return ranking
+    loadings = np.ascontiguousarray(ranking.loadings[:, :depth], np.float32)
+    return replace(ranking, loadings=loadings)

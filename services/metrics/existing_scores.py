@@ -1,0 +1,49 @@
+"""A score that is already a column, as predictions to which nothing was fitted."""
+
+import numpy as np
+from scipy.special import logit
+
+from featpick.services.metrics.contrasts import Rival
+from featpick.services.metrics.held_out import HeldOutRows
+from featpick.services.metrics.scorer import Predictions
+from featpick.services.results.document import Metrics
+from featpick.services.spec.fields import ExistingScore
+
+_SUREST = 1e-3  # a stated risk of 0 or 1 is read as this far from it
+_OF_ORDER = {"roc_auc", "average_precision"}
+_OF_RISKS = {"brier", "calibration_slope", "calibration_intercept"}
+
+
+def as_rival(held_out: HeldOutRows, name: str, score: ExistingScore) -> Rival:
+    """It calls a row positive at its cut-off and on the worse side of it."""
+    values, sign = held_out.cohort.scores[name], 1 if score.higher_is == "worse" else -1
+    recorded = ~np.isnan(values)
+    calls = sign * values >= sign * (score.cutoff or 0)
+    if score.is_risk:
+        risks = values / (100 if np.nanmax(values) > 1 else 1)
+        risks = np.select([risks == 0, risks == 1], [_SUREST, 1 - _SUREST], risks)
+        ordered = sign * logit(risks)
+    else:
+        ordered = np.unique(sign * values, return_inverse=True)[1] / len(values)
+    everyone = Predictions(
+        scores=ordered.astype(np.float32)[None, None],
+        calls=calls.astype(np.int16)[None],
+        train_accuracy=np.full(1, np.nan),
+    )
+    by_test = [everyone.take(rows) for rows in held_out.tests]
+    return Rival(by_test, recorded, gives_risks=score.is_risk, makes_calls=score.cutoff is not None)
+
+
+def metrics_as_it_stands(held_out: HeldOutRows, rival: Rival) -> Metrics:
+    """On all the tested rows that have it at once, since no fold trained it."""
+    pooled, predictions = held_out.pooled(rival.predictions)
+    shared = pooled.within(rival.rows)
+    if not shared.outcome.effective_size:
+        return {}
+    metrics = shared.metrics(pooled.narrowed(predictions, rival.rows))
+    del metrics["train_accuracy"]
+    return {
+        name: value
+        for name, value in metrics.items()
+        if name in _OF_ORDER or (rival.gives_risks if name in _OF_RISKS else rival.makes_calls)
+    }
