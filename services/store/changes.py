@@ -1,4 +1,4 @@
-"""How each API process learns what other processes have changed."""
+"""How each API process learns that another has changed a key, a ranking or a job."""
 
 import time
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ _STAMP = text("""
 @contextmanager
 def everywhere(database: Database) -> Iterator[Session]:
     """A write that waits for every API process's cache to expire, so none serves the old value."""
-    with database.write() as session:
+    with database.write(frees_space=True) as session:  # a full disk must not stop a revocation
         yield session
     time.sleep(LEASE_SECONDS)
 

@@ -63,7 +63,7 @@ class Database:
         """A transaction that commits unless the block raises. Never open another inside it.
 
         Args:
-            frees_space: It deletes something, so on a full disk it may use the reserve.
+            frees_space: On a full disk, give up the reserve so that this can commit.
         """
         session = Session(self.engine, expire_on_commit=False)
         with self._writer, self._limiting_silence(), session, session.begin():

@@ -1,15 +1,17 @@
 """The API's helper processes, and uploads that are slow, abandoned or cut short by a crash."""
 
 import socket
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 
+import psutil
 import pytest
 
 from featpick.api.file_jobs import process_pool
 from featpick.api.http import uploads
 from featpick.services.common.processes import ChildProcess, Limits, ProcessError, StartError
 from tests.api.harness import cohort, csv, ok, problem, running_api
-from tests.servers import ADMIN_KEY, Serve, wait_for
+from tests.servers import ADMIN_KEY, Serve, is_running, wait_for
 
 # Stands in for `file_work`. A file's first word says how reading it goes.
 WORK = """
@@ -61,6 +63,25 @@ def uploading(url, body, length=None, key=ADMIN_KEY):
     with socket.create_connection(("127.0.0.1", int(url.rpartition(":")[2])), 60) as connection:
         connection.sendall(head.encode() + body)
         yield connection
+
+
+def test_slow_uploads_hold_up_nobody_else_and_end_when_their_caller_leaves(api_with, tmp_path):
+    (marks := tmp_path / "reading").mkdir()
+    slow = f"slow {marks}\n".encode()
+    with api_with() as api, ThreadPoolExecutor() as pool:
+        first, second = (api.new_key("admin")["key"] for _ in range(2))
+        with ExitStack() as callers:
+            for _ in range(3):
+                callers.enter_context(uploading(api.url, slow, key=first))
+            wait_for(lambda: len(list(marks.iterdir())) >= 2)
+            dataset = pool.submit(api.upload).result(100)
+            callers.enter_context(uploading(api.url, slow, key=second))
+            wait_for(lambda: len(list(marks.iterdir())) == 3)
+            pool.submit(api.submit, dataset).result(100)
+            readers = [psutil.Process(int(mark.name)) for mark in marks.iterdir()]
+        wait_for(lambda: not any(map(is_running, readers)))
+        wait_for(lambda: not any(api.service.blobs.scratch_dir.iterdir()))
+        assert [one["id"] for one in api.every_item("/datasets")] == [dataset]
 
 
 @pytest.mark.parametrize(

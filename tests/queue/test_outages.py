@@ -1,16 +1,19 @@
 """A database that is frozen or behind a pooler, and a disk that is full."""
 
+import shutil
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 
 import psycopg
 import pytest
 from sqlalchemy import func, select
 
+from featpick.services.store import disk
 from featpick.services.store.database import UNAVAILABLE, Database
 from featpick.services.store.settings import Settings
 from tests.api.harness import ok, problem, running_api
-from tests.queue.stack import LONGER, Stack, numbers, paused
+from tests.queue.stack import LONGER, SMALL, Stack, numbers, paused
 from tests.servers import PgBouncer, Postgres, wait_for
 
 
@@ -64,3 +67,41 @@ def test_jobs_run_through_pgbouncer_and_leave_nothing_in_its_sessions(
                 assert session.scalar(select(setting)) == "20s"
         with psycopg.connect(url) as other:
             assert other.execute("SHOW idle_in_transaction_session_timeout").fetchone() == ("0",)
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    (folder := tmp_path / "disk").mkdir()
+    command = ["mount", "-t", "tmpfs", "-o", "size=48m", "tmpfs", folder]
+    if not shutil.which("mount") or subprocess.run(command, capture_output=True).returncode:
+        pytest.skip("this user may not mount a small disk")
+    yield folder
+    subprocess.run(["umount", "--lazy", folder], check=True)
+
+
+def fill(folder):
+    with (folder / "filler").open("ab", buffering=0) as file, suppress(OSError):
+        while True:
+            file.write(bytes(4096))
+
+
+def test_on_a_full_disk_the_service_is_not_ready_and_can_still_delete(small_disk, cohort_file):
+    home, table = small_disk / "home", cohort_file.read_bytes()
+    with Stack(home, distributed=False) as stack:
+        client, dataset = stack.client, stack.upload(cohort_file)
+        stack.results(job := stack.submit(dataset, SMALL))
+        wait_for((home / ".reserve").exists)
+        too_much = bytes(shutil.disk_usage(home).free - disk.MIN_FREE_BYTES // 2)
+        problem(client.post("/datasets", content=too_much), 507)
+        ok(client.get("/ready"))
+
+        fill(small_disk)
+        assert "disk is full" in problem(client.get("/ready"), 503)
+        problem(client.post("/datasets", content=table), 507)
+        assert client.delete(f"/experiments/{job}").status_code == 204
+        assert client.delete(f"/datasets/{dataset}").status_code == 204
+        assert not (home / "datasets" / dataset).exists()
+
+        (small_disk / "filler").unlink()
+        ok(client.get("/ready"))
+        stack.upload(cohort_file)
