@@ -27,6 +27,7 @@ from tests.queue.stack import SMALL, Stack, numbers, paused, write_cohort
 from tests.servers import wait_for
 
 LEASE_SECONDS = 3
+JOBS_PER_FAULT = 4
 SPECS = [
     SMALL,
     SMALL | {"selectors": ["forward", "rfe"], "classifiers": ["logistic"]},
@@ -67,7 +68,20 @@ def crash_postgres(stack, _dice):
     stack.postgres.start()
 
 
-FAULTS = [kill_compute, kill_worker, pause_worker, kill_api, wipe_redis, crash_postgres]
+def freeze_postgres(stack, _dice):
+    with paused(stack.postgres.processes()):
+        time.sleep(2 * LEASE_SECONDS)
+
+
+FAULTS = [
+    kill_compute,
+    kill_worker,
+    pause_worker,
+    kill_api,
+    wipe_redis,
+    crash_postgres,
+    freeze_postgres,
+]
 
 
 def insist(stack, method, path, **request):
@@ -81,27 +95,32 @@ def insist(stack, method, path, **request):
     return wait_for(attempt, seconds=600, interval=0.2)[0]
 
 
-def submit_and_wait(stack, specs):
-    jobs = [
-        insist(stack, "POST", "/experiments", json=spec, headers={"Idempotency-Key": str(n)})["id"]
-        for n, spec in enumerate(specs)
-    ]
-    for job in jobs:
-        wait_for(
-            lambda job=job: insist(stack, "GET", f"/experiments/{job}?wait=5")["finished_at"], 3600
-        )
-    return jobs
+def submit_amid_faults(stack, specs, dice):
+    """Submit a few jobs at a time, and break something while each few are at work.
+
+    Faults come in shuffled rounds, so that every kind is met.
+    """
+
+    def submit(n):
+        key = {"Idempotency-Key": str(n)}
+        return insist(stack, "POST", "/experiments", json=specs[n], headers=key)["id"]
+
+    submissions, faults, round_ = [], Counter(), []
+    with ThreadPoolExecutor(1) as caller:
+        for first in range(0, len(specs), JOBS_PER_FAULT):
+            batch = [caller.submit(submit, n) for n in range(len(specs))[first:][:JOBS_PER_FAULT]]
+            submissions += batch
+            job = batch[0].result()
+            wait_for(lambda job=job: insist(stack, "GET", f"/experiments/{job}")["started_at"], 600)
+            time.sleep(dice.uniform(0, 0.3))
+            round_ = round_ or dice.sample(FAULTS, len(FAULTS))
+            (fault := round_.pop())(stack, dice)
+            faults[fault.__name__] += 1
+    return [submission.result() for submission in submissions], faults
 
 
-def disturb(stack, dice, until):
-    """Faults come in shuffled rounds, so that every kind is met."""
-    faults, round_ = Counter(), []
-    while not until.done():
-        round_ = round_ or dice.sample(FAULTS, len(FAULTS))
-        time.sleep(dice.uniform(1, 5))
-        (fault := round_.pop())(stack, dice)
-        faults[fault.__name__] += 1
-    return faults
+def wait_until_ended(stack, job):
+    wait_for(lambda: insist(stack, "GET", f"/experiments/{job}?wait=5")["finished_at"], 3600)
 
 
 def tally(stack, jobs, expected):
@@ -121,6 +140,7 @@ def tally(stack, jobs, expected):
             "tasks recorded twice": completions - count(Task, Task.state == "done"),
             "ranking rows too many or few": count(ResultFeature) - ranked,
             "step outputs left": count(StepOutput),
+            "partial files left": len(list(stack.settings["home"].glob("datasets/.scratch/*"))),
         }
     return work, errors
 
@@ -145,11 +165,11 @@ def soak(folder, n_jobs, dice):
         names = {file: [stack.upload(file), f"file:exports/{file.name}"] for file in files}
         specs = [cases[n][1] | {"dataset": dice.choice(names[cases[n][0]])} for n in chosen]
         started = time.monotonic()
-        with ThreadPoolExecutor(1) as pool:
-            caller = pool.submit(submit_and_wait, stack, specs)
-            faults = disturb(stack, dice, until=caller)
+        jobs, faults = submit_amid_faults(stack, specs, dice)
+        for job in jobs:
+            wait_until_ended(stack, job)
         seconds = round(time.monotonic() - started)
-        work, errors = tally(stack, caller.result(), [truths[n] for n in chosen])
+        work, errors = tally(stack, jobs, [truths[n] for n in chosen])
     return {"jobs": n_jobs, "seconds": seconds, **work, **faults}, errors
 
 
