@@ -45,14 +45,14 @@ class Service:
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         self.sandbox.warm_up()
-        chores = [
+        loops = [
             asyncio.create_task(self.audit.keep_flushing()),
             asyncio.create_task(self.waiting_room.keep_watching()),
         ]
         try:
             yield
         finally:
-            for chore in chores:
-                chore.cancel()
+            for loop in loops:
+                loop.cancel()
             self.sandbox.close()
             await self.audit.flush()

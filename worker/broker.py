@@ -36,8 +36,8 @@ def celery_app(broker_url: str) -> Any:
     return app
 
 
-class BrokerDoorbell:
-    """Tops a queue's messages up to the number wanted, so that a backlog never multiplies them."""
+class BrokerWaker:
+    """Sends messages until a queue holds the number wanted, so a backlog never multiplies them."""
 
     def __init__(self, broker_url: str) -> None:
         self._app = celery_app(broker_url)

@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 
 class PoolProcess:
-    """Made before the pool forks; each of its processes then opens its own copy."""
+    """Celery's hooks for a pool process. It is made before the fork, and opened after it."""
 
     def __init__(self, settings: Settings, broker_url: str, queue: Queue) -> None:
         self._settings, self._broker_url, self._queue = settings, broker_url, queue

@@ -33,7 +33,7 @@ class Fault:
     """Why an attempt gave no value."""
 
     failure: Failure
-    may_pass: bool = False  # another attempt could succeed
+    retryable: bool = False  # another attempt could succeed
     places: list[str] = field(default_factory=list)
 
     @classmethod

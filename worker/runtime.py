@@ -10,8 +10,8 @@ from featpick.services.store.database import UNAVAILABLE, Database
 from featpick.services.store.settings import Settings
 from featpick.services.store.tables.jobs import Queue
 from featpick.worker import capacity
-from featpick.worker.chore import Chore
-from featpick.worker.reconciler import Doorbell, Reconciler
+from featpick.worker.background_loop import BackgroundLoop
+from featpick.worker.reconciler import Reconciler, WakeWorkers
 from featpick.worker.supervisor import Supervisor
 
 Notify = Callable[[], None]
@@ -25,7 +25,7 @@ def serving(settings: Settings, database: Database) -> Iterator[Notify]:
     """What `featpick serve` runs: the reconciler and, with no broker, the workers too."""
     url = settings.broker_url
     with (
-        Chore("reserve", lambda: disk.keep_reserve(database.folder), _SWEEP_SECONDS),
+        BackgroundLoop("reserve", lambda: disk.keep_reserve(database.folder), _SWEEP_SECONDS),
         brokered(settings, database, url) if url else _embedded(settings, database) as notify,
     ):
         yield notify
@@ -33,11 +33,12 @@ def serving(settings: Settings, database: Database) -> Iterator[Notify]:
 
 @contextmanager
 def brokered(settings: Settings, database: Database, broker_url: str) -> Iterator[Notify]:
-    from featpick.worker.broker import BrokerDoorbell  # Celery is slow to import
+    """A reconciler that wakes workers through Celery's broker."""
+    from featpick.worker.broker import BrokerWaker  # Celery is slow to import
 
     with (
-        closing(BrokerDoorbell(broker_url)) as doorbell,
-        _reconciling(settings, database, doorbell) as notify,
+        closing(BrokerWaker(broker_url)) as wake,
+        _reconciling(settings, database, wake) as notify,
     ):
         yield notify
 
@@ -46,13 +47,13 @@ def brokered(settings: Settings, database: Database, broker_url: str) -> Iterato
 def supervising(
     settings: Settings, database: Database, queue: Queue, notify: Notify, stopping: c_bool
 ) -> Iterator[Supervisor]:
-    """A supervisor that is listed among the live workers."""
+    """A supervisor, with the threads that keep it listed as alive and free its memory."""
     with closing(Supervisor(settings, database, queue, notify, stopping)) as supervisor:
         with suppress(*UNAVAILABLE):
             supervisor.announce()  # before anyone is told that this worker is ready
         with (
-            Chore("announce", supervisor.announce, settings.lease_seconds / 4),
-            Chore("tidy", supervisor.tidy, settings.lease_seconds / 4),
+            BackgroundLoop("announce", supervisor.announce, settings.lease_seconds / 4),
+            BackgroundLoop("drop data", supervisor.drop_unused_data, settings.lease_seconds / 4),
         ):
             yield supervisor
 
@@ -62,20 +63,22 @@ def _embedded(settings: Settings, database: Database) -> Iterator[Notify]:
     queues: Sequence[Queue] = ["cpu"] * capacity.cpu_workers(settings)
     if capacity.gpu_fault(settings) is None:
         queues = [*queues, "gpu"]
-    drains: dict[Queue, list[Chore]] = {"cpu": [], "gpu": []}
+    drains: dict[Queue, list[BackgroundLoop]] = {"cpu": [], "gpu": []}
 
-    def doorbell(queue: Queue, _wanted: int) -> None:
+    def wake(queue: Queue, _wanted: int) -> None:
         for drain in drains[queue]:
             drain.wake()
 
     stopping = c_bool(False)
     with ExitStack() as stack:
-        notify = stack.enter_context(_reconciling(settings, database, doorbell))
+        notify = stack.enter_context(_reconciling(settings, database, wake))
         for queue in queues:
             supervisor = stack.enter_context(
                 supervising(settings, database, queue, notify, stopping)
             )
-            drains[queue].append(stack.enter_context(Chore("drain", supervisor.drain, None)))
+            drains[queue].append(
+                stack.enter_context(BackgroundLoop("drain", supervisor.drain, None))
+            )
         try:
             yield notify
         finally:
@@ -83,17 +86,17 @@ def _embedded(settings: Settings, database: Database) -> Iterator[Notify]:
 
 
 @contextmanager
-def _reconciling(settings: Settings, database: Database, doorbell: Doorbell) -> Iterator[Notify]:
-    reconciler, blobs = Reconciler(settings, database, doorbell), open_blob_store(settings)
+def _reconciling(settings: Settings, database: Database, wake: WakeWorkers) -> Iterator[Notify]:
+    reconciler, blobs = Reconciler(settings, database, wake), open_blob_store(settings)
 
     def forget_dead_workers() -> None:
         with database.write() as session:
             workers.forget_dead(session)
 
     with (
-        Chore("sweep", blobs.sweep, _SWEEP_SECONDS),
-        Chore("forget dead workers", forget_dead_workers, _SWEEP_SECONDS),
-        Chore("rescue", reconciler.rescue, settings.heartbeat_seconds),
-        Chore("ring", reconciler.ring, settings.heartbeat_seconds) as ring,
+        BackgroundLoop("sweep", blobs.sweep, _SWEEP_SECONDS),
+        BackgroundLoop("forget dead workers", forget_dead_workers, _SWEEP_SECONDS),
+        BackgroundLoop("rescue", reconciler.rescue, settings.heartbeat_seconds),
+        BackgroundLoop("wake", reconciler.wake_workers, settings.heartbeat_seconds) as waking,
     ):
-        yield ring.wake
+        yield waking.wake

@@ -87,7 +87,7 @@ class Supervisor:
         with self._database.write() as session:
             workers.announce(session, self.id, self.queue, self._settings.lease, stopped=stopped)
 
-    def tidy(self) -> None:
+    def drop_unused_data(self) -> None:
         """Drop from memory the data of an experiment that is over, deleted or long idle."""
         if not self._busy.acquire(blocking=False):
             return
@@ -178,7 +178,7 @@ class Supervisor:
         failure, cap = fault.failure, self._settings.max_crashes
         if failure == tasks.GPU_FULL:
             self._persist(lambda session: tasks.wait_for_gpu(session, claim, _GPU_PAUSE, cap))
-        elif fault.may_pass:
+        elif fault.retryable:
             self._persist(lambda session: tasks.crash(session, claim, failure.message, cap))
         else:
             self._persist(lambda session: tasks.fail(session, claim, failure))

@@ -83,10 +83,10 @@ class WarmProcess:
         try:
             reply: Done | Fault = self._process.call(method, *arguments, check=check)
         except StartError as error:
-            return Fault(Failure("crashed", str(error)), may_pass=True)
+            return Fault(Failure("crashed", str(error)), retryable=True)
         except ProcessError as error:
             if error.code == "crashed":
-                return Fault(Failure("crashed", str(error)), may_pass=True)
+                return Fault(Failure("crashed", str(error)), retryable=True)
             return Fault(Failure(error.code, f"a task was stopped: {error}"))
         return reply
 

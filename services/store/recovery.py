@@ -1,4 +1,4 @@
-"""Finding the tasks that a dead worker left, and moving them on."""
+"""Finding the tasks of workers that have died, and queueing them again."""
 
 from collections.abc import Sequence
 
@@ -18,7 +18,7 @@ _NO_GPU = Failure(
 )
 
 
-def stranded(session: Session) -> Sequence[str]:
+def experiments_to_rescue(session: Session) -> Sequence[str]:
     """The ids of experiments with a lapsed lease, or with GPU tasks and no GPU worker."""
     lost = _lapsed(session) if workers.gpu_alive(session) else _lapsed(session) | AWAITS_GPU
     return session.scalars(select(Task.experiment_id).where(lost).distinct()).all()

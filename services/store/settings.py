@@ -13,7 +13,7 @@ from featpick.services.store.source_settings import SourceSettings
 
 class Settings(SourceSettings):
     database_url: str | None = Field(None, repr=False)  # by default, SQLite in `home`
-    database_seconds: PositiveFloat = 60  # for how long Postgres may stay silent
+    database_seconds: PositiveFloat = 60  # how long Postgres may stay silent
     broker_url: str | None = Field(None, repr=False)  # without one, `serve` runs the jobs
     admin_key: SecretStr | None = None  # by default, made at first start and kept in `home`
     log_level: Level = "INFO"

@@ -71,7 +71,7 @@ def backlog(session: Session) -> dict[Queue, Backlog]:
 
 
 def next_experiment(session: Session, queue: Queue, prefer: str | None = None) -> str | None:
-    """Whose turn it is: the experiment with the fewest workers, then the longest wait."""
+    """The id of the experiment to serve: `prefer`, else by fewest workers, then longest wait."""
     other = aliased(Task)
     running = select(func.count()).where(
         other.experiment_id == ExperimentRow.id, other.state == "running"
@@ -186,7 +186,7 @@ def fail(session: Session, claim: Claim, failure: Failure) -> None:
 
 
 def release(session: Session, claim: Claim) -> None:
-    """Hand the task back, through no fault of its own."""
+    """Make the task ready again without counting a crash, as at a graceful shutdown."""
     _, task = _hold(session, claim)
     task.state, task.ready_at = "ready", now(session)
 
@@ -217,7 +217,7 @@ def move_to_cpu(session: Session, experiment: ExperimentRow) -> None:
 def count_crash(
     session: Session, experiment: ExperimentRow, task: Task, cause: str, max_crashes: int
 ) -> None:
-    """Try again, at once and then ever later, until the task has used up its chances."""
+    """Retry the task after a growing pause, or fail its experiment at `max_crashes`."""
     task.crashes += 1
     if task.crashes < max_crashes:
         pause = timedelta(seconds=min(2 * (task.crashes - 1), 60))
@@ -230,7 +230,7 @@ def count_crash(
 
 
 def fence(claim: Claim) -> ColumnElement[bool]:
-    """True of the task's row only while this attempt is the one that counts."""
+    """A condition that matches the task's row only while `claim` is its latest attempt."""
     return and_(
         Task.experiment_id == claim.experiment_id,
         Task.position == claim.position,

@@ -39,7 +39,7 @@ def gpu_alive(session: Session) -> bool:
 
 
 def gpu_expected(session: Session) -> bool:
-    """Whether one is alive, or stopped so lately that it may be restarting."""
+    """Whether a GPU worker is alive, or stopped so lately that it may be restarting."""
     recent = select(Worker).where(Worker.queue == "gpu", Worker.lease_until > now(session))
     return bool(session.scalar(select(recent.exists())))
 

@@ -186,7 +186,7 @@ def test_a_backlog_does_not_multiply_messages(distributed):
     with distributed.mid_job(job):
         time.sleep(LEASE)
         assert len(distributed.tasks(job, state="ready")) > 10
-        assert distributed.redis.client.llen("cpu") <= 6  # two workers, three that may ring at once
+        assert distributed.redis.client.llen("cpu") <= 6  # 2 workers, 3 senders
     distributed.results(job)
 
 

@@ -57,7 +57,7 @@ class Queue:
         return self.do(tasks.claim, experiment_id, queue, "worker", lease)
 
     def rescue(self, max_crashes=3):
-        for experiment_id in self.do(recovery.stranded):
+        for experiment_id in self.do(recovery.experiments_to_rescue):
             self.do(recovery.rescue, experiment_id, max_crashes)
 
     def get(self, experiment_id):

@@ -117,7 +117,7 @@ def test_downloads_that_keep_breaking_off_are_worth_another_try(store_on, tmp_pa
     with pytest.raises(OSError, match="RetriesExceededError") as caught:
         store_on(break_off).local_path("abc")
     fault = Fault.of(caught.value)
-    assert (fault.may_pass, fault.failure.code) == (True, "crashed")
+    assert (fault.retryable, fault.failure.code) == (True, "crashed")
     assert "S3" in fault.failure.message
     assert files_under(tmp_path / "home") == []
 

@@ -8,7 +8,7 @@ from typing import Self
 log = logging.getLogger(__name__)
 
 
-class Chore:
+class BackgroundLoop:
     """Inside a `with` block, calls `action` at once, then every `seconds` and whenever woken."""
 
     def __init__(self, name: str, action: Callable[[], None], seconds: float | None) -> None:
@@ -36,11 +36,11 @@ class Chore:
                 self._action()
             except Exception:
                 if not is_failing:  # one line for each outage
-                    log.exception("chore failing", extra={"chore": self._name})
+                    log.exception("background work failing", extra={"work": self._name})
                 is_failing = True
             else:
                 if is_failing:
-                    log.info("chore working again", extra={"chore": self._name})
+                    log.info("background work recovered", extra={"work": self._name})
                 is_failing = False
             self._woken.wait(self._seconds)
             self._woken.clear()
