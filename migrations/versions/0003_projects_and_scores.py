@@ -17,6 +17,7 @@ revision = "0003"
 down_revision = "0002"
 
 MOMENT = sa.DateTime(timezone=True)
+OLD_BASIS = "CASE WHEN selector IS NULL THEN 'fixed_list' ELSE 'one_of_many' END"
 
 
 def upgrade() -> None:
@@ -92,23 +93,26 @@ def _create_rankings() -> None:
 def _extend_results() -> None:
     _add_columns("results", metric=sa.Text, score=sa.Double, basis=sa.Text, summary=sa.JSON)
     _add_columns("result_metrics", basis=sa.Text)
+    op.execute(f"UPDATE result_metrics SET basis = {OLD_BASIS}")
     for key, document in _documents("results", "experiment_id"):
-        summary = _summary(document["recommendation"])
+        summary = _summary(document)
         score = summary["score"] and summary["score"]["mean"]
         changed = {"metric": "roc_auc", "score": score, "basis": summary["basis"]}
         _update("results", key, changed | {"summary": json.dumps(summary)})
 
 
-def _summary(chosen: dict[str, Any] | None) -> dict[str, Any]:
+def _summary(document: dict[str, Any]) -> dict[str, Any]:
     """What lists show of a recommendation that 0.1.0 made."""
-    chosen = chosen or {}
+    chosen = document["recommendation"] or {}
+    unflattered = "later_rows" if document["validation"]["scheme"] == "time" else "nested"
+    basis = "one_of_many" if chosen.get("selection_biased") else unflattered
     return {
         "k": chosen.get("k"),
         "inputs_required": chosen.get("inputs_required"),
         "always_include": chosen.get("always_include", []),
         "metric": "roc_auc",
         "score": chosen["metrics"]["roc_auc"] if chosen else None,
-        "basis": None,
+        "basis": basis if chosen else None,
         "contrasts": chosen.get("contrasts", []),
     }
 
@@ -120,7 +124,7 @@ def _extend_versions() -> None:
     _add_columns(table, published_by_id=sa.Text, idempotency_key=sa.Text, request_hash=sa.Text)
     op.create_index(f"ix_{table}_experiment", table, ["experiment"])
     with _updates_allowed(table):
-        op.execute(f"UPDATE {table} SET metric = 'roc_auc', score = roc_auc")
+        op.execute(f"UPDATE {table} SET metric = 'roc_auc', score = roc_auc, basis = {OLD_BASIS}")
         for key, document in _documents(table, "name", "version"):
             origin = document["provenance"]
             changed = {name: origin[name] for name in ("experiment", "published_by_id")}

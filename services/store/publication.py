@@ -10,12 +10,15 @@ from featpick.services.common.errors import ConflictError, InputError, suggestio
 from featpick.services.common.notices import Notice
 from featpick.services.common.records import Record
 from featpick.services.results.document import (
+    Basis,
     Comparison,
+    Contrast,
     DatasetSummary,
     Evaluation,
     Metrics,
     Performance,
     RankedFeature,
+    Recommendation,
     Reference,
     Results,
     ValidationSummary,
@@ -94,9 +97,12 @@ class Evidence(Record):
 
     status: Literal["internally_validated", "externally_validated"]
     primary_metric: str = "roc_auc"
-    basis: str | None = Field(None, description="How `metrics` were estimated.")
+    basis: Basis | None = Field(
+        None, description="How it was scored. Absent if 0.1.0 published it."
+    )
     metrics: Metrics
     external: Metrics | None
+    contrasts: list[Contrast] = Field([], description="The recommendation against each reference.")
     recommended: bool
     recommended_k: int | None
     selection_biased: bool
@@ -212,12 +218,26 @@ def _classifier(request: Publication, results: Results) -> str:
 
 
 def _reference(request: Publication, results: Results) -> Reference:
-    lists = [reference for reference in results.references if reference.features is not None]
+    lists = [
+        reference for reference in results.references if reference.features and not reference.column
+    ]
     name = require_among(
         "reference list", str(request.reference), [listed.name for listed in lists]
     )
     classifier = _classifier(request, results)
     return next(each for each in lists if (each.name, each.classifier) == (name, classifier))
+
+
+def quoted(results: Results) -> list[Evaluation]:
+    """Every evaluated set, with the recommendation in place of its own flattered point."""
+    chosen = results.recommendation
+    if chosen is None:
+        return results.evaluations
+    own = chosen.selector, chosen.classifier, chosen.k
+    return [
+        chosen if (arm.selector, arm.classifier, arm.k) == own else arm
+        for arm in results.evaluations
+    ]
 
 
 def _evaluation(request: Publication, results: Results) -> Evaluation:
@@ -232,7 +252,7 @@ def _evaluation(request: Publication, results: Results) -> Evaluation:
             "cannot be published. `pca_loadings` ranks the columns themselves."
         )
     wanted = selector, _classifier(request, results)
-    by_k = {arm.k: arm for arm in results.evaluations if (arm.selector, arm.classifier) == wanted}
+    by_k = {arm.k: arm for arm in quoted(results) if (arm.selector, arm.classifier) == wanted}
     k = request.k or (recommended.k if recommended else None)
     if k is None:
         raise _nothing_recommended(results)
@@ -278,13 +298,14 @@ def _evidence(arm: Performance, results: Results, acknowledged: list[str]) -> Ev
     best = results.recommendation
     return Evidence(
         status="externally_validated" if arm.external else "internally_validated",
+        primary_metric=results.primary_metric,
+        basis=arm.basis,
         metrics=arm.metrics,
         external=arm.external,
-        recommended=bool(
-            best and selected and (best.selector, best.classifier, best.k) == (*methods, selected.k)
-        ),
+        recommended=arm is best,
         recommended_k=best.k if best else None,
-        selection_biased=bool(best and selected and best.selection_biased),
+        contrasts=arm.contrasts if isinstance(arm, Recommendation) else [],
+        selection_biased=arm.basis == "one_of_many",
         stability=selected.stability if selected else None,
         score_type=selector.score_type if selector else None,
         frequency_k=selector.frequency_k if selector else None,
@@ -295,7 +316,9 @@ def _evidence(arm: Performance, results: Results, acknowledged: list[str]) -> Ev
             (each for each in results.comparisons if (each.selector, each.classifier) == methods),
             None,
         ),
-        references=[each for each in results.references if each.classifier == arm.classifier],
+        references=[
+            each for each in results.references if each.column or each.classifier == arm.classifier
+        ],
         dataset=results.dataset,
         validation=results.validation,
         warnings=results.warnings,

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from featpick.services.common.notices import Notice
 from featpick.services.common.records import Record
-from featpick.services.results.document import Estimate
+from featpick.services.results.document import Basis, Estimate
 from featpick.services.store.publication import DescribedFeature
 from featpick.services.store.withholding import rule_in_words
 
@@ -27,7 +27,7 @@ class Side(Record):
     k: int
     metric: str
     score: Estimate
-    basis: str | None
+    basis: Basis
     roc_auc: Estimate | None
     rows: int
     row_filter: list[str] = Field(description="The spec's `rows`, in words.")
@@ -102,8 +102,7 @@ def _unlike(before: Document, after: Document) -> Iterator[str]:
     if old.metric != new.metric:
         yield f"Their scores are different metrics: {old.metric} and {new.metric}."
     if old.basis != new.basis:
-        bases = " and ".join(side.basis or "not recorded" for side in (old, new))
-        yield f"Their scores were estimated on different bases: {bases}."
+        yield f"Their scores were estimated on different bases: {old.basis} and {new.basis}."
 
 
 def _experiment(ranking: Document) -> str:
@@ -119,11 +118,12 @@ def _meanings(ranking: Document) -> dict[str, object]:
 
 def _side(ranking: Document) -> Side:
     evidence, origin = ranking["evidence"], ranking["provenance"]
+    # 0.1.0 named no metric or basis: it published the AUC of a list or of a point of the curves.
     metric = evidence.get("primary_metric", "roc_auc")
     derived = {
         "metric": metric,
         "score": evidence["metrics"][metric],
-        "basis": evidence.get("basis"),
+        "basis": evidence.get("basis") or ("one_of_many" if ranking["selector"] else "fixed_list"),
         "roc_auc": evidence["metrics"].get("roc_auc"),
         "rows": evidence["dataset"]["rows"],
         "row_filter": [rule_in_words(rule) for rule in origin["spec"]["rows"]],

@@ -13,6 +13,7 @@ from featpick.services.results.document import Performance, Results
 from featpick.services.spec.fields import Spec
 from featpick.services.store import experiments
 from featpick.services.store.dictionary import captions
+from featpick.services.store.publication import quoted
 from featpick.services.store.summary import Summary
 from featpick.services.store.tables.jobs import ExperimentRow
 from featpick.services.store.tables.results import Result, ResultFeature, ResultMetric
@@ -31,6 +32,7 @@ class ResultRows:
     @classmethod
     def of(cls, results: Results) -> Self:
         chosen, summary = results.recommendation, Summary.of(results)
+        roc_auc = chosen.metrics.get("roc_auc") if chosen else None
         result = {
             "target": results.spec.target,
             "dataset_sha256": results.dataset.sha256,
@@ -39,7 +41,7 @@ class ResultRows:
             "selector": chosen and chosen.selector,
             "classifier": chosen and chosen.classifier,
             "k": chosen and chosen.k,
-            "roc_auc": chosen and chosen.metrics["roc_auc"].mean,
+            "roc_auc": roc_auc.mean if roc_auc else None,
             "metric": summary.metric,
             "score": summary.score and summary.score.mean,
             "basis": summary.basis,
@@ -56,7 +58,7 @@ class ResultRows:
 
 
 def _metric_rows(results: Results) -> Iterator[Row]:
-    for arm in results.evaluations:
+    for arm in quoted(results):
         yield from _estimates(arm, {"selector": arm.selector, "k": arm.k, "reference": None})
     for reference in results.references:
         yield from _estimates(reference, {"selector": None, "k": None, "reference": reference.name})
@@ -66,7 +68,7 @@ def _estimates(model: Performance, identity: Row) -> Iterator[Row]:
     for validation, metrics in (("internal", model.metrics), ("external", model.external or {})):
         for metric, estimate in metrics.items():
             where = {"classifier": model.classifier, "validation": validation, "metric": metric}
-            yield identity | where | estimate.model_dump()
+            yield identity | where | {"basis": model.basis} | estimate.model_dump()
 
 
 def save(session: Session, experiment_id: str, rows: ResultRows) -> None:

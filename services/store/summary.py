@@ -5,7 +5,7 @@ from typing import Self
 from pydantic import computed_field
 
 from featpick.services.common.records import Record
-from featpick.services.results.document import Contrast, Estimate, Results
+from featpick.services.results.document import Basis, Contrast, Estimate, Results
 from featpick.services.spec.fields import ALL_FEATURES
 
 
@@ -17,7 +17,7 @@ class Summary(Record):
     always_include: list[str]
     metric: str
     score: Estimate | None
-    basis: str | None
+    basis: Basis | None
     contrasts: list[Contrast]
 
     @classmethod
@@ -36,10 +36,13 @@ class Summary(Record):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def verdict(self) -> str:
-        """How it compares with the clinicians' lists or, without any, with all features."""
+        """How it compares with the clinicians' lists or, without any, with all features.
+
+        Where there are external data, they decide.
+        """
         if self.k is None:
             return "Nothing is recommended."
-        held = {contrast.reference: contrast.confirmed for contrast in self.contrasts}
+        held = {each.reference: (each.external or each).confirmed for each in self.contrasts}
         matches_all = held.pop(ALL_FEATURES, False)
         if not held:
             return f"{'As' if matches_all else 'Not shown to be as'} good as all features."

@@ -159,7 +159,7 @@ def test_overrides_are_kept_with_an_upload_and_used_by_its_experiments(api):
     read = {"separator": "|", "encoding": "cp1250", "decimal": ","}
     dataset = ok(api.admin.post("/datasets", params=read, content=content), 201)
     assert (dataset["read"], columns_of(dataset)["močovina"]["type"]) == (read, "numeric")
-    experiment = api.submit(dataset["id"], read={"header_row": 1})
+    experiment = api.submit(dataset["id"], trusted=["močovina"], read={"header_row": 1})
     assert ok(api.admin.get(f"/experiments/{experiment}"))["spec"]["read"] == read | {
         "header_row": 1
     }

@@ -9,6 +9,7 @@ from sqlalchemy import text
 from featpick.services.common.errors import InputError
 from featpick.services.common.notices import Notice
 from featpick.services.evaluation.running.local import run_experiment
+from featpick.services.results.document import Estimate, PairedDifference
 from featpick.services.spec.fields import Cell, Spec, validated
 from featpick.services.store.withholding import WITHHELD, without_cell_values
 from tests.api.harness import SPEC, cohort, ok, problem, unique_name
@@ -198,3 +199,47 @@ def test_each_field_of_the_spec_that_takes_cells_has_been_decided_on():
     }
     the_outcome = {".positive", ".classes", ".competing"}
     assert fields_of_cells(Spec) - the_outcome == withheld
+
+
+def test_every_output_quotes_the_one_score_and_any_other_set_names_its_basis(api, found, name):
+    honest = Estimate(mean=0.611, low=0.55, high=0.67)
+    best = found.recommendation
+    outside = PairedDifference(difference=Estimate(mean=-0.002), confirmed=False)
+    contrasts = [
+        each.model_copy(update={"confirmed": True, "external": outside}) for each in best.contrasts
+    ]
+    assessed = {"metrics": best.metrics | {"roc_auc": honest}, "contrasts": contrasts}
+    found = found.model_copy(update={"recommendation": best.model_copy(update=assessed)})
+    experiment = api.finish(api.submit(api.upload()), found)
+    own = {"selector": best.selector, "classifier": best.classifier, "k": best.k}
+    for choice in ({}, own):
+        evidence = ok(api.publish(name, experiment, **choice), 201)["evidence"]
+        assert (evidence["metrics"]["roc_auc"], evidence["basis"]) == (dict(honest), "nested")
+        assert evidence["contrasts"] == [each.model_dump() for each in contrasts]
+        assert (evidence["recommended"], evidence["selection_biased"]) == (True, False)
+    summary = ok(api.admin.get(f"/experiments/{experiment}"))["summary"]
+    assert (summary["score"], summary["verdict"]) == (dict(honest), "Not shown to beat bedside.")
+    queries = [
+        "score, basis FROM experiment_overview WHERE experiment_id = :id AND roc_auc = score",
+        "metric_score, basis FROM published_rankings WHERE name = :name AND roc_auc = metric_score",
+        "mean, basis FROM evaluation_metrics WHERE experiment_id = :id AND metric = 'roc_auc' "
+        "AND selector = :selector AND classifier = :classifier AND k = :k",
+    ]
+    with api.service.database.read() as session:
+        for query in queries:
+            rows = session.execute(
+                text(f"SELECT DISTINCT {query}"), own | {"id": experiment, "name": name}
+            )
+            assert rows.all() == [(0.611, "nested")]
+
+    other = ok(api.publish(name, experiment, selector="variance", k=2), 201)["evidence"]
+    assert (other["basis"], other["selection_biased"], other["contrasts"]) == (
+        "one_of_many",
+        True,
+        [],
+    )
+    assert (
+        ok(api.publish(name, experiment, reference="bedside"), 201)["evidence"]["basis"]
+        == "fixed_list"
+    )
+    assert "different bases" in str(ok(api.admin.get(f"/rankings/{name}/diff?from=1"))["unlike"])

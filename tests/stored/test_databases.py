@@ -8,6 +8,7 @@ import pytest
 from sqlalchemy import text
 from sqlalchemy.exc import IntegrityError
 
+from featpick.services.results.document import Results
 from featpick.services.store import changes, schema
 from featpick.services.store.database import Database
 from featpick.services.store.settings import Settings
@@ -97,6 +98,12 @@ def test_everything_old_is_the_default_project_s_and_is_listed_like_the_new(old)
     summary = ok(api.admin.get(f"/experiments/{full}"))["summary"]
     chosen = ok(api.admin.get(f"/experiments/{full}/results"))["recommendation"]
     assert (summary["k"], summary["score"]) == (chosen["k"], chosen["metrics"]["roc_auc"])
+    assert (
+        summary["basis"]
+        == Results.model_validate_json(document("results-full")).recommendation.basis
+    )
+    bases = [version["basis"] for version in api.every_item("/rankings/icu/versions")]
+    assert bases == ["fixed_list", "one_of_many", "one_of_many"]
     assert summary["verdict"] == "Not shown to beat bedside."
     versions = ok(api.admin.get(f"/experiments/{full}/dependents"))["rankings"]
     assert [tuple(each.values()) for each in versions] == [("icu", 2, True), ("icu", 3, False)]
