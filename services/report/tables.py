@@ -45,4 +45,8 @@ def feature_rows(results: Results) -> Iterator[tuple[object, ...]]:
 
 
 def features_csv(results: Results) -> str:
-    return to_csv(FEATURES_HEADER, feature_rows(results))
+    """The rankings, then the features that are always included: recommended, and with no rank."""
+    rows = list(feature_rows(results))
+    if chosen := results.recommendation:
+        rows += [(chosen.selector, None, name, None, None, True) for name in chosen.always_include]
+    return to_csv(FEATURES_HEADER, rows)

@@ -171,3 +171,12 @@ def test_the_default_experiment_needs_no_torch_or_server_library(folder):
     loaded = modules_loaded_by("run", folder / "labs.csv", "--target", "y", "--out", folder / "out")
     assert "numba" in loaded
     assert not loaded & {"torch", "sklearn", "sqlalchemy", "fastapi", "celery"}
+
+
+def test_a_dictionary_is_found_from_the_working_folder(folder, monkeypatch):
+    (folder / "here").mkdir()
+    (folder / "here" / "words.yaml").write_text("lab0: {label: Lactate}")
+    monkeypatch.chdir(folder / "here")
+    assert run(folder, QUICK, folder / "labs.csv", "--target=y", "--dictionary=words.yaml") == 0
+    spec = json.loads((folder / "out" / "results.json").read_text())["spec"]
+    assert spec["dictionary"] == str(folder / "here" / "words.yaml")

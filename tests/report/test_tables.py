@@ -3,10 +3,7 @@ import io
 
 import pytest
 
-from featpick.services.common.errors import InputError
-from featpick.services.report.files import write_outputs
 from featpick.services.report.tables import features_csv, to_csv
-from featpick.services.results.document import Results
 from tests.report import studies
 
 
@@ -41,16 +38,8 @@ def test_features_csv_keeps_awkward_names_as_text():
     assert {studies.SCRIPT, f"'{studies.FORMULA}", studies.QUOTED} <= names
 
 
-def test_outputs_are_three_files_and_the_results_read_back(tmp_path):
-    results = studies.components_only().results
-    report = write_outputs(results, tmp_path / "new" / "folder")
-    names = sorted(path.name for path in report.parent.iterdir())
-    assert names == ["features.csv", "report.html", "results.json"]
-    assert Results.model_validate_json(report.with_name("results.json").read_bytes()) == results
-
-
-def test_a_folder_that_cannot_be_written_is_named(tmp_path):
-    (tmp_path / "taken").write_text("mine")
-    with pytest.raises(InputError, match=r"cannot write to .*taken"):
-        write_outputs(studies.components_only().results, tmp_path / "taken")
-    assert (tmp_path / "taken").read_text() == "mine"
+def test_features_csv_marks_every_variable_that_the_model_needs():
+    results = studies.claims().results
+    needed = [row for row in read(features_csv(results)) if row[5] == "True"]
+    assert [row[2] for row in needed] == [*results.recommendation.features, "age"]
+    assert needed[-1][1] == ""

@@ -5,7 +5,6 @@ import gc
 import sys
 from importlib import import_module
 from pathlib import Path
-from tempfile import TemporaryFile
 from typing import TYPE_CHECKING, Any
 
 from featpick.services.common.errors import InputError
@@ -36,6 +35,12 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     run.add_argument("--target", metavar="COLUMN", help="the outcome column")
     run.add_argument("--spec", type=Path, help="an experiment spec, in YAML or JSON")
     run.add_argument("--codes", type=Path, metavar="FILE", help="replaces the spec's code table")
+    run.add_argument(
+        "--dictionary",
+        type=Path,
+        metavar="FILE",
+        help="a data dictionary, featpick's own or REDCap's; replaces the spec's",
+    )
     for flag, meaning in _COLUMN_FLAGS.items():
         run.add_argument(
             flag, nargs="+", action="extend", default=[], metavar="COLUMN", help=meaning
@@ -54,6 +59,7 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 
 
 def _run(args: argparse.Namespace) -> None:
+    from featpick.services.report.files import prepare_folder
     from featpick.services.spec.fields import Spec, validated
     from featpick.services.spec.files import load_spec
 
@@ -64,7 +70,7 @@ def _run(args: argparse.Namespace) -> None:
     if not spec.dataset:
         raise InputError("name the table: featpick run FILE --target COLUMN.")
     spec = validated(Spec, _with_flags(spec.model_dump(), args))
-    _make_folder(args.out)
+    prepare_folder(args.out)
     _answer(spec, args.out)
 
 
@@ -78,6 +84,8 @@ def _with_flags(fields: dict[str, Any], args: argparse.Namespace) -> dict[str, A
         fields["positive"] = args.positive
     if args.max_features is not None:
         fields["recommend"]["max_features"] = args.max_features
+    if args.dictionary:
+        fields["dictionary"] = str(args.dictionary.absolute())
     if args.codes:
         if not fields["codes"]:
             raise InputError("--codes needs a spec whose `codes` names the key and code columns.")
@@ -88,23 +96,15 @@ def _with_flags(fields: dict[str, Any], args: argparse.Namespace) -> dict[str, A
 def _demo(args: argparse.Namespace) -> None:
     from sklearn.datasets import load_breast_cancer
 
+    from featpick.services.report.files import prepare_folder
     from featpick.services.spec.fields import Spec
 
-    _make_folder(args.out)
+    prepare_folder(args.out)
     data, table = load_breast_cancer(as_frame=True), args.out.absolute() / "breast_cancer.csv"
     data.data.assign(diagnosis=data.target_names[data.target]).to_csv(table, index=False)
     # Every measurement is taken from the biopsy's image, before the diagnosis.
     fields = {"dataset": str(table), "trusted": list(data.data.columns)}
     _answer(Spec.model_validate(_DEMO_SPEC | fields), args.out)
-
-
-def _make_folder(folder: Path) -> None:
-    """Before the work, so that none is lost to a folder that cannot be written."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise InputError(f"cannot write to {str(folder)!r}: {error.strerror}.") from None
 
 
 def _answer(spec: "Spec", folder: Path) -> None:
@@ -128,7 +128,7 @@ def _answer(spec: "Spec", folder: Path) -> None:
 
     def advance(done: int, total: int) -> None:
         progress.update(bar, completed=done, total=total, refresh=True)
-        import_module("featpick.services.report.files")  # slow, and this process is waiting anyway
+        import_module("featpick.services.report.html")  # slow, and this process is waiting anyway
 
     with progress:
         bar = progress.add_task("Selecting and validating", total=None)
