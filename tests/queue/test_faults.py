@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from datetime import timedelta
 from functools import partial
+from operator import itemgetter
 
 import psutil
 import pytest
@@ -83,13 +84,14 @@ def test_the_service_gives_the_numbers_of_the_command_line(stack, cohort_file, t
         for selector, ranking in results["rankings"].items()
         for ranked in ranking
     }
+    chosen, key = results["recommendation"], itemgetter("selector", "classifier", "k")
+    quoted = [chosen if key(arm) == key(chosen) else arm for arm in results["evaluations"]]
     columns = "selector, k, reference, classifier, metric, mean, low, high"
     assert Counter(map(tuple, rows(f"SELECT {columns} FROM evaluation_metrics"))) == Counter(
         (*map(arm.get, ["selector", "k", "name", "classifier"]), metric, *estimate.values())
-        for arm in results["evaluations"] + results["references"]
+        for arm in quoted + results["references"]
         for metric, estimate in arm["metrics"].items()
     )
-    chosen = results["recommendation"]
     assert rows("SELECT status, selector, k, roc_auc FROM experiment_overview") == [
         ("succeeded", chosen["selector"], chosen["k"], chosen["metrics"]["roc_auc"]["mean"])
     ]
