@@ -15,6 +15,7 @@ for module, *arguments in (
     ["scaling", *PHYSIONET],
     ["serving"],
     ["coverage"],
+    ["honesty"],
 ):
     print(f"\n## {module}\n", flush=True)
     subprocess.run([sys.executable, "-m", f"benchmarks.{module}", *arguments], check=True)

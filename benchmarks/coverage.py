@@ -1,84 +1,99 @@
-"""Do the intervals cover, and how often is "beats the reference" false? A seeded simulation.
+"""Does the headline's interval cover, and how often is a verdict false? A seeded simulation.
 
-Features are independent Gaussians whose means differ between the classes, so a linear model's true
-AUC is known exactly. Every run is a whole experiment, with selection inside the folds. What a
-cross-validated AUC estimates is the mean true AUC of the models that the procedure fits to the
-folds; each interval is held to that run's own value, and to its mean over the runs.
-
-The reference is the true causes, of graded or equal strength. A selected set can tie with it but
-never truly beat it.
+Every run is a whole experiment. The truth is the served model's AUC on 20,000 new patients of the
+same simulation. The reference is the true causes, which a selected list can tie with but not beat.
 """
 
 import argparse
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
 from functools import partial
 
 import joblib
 import numpy as np
-from scipy.special import ndtr
+import pandas as pd
+from sklearn.metrics import roc_auc_score
 from threadpoolctl import threadpool_limits
 
+import featpick
 from benchmarks.workloads import print_row
-from featpick.services.evaluation.folds.plan import resolve
-from featpick.services.evaluation.running.experiment import Experiment
-from featpick.services.evaluation.running.local import run_locally
-from featpick.services.preparation.recipe import prepare
-from tests.folds import cohort_of, request_for, spec_of
 
-FEATURES, PREVALENCE, K = 30, 0.14, 5
-SCENARIOS = {
-    "graded, 300 rows": (300, [0.6, 0.5, 0.4, 0.3, 0.2]),
-    "graded, 4,000 rows": (4000, [0.6, 0.4, 0.2, 0.1, 0.05]),
-    "equal, 1,000 rows": (1000, [0.5] * 5),
-}
+NEW_PATIENTS = 20_000
+GRADED = (0.6, 0.5, 0.4, 0.3, 0.2)
 SPEC = {
-    "selectors": ["anova", "lasso"],
-    "classifiers": ["logistic"],
-    "k": [2, 3, 4, K, 6, 8, 12],
-    "reference_sets": {"causes": [f"x{j:04}" for j in range(5)]},
-    "preprocessing": {"clip": None},
+    "selectors": ["forward", "anova"],
+    "k": [1, 2, 3, 5, 8, 12],
+    "reference_sets": {"causes": [f"x{j}" for j in range(5)]},
 }
 
 
-def true_auc(study, shifts):
-    """The mean over the folds of the exact AUC of `anova` with K features."""
-    aucs, request = [], request_for(study.cohort)
-    for split in study.scheme.reporting:
-        _, training = prepare(study.cohort, np.flatnonzero(split.train), study.spec)
-        top = study.selectors[0].rank(training, request).order[:K]
-        model = study.classifiers[0].fit(training, top, np.array([K]), "cpu")
-        design = np.c_[training.take(top), np.ones(len(training))]
-        coefficients = np.linalg.lstsq(design, model.score(training)[0, 0])[0][:K]
-        weights = coefficients / training.layout.scale[top]
-        aucs.append(ndtr(weights @ shifts[top] / np.sqrt(2 * weights @ weights)))
-    return np.mean(aucs)
+@dataclass(frozen=True)
+class Scenario:
+    """Gaussian features, the first five of which shift by `effects` from each class to the next."""
+
+    patients: int
+    effects: tuple[float, ...]
+    shares: tuple[float, ...] = (0.86, 0.14)
+    stays: int = 1  # rows a patient, which share the outcome and most of each feature's variance
+    features: int = 30
+
+    def table(self, patients, rng):
+        y = np.searchsorted(np.cumsum(self.shares), (rng.permutation(patients) + 0.5) / patients)
+        shifts = np.pad(self.effects, (0, self.features - len(self.effects)))
+        own, each = (rng.standard_normal((patients * n, self.features)) for n in (1, self.stays))
+        x = (
+            0.8 * own.repeat(self.stays, axis=0)
+            + 0.6 * each
+            + np.outer(y.repeat(self.stays), shifts)
+        )
+        table = pd.DataFrame(x, columns=[f"x{j}" for j in range(self.features)])
+        return table.assign(y=y.repeat(self.stays), patient=np.arange(patients).repeat(self.stays))
 
 
-def one_run(rows, effects, seed):
-    rng = np.random.default_rng([rows, seed])
-    shifts = np.pad(effects, (0, FEATURES - len(effects)))
-    y = rng.permutation(rows) < PREVALENCE * rows
-    cohort = cohort_of(rng.standard_normal((rows, FEATURES)) + np.outer(y, shifts), y)
-    experiment = Experiment(resolve(spec_of(**SPEC, seed=seed)), cohort)
-    results = run_locally(experiment, threads=1)
-    interval = results.evaluations[SPEC["k"].index(K)].metrics["roc_auc"]
-    claimed = any(c.smallest_k_beating["causes"] for c in results.comparisons)
-    explored = any(c.exploratory.smallest_k_beating["causes"] for c in results.comparisons)
-    return interval.low, interval.high, true_auc(experiment.study, shifts), claimed, explored
+SCENARIOS = {
+    "Graded causes, 300 rows": Scenario(300, GRADED),
+    "Equal causes, 1,000 rows": Scenario(1000, (0.5,) * 5),
+    "Graded causes, 4,000 rows": Scenario(4000, (0.6, 0.4, 0.2, 0.1, 0.05)),
+    "300 patients with 4 rows each": Scenario(300, GRADED, (0.7, 0.3), stays=4),
+    "Three classes, 400 rows": Scenario(400, GRADED, (0.5, 0.3, 0.2)),
+    "Noise, 150 rows by 60": Scenario(150, (0,) * 5, (0.6, 0.4), features=60),
+}
+
+
+def one_run(scenario, seed):
+    rng = np.random.default_rng([scenario.patients, seed])
+    table = scenario.table(scenario.patients, rng)
+    found = featpick.run(table, "y", **SPEC, seed=seed, validation={"group": "patient"})
+    chosen = found.results.recommendation
+    quoted, truth = (chosen or found.results.rejected).metrics["roc_auc"], np.nan
+    if not any(scenario.effects):
+        truth = 0.5
+    elif chosen:
+        new = scenario.table(NEW_PATIENTS // scenario.stays, rng)
+        risks = found.model.predict(new).filter(like="prediction").to_numpy().squeeze()
+        truth = roc_auc_score(new.y, risks, multi_class="ovr")
+    return {
+        "recommended": bool(chosen),
+        "error": quoted.mean - truth,
+        "covered": np.nan if np.isnan(truth) else float(quoted.low <= truth <= quoted.high),
+        "beats": bool(chosen and chosen.contrasts[0].confirmed),
+        "curve beats": any(c.smallest_k_beating["causes"] for c in found.results.comparisons),
+    }
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=400)
-    runs = range(parser.parse_args().runs)
-    columns = ["Covers the expected AUC", "Covers the run's own", "False claim", "Unadjusted"]
+    parser.add_argument("--runs", type=int, default=200)
+    seeds = range(parser.parse_args().runs)
+    columns = ["A list is recommended", "Error", "Covered", "False verdict", "False smallest k"]
     print_row("Scenario", *columns, header=True)
     with ProcessPoolExecutor(joblib.cpu_count(), None, threadpool_limits, (1,)) as pool:
         for name, scenario in SCENARIOS.items():
-            outcomes = np.array(list(pool.map(partial(one_run, *scenario), runs, chunksize=10)))
-            low, high, truth, claimed, explored = outcomes.T
-            covers = [(low <= target) & (target <= high) for target in (truth.mean(), truth)]
-            print_row(name, *(f"{share.mean():.1%}" for share in (*covers, claimed, explored)))
+            means = pd.DataFrame(pool.map(partial(one_run, scenario), seeds, chunksize=10)).mean()
+            cells = [
+                f"{mean:+.3f}" if of == "error" else f"{mean:.1%}" for of, mean in means.items()
+            ]
+            print_row(name, *cells)
 
 
 if __name__ == "__main__":

@@ -47,7 +47,7 @@ def make(name: str, scratch: Path, seed: int) -> Data:
     shape, *options = SYNTHETIC[name]
     folder = scratch / name
     if not folder.exists():
-        tool = [sys.executable, SHARED / "tools" / "make_cohort.py"]
+        tool = [sys.executable, Path(__file__).with_name("make_cohort.py")]
         subprocess.run([*tool, shape, folder, *options, "--seed", str(seed)], check=True)
     if shape == "icu":
         return Data(folder / "icu.parquet", "died")

@@ -1,7 +1,6 @@
-"""NumPy arrays as fields of a record, kept in NumPy's own format and never pickled."""
+"""NumPy arrays as fields of a record: their type, shape and bytes, and never a pickle."""
 
 import base64
-import io
 from typing import Annotated, Any
 
 import numpy as np
@@ -9,14 +8,15 @@ from numpy.typing import NDArray
 from pydantic import PlainSerializer, PlainValidator
 
 
-def _to_text(array: NDArray[Any]) -> str:
-    buffer = io.BytesIO()
-    np.save(buffer, array, allow_pickle=False)
-    return base64.b64encode(buffer.getbuffer()).decode()
+def _packed(array: NDArray[Any]) -> tuple[str, tuple[int, ...], str]:
+    return array.dtype.str, array.shape, base64.b64encode(array.tobytes()).decode()
 
 
-def _from_text(given: Any) -> Any:
-    return np.load(io.BytesIO(base64.b64decode(given))) if isinstance(given, str) else given
+def _unpacked(given: Any) -> Any:
+    if isinstance(given, np.ndarray):
+        return given
+    dtype, shape, text = given
+    return np.frombuffer(bytearray(base64.b64decode(text)), dtype).reshape(shape)
 
 
-StoredArray = Annotated[NDArray[Any], PlainValidator(_from_text), PlainSerializer(_to_text)]
+StoredArray = Annotated[NDArray[Any], PlainValidator(_unpacked), PlainSerializer(_packed)]

@@ -16,8 +16,8 @@ from tests.folds import spec_of
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
-def make_cohort(shared_data, shape, folder, *options):
-    tool = shared_data.parent / "tools" / "make_cohort.py"
+def make_cohort(shape, folder, *options):
+    tool = EXAMPLES.parent / "benchmarks" / "make_cohort.py"
     subprocess.run([sys.executable, tool, shape, folder, *options], check=True)
     return json.loads((folder / "truth.json").read_text())["causes"]
 
@@ -27,8 +27,8 @@ def run(out, *arguments):
     return Results.model_validate_json((out / "results.json").read_bytes())
 
 
-def test_the_claims_study_finds_the_planted_codes(shared_data, tmp_path):
-    causes = make_cohort(shared_data, "claims", tmp_path)
+def test_the_claims_study_finds_the_planted_codes(tmp_path):
+    causes = make_cohort("claims", tmp_path)
     files = [tmp_path / "patients.parquet", "--codes", tmp_path / "codes.parquet"]
     results = run(tmp_path, *files, "--spec", EXAMPLES / "claims.yaml")
     assert len(set(causes) & {ranked.feature for ranked in results.rankings["lasso"][:9]}) >= 8
@@ -37,10 +37,12 @@ def test_the_claims_study_finds_the_planted_codes(shared_data, tmp_path):
 
 
 @pytest.mark.parametrize(("example", "arms"), [("icu_top20", 7 * 2), ("icu_sweep", 6 * 194)])
-def test_the_icu_study_runs_on_a_small_cohort(shared_data, tmp_path, example, arms):
-    causes = make_cohort(shared_data, "icu", tmp_path, "--rows", "6000")
+def test_the_icu_study_runs_on_a_small_cohort(tmp_path, example, arms):
+    causes = make_cohort("icu", tmp_path, "--rows", "6000")
     spec = tmp_path / "spec.yaml"
-    spec.write_text((EXAMPLES / f"{example}.yaml").read_text() + "validation: {holdout: 0.3}\n")
+    spec.write_text(
+        (EXAMPLES / f"{example}.yaml").read_text() + "validation: {holdout: 0.3, folds: 5}\n"
+    )
     results = run(tmp_path, tmp_path / "icu.parquet", "--spec", spec)
     assert arms - 12 <= len(results.evaluations) <= arms
     assert causes[0] in {ranked.feature for ranked in results.rankings["anova"][:10]}
