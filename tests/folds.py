@@ -5,6 +5,7 @@ from scipy import sparse
 
 from featpick.services.cohort.cohort import Cohort
 from featpick.services.cohort.costs import Measurements
+from featpick.services.outcomes.base import Outcome
 from featpick.services.outcomes.classes import Classes
 from featpick.services.preparation.recipe import prepare
 from featpick.services.selectors.base import Request
@@ -15,7 +16,10 @@ UNFILTERED = {"max_missing": None, "min_count": None, "clip": None}
 
 
 def cohort_of(x, y, categorical=(), codes=None, **fields):
-    """Columns are named x0000..., codes z00000...; categorical columns hold level numbers."""
+    """Columns are named x0000..., codes z00000...; categorical columns hold level numbers.
+
+    `y` is class numbers, or an `Outcome` of any kind.
+    """
     values = np.asfortranarray(x, dtype=np.float64)
     codes = sparse.csc_array((len(y), 0) if codes is None else codes, dtype=np.float32)
     return Cohort(
@@ -29,7 +33,7 @@ def cohort_of(x, y, categorical=(), codes=None, **fields):
             for j in categorical
         },
         codes=codes,
-        outcome=Classes.numbered(np.asarray(y, dtype=np.intp)),
+        outcome=y if isinstance(y, Outcome) else Classes.numbered(np.asarray(y, dtype=np.intp)),
         **fields,
     )
 

@@ -22,12 +22,6 @@ class Classes(Outcome):
         """Classes that are named by their numbers."""
         return cls(labels, tuple(map(str, range(labels.max() + 1))))
 
-    @classmethod
-    def of(cls, outcome: Outcome) -> Self:
-        """For code that serves classes alone. Other kinds are refused before it is reached."""
-        assert isinstance(outcome, cls)
-        return outcome
-
     @property
     def count(self) -> int:
         return len(self.names)

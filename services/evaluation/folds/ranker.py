@@ -1,6 +1,7 @@
 """Ranking one fold's features."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -21,6 +22,13 @@ class Ranker:
     device: str
     made: dict[tuple[str, str], Ranking] = field(default_factory=dict)
 
+    @cached_property
+    def _ranked_on(self) -> Training:
+        outcome = self.training.outcome.for_ranking()
+        if outcome is self.training.outcome:
+            return self.training  # which keeps the fits that selectors share with models
+        return replace(self.training, outcome=outcome)
+
     def rank(self, method: Method) -> Ranking:
         if not len(self.training.candidates):  # all were filtered out of these few rows
             return Ranking(order=self.training.candidates, scores=np.zeros(0))
@@ -34,7 +42,7 @@ class Ranker:
                 device=self.device,
                 rank=self.rank,
             )
-            self.made[key] = _trimmed(selector.rank(self.training, request), self.depth)
+            self.made[key] = _trimmed(selector.rank(self._ranked_on, request), self.depth)
         return self.made[key]
 
 

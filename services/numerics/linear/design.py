@@ -147,6 +147,27 @@ class Design:
             gradients[batch.models] = merged.reshape(-1, outputs, self.width)
         return gradients
 
+    def coupled_gradients(
+        self, coefficients: Floats, widths: Ints, slopes: Callable[[Floats, slice], Floats]
+    ) -> Floats:
+        """As `gradients`, in two passes, for `slopes` that need all rows' scores on the CPU."""
+        device, outputs = self.device, coefficients.shape[1]
+        gradients = np.empty(coefficients.shape)
+        for batch in self._batches(coefficients, widths):
+            scores = np.empty((len(batch.sparse), self.n_rows), np.float32)
+            for block in self.blocks:
+                scores[:, block.rows] = device.get(self._scores(block, batch))
+            by_model = scores.reshape(-1, outputs, self.n_rows)
+            slope = slopes(by_model, slice(None)).reshape(scores.shape)
+            dense, sparse = np.zeros(batch.dense.shape), np.zeros(batch.sparse.shape)
+            for block in self.blocks:
+                own = device.xp.asarray(slope[:, block.rows], device=device.name)
+                dense += device.get(own @ block.dense[: dense.shape[1]].T)
+            if self.sparse:
+                sparse = self.sparse.products(slope, sparse.shape[1])
+            gradients[batch.models] = self.merged(dense, sparse).reshape(-1, outputs, self.width)
+        return gradients
+
     def _dense_among(self, width: int) -> int:
         return int(np.searchsorted(self.dense_at, width))
 

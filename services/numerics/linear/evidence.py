@@ -38,6 +38,10 @@ def _updated(
     assert anchor.curvature is not None
     outputs = len(anchor.coefficients)
     free_share = (outputs - problem.loss.shift_invariant) / outputs
+    design = problem.design
+    scores = None
+    if problem.loss.has_dispersion:
+        scores = design.scores(anchor.coefficients[None], np.array([design.width]), False)[0]
     for _ in range(_UPDATES):
         by_column = np.append(0, penalties[groups])
         whitening = Whitening(anchor.curvature, by_column)
@@ -47,4 +51,6 @@ def _updated(
         counts = np.bincount(groups, determined[1:], len(guesses))
         squares = np.bincount(groups, (coefficients[:, 1:] ** 2).sum(axis=0), len(guesses))
         penalties = (counts + _GUESS_WEIGHT) / (squares + _GUESS_WEIGHT / guesses)
+        if scores is not None:
+            penalties *= problem.loss.dispersion(scores, float(counts.sum()))
     return penalties

@@ -9,43 +9,56 @@ from featpick.services.numerics.devices import Device, Tensor
 
 
 class Loss(ABC):
-    """A weighted sum over rows. Two classes have one output; more have one output a class."""
+    """A convex function of all rows' scores, scaled like a negative log-likelihood."""
 
     shift_invariant = False  # whether adding a constant to all of a row's outputs changes nothing
+    has_dispersion = False  # whether the noise's variance is unknown; see `dispersion`
+    couples_rows = False  # whether `slopes` needs the scores of all rows at once
 
-    def __init__(self, y: Ints, n_classes: int, weights: Floats | None, device: str) -> None:
-        self.device = Device(device)
-        self.classes = np.arange(n_classes) if n_classes > 2 else np.array([1])
-        self.rarest = int(np.bincount(y, minlength=n_classes).min())
-        totals = np.bincount(y, weights, n_classes) + 0.5
-        self.shares: Floats = (totals / totals.sum())[self.classes]
-        self.targets = self.device.put(self._targets(y == self.classes[:, None]))
+    device: Device
+    n_outputs: int
+    effective_size: int  # the rows of the rarest class, the events, or the rows
+
+    @abstractmethod
+    def slopes(self, scores: Tensor, rows: slice = slice(None)) -> Tensor:
+        """First derivatives. `scores` may be overwritten."""
+
+    @abstractmethod
+    def curvatures(self, scores: Floats) -> Floats:
+        """Second derivatives of one model, (outputs, rows), leaving out the mixed ones."""
+
+    @abstractmethod
+    def curvature_floor(self) -> Floats:
+        """A small share of the curvature that a misfitted row has, for each output."""
+
+    @abstractmethod
+    def intercepts(self) -> Floats:
+        """The best model without columns."""
+
+    def dispersion(self, scores: Floats, parameters: float) -> float:
+        """What to divide the loss by to make it a likelihood, given one fit's scores and size."""
+        return 1.0
+
+
+class RowLoss(Loss):
+    """A weighted sum over rows, each of which has a target for each output."""
+
+    def __init__(self, targets: Floats, weights: Floats | None, device: str) -> None:
+        self.device, self.n_outputs = Device(device), len(targets)
+        self.targets = self.device.put(targets)
         self.weights = None if weights is None else self.device.put(weights)
 
     def slopes(self, scores: Tensor, rows: slice = slice(None)) -> Tensor:
-        """First derivatives. `scores` may be overwritten."""
         slopes = self._slopes(scores, self.targets[:, rows])
         if self.weights is not None:
             slopes *= self.weights[rows]
         return slopes
 
     def curvatures(self, scores: Floats) -> Floats:
-        """Second derivatives of one model, (outputs, rows), leaving out those across outputs."""
         curvatures = self._curvatures(self.device.put(scores)[None])[0]
         if self.weights is not None:
             curvatures *= self.weights
         return self.device.get(curvatures)
-
-    def curvature_floor(self) -> Floats:
-        """A small share of the curvature that a misfitted row has, for each output."""
-        return 0.02 * self.shares * (1 - self.shares)
-
-    @abstractmethod
-    def intercepts(self) -> Floats:
-        """The best model without columns."""
-
-    def _targets(self, members: Bools) -> Floats:
-        return np.where(members, np.float32(1), np.float32(-1))
 
     @abstractmethod
     def _slopes(self, scores: Tensor, targets: Tensor) -> Tensor: ...
@@ -54,7 +67,24 @@ class Loss(ABC):
     def _curvatures(self, scores: Tensor) -> Tensor: ...
 
 
-class Binomial(Loss):
+class ClassLoss(RowLoss):
+    """Two classes have one output; more have one output a class."""
+
+    def __init__(self, y: Ints, n_classes: int, weights: Floats | None, device: str) -> None:
+        classes = np.arange(n_classes) if n_classes > 2 else np.array([1])
+        super().__init__(self._targets(y == classes[:, None]), weights, device)
+        self.effective_size = int(np.bincount(y, minlength=n_classes).min())
+        totals = np.bincount(y, weights, n_classes) + 0.5
+        self.shares: Floats = (totals / totals.sum())[classes]
+
+    def curvature_floor(self) -> Floats:
+        return 0.02 * self.shares * (1 - self.shares)
+
+    def _targets(self, members: Bools) -> Floats:
+        return np.where(members, np.float32(1), np.float32(-1))
+
+
+class Binomial(ClassLoss):
     """The sigmoid is written with tanh, which is vectorised and cannot overflow."""
 
     def intercepts(self) -> Floats:
@@ -76,7 +106,7 @@ class Binomial(Loss):
         return 0.25 * (1 - self.device.xp.tanh(0.5 * scores) ** 2)
 
 
-class Multinomial(Loss):
+class Multinomial(ClassLoss):
     shift_invariant = True
 
     def intercepts(self) -> Floats:
@@ -101,11 +131,11 @@ class Multinomial(Loss):
 
     def _curvatures(self, scores: Tensor) -> Tensor:
         # The factor stands for the terms across outputs; it is exact where risks are equal.
-        risks, outputs = self._risks(scores), len(self.classes)
+        risks, outputs = self._risks(scores), self.n_outputs
         return risks * (1 - risks) * (outputs / (outputs - 1))
 
 
-class SquaredHinge(Loss):
+class SquaredHinge(ClassLoss):
     """For two classes."""
 
     def curvature_floor(self) -> Floats:

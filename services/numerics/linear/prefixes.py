@@ -70,7 +70,7 @@ class Fits:
 
 
 def null_model(problem: Problem) -> Anchor:
-    coefficients = np.zeros((len(problem.loss.classes), problem.design.width))
+    coefficients = np.zeros((problem.loss.n_outputs, problem.design.width))
     coefficients[:, 0] = problem.loss.intercepts()
     return Anchor(coefficients)
 
@@ -114,7 +114,7 @@ def fit_prefixes(
     `anchor` is the widest model, if already fitted. `strengths` multiply each model's penalties.
     """
     strengths = np.ones(len(widths)) if strengths is None else strengths
-    fits = np.zeros((len(widths), len(problem.loss.classes), problem.design.width), np.float32)
+    fits = np.zeros((len(widths), problem.loss.n_outputs, problem.design.width), np.float32)
     pending = np.arange(len(widths))
     start, converged, interpolated = anchor, True, False
     while pending.size:

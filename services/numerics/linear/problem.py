@@ -28,7 +28,10 @@ class Problem:
         self, coefficients: Floats, widths: Ints, strengths: Floats | float = 1
     ) -> Floats:
         """Of some prefixes' objectives, whose penalties are multiplied by `strengths`."""
-        gradients = self.design.gradients(coefficients, widths, self.loss.slopes)
+        in_passes = (
+            self.design.coupled_gradients if self.loss.couples_rows else self.design.gradients
+        )
+        gradients = in_passes(coefficients, widths, self.loss.slopes)
         gradients += np.reshape(strengths, (-1, 1, 1)) * self.penalties * coefficients
         return gradients
 
@@ -38,4 +41,4 @@ class Problem:
 
         With few events, one pair of patients changing places moves an AUC visibly.
         """
-        return float(np.clip(7e-14 * self.loss.rarest**2, 1e-10, self.loosest))
+        return float(np.clip(7e-14 * self.loss.effective_size**2, 1e-10, self.loosest))
