@@ -12,13 +12,13 @@ from featpick.services.cohort.cohort import Cohort
 from featpick.services.cohort.existing_scores import existing_scores
 from featpick.services.cohort.external import external_cohort
 from featpick.services.cohort.feature_matrix import FeatureMatrix
-from featpick.services.cohort.patients import patients_of
+from featpick.services.cohort.patients import patients_of, shuffled_rows
 from featpick.services.cohort.row_rules import Eligible, times_from_cutoff
 from featpick.services.cohort.schema import FeatureSchema, Source
 from featpick.services.cohort.screening.leaks import screen
 from featpick.services.cohort.screening.repeated_columns import twins
 from featpick.services.cohort.screening.sample_size import sample_size_notices
-from featpick.services.cohort.sources.base import RowIndex
+from featpick.services.cohort.sources.base import RowIndex, SetAside
 from featpick.services.cohort.sources.codes import CodeSource
 from featpick.services.cohort.sources.table_columns import ColumnSource, refusal, requested
 from featpick.services.cohort.target import read_outcome
@@ -29,6 +29,7 @@ from featpick.services.columns.name_matching import check_features, match_column
 from featpick.services.columns.roles import constant
 from featpick.services.common.errors import InputError
 from featpick.services.common.notices import Exclusion
+from featpick.services.dictionaries.applying import described
 from featpick.services.spec.fields import Spec
 from featpick.services.tables.table import Table
 
@@ -40,21 +41,23 @@ def check_columns(spec: Spec, names: Iterable[str]) -> None:
 
 def load_cohort(spec: Spec, read: Callable[[str], Table]) -> Cohort:
     """The cohort that `spec` describes. `read` gives the table for each dataset that it names."""
-    tables = {MAIN: read(spec.dataset or "")}
+    table, spec = described(read(spec.dataset or ""), spec)
+    tables = {MAIN: table}
+    del table
     spec = _matched(spec, tables[MAIN])
     if spec.codes:
         with _about("codes.dataset"):
             tables["codes"] = read(spec.codes.dataset)
-    cohort, identifiers = _gathered(tables, spec)
+    cohort, identifiers, set_aside = _gathered(tables, spec)
     if spec.codes:
         spec = check_features(spec, tables[MAIN].names, cohort.names[cohort.values.shape[1] :])
     tables = {name: t for name, t in tables.items() if spec.validation.external and name != MAIN}
     pa.default_memory_pool().release_unused()
-    cohort = _screened(_without_idle_codes(cohort, spec), spec)
+    cohort = _screened(_without_idle_codes(cohort, spec), spec, set_aside)
     if not spec.validation.external:
         return cohort
     with _about("validation.external"):
-        tables[MAIN] = read(spec.validation.external)
+        tables[MAIN] = described(read(spec.validation.external), spec)[0]
         external = external_cohort(tables, cohort, spec, identifiers)
     return replace(cohort, external=external, warnings=[*cohort.warnings, *external.warnings])
 
@@ -84,8 +87,10 @@ def _about(field: str) -> Iterator[None]:
         raise
 
 
-def _gathered(tables: Mapping[str, Table], spec: Spec) -> tuple[Cohort, dict[str, Labels]]:
-    """The unscreened cohort and, if an external table must be told from it, its identifiers."""
+def _gathered(
+    tables: Mapping[str, Table], spec: Spec
+) -> tuple[Cohort, dict[str, Labels], list[SetAside]]:
+    """The unscreened cohort, its identifiers if there is an external table, and what is aside."""
     table = tables[MAIN]
     columns = Columns.of(table, spec)
     eligible = Eligible(columns)
@@ -103,14 +108,10 @@ def _gathered(tables: Mapping[str, Table], spec: Spec) -> tuple[Cohort, dict[str
     identifiers = {name: each for block in blocks for name, each in block.identifiers.items()}
     patients, repeats = patients_of(identifiers, matrix.values, matrix.codes)
     notices = [notice for block in blocks for notice in block.notices]
+    definitions = [feature for block in blocks for feature in block.definitions]
     cohort = Cohort(
         **vars(matrix),
-        schema=FeatureSchema(
-            features=tuple(feature for block in blocks for feature in block.definitions),
-            sources=tuple(sources),
-            missing_values=tuple(spec.missing_values),
-            not_missing=tuple(spec.not_missing),
-        ),
+        schema=FeatureSchema.of(definitions, sources, table, spec),
         outcome=outcome,
         patients=patients,
         groups=groupings.validation_groups(columns, group, rows) if group else None,
@@ -126,8 +127,14 @@ def _gathered(tables: Mapping[str, Table], spec: Spec) -> tuple[Cohort, dict[str
         removed=eligible.removed,
         sha256=table.sha256,
     )
-    shared = identifiers if spec.validation.external else ()
-    return cohort, {name: columns.labels(name).within(rows) for name in shared}
+    shared = [
+        name for name in identifiers if spec.validation.external and identifiers[name].is_identifier
+    ]
+    return (
+        cohort,
+        {name: columns.labels(name).within(rows) for name in shared},
+        [each for block in blocks for each in block.set_aside],
+    )
 
 
 def _without_idle_codes(cohort: Cohort, spec: Spec) -> Cohort:
@@ -146,14 +153,17 @@ def _without_idle_codes(cohort: Cohort, spec: Spec) -> Cohort:
     return _without(cohort, idle, excluded)
 
 
-def _screened(cohort: Cohort, spec: Spec) -> Cohort:
-    found = screen(cohort, spec)
+def _screened(cohort: Cohort, spec: Spec, set_aside: list[SetAside]) -> Cohort:
+    """Under a split in time, the later rows have no say in what is a leak."""
+    earlier = np.arange(cohort.n_rows) if cohort.times is None else np.flatnonzero(cohort.times < 0)
+    rows = shuffled_rows(cohort, earlier)
+    found = screen(cohort, spec, rows, set_aside)
     leaks = {exclusion.feature: exclusion for exclusion in found.excluded}
     for field, name in required_features(spec):
         if name in leaks:
             raise refusal(field, leaks[name])
     cohort = _without(cohort, set(leaks), found.excluded)
-    repeats = list(twins(cohort, spec))
+    repeats = list(twins(cohort, spec, rows))
     cohort = _without(cohort, {each.feature for each in repeats}, repeats)
     if not cohort.names:
         reasons = " ".join(f"{each.feature!r}: {each.reason}" for each in cohort.excluded[-3:])

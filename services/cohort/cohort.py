@@ -17,7 +17,8 @@ class Grouping:
 
     column: str
     codes: Ints  # (rows,), from 0, numbered in the labels' sorted order
-    labels: tuple[str, ...] = ()  # only subgroups keep theirs
+    labels: tuple[str, ...] = ()  # of subgroups and sites; none where they may be patients
+    cuts: tuple[float, ...] = ()  # the upper ends of a number's bands, but for the last
 
 
 @dataclass(frozen=True, kw_only=True)

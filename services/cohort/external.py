@@ -1,18 +1,21 @@
 """Read an external table through the main cohort's schema."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 import numpy as np
 
-from featpick.services.cohort.cohort import Cohort
+from featpick.services.cohort.cohort import Cohort, Grouping
 from featpick.services.cohort.existing_scores import existing_scores
 from featpick.services.cohort.feature_matrix import FeatureMatrix
+from featpick.services.cohort.groupings import subgroups, validation_groups
 from featpick.services.cohort.patients import copied_from, patients_of
 from featpick.services.cohort.row_rules import Eligible
 from featpick.services.cohort.target import read_outcome_as
-from featpick.services.columns.columns import Columns, Unusable
+from featpick.services.columns.columns import Columns
 from featpick.services.columns.definitions import MAIN
 from featpick.services.columns.labels import Labels
+from featpick.services.columns.likeness import PatientFinder, Repeats
 from featpick.services.columns.name_hints import identified
 from featpick.services.columns.name_matching import Names, with_columns_named
 from featpick.services.columns.roles import role_of
@@ -56,6 +59,7 @@ def external_cohort(
             raise InputError(
                 f"Every row of some class of {spec.target!r} is in the main table too."
             )
+    groups, parts = _groupings(columns, main, eligible.rows)
     return Cohort(
         names=main.names,
         values=values,
@@ -64,7 +68,9 @@ def external_cohort(
         schema=schema,
         outcome=Classes(outcome, main.classes.names),
         scores=existing_scores(columns, spec, eligible.rows),
-        patients=patients_of(_identified(columns, spec, eligible.rows), values, held)[0],
+        patients=patients_of(_identified(columns, identifiers, eligible.rows), values, held)[0],
+        groups=groups,
+        subgroups=parts,
         warnings=notices,
         removed=eligible.removed,
         sha256=table.sha256,
@@ -107,14 +113,29 @@ def _drop(copied: Bools, eligible: Eligible) -> Notice:
     return Notice(code="external_overlap", message=message)
 
 
-def _identified(columns: Columns, spec: Spec, rows: Ints | slice) -> dict[str, Floats]:
-    identifiers = {}
+def _identified(columns: Columns, known: Iterable[str], rows: Ints | slice) -> dict[str, Repeats]:
+    """The columns that identified patients in the main table, and any that are named for it."""
+    finder, names = PatientFinder(rows), Names(columns.table.names)
+    shared = {names.find(name) for name in known}
     for name in columns.table.names:
-        is_key = bool(spec.codes and name == spec.codes.key)
-        if is_key or identified(name):
+        if name in shared or identified(name):
             column = columns.read(name)
-            if not isinstance(column, Unusable) and (
-                is_key or role_of(name, column) in ("patient", "record")
-            ):
-                identifiers[name] = column.values[rows]
-    return identifiers
+            finder.add_column(
+                name, column, "patient" if name in shared else role_of(columns, name, column)
+            )
+    return finder.found()
+
+
+def _groupings(
+    columns: Columns, main: Cohort, rows: Ints | slice
+) -> tuple[Grouping | None, tuple[Grouping, ...]]:
+    """The validation group and the subgroups, of those columns that the table has."""
+    names, group = Names(columns.table.names), None
+    if main.groups and (theirs := names.find(main.groups.column)):
+        group = validation_groups(columns, theirs, rows, are_sites=bool(main.groups.labels))
+    parts = tuple(
+        replace(subgroups(columns, theirs, rows, ours.cuts), column=ours.column)
+        for ours in main.subgroups
+        if (theirs := names.find(ours.column))
+    )
+    return group, parts

@@ -1,13 +1,13 @@
 """The columns that label rows for validation and for reporting."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
 from featpick.services.cohort.cohort import Grouping
-from featpick.services.columns.columns import Columns
+from featpick.services.columns.columns import Columns, Unusable
 from featpick.services.columns.labels import Labels
-from featpick.services.columns.quantities import Quantity
 from featpick.services.columns.roles import role_of
 from featpick.services.columns.texts import tally
 from featpick.services.common.errors import InputError
@@ -17,42 +17,59 @@ from featpick.services.tables.numbers import spell_number
 
 _MOST_SUBGROUPS = 50
 _MOST_UNBANDED = 8
+_MOST_UNNAMED_SITES, _SITE_ROWS = 30, 30
 _DESCRIPTIVE = (None, "site", "years")
 
 
-def validation_groups(columns: Columns, name: str, rows: Ints | slice) -> Grouping:
-    """The rows without a value form one more group."""
+def validation_groups(
+    columns: Columns, name: str, rows: Ints | slice, are_sites: bool | None = None
+) -> Grouping:
+    """The rows without a value form one more group. Only sites keep their labels.
+
+    Unless `are_sites` is given, they are what is named so, or a few large groups of any other name.
+    """
     labels = columns.labels(name).within(rows)
-    return Grouping(
-        name, np.where(labels.rows < 0, len(labels.levels), labels.rows).astype(np.intp)
-    )
+    codes = np.where(labels.rows < 0, len(labels.levels), labels.rows).astype(np.intp)
+    if are_sites is None:
+        role = role_of(columns, name, columns.read(name))
+        are_few = labels.distinct <= min(_MOST_UNNAMED_SITES, labels.recorded / _SITE_ROWS)
+        are_sites = role == "site" or (role in _DESCRIPTIVE and are_few)
+    titles = (*labels.levels, "not recorded")[: codes.max() + 1]
+    return Grouping(name, codes, titles if are_sites else ())
 
 
-def subgroups(columns: Columns, name: str, rows: Ints | slice) -> Grouping:
-    column = columns.read(name)
-    if not isinstance(column, Quantity | Labels) or role_of(name, column) not in _DESCRIPTIVE:
+def subgroups(
+    columns: Columns, name: str, rows: Ints | slice, cuts: tuple[float, ...] | None = None
+) -> Grouping:
+    """A number of many values is cut into bands: at `cuts`, if another table has settled them."""
+    column = columns.quantity(name) if cuts else columns.read(name)
+    if isinstance(column, Unusable) or (
+        cuts is None and role_of(columns, name, column) not in _DESCRIPTIVE
+    ):
         raise InputError(f"spec.subgroups: {name!r} holds identifiers, dates or free text.")
     if isinstance(column, Labels):
         labels = column.within(rows)
         return _pooled(name, labels.rows, list(labels.levels))
     values = column.values[rows]
-    cuts = np.unique(values[~np.isnan(values)])
-    levels: Ints
-    if len(cuts) <= _MOST_UNBANDED:
-        levels, titles = cuts.searchsorted(values), [spell_number(cut) for cut in cuts.tolist()]
-    else:
-        levels, titles = _bands(values)
-    return _pooled(name, np.where(np.isnan(values), -1, levels), titles)
+    steps = np.unique(values[~np.isnan(values)])
+    if cuts is None and len(steps) > _MOST_UNBANDED:
+        cuts = _quarters(values)
+    titles = _band_titles(cuts) if cuts else [spell_number(step) for step in steps.tolist()]
+    levels = np.searchsorted(cuts or steps, values)
+    return replace(_pooled(name, np.where(np.isnan(values), -1, levels), titles), cuts=cuts or ())
 
 
-def _bands(values: Floats) -> tuple[Ints, list[str]]:
-    """Quarters, cut at round numbers."""
+def _quarters(values: Floats) -> tuple[float, ...]:
+    """The quartiles, as round numbers."""
     low, first, middle, third, high = np.nanquantile(values, [0.05, 0.25, 0.5, 0.75, 0.95])
     decimals = 1 - int(np.floor(np.log10(third - first or high - low or 1)))
-    cuts = np.unique(np.round([first, middle, third], decimals) + 0.0)
-    spelled = [spell_number(cut) for cut in cuts.tolist()]
+    return tuple(np.unique(np.round([first, middle, third], decimals) + 0.0).tolist())
+
+
+def _band_titles(cuts: tuple[float, ...]) -> list[str]:
+    spelled = [spell_number(cut) for cut in cuts]
     between = [f"over {lower}, up to {upper}" for lower, upper in pairwise(spelled)]
-    return cuts.searchsorted(values), [f"up to {spelled[0]}", *between, f"over {spelled[-1]}"]
+    return [f"up to {spelled[0]}", *between, f"over {spelled[-1]}"]
 
 
 def _pooled(name: str, levels: Ints, titles: list[str]) -> Grouping:

@@ -6,6 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from featpick.services.cohort.cohort import Cohort, Grouping
+from featpick.services.columns.likeness import Repeats
+from featpick.services.columns.row_digests import are_repeated, row_digests
 from featpick.services.common.notices import Notice
 from featpick.services.common.small_counts import count_in_words
 from featpick.services.numerics.arrays import Bools, Floats, Ints, Sparse
@@ -13,31 +15,28 @@ from featpick.services.numerics.arrays import Bools, Floats, Ints, Sparse
 DUPLICATES = "duplicate rows"
 _FALSE_DISCOVERIES = 0.05
 _SAMPLE = 4000
-_MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
 def patients_of(
-    identifiers: Mapping[str, Floats], values: Floats, codes: Sparse
+    identifiers: Mapping[str, Repeats], values: Floats, codes: Sparse
 ) -> tuple[Grouping | None, list[Notice]]:
     """Rows are one patient's if they share an identifier, or more values than chance explains.
 
-    `identifiers` holds, by column, a number for each row; a row with NaN is a patient of its own.
+    `identifiers` are by column; a row that has no value in one is a patient of its own.
     """
     groupings = []
-    for name, numbers in identifiers.items():
-        distinct, members = np.unique(numbers, return_inverse=True, equal_nan=False)
+    for name, repeats in identifiers.items():
+        distinct, members = np.unique(repeats.members, return_inverse=True, equal_nan=False)
         if len(distinct) < len(members):
             groupings.append(Grouping(name, members))
     groupings.sort(key=lambda grouping: (grouping.codes.max(), grouping.column))
     notices = []
     if groupings:
-        name = groupings[0].column
-        message = f"Some rows share a value of {name!r}; those rows were kept in the same fold."
-        notices.append(Notice(code="repeated_patients", message=message))
-    if duplicates := _duplicates(values, codes, *_identical_rows(values, codes)):
-        repeats = len(values) - int(duplicates.codes.max()) - 1
+        notices.append(identifiers[groupings[0].column].notice(groupings[0].column))
+    if duplicates := _duplicates(values, codes, _digests(values, codes)):
+        copies = len(values) - int(duplicates.codes.max()) - 1
         message = (
-            f"Some rows ({count_in_words(repeats)}) repeat another in every feature, which chance "
+            f"Some rows ({count_in_words(copies)}) repeat another in every feature, which chance "
             "cannot explain. They were kept, in the same fold as the row they repeat."
         )
         notices.append(Notice(code="duplicate_rows", message=message))
@@ -52,16 +51,27 @@ def copied_from(main: Cohort, values: Floats, codes: Sparse, identifiers: list[F
     """
     values = np.concatenate([main.values.T, values.T], axis=1).T
     codes = sparse.vstack([main.codes, codes], format="csc")
-    rows, digests = _identical_rows(values, codes)
+    digests = _digests(values, codes)
     copied = np.zeros(len(values), bool)
-    if duplicates := _duplicates(values, codes, rows, digests):
+    if duplicates := _duplicates(values, codes, digests):
         copied = np.isin(duplicates.codes, duplicates.codes[: main.n_rows])
-    twins = np.unique(digests, return_inverse=True)[1]
+    rows = np.flatnonzero(are_repeated(digests))
+    twins = np.unique(digests[rows], return_inverse=True)[1]
     for identifier in identifiers:
         known = identifier[rows] >= 0
         pairs = twins[known] * len(values) + identifier[rows[known]].astype(np.int64)
         copied[rows[known]] |= np.isin(pairs, pairs[rows[known] < main.n_rows])
     return copied[main.n_rows :]
+
+
+def shuffled_rows(cohort: Cohort, rows: Ints) -> Ints:
+    """These rows in a random order, which depends neither on the file's nor on any other row."""
+    seeds = (cohort.codes @ np.random.default_rng(0).random(cohort.codes.shape[1]))[rows]
+    columns = (column[rows] for column in cohort.values.T)
+    keys = [cohort.outcome.strata[rows], row_digests(columns, seeds)]
+    if cohort.patients:
+        keys.insert(0, cohort.patients.codes[rows])
+    return np.random.default_rng(0).permutation(rows[np.lexsort(keys)])
 
 
 def _united(groupings: list[Grouping]) -> Grouping:
@@ -79,12 +89,14 @@ def _united(groupings: list[Grouping]) -> Grouping:
     return Grouping(first.column, components[first.codes].astype(np.intp))
 
 
-def _duplicates(values: Floats, codes: Sparse, rows: Ints, digests: Ints) -> Grouping | None:
+def _duplicates(values: Floats, codes: Sparse, digests: Ints) -> Grouping | None:
     """Of the identical rows, those that chance does not explain."""
+    rows = np.flatnonzero(are_repeated(digests))
     if not len(rows):
         return None
-    _, first, group = np.unique(digests, return_index=True, return_inverse=True)
-    chance = (len(values) * np.exp(-_surprise(values, codes, rows[first])))[group]
+    sample = np.argsort(digests)[:: len(digests) // _SAMPLE + 1]
+    _, first, group = np.unique(digests[rows], return_index=True, return_inverse=True)
+    chance = (len(values) * np.exp(-_surprise(values, codes, rows[first], sample)))[group]
     ordered = np.sort(chance)  # Benjamini and Hochberg's rule, over all of the cohort's rows
     passing = ordered[ordered <= _FALSE_DISCOVERIES * np.arange(1, len(rows) + 1) / len(values)]
     if not len(passing):
@@ -95,35 +107,16 @@ def _duplicates(values: Floats, codes: Sparse, rows: Ints, digests: Ints) -> Gro
     return Grouping(DUPLICATES, np.unique(labels, return_inverse=True)[1])
 
 
-def _identical_rows(values: Floats, codes: Sparse) -> tuple[Ints, Ints]:
-    """The rows that have a twin, with a hash of each. Rows drop out as they prove unique."""
-    rows = np.arange(len(values))
-    digests = (codes @ np.random.default_rng(0).random(codes.shape[1])).view(np.uint64)
-    for feature in range(values.shape[1]):
-        column = values[rows, feature] + 0.0  # -0.0 becomes 0.0
-        column[np.isnan(column)] = np.inf
-        digests = (digests ^ (digests >> np.uint64(29)) ^ column.view(np.uint64)) * _MIX
-        digests ^= digests >> np.uint64(32)
-        if feature % 16 == 15:
-            twinned = _repeated(digests)
-            rows, digests = rows[twinned], digests[twinned]
-            if not len(rows):
-                break
-    twinned = _repeated(digests)
-    return rows[twinned], digests[twinned]
+def _digests(values: Floats, codes: Sparse) -> Ints:
+    return row_digests(values.T, codes @ np.random.default_rng(0).random(codes.shape[1]))
 
 
-def _repeated(digests: Ints) -> Bools:
-    _, group, counts = np.unique(digests, return_inverse=True, return_counts=True)
-    return counts[group] > 1
-
-
-def _surprise(values: Floats, codes: Sparse, rows: Ints) -> Floats:
+def _surprise(values: Floats, codes: Sparse, rows: Ints, sampled: Ints) -> Floats:
     """Minus the log of the chance that another row has these recorded values and codes."""
     prevalence = np.maximum(np.diff(codes.indptr), 1) / len(values)
     surprise = np.asarray(codes @ -np.log(prevalence))[rows]
     for column in values.T:
-        sample = np.sort(column[:: len(column) // _SAMPLE + 1])
+        sample = np.sort(column[sampled])
         held = column[rows]
         equal = sample.searchsorted(held, "right") - sample.searchsorted(held, "left")
         surprise -= np.where(np.isnan(held), 0, np.log(np.maximum(equal, 1) / len(sample)))

@@ -16,8 +16,10 @@ from featpick.services.columns.labels import Labels
 from featpick.services.columns.name_matching import with_columns_named
 from featpick.services.common.errors import InputError
 from featpick.services.common.records import Record
+from featpick.services.dictionaries.applying import described
 from featpick.services.numerics.arrays import Ints
-from featpick.services.spec.fields import Cell
+from featpick.services.spec.dictionary import Dictionary, Entry
+from featpick.services.spec.fields import Cell, Spec
 from featpick.services.tables.table import Table
 
 Source = Annotated[ColumnSource | CodeSource, Field(discriminator="name")]
@@ -33,6 +35,34 @@ class FeatureSchema(Record):
     sources: tuple[Source, ...] = ()  # those that the features come from
     missing_values: tuple[Cell, ...] = ()  # as in the spec
     not_missing: tuple[Cell, ...] = ()
+    dictionary: Dictionary = Field({})  # the entries that change how the main table is read
+
+    @classmethod
+    def of(
+        cls,
+        features: Iterable[FeatureDefinition],
+        sources: Iterable[Source],
+        table: Table,
+        spec: Spec,
+    ) -> Self:
+        """The schema of features that `sources` built from the main `table`, as `spec` asked."""
+        features = tuple(features)
+        numbers = {feature.name for feature in features if feature.type == "number"}
+        return cls(
+            features=features,
+            sources=tuple(sources),
+            missing_values=tuple(spec.missing_values),
+            not_missing=tuple(spec.not_missing),
+            dictionary={
+                name: Entry(
+                    levels=None if name in numbers else entry.levels,
+                    missing=entry.missing,
+                    identifier=entry.identifier,
+                )
+                for name, entry in table.entries.items()
+                if entry.levels or entry.missing is not None or "@" in name or _joins_rows(entry)
+            },
+        )
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -52,7 +82,14 @@ class FeatureSchema(Record):
             raise KeyError(min(wanted - set(self.names)))
         used = {feature.source for feature in features}
         sources = tuple(source for source in self.sources if source.name in used)
-        return self.model_copy(update={"features": features, "sources": sources})
+        entries = {
+            name: entry
+            for name, entry in self.dictionary.items()
+            if name in wanted or _joins_rows(entry)
+        }
+        return self.model_copy(
+            update={"features": features, "sources": sources, "dictionary": entries}
+        )
 
     def hiding_levels(self, rare: Mapping[str, Collection[int]]) -> Self:
         """The schema without the names of some levels, which are then read as unseen.
@@ -89,6 +126,11 @@ class FeatureSchema(Record):
         return FeatureMatrix.joined(blocks, len(index))
 
     def _columns_of(self, table: Table) -> Columns:
+        if not table.entries:  # or else a dictionary has been applied to it already
+            declared = Spec(
+                target="", dictionary=self.dictionary, missing_values=[*self.missing_values]
+            )
+            table = described(table, declared)[0]
         table = with_columns_named(table, self.columns)
         return Columns(table, missing_values=self.missing_values, not_missing=self.not_missing)
 
@@ -97,6 +139,10 @@ class FeatureSchema(Record):
             (source, [feature for feature in self.features if feature.source == source.name])
             for source in self.sources
         ]
+
+
+def _joins_rows(entry: Entry) -> bool:
+    return entry.identifier in ("patient", "record")
 
 
 def _hiding(feature: FeatureDefinition, hidden: set[int]) -> FeatureDefinition:

@@ -6,19 +6,21 @@ import numpy as np
 
 from featpick.services.cohort.row_rules import Eligible
 from featpick.services.columns.labels import Labels, key_of
+from featpick.services.columns.notations import says_not_recorded
+from featpick.services.columns.sentinels import looks_like_a_code, sentinels
+from featpick.services.columns.spread import Spread
 from featpick.services.common import limits
 from featpick.services.common.errors import InputError
 from featpick.services.common.notices import Notice
 from featpick.services.common.small_counts import count_in_words
 from featpick.services.numerics.arrays import Ints
 from featpick.services.outcomes.classes import Classes
-from featpick.services.spec.fields import Cell, Spec
+from featpick.services.spec.fields import Cell, Spec, spec_line
 from featpick.services.tables.numbers import parse_number
-from featpick.services.tables.spelling import UNKNOWN, is_event
+from featpick.services.tables.spelling import is_event
 
 MIN_CLASS_ROWS = 20
 _THE_REST = "*"
-_NO_OUTCOME = UNKNOWN | {"-9", "-99", "-999", "-9999", "999", "9999"}
 
 
 def read_outcome(labels: Labels, spec: Spec, eligible: Eligible) -> Classes:
@@ -59,13 +61,45 @@ def read_outcome_as(
 def _classified(labels: Labels, spec: Spec, eligible: Eligible) -> Labels:
     """With `classes`, the kept rows' classes; without, the labels as they are."""
     if not spec.classes:
-        classes = [level for level, key in enumerate(labels.keys) if key not in _NO_OUTCOME]
-        recorded = np.isin(labels.rows, classes) if len(classes) > 1 else labels.rows >= 0
+        gaps = _not_outcomes(labels, spec)
+        recorded = (labels.rows >= 0) & ~np.isin(labels.rows, gaps)
         eligible.keep(recorded, f"{spec.target!r} is not recorded")
+        if gaps:
+            eligible.notices.append(_dropped(labels, gaps, spec.target))
         return labels
     names = tuple(sorted(spec.classes))
     rows = _merged(labels, {name: spec.classes[name] for name in names}, eligible, spec.target)
     return Labels(names, tuple(map(key_of, names)), rows)
+
+
+def _not_outcomes(labels: Labels, spec: Spec) -> list[int]:
+    """The levels that say "not recorded", in words or by a code, if two classes are left."""
+    spared = {level for cell in spec.not_missing for level in labels.find(cell)}
+    parsed = {level: parse_number(key, ".") for level, key in enumerate(labels.keys)}
+    numbers = {level: n.value for level, n in parsed.items() if n and not (n.bound or n.unit)}
+    words = {level for level in parsed if level not in numbers}
+    gaps = {level for level in words if says_not_recorded(labels.keys[level])}
+    if len(numbers) > 2:
+        spread = Spread.of(np.repeat([*numbers.values()], labels.counts[[*numbers]]))
+        codes = sentinels(spread)
+    elif len(words - gaps) > 1:  # a code among words
+        codes = [number for number in numbers.values() if looks_like_a_code(number) or number < 0]
+    else:
+        codes = []
+    gaps |= {level for level, number in numbers.items() if number in codes}
+    gaps -= spared
+    return sorted(gaps) if len(labels.levels) - len(gaps) > 1 else []
+
+
+def _dropped(labels: Labels, gaps: list[int], target: str) -> Notice:
+    """The labels are codes or words of the vocabulary, and so no patient's own."""
+    spelled = [labels.levels[level] for level in gaps]
+    remedy = spec_line("not_missing", *spelled)
+    message = (
+        f"In {target!r}, rows that hold {' or '.join(map(repr, spelled))} were taken to have no "
+        f"outcome, and were left out. If that is a class, add `{remedy}` to the spec."
+    )
+    return Notice(code="sentinel", feature=target, message=message, remedy=remedy)
 
 
 def _merged(

@@ -1,5 +1,6 @@
 """Decide what each column of a table holds."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, Self
@@ -7,16 +8,18 @@ from typing import Literal, Self
 import numpy as np
 import pyarrow as pa
 
-from featpick.services.columns import dates, name_hints
+from featpick.services.columns import dates, name_hints, notations, text_types
 from featpick.services.columns.definitions import FeatureDefinition
 from featpick.services.columns.labels import Labels, key_of, levels_as_defined
 from featpick.services.columns.quantities import Quantities, Quantity, all_whole
-from featpick.services.columns.texts import Numbers, Texts
+from featpick.services.columns.spread import FEW_VALUES, Spread
+from featpick.services.columns.texts import Texts
+from featpick.services.columns.written_numbers import WrittenNumbers
 from featpick.services.common.errors import InputError
 from featpick.services.numerics.arrays import Floats
 from featpick.services.spec.fields import Cell, Spec
 from featpick.services.tables.arrow import any_zero_padded, is_moment, is_text
-from featpick.services.tables.numbers import parse_number, spell_number
+from featpick.services.tables.numbers import spell_number
 from featpick.services.tables.spelling import fold
 from featpick.services.tables.table import Table
 
@@ -25,6 +28,8 @@ _LARGEST_EXACT = 2.0**53
 
 @dataclass(frozen=True)
 class Unusable:
+    """A column that is neither numbers nor labels."""
+
     holds: Literal["dates", "lists"]
     missing: int
 
@@ -33,7 +38,7 @@ Column = Quantity | Labels | Unusable
 
 
 class Columns:
-    """A table's columns, each typed from its name and values unless the spec says otherwise."""
+    """A table's columns, each typed from its values unless it is declared."""
 
     def __init__(
         self,
@@ -66,18 +71,68 @@ class Columns:
         """Another table's columns, with the same spellings of "not recorded"."""
         return Columns(table, missing_values=self._missing_values, not_missing=self._not_missing)
 
+    def is_declared(self, name: str) -> bool:
+        """Whether the spec gives the column's type, which also brings it back if set aside."""
+        return name in self._numeric or name in self._categorical
+
+    def is_no_identifier(self, name: str) -> bool:
+        """Whether the dictionary says that the column identifies nothing."""
+        entry = self.table.entries.get(name)
+        return bool(entry and entry.identifier == "none")
+
+    def declared_type(self, name: str) -> str | None:
+        """The type that the spec gives, or else the dictionary, or else the file."""
+        if self.is_declared(name):
+            return "numeric" if name in self._numeric else "categorical"
+        entry = self.table.entries.get(name)
+        return (entry and entry.type) or ("categorical" if name in self.table.categorical else None)
+
+    def read(self, name: str) -> Column:
+        """The column as its declared type, or as its values suggest."""
+        cells, declared = self.table.columns[name], self.declared_type(name)
+        if pa.types.is_nested(cells.type):
+            return Unusable("lists", cells.null_count)
+        if declared == "numeric":
+            return self.quantity(name)
+        if declared == "categorical":
+            return self.labels(name, codes=not all_whole(self._quantities.uncleaned(name)))
+        if declared == "date" or is_moment(cells.type):
+            return Unusable("dates", cells.null_count)
+        values = self._quantities.bare(name)
+        if values is None or (is_text(cells.type) and any_zero_padded(cells)):
+            return self._from_text(name)
+        return self._judged(
+            name, self._quantities.cleaned(FeatureDefinition(name=name), values, [])
+        )
+
+    def labels(self, name: str, codes: bool = False) -> Labels:
+        """The column as labels, whatever else it might be. As `codes`, 250.0 is not 250.00."""
+        return Labels.of(self._texts(name), self.missing, codes or name_hints.holds_codes(name))
+
+    def quantity(self, name: str) -> Quantity:
+        """The column as numbers, whatever else it might be."""
+        if (values := self._quantities.bare(name)) is not None:
+            return self._quantities.cleaned(FeatureDefinition(name=name), values, [])
+        if self.holds_written_dates(name):
+            dated = FeatureDefinition(name=name, notation="date")
+            return self._quantities.cleaned(dated, self._written_days(name), [])
+        numbers = WrittenNumbers.of(self._texts(name), self.table, self.missing)
+        return self._quantities.of_written(numbers, numbers.definition(name))
+
     def as_defined(self, feature: FeatureDefinition) -> Floats:
         """The feature's column, read by its definition alone."""
         name = feature.name
         if feature.type == "category":
             return levels_as_defined(self._texts(name), feature, self.missing)
-        if is_moment(self.table.columns[name].type):
-            values = self.days(name)
-        elif (bare := self._quantities.bare(name)) is not None:
+        if (bare := self._quantities.bare(name)) is not None:
             values = bare
+        elif feature.notation == "date" or is_moment(self.table.columns[name].type):
+            values = self._written_days(name)
         else:
-            numbers = Numbers.of(self._texts(name), self.table.decimal, self.missing, feature)
-            values = numbers.as_defined(feature)
+            texts = self._texts(name)
+            values = texts.by_row(
+                WrittenNumbers.of(texts, self.table, self.missing).values(feature)
+            )
         return self._quantities.as_defined(feature, values)
 
     def with_new_codes(self, feature: FeatureDefinition) -> FeatureDefinition:
@@ -87,45 +142,14 @@ class Columns:
         found = self._quantities.new_codes(feature, self.as_defined(feature))
         return replace(feature, missing_codes=(*feature.missing_codes, *found))
 
-    def is_declared(self, name: str) -> bool:
-        return name in self._numeric or name in self._categorical
-
-    def read(self, name: str) -> Column:
-        cells = self.table.columns[name]
-        if pa.types.is_nested(cells.type):
-            return Unusable("lists", cells.null_count)
-        if name in self._numeric:
-            return self.quantity(name)
-        if name in self._categorical or name in self.table.categorical:
-            return self.labels(name, codes=not all_whole(self._quantities.uncleaned(name)))
-        if is_moment(cells.type):
-            return Unusable("dates", cells.null_count)
-        values = self._quantities.bare(name)
-        if values is None or (is_text(cells.type) and any_zero_padded(cells)):
-            return self._from_text(name)
-        return self._judged(name, self._quantities.cleaned(name, values, []))
-
-    def labels(self, name: str, codes: bool = False) -> Labels:
-        return Labels.of(self._texts(name), self.missing, codes or name_hints.holds_codes(name))
-
-    def quantity(self, name: str) -> Quantity:
-        """The column as numbers, whatever else it might be."""
-        if is_moment(self.table.columns[name].type):
-            return self._quantities.cleaned(name, self.days(name), [])
-        if (values := self._quantities.bare(name)) is not None:
-            return self._quantities.cleaned(name, values, [])
-        numbers = Numbers.of(self._texts(name), self.table.decimal, self.missing)
-        return self._quantities.of_numbers(name, numbers)
-
     def days(self, name: str) -> Floats:
         """The column as days since 1970."""
         if self._quantities.bare(name) is None:
-            texts = self._texts(name)
-            days = dates.days_of_texts(name, texts.spellings.to_pylist())
+            days = self._written_days(name)
             if not np.isnan(days).all():
-                return texts.by_row(days)
-        quantity = self.quantity(name) if not is_moment(self.table.columns[name].type) else None
-        if quantity is None or np.isnan(quantity.low):
+                return days
+        quantity = self.quantity(name)
+        if np.isnan(quantity.low):
             raise InputError(f"The column {name!r} holds no dates.")
         if (counted := dates.days_of_numbers(quantity.values)) is None:
             raise InputError(
@@ -136,9 +160,12 @@ class Columns:
     def holds_written_dates(self, name: str) -> bool:
         if is_moment(self.table.columns[name].type):
             return True
-        return self._quantities.bare(name) is None and dates.are_dates(
-            self._sample(self._texts(name))
-        )
+        return self._quantities.bare(name) is None and _are_dates(self._sample(self._texts(name)))
+
+    def _written_days(self, name: str) -> Floats:
+        texts = self._texts(name)
+        order = self.table.read.date_order
+        return texts.by_row(dates.days_of_texts(name, texts.spellings.to_pylist(), order))
 
     def _sample(self, texts: Texts) -> list[str]:
         return [text for text in map(fold, texts.sample()) if text not in self.missing]
@@ -151,33 +178,45 @@ class Columns:
     def _from_text(self, name: str) -> Column:
         texts = self._texts(name)
         sample = self._sample(texts)
-        if dates.are_dates(sample):
+        if _are_dates(sample):
             return Unusable("dates", int(np.count_nonzero(Labels.of(texts, self.missing).rows < 0)))
-        if len(sample) > 100 and not any(parse_number(text, ".") for text in sample):
+        if not self.table.decimal_is_given and text_types.are_ticks(sample):
+            return replace(Labels.of(texts.as_ticks(), self.missing, True), numerals="ticks")
+        if len(sample) > 100 and not any(notations.parse(text, ".") for text in sample):
             return Labels.of(texts, self.missing, codes=True)
-        numbers = Numbers.of(texts, self.table.decimal, self.missing)
-        if numbers.flags is not None:
-            return self._quantities.of_numbers(name, numbers)
-        codes = numbers.are_codes()
-        if codes or not numbers.are_quantities():
-            return Labels.of(texts, self.missing, codes or name_hints.holds_codes(name))
-        return self._judged(name, self._quantities.of_numbers(name, numbers))
+        numbers = WrittenNumbers.of(texts, self.table, self.missing)
+        feature = numbers.definition(name)
+        if feature.notation in ("yes_no", "checkbox"):
+            return self._quantities.of_written(numbers, feature)
+        if not (numbers.written or np.any(numbers.plain == numbers.plain)):
+            return Labels.of(texts, self.missing, codes=True)
+        values = numbers.values(feature)
+        if text_types.are_codes(numbers, Spread.of(texts.by_row(values))):
+            return replace(Labels.of(texts, self.missing, codes=True), numerals="codes")
+        if not text_types.are_quantities(numbers, values):
+            return Labels.of(texts, self.missing, name_hints.holds_codes(name))
+        quantity = self._quantities.of_written(numbers, feature)
+        if feature.notation == "clock" and text_types.are_times_of_day(name, quantity.values):
+            return Unusable("dates", len(quantity.values) - quantity.recorded)
+        return self._judged(name, quantity)
 
     def _judged(self, name: str, quantity: Quantity) -> Column:
         """Numbers that only label things, or that stand for dates, are not quantities."""
-        values = quantity.values
         if _stands_for_dates(name, quantity):
-            return Unusable("dates", int(np.isnan(values).sum()))
-        coded = not quantity.is_flag and (
-            name_hints.holds_codes(name)
-            or (name_hints.is_nominal(name) and all_whole(values) and _few(values))
-        )
-        if coded or (quantity.high >= _LARGEST_EXACT and name_hints.identified(name)):
-            codes = quantity.definition.missing_codes
-            absent = {*self.missing, *map(spell_number, codes)}
-            labels = Labels.of(self._texts(name), absent, name_hints.holds_codes(name))
-            return replace(labels, missing_codes=codes)
-        return quantity
+            return Unusable("dates", int(np.isnan(quantity.values).sum()))
+        is_long_id = quantity.high >= _LARGEST_EXACT and name_hints.identified(name)
+        if not (is_long_id or _stands_for_labels(name, quantity)):
+            return quantity
+        codes = quantity.definition.missing_codes
+        absent = {*self.missing, *map(spell_number, codes)}
+        labels = Labels.of(self._texts(name), absent, name_hints.holds_codes(name))
+        return replace(labels, missing_codes=codes, numerals="codes")
+
+
+def _are_dates(sample: list[str]) -> bool:
+    """Cells like 8:05 are left out, as they are as likely to be durations or titres."""
+    others = [text for text in sample if not re.fullmatch(r"[\d:]+([.,]\d+)?", text)]
+    return 2 * len(others) > len(sample) and dates.are_dates(others)
 
 
 def _stands_for_dates(name: str, quantity: Quantity) -> bool:
@@ -191,6 +230,14 @@ def _stands_for_dates(name: str, quantity: Quantity) -> bool:
     )
 
 
-def _few(values: Floats) -> bool:
-    distinct = np.unique(values)
-    return bool(20 * len(distinct) <= max(len(values), min(1000, 5 * len(values))))
+def _stands_for_labels(name: str, quantity: Quantity) -> bool:
+    """The name decides only where the values do not look like a measurement's."""
+    if quantity.is_flag or not (name_hints.holds_codes(name) or name_hints.is_nominal(name)):
+        return False
+    spread, rows = quantity.spread, len(quantity.values)
+    if name_hints.names_a_code_system(name):
+        repeats = spread.is_whole and spread.recorded > 4 * spread.distinct
+        return repeats or not spread.looks_measured
+    if name_hints.holds_codes(name):
+        return not spread.looks_measured and (spread.is_whole or spread.distinct <= FEW_VALUES)
+    return spread.is_whole and 20 * spread.distinct <= max(rows, min(1000, 5 * rows))

@@ -6,7 +6,11 @@ from typing import Literal
 MAIN = "main"
 """The name of the main table, among the sources of features."""
 
-Notation = Literal["decimal", "yes_no", "checkbox"]
+Notation = Literal[
+    "decimal", "yes_no", "checkbox", "clock", "clock_to_seconds", "weeks_and_days", "date"
+]
+"""In a checkbox a blank is 0. A clock's 8:30 is 8.5; one that runs to seconds counts minutes, so
+that 1:02:30 is 62.5. Weeks and days are written 37+2. A date is counted in days since 1970."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -20,9 +24,11 @@ class FeatureDefinition:
     type : a code is a flag that is 1 where a long table lists it.
     missing_codes : the numbers that stand for "not recorded".
     levels : a category's levels, in the order that its values index; None for one that is hidden.
+    ticks : whether a cell lists ticked boxes, so that 3,1 is the level 1+3.
     exact : whether a cell must spell its level, so that 250.0 does not stand for 250.00.
-    notation : how a number is written. In a checkbox, a blank is 0.
-    unit : the unit that followed the numbers, if one did.
+    notation : how a number is written.
+    unit : the unit that cells are converted to, if any cell stated one.
+    words : the number for each kind of result in words, such as "none found", or for a phrase.
     signed : whether real values can be negative.
     """
 
@@ -31,7 +37,9 @@ class FeatureDefinition:
     type: Literal["number", "category", "code"] = "number"
     missing_codes: tuple[float, ...] = ()
     levels: tuple[str | None, ...] = ()
+    ticks: bool = False
     exact: bool = False
     notation: Notation = "decimal"
     unit: str | None = None
+    words: tuple[tuple[str, float], ...] = ()
     signed: bool = False

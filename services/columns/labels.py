@@ -5,12 +5,13 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 import pyarrow.compute as pc
 
 from featpick.services.columns.definitions import FeatureDefinition
+from featpick.services.columns.notations import result_kind
 from featpick.services.columns.texts import Texts, tally
 from featpick.services.numerics.arrays import Bools, Floats, Ints
 from featpick.services.spec.fields import Cell
@@ -24,6 +25,8 @@ _OPPOSITES = (
     (("positive", "pos", "+"), ("negative", "neg", "-")),
 )
 _NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]*)([.,][0-9]+)?(e[-+]?[0-9]{1,2})?")
+_DASHES = {"-", "\N{EN DASH}", "\N{EM DASH}"}
+_PLUSES = re.compile(r"\(?(\++|[1-4] ?\+|\+ ?[1-4]|±|\+/?-)\)?")
 _WHOLE = r"^(0|[1-9][0-9]{0,17})$"
 _TOKEN = r"^[0-9a-z_-]{2,}$"
 _WHOLE_WITH_POINT = re.compile(r"[0-9]+[.,]0")
@@ -35,6 +38,7 @@ class Labels:
     keys: tuple[str, ...]  # what each level is compared by
     rows: Ints  # each row's level; -1 where missing
     missing_codes: tuple[float, ...] = ()  # numbers that were read as missing
+    numerals: Literal["codes", "ticks"] | None = None  # what cells that look like numbers are
 
     @classmethod
     def of(cls, texts: Texts, missing: Collection[str], codes: bool = False) -> Self:
@@ -48,8 +52,8 @@ class Labels:
             return cls(tuple(written[s] for s in kept), tuple(lower[s] for s in kept), rows)
         spellings = [written[spelling] for spelling in used.tolist()]
         folded = [fold(spelling) for spelling in spellings]
-        if "+" in folded:  # beside a plus, a dash is a negative result
-            missing = set(missing) - {"-"}
+        if _dash_is_a_result(folded):
+            missing = set(missing) - _DASHES
         respell = not codes or all(
             _WHOLE_WITH_POINT.fullmatch(text) or text in missing for text in folded
         )
@@ -75,12 +79,24 @@ class Labels:
 
     def definition(self, name: str) -> FeatureDefinition:
         return FeatureDefinition(
-            name=name, type="category", levels=self.levels, missing_codes=self.missing_codes
+            name=name,
+            type="category",
+            levels=self.levels,
+            missing_codes=self.missing_codes,
+            ticks=self.numerals == "ticks",
         )
 
     @cached_property
     def counts(self) -> Ints:
         return tally(self.rows, len(self.levels))
+
+    @property
+    def recorded(self) -> int:
+        return int(self.counts.sum())
+
+    @property
+    def distinct(self) -> int:
+        return len(self.levels)
 
     @property
     def values(self) -> Floats:
@@ -100,6 +116,7 @@ class Labels:
             tuple(self.keys[level] for level in used),
             renumbered[chosen],
             self.missing_codes,
+            self.numerals,
         )
 
     def find(self, cell: Cell, exact: bool = False) -> list[int]:
@@ -139,11 +156,21 @@ def levels_as_defined(texts: Texts, feature: FeatureDefinition, missing: Collect
         found = known.find(key, exact=feature.exact or is_gap)
         return found[0] if found else np.nan if is_gap else -1
 
+    texts = texts.as_ticks() if feature.ticks else texts
     return texts.by_row(np.array([level(fold(text)) for text in texts.spellings.to_pylist()]))
 
 
 def key_of(cell: Cell) -> str:
     return spell_number(cell) if isinstance(cell, float) else fold(str(cell))
+
+
+def _dash_is_a_result(folded: list[str]) -> bool:
+    """Beside grades such as + and 2+, a dash is the negative result, unless that has a word."""
+    if _DASHES.isdisjoint(folded):
+        return False
+    has_a_word = any(text == "0" or result_kind(text) == "none found" for text in folded)
+    grades = [text for text in folded if _PLUSES.fullmatch(text)]
+    return "+" in grades or (len(grades) > 1 and not has_a_word)
 
 
 def _order_if_tidy(spellings: Cells) -> Ints | None:

@@ -3,46 +3,79 @@
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import islice
 
 import numpy as np
 import pyarrow as pa
 
-from featpick.services.columns import name_hints
+from featpick.services.columns import name_hints, sentinels
 from featpick.services.columns.dates import SECONDS_A_DAY
 from featpick.services.columns.definitions import FeatureDefinition
-from featpick.services.columns.sentinels import JUST_BELOW_ZERO, may_be_a_code, sentinels
-from featpick.services.columns.texts import Numbers, Texts
+from featpick.services.columns.odd_values import odd_value_notices
+from featpick.services.columns.spread import Spread
+from featpick.services.columns.texts import Texts
+from featpick.services.columns.written_numbers import WrittenNumbers
 from featpick.services.common.notices import Notice
-from featpick.services.common.small_counts import count_in_words
+from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT, count_in_words
 from featpick.services.numerics.arrays import Floats, Ints
+from featpick.services.spec.fields import spec_line
 from featpick.services.tables.arrow import is_number, is_text, to_floats
-from featpick.services.tables.numbers import parse_number, spell_number
+from featpick.services.tables.numbers import parse_number
 from featpick.services.tables.spelling import MISSING
 from featpick.services.tables.table import Table
 
 _LARGEST_MEASUREMENT = 1e30
+_SKETCH_ROWS = 10_000
+_CUSTOM = 3  # so many columns that share a code make it the table's custom
+_WORDS_NAMED = 3
 
 
 @dataclass(frozen=True)
 class Quantity:
+    """A column read as numbers."""
+
     values: Floats  # finite, or NaN where missing
     low: float  # NaN if every value is missing
     high: float
     definition: FeatureDefinition
-    notices: list[Notice] = field(default_factory=list)
+    notices: list[Notice] = field(
+        default_factory=list
+    )  # of the cells that were not read as written
 
     @property
     def is_flag(self) -> bool:
         return self.low >= 0 and self.high <= 1
+
+    @cached_property
+    def spread(self) -> Spread:
+        return Spread.of(self.values)
+
+    @cached_property
+    def sketch(self) -> Spread:
+        """The spread or, for a long column, that of a sample and the two extremes."""
+        if len(self.values) <= _SKETCH_ROWS:
+            return self.spread
+        sample = self.values[:: len(self.values) // _SKETCH_ROWS + 1]
+        return Spread.of(np.append(sample, (self.low, self.high)))
+
+    @property
+    def recorded(self) -> int:
+        return self.spread.recorded
+
+    @property
+    def distinct(self) -> int:
+        return self.spread.distinct
 
     def within(self, rows: Ints | slice) -> "Quantity":
         if isinstance(rows, slice):
             return self
         values = self.values[rows]
         return Quantity(values, *_range(values), self.definition, self.notices)
+
+    def warnings(self) -> list[Notice]:
+        """The notices, and those of the odd values that were kept."""
+        return self.notices + odd_value_notices(self.definition.name, self.values, self.sketch)
 
 
 class Quantities:
@@ -71,82 +104,75 @@ class Quantities:
         return None
 
     def uncleaned(self, name: str) -> Floats:
-        """The numbers among the cells, before any is taken for a code."""
+        """The plain numbers among the cells, before any is taken for a code."""
         values = self.bare(name)
         if values is None:
             texts = Texts.of(self._table.columns[name])
-            return texts.by_row(Numbers.of(texts, self._table.decimal, self.missing).values)
+            is_numeral = texts.matching(r"^ *-?[0-9.,]+ *$")
+            values = WrittenNumbers.of(is_numeral, self._table, self.missing).plain
+            return is_numeral.by_row(values)
         return values
 
-    def of_numbers(self, name: str, numbers: Numbers) -> Quantity:
-        if (flags := numbers.flags) is not None:
-            if numbers.is_ticked:
-                ticked = FeatureDefinition(name=name, notation="checkbox")
-                return Quantity(flags, *_range(flags), ticked)
-            return self.cleaned(name, flags, [])
-        values = numbers.texts.by_row(numbers.values)
-        return self.cleaned(name, values, _strays(name, numbers), numbers.unit)
+    def of_written(self, numbers: WrittenNumbers, feature: FeatureDefinition) -> Quantity:
+        """A text column as `feature`, its definition so far, reads it."""
+        values = numbers.values(feature)
+        notices = _interpreted(numbers, feature, values)
+        return self.cleaned(feature, numbers.texts.by_row(values), notices)
 
     def as_defined(self, feature: FeatureDefinition, values: Floats) -> Floats:
         """Blank, in place, what the feature's definition and the spec call missing."""
         if feature.notation == "checkbox":
             values[np.isnan(values)] = 0
-        values[np.abs(values) > _LARGEST_MEASUREMENT] = np.nan
-        if feature.notation != "checkbox":
+        else:
             for code in (*self._missing_numbers, *feature.missing_codes):
                 values[values == code] = np.nan
+        values[np.abs(values) > _LARGEST_MEASUREMENT] = np.nan
         return values
 
     def new_codes(self, feature: FeatureDefinition, values: Floats) -> list[float]:
         """Codes for "not recorded" that another table has and the feature's own did not."""
-        found = self._codes(feature.name, values, *_range(values))
-        return [code for code in found if not (feature.signed and code in JUST_BELOW_ZERO)]
+        found = self._codes(Quantity(values, *_range(values), feature))
+        return [code for code in found if not (feature.signed and -10 < code < 0)]
 
     def cleaned(
-        self, name: str, values: Floats, notices: list[Notice], unit: str | None = None
+        self, feature: FeatureDefinition, values: Floats, notices: list[Notice]
     ) -> Quantity:
+        """Find the checkbox or the codes in `values`, which are changed in place."""
+        name, (low, high) = feature.name, _range(values)
+        if feature.notation == "checkbox" or (not notices and self._is_checkbox(values, low, high)):
+            feature = replace(feature, notation="checkbox")
+            return Quantity(self.as_defined(feature, values), *_range(values), feature)
+        if huge := max(-low, high) > _LARGEST_MEASUREMENT:
+            cells = np.count_nonzero(np.abs(values) > _LARGEST_MEASUREMENT)
+            what = "an infinite or impossibly large number"
+            notices.append(_read_as_missing("wild_values", name, cells, what))
+        if huge or self._missing_numbers:
+            low, high = _range(self.as_defined(feature, values))
+        quantity = Quantity(values, low, high, _given_range(feature, low, high), notices)
+        if not (found := self._codes(quantity)):
+            return quantity
+        coded = np.isin(values, found)
+        values[coded] = np.nan
+        codes = ", ".join(f"{code:.15g}" for code in found)
+        remedy = f"not_missing: [{codes}]"
+        advice = f" If that is a real value, add `{remedy}` to the spec."
+        what = f"the code{'s' * (len(found) > 1)} {codes}"
+        notices.append(_read_as_missing("sentinel", name, coded.sum(), what, advice, remedy))
         low, high = _range(values)
-        if not notices and self._is_checkbox(values, low, high):
-            values = np.nan_to_num(values)
-            ticked = FeatureDefinition(name=name, notation="checkbox")
-            return Quantity(values, *_range(values), ticked)
-        if self._missing_numbers:
-            values[np.isin(values, self._missing_numbers)] = np.nan
-            low, high = _range(values)
-        if max(-low, high) > _LARGEST_MEASUREMENT:
-            huge = np.abs(values) > _LARGEST_MEASUREMENT
-            values[huge] = np.nan
-            low, high = _range(values)
-            notices.append(
-                _read_as_missing(
-                    "wild_values", name, huge.sum(), "an infinite or impossibly large number"
-                )
-            )
-        if found := self._codes(name, values, low, high):
-            coded = np.isin(values, found)
-            values[coded] = np.nan
-            low, high = _range(values)
-            codes = ", ".join(map(spell_number, found))
-            advice = f" If that is a real value, add `not_missing: [{codes}]` to the spec."
-            notices.append(
-                _read_as_missing("sentinel", name, coded.sum(), f"the code {codes}", advice)
-            )
-        definition = FeatureDefinition(
-            name=name,
-            missing_codes=tuple(found),
-            notation="yes_no" if low >= 0 and high <= 1 else "decimal",
-            unit=unit,
-        )
-        return Quantity(values, low, high, definition, notices)
+        feature = _given_range(replace(feature, missing_codes=tuple(found)), low, high)
+        return Quantity(values, low, high, feature, notices)
 
-    def _codes(self, name: str, values: Floats, low: float, high: float) -> list[float]:
-        found = sentinels(values, low, high)
-        if not found and may_be_a_code(values, low, high) and self._minus_one_is_customary:
-            found = [-1.0]
-        real = set(self._spared_numbers)
-        if found and name_hints.may_be_negative(name) and all_whole(values):
-            real.add(-1.0)
-        return [code for code in found if code not in real]
+    def _codes(self, quantity: Quantity) -> list[float]:
+        name = quantity.definition.name
+        entry = self._table.entries.get(name)
+        if entry and entry.missing is not None:
+            return []
+        if not sentinels.may_hold_codes(quantity.values, quantity.low, quantity.high):
+            return []
+        found = sentinels.sentinels(quantity.spread, lambda code: self._spikes[code] >= _CUSTOM)
+        if found and name_hints.may_be_negative(name) and quantity.spread.is_whole:
+            found = [code for code in found if not -7 < code < 0]
+        return [code for code in found if float(f"{code:.15g}") not in self._spared_numbers]
 
     def _is_checkbox(self, values: Floats, low: float, high: float) -> bool:
         """A mostly filled column is a constant if its blanks are rows that others lack too."""
@@ -160,12 +186,14 @@ class Quantities:
         return Counter(map(_gaps_of, self._every_column()))
 
     @cached_property
-    def _minus_one_is_customary(self) -> bool:
-        """Whether -1 plainly means "not recorded" in several of the table's columns."""
-        plain = (
-            True for values in self._every_column() if -1 in sentinels(values, *_range(values))
-        )
-        return len(list(islice(plain, 3))) == 3
+    def _spikes(self) -> Counter[float]:
+        """In how many columns each number is a detached spike."""
+        spikes = Counter[float]()
+        for values in self._every_column():
+            low, high = _range(values)
+            if np.isfinite(high - low) and sentinels.may_hold_codes(values, low, high):
+                spikes.update(sentinels.detached_spikes(Spread.of(values)))
+        return spikes
 
     def _every_column(self) -> Iterator[Floats]:
         for name, cells in self._table.columns.items():
@@ -175,6 +203,15 @@ class Quantities:
 
 def all_whole(values: Floats) -> bool:
     return not np.any(np.floor(values) < values)
+
+
+def _given_range(feature: FeatureDefinition, low: float, high: float) -> FeatureDefinition:
+    """A column of 0 and 1 can later be given yes and no, if it holds no words that were ignored."""
+    if low < 0:
+        return replace(feature, signed=True)
+    if (low, high) == (0, 1) and feature.notation == "decimal":
+        return replace(feature, notation="yes_no")
+    return feature
 
 
 def _numbers(keys: set[str]) -> list[float]:
@@ -190,22 +227,47 @@ def _gaps_of(values: Floats) -> bytes:
     return np.packbits(np.isnan(values)).tobytes()
 
 
-def _strays(name: str, numbers: Numbers) -> list[Notice]:
-    notices = []
-    if bounds := numbers.cells_of(numbers.bounds):
+def _interpreted(
+    numbers: WrittenNumbers, feature: FeatureDefinition, values: Floats
+) -> list[Notice]:
+    """A notice for each kind of cell that is not a plain number."""
+    name, notices = feature.name, []
+    strays = [spelling for spelling in numbers.words if np.isnan(values[spelling])]
+    if bounds := numbers.cells_of(set(numbers.bounds).difference(strays)):
         message = (
             f"In {name!r}, {count_in_words(bounds)} cells give a bound, such as a detection limit. "
             "Each was read as that value."
         )
         notices.append(Notice(code="bounds", feature=name, message=message))
-    if words := numbers.cells_of(numbers.words):
-        notices.append(_read_as_missing("text_in_numbers", name, words, "text and no plain number"))
+    if feature.words:
+        results = numbers.words.keys() - numbers.written.keys() - set(strays)
+        meanings = "; ".join(f"{word} as {value:g}" for word, value in feature.words)
+        message = (
+            f"In {name!r}, {count_in_words(numbers.cells_of(results))} cells give a result in "
+            f"words, and were read as numbers: {meanings}."
+        )
+        notices.append(Notice(code="results_in_words", feature=name, message=message))
+    if strays:
+        cells = Counter[str]()
+        for spelling in strays:
+            written = numbers.written.get(spelling)
+            word = (written.unit if written else "") or numbers.words[spelling]
+            cells[word] += int(numbers.texts.counts[spelling])
+        common = sorted(word for word, rows in cells.items() if rows >= SMALLEST_REPORTED_COUNT)
+        named = f", such as {', '.join(map(repr, common[:_WORDS_NAMED]))}," if common else ""
+        what, remedy = f"text{named} and no plain number", spec_line("categorical", name)
+        notices.append(_read_as_missing("text_in_numbers", name, cells.total(), what, "", remedy))
     return notices
 
 
 def _read_as_missing(
-    code: str, name: str, cells: int | np.integer, what: str, advice: str = ""
+    code: str,
+    name: str,
+    cells: int | np.integer,
+    what: str,
+    advice: str = "",
+    remedy: str | None = None,
 ) -> Notice:
     count = count_in_words(int(cells))
     message = f"In {name!r}, {count} cells hold {what}, and were read as missing.{advice}"
-    return Notice(code=code, feature=name, message=message)
+    return Notice(code=code, feature=name, message=message, remedy=remedy)

@@ -1,13 +1,12 @@
 """Recognise the columns that describe the record, not the patient's state."""
 
 import re
-from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
 from featpick.services.columns import name_hints
-from featpick.services.columns.columns import Column, Unusable
+from featpick.services.columns.columns import Column, Columns, Unusable
 from featpick.services.columns.labels import Labels
 from featpick.services.columns.quantities import Quantity
 from featpick.services.common.notices import Exclusion
@@ -15,10 +14,13 @@ from featpick.services.numerics.arrays import Floats
 from featpick.services.spec.fields import spec_line
 from featpick.services.tables.spelling import NO, UNKNOWN, YES
 
-Role = name_hints.Subject | Literal["text", "pairs", "dates", "years", "lists"]
+Role = (
+    name_hints.Subject | Literal["alike", "text", "pairs", "dates", "years", "lists", "bookkeeping"]
+)
 
 _REASONS: dict[Role, tuple[Literal["identifier", "text", "timestamp"], str]] = {
     "patient": ("identifier", "It identifies the patient."),
+    "alike": ("identifier", "Rows that share its value are so alike that it must identify them."),
     "record": ("identifier", "It identifies the record."),
     "site": ("identifier", "It identifies the site, so it would not carry over to another."),
     "row": ("identifier", "It is a row index."),
@@ -29,23 +31,45 @@ _REASONS: dict[Role, tuple[Literal["identifier", "text", "timestamp"], str]] = {
     "dates": ("timestamp", "It holds dates or times. An age or an interval would be usable."),
     "years": ("timestamp", "It holds calendar years, so it would not carry over to later ones."),
     "lists": ("text", "It holds lists or records, not single values."),
+    "bookkeeping": ("identifier", "It is the data system's own bookkeeping."),
 }
-_SITE_LABEL = re.compile(
-    r"^\d|^\w{1,2}$|^[^c]\D*\d+$|site|hosp|cent(er|re)|clinic"
-)  # C50 is a breast
+_DECLARED: dict[str | None, Role] = {
+    "patient": "patient",
+    "record": "record",
+    "site": "site",
+    "personal": "name",
+    "text": "text",
+    "bookkeeping": "bookkeeping",
+}
+_SITE_LABEL = re.compile(r"^\d|^\w{1,2}$|^[^c]\D*\d+$|site|hosp|cent(er|re)|clinic")  # not C50
 _FEW = 20  # distinct values; so few identify nobody
 
 
-@dataclass(frozen=True)
-class Spread:
-    recorded: int
-    distinct: int
-
-
-def role_of(name: str, column: Column) -> Role | None:
-    """None for a column that can be a feature."""
+def role_of(columns: Columns, name: str, column: Column) -> Role | None:
+    """Why `column`, as read from `columns`, is no feature; None if it can be one."""
     if isinstance(column, Unusable):
         return column.holds
+    if entry := columns.table.entries.get(name):
+        role = _DECLARED.get(entry.identifier) or _DECLARED.get(entry.type)
+        role = role or _guessed(name, column)
+    else:
+        role = _guessed(name, column)
+    is_cleared = role and _REASONS[role][0] == "identifier" and columns.is_no_identifier(name)
+    return None if is_cleared else role
+
+
+def set_aside(name: str, role: Role, column: Column) -> Exclusion:
+    """The record of it, with the spec line that makes the column a feature after all."""
+    kind, reason = _REASONS[role]
+    field = "categorical" if isinstance(column, Labels) or role == "site" else "numeric"
+    restore = None if role == "lists" else spec_line(field, name)
+    return Exclusion(feature=name, kind=kind, reason=reason, restore=restore)
+
+
+def _guessed(name: str, column: Quantity | Labels) -> Role | None:
+    if isinstance(column, Quantity) and (column.is_flag or not column.high.is_integer()):
+        is_site = column.is_flag and name_hints.identified(name) == "site"
+        return _as_named(name, "site", column) if is_site else None
     subject = name_hints.identified(name)
     named = subject and _as_named(name, subject, column)
     if named and named != "other":
@@ -57,31 +81,15 @@ def role_of(name: str, column: Column) -> Role | None:
     return _as_issued_label(name, column) or named or _as_text(name, column)
 
 
-def set_aside(name: str, role: Role, column: Column) -> Exclusion:
-    kind, reason = _REASONS[role]
-    field = "numeric" if isinstance(column, Quantity) and role != "site" else "categorical"
-    restore = None if isinstance(column, Unusable) else spec_line(field, name)
-    return Exclusion(feature=name, kind=kind, reason=reason, restore=restore)
-
-
-def spread_of(column: Quantity | Labels) -> Spread:
-    if isinstance(column, Labels):
-        return Spread(int(column.counts.sum()), len(column.levels))
-    ordered = np.sort(column.values)
-    ordered = ordered[: ordered.searchsorted(np.inf)]
-    return Spread(len(ordered), int(np.count_nonzero(np.diff(ordered))) + bool(len(ordered)))
-
-
 def _as_named(name: str, subject: name_hints.Subject, column: Quantity | Labels) -> Role | None:
-    if isinstance(column, Quantity) and np.any(column.values % 1 > 0):
+    """The role that the name suggests, if the values bear it out."""
+    if isinstance(column, Quantity) and not column.spread.is_whole:
         return None
-    spread = spread_of(column)
-    many = spread.distinct > _FEW
-    rows_each = spread.recorded / max(1, spread.distinct)
+    many = column.distinct > _FEW
+    rows_each = column.recorded / max(1, column.distinct)
     match subject:
         case "patient":
-            is_bare = len(name_hints.words(name)) == 1 and not name.casefold().endswith("id")
-            return "patient" if spread.distinct > (_FEW if is_bare else 2) else None
+            return "patient" if _may_be_patients(name, column) else None
         case "site":
             if not _may_be_sites(name, column):
                 return None
@@ -90,18 +98,34 @@ def _as_named(name: str, subject: name_hints.Subject, column: Quantity | Labels)
         case "name":
             return "name" if isinstance(column, Labels) else None
         case "row":
-            return "row" if many and rows_each < 3 else None
+            return "row" if many and rows_each < 3 and not _is_a_count(column) else None
     # A visit number counts up from 1 within each patient, so its smallest value is common.
     counts_visits = isinstance(column, Quantity) and (
-        np.count_nonzero(column.values == column.low) > max(_FEW, 3 * rows_each)
+        column.spread.counts[:1].sum() > max(_FEW, 3 * rows_each)
     )
-    return subject if many and rows_each < 20 and not counts_visits else None
+    is_issued = many and rows_each < 20 and not counts_visits and not _is_a_count(column)
+    return subject if is_issued else None
+
+
+def _is_a_count(column: Quantity | Labels) -> bool:
+    """Small numbers that crowd around one peak were counted or measured, not issued."""
+    return isinstance(column, Quantity) and column.high < 1000 and column.spread.looks_measured
+
+
+def _may_be_patients(name: str, column: Quantity | Labels) -> bool:
+    """One word may mean something else: PID is also a disease, and a subject is also taught."""
+    if column.distinct > _FEW:
+        return True
+    is_numbered = isinstance(column, Quantity) or all(re.search(r"\d", key) for key in column.keys)
+    is_plain = len(name_hints.words(name)) > 1 or name.casefold().endswith("id")
+    return is_numbered and is_plain and column.distinct > 4
 
 
 def _may_be_sites(name: str, column: Quantity | Labels) -> bool:
-    """`hospital` may say whether the patient went to one, and `site` where the tumour is."""
+    """`hospital` may say if or how often the patient went, and `site` where the tumour is."""
     if isinstance(column, Quantity):
-        return len(name_hints.words(name)) > 1 or not column.is_flag
+        is_count = column.low == 0 and 2 * column.spread.counts[0] > column.recorded
+        return len(name_hints.words(name)) > 1 or not (column.is_flag or is_count)
     if set(column.keys) <= {*YES, *NO, *UNKNOWN}:
         return False
     is_vague = name_hints.squashed(name) in ("site", "clinic")
@@ -112,8 +136,8 @@ def _as_issued_number(column: Quantity) -> Role | None:
     """Long, unrounded numbers of one length, which repeat or crowd as no measurement's would."""
     if not column.low >= 1e5 or len(f"{column.low:.0f}") != len(f"{column.high:.0f}"):
         return None
-    values, spread = column.values[~np.isnan(column.values)], spread_of(column)
-    if np.any(values % 1) or np.mean(values % 5 == 0) > 0.5 or not _few_rows_each(spread):
+    values, spread = column.values[~np.isnan(column.values)], column.spread
+    if np.any(values % 1) or np.mean(values % 5 == 0) > 0.5 or not _few_rows_each(column):
         return None
     span = column.high - column.low + 1
     beyond_chance = spread.recorded - spread.distinct > 10 + 5 * spread.recorded**2 / span
@@ -122,7 +146,7 @@ def _as_issued_number(column: Quantity) -> Role | None:
 
 def _as_issued_label(name: str, column: Labels) -> Role | None:
     """One prefix, and then a long number."""
-    if name_hints.holds_codes(name) or not _few_rows_each(spread_of(column)):
+    if name_hints.holds_codes(name) or not _few_rows_each(column):
         return None
     found = [
         re.fullmatch(r"(\D+)\d{4,}", key) for key in column.keys[:: len(column.keys) // 200 + 1]
@@ -130,8 +154,8 @@ def _as_issued_label(name: str, column: Labels) -> Role | None:
     return "record" if all(found) and len({each[1] for each in found if each}) == 1 else None
 
 
-def _few_rows_each(spread: Spread) -> bool:
-    return spread.distinct > _FEW and spread.recorded < 10 * spread.distinct
+def _few_rows_each(column: Quantity | Labels) -> bool:
+    return column.distinct > _FEW and column.recorded < 10 * column.distinct
 
 
 def _as_serial_number(column: Quantity) -> Role | None:
@@ -140,11 +164,13 @@ def _as_serial_number(column: Quantity) -> Role | None:
     span = column.high - column.low + 1
     if not span >= len(values) > _FEW or np.any(head % 1) or len(np.unique(head)) < len(head):
         return None
-    if np.any(values % 1) or spread_of(column).distinct < len(values):
+    if np.any(values % 1) or column.distinct < len(values):
         return None
     if span == len(values):
         return "row" if column.low <= 1 else "record"
-    return "record" if _is_monotone(values) or len(values) ** 2 > 20 * span else None
+    if len(values) ** 2 > 20 * span:
+        return "record"
+    return "record" if _is_monotone(values) and not column.spread.looks_measured else None
 
 
 def _is_monotone(values: Floats) -> bool:
@@ -153,14 +179,17 @@ def _is_monotone(values: Floats) -> bool:
 
 
 def _as_text(name: str, column: Labels) -> Role | None:
-    spread = spread_of(column)
-    if spread.distinct <= _FEW or spread.recorded > 5 * spread.distinct:
+    if (
+        column.distinct <= _FEW
+        or column.recorded > 5 * column.distinct
+        or column.numerals == "ticks"
+    ):
         return None
-    sample = column.levels[:: spread.distinct // 200 + 1]
+    sample = column.levels[:: column.distinct // 200 + 1]
     if 2 * sum(1 for level in sample if re.fullmatch(r"\d{2,3} ?/ ?\d{2,3}", level)) > len(sample):
         return "pairs"
     words = sum(level.count(" ") + 1 for level in sample) / len(sample)
-    share = spread.distinct / spread.recorded
+    share = column.distinct / column.recorded
     if words >= 3 and (share > 0.5 or words >= 8):
         return "text"
     if share > 0.95:

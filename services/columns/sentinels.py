@@ -1,83 +1,150 @@
-"""Numbers that stand for "not recorded", and numbers too wild to be measurements."""
+"""Find the numbers that stand for "not recorded": spikes that are detached from the values."""
+
+import re
+from collections.abc import Callable
 
 import numpy as np
 
-from featpick.services.common.notices import Notice
-from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT, count_in_words
+from featpick.services.columns.spread import FEW_VALUES, Spread
+from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT as _SPIKE
 from featpick.services.numerics.arrays import Floats
 
-JUST_BELOW_ZERO = (-1.0, -7.0, -8.0, -9.0)
-_FAR_BELOW = (-77.0, -88.0, -99.0, -99.9, -777.0, -888.0, -999.0, -999.9, -9999.0, -99999.0)
-_FAR_ABOVE = (77, 88, 98, 99, 777, 888, 997, 998, 999, 999.9, 7777, 8888, 9998, 9999, 99999, 999999)
-_SAMPLE = 2000
-_WILD_SPREADS = 4
+_MOST_CODES = 8
+_CUSTOMARY_NEGATIVES = {-1.0, -7.0, -8.0, -9.0}
+_CODE_DIGITS = re.compile(r"[6-9]|9[5-9]|99+\d|(\d)\1+")
 
 
-def sentinels(values: Floats, low: float, high: float) -> list[float]:
-    """The customary codes that stand clear of the column's other values."""
-    found = []
-    while low in _FAR_BELOW and low < high:
-        above = float(values[values > low].min())
-        if above < low / 3 and above not in _FAR_BELOW:
-            break
-        found.append(low)
-        low = above
-    if low in JUST_BELOW_ZERO and low < high:
-        found += _negative_spikes(values[values >= low])
-    return found + _high_spikes(values, high)
+def looks_like_a_code(number: float) -> bool:
+    """Such as 9, 97, 888, -99 or 999.9: one digit repeated, or the last numbers of their width."""
+    digits = f"{abs(number):.15g}"
+    if "." in digits:
+        return bool(re.fullmatch(r"([789])\1*\.\1+", digits))
+    return bool(_CODE_DIGITS.fullmatch(digits))
 
 
-def may_be_a_code(values: Floats, low: float, high: float) -> bool:
-    """Whether -1 is the only negative, in a column where it might as well be a real value."""
-    if low != -1 or np.any((values < 0) & (values != -1)):
+def may_hold_codes(values: Floats, low: float, high: float) -> bool:
+    """A quick test that spares most columns from being sorted."""
+    if low < 0 and (low.is_integer() or looks_like_a_code(low)):
+        return low < high
+    if not (low < high and high > 3):
         return False
-    return not (high == 1 and np.all(np.abs(values[~np.isnan(values)]) == 1))
+    return looks_like_a_code(high) or (high.is_integer() and int((values == high).sum()) > 2)
 
 
-def wild_value_notices(name: str, values: Floats, low: float, high: float) -> list[Notice]:
-    if not (wild := _count_wild(values, low, high)):
-        return []
-    message = (
-        f"In {name!r}, {count_in_words(wild)} values lie far outside the range of the rest. They "
-        "were kept; check that they are real."
-    )
-    return [Notice(code="wild_values", feature=name, message=message)]
+def sentinels(
+    spread: Spread, is_customary: Callable[[float], bool] = lambda _: False
+) -> list[float]:
+    """The column's codes, ascending. `is_customary` says if other columns use a doubtful one."""
+    high = _codes_above(spread, is_customary)
+    spread = spread[: spread.distinct - len(high)]
+    if spread.values[0] >= 0:
+        return high
+    far = _codes_above(-spread, is_customary) if spread.values[0] < -9 else []
+    far = [-code for code in reversed(far) if code > 9]
+    return [*far, *_negative_codes(spread[len(far) :], is_customary), *high]
 
 
-def _count_wild(values: Floats, low: float, high: float) -> int:
-    """How many values lie several times the column's usual range beyond it."""
-    sample = np.sort(values[:: len(values) // _SAMPLE + 1])
-    size = int(sample.searchsorted(np.inf))
-    if size < 20:
-        return 0
-    trimmed = max(2, size // 100)
-    first, last = float(sample[trimmed]), float(sample[size - 1 - trimmed])
-    reach = _WILD_SPREADS * (last - first)
-    if not reach or (first - reach <= low and high <= last + reach):
-        return 0
-    return int(np.count_nonzero((values < first - reach) | (values > last + reach)))
+def detached_spikes(spread: Spread) -> list[float]:
+    """Its codes, and the spikes far above its values that would be codes if others shared them."""
+    return sentinels(spread, lambda number: number != -1)
 
 
-def _high_spikes(values: Floats, high: float) -> list[float]:
+def has_doubtful_minus_one(spread: Spread) -> bool:
+    """Whether -1 is the only negative, where it may be a code or the lowest step of a scale."""
+    values = spread.values
+    return bool(len(values) > 2 and values[0] == -1 and values[1] >= 0)
+
+
+def _codes_above(spread: Spread, is_customary: Callable[[float], bool]) -> list[float]:
     """Registries keep several codes side by side, as 888 for "refused" and 999 for "unknown"."""
-    codes: list[float] = []
     found: list[float] = []
-    while high in _FAR_ABOVE and (below := values[values < high]).size:
-        codes.append(high)
-        if below.min() < below.max() < high / 3 and np.count_nonzero(values >= high) > 2:
-            found = codes[::-1]
-        high = float(below.max())
+    for n in range(1, min(_MOST_CODES, spread.distinct - 1) + 1):
+        spikes, rest = spread[-n:], spread[:-n]
+        lowest = float(spikes.values[0])
+        if lowest <= 0:
+            break
+        if looks_like_a_code(lowest):
+            if _is_detached(spikes, rest):
+                found = spikes.values.tolist()
+        elif _is_far_spike(spikes, rest, is_customary):
+            found = spikes.values.tolist()
+        elif not (found == [] and 90 <= lowest < 95 and n > 1):
+            break
     return found
 
 
-def _negative_spikes(values: Floats) -> list[float]:
-    negative, rest = values[values < 0], values[values >= 0]
-    codes = np.unique(negative).tolist()
-    if not rest.size or not set(codes) <= set(JUST_BELOW_ZERO):
+def _is_detached(spikes: Spread, rest: Spread) -> bool:
+    """Whether numbers that look like codes are more than the tail of the rest."""
+    lowest, top = spikes.values[0], rest.values[-1]
+    gap, rows = lowest - top, spikes.recorded
+    if rest.distinct < 2 and top >= 0:
+        return False
+    if lowest < 10:
+        # Single digits must lie beyond a scale that ends abruptly, as a count does not.
+        steps = rest[rest.values >= 0]
+        if steps.distinct < 2 or not steps.is_consecutive or steps.values[0] > 1:
+            return False
+        is_amount = rest.values[0] < 0 or 4 * rows > rest.recorded  # as in doses of 0, 1 and 8
+        if is_amount and spikes.values[-1] < 9:
+            return False
+        is_abrupt = steps.counts[-1] >= _SPIKE or spikes.counts.max() > 3 * steps.counts[-1] + 3
+        return bool(is_abrupt and gap >= (2 if 9 in spikes.values else 3))
+    if 3 * top < lowest:
+        has_nines = "9" in f"{spikes.values[-1]:g}" or "8" in f"{spikes.values[-1]:g}"
+        return rows > 2 and (has_nines or rest.distinct > FEW_VALUES or rest.is_consecutive)
+    if rest.distinct <= FEW_VALUES or lowest < 66:
+        return False
+    tail = rest[-6:]
+    stands_out = rows >= _SPIKE and spikes.counts.max() > 2 * tail.counts.mean()
+    return bool(stands_out and gap > max(tail.width, rest.width / 10))
+
+
+def _is_far_spike(spikes: Spread, rest: Spread, is_customary: Callable[[float], bool]) -> bool:
+    """Any repeated whole number is a code if it is ten times the rest, or if columns share it."""
+    lowest, top = float(spikes.values[0]), max(rest.values[-1], 0)
+    if not (lowest.is_integer() and spikes.counts[0] > 2 and lowest > 2 * top):
+        return False
+    if rest.distinct <= FEW_VALUES and not (rest.distinct > 1 and rest.is_consecutive):
+        return False
+    return bool(lowest >= 10 * max(top, rest.width) or (lowest > 9 and is_customary(lowest)))
+
+
+def _negative_codes(spread: Spread, is_customary: Callable[[float], bool]) -> list[float]:
+    """A few negative whole numbers, in a column whose real values are never negative."""
+    split = int(spread.values.searchsorted(0))
+    spikes, rest = spread[:split], spread[split:]
+    if not 0 < spikes.distinct <= _MOST_CODES or not rest.distinct or not spikes.is_whole:
         return []
-    if codes != [-1] or np.any(rest % 1):
-        return list(codes)
-    # Among whole numbers, -1 may be the lowest step of a scale or the tail of a distribution.
-    zeros = np.count_nonzero(rest == 0)
-    spike = negative.size > zeros or negative.size >= SMALLEST_REPORTED_COUNT
-    return [-1.0] if spike and rest.max() > (2 if zeros else 1) else []
+    codes: list[float] = spikes.values.tolist()
+    if set(rest.values[rest.values > 0].tolist()) == {-code for code in codes}:
+        is_code = has_doubtful_minus_one(spread) and is_customary(-1)  # else a symmetric scale
+    elif codes == [-1]:
+        is_code = _is_spike_below_zero(spikes.recorded, rest) or is_customary(-1)
+    elif set(codes) <= _CUSTOMARY_NEGATIVES:
+        is_code = True
+    elif rest.distinct <= FEW_VALUES:
+        is_scale = rest.distinct > 1 and rest.is_consecutive and rest.values[0] <= 1
+        is_code = is_scale and rest.values[0] - codes[-1] >= 2 and spikes.recorded > 2
+    else:
+        gap, step = rest.values[0] - codes[-1], rest[:6].width / 5
+        is_repeated = spikes.recorded >= 3 * len(codes)
+        is_code = is_repeated and (gap > 3 * step or not rest.is_whole or _ends_at_zero(spread))
+    return codes if is_code else []
+
+
+def _is_spike_below_zero(rows: int, rest: Spread) -> bool:
+    """Next to 0, a -1 may be the lowest step of a short scale or the tail of a distribution."""
+    if not rest.is_whole:
+        return True
+    if rest.values[0] > 0:
+        return bool(rest.values[-1] > 1)
+    if rest.is_consecutive and rest.distinct <= FEW_VALUES + 1:
+        return bool(rest.distinct > 3 and rows > max(_SPIKE, 3 * rest.counts[0]))
+    return bool(rest.values[-1] > 2 and (rows > rest.counts[0] or rows >= _SPIKE))
+
+
+def _ends_at_zero(spread: Spread) -> bool:
+    """Whether a count stops at a common 0, with the negatives beyond an empty -1."""
+    zero = int(spread.values.searchsorted(0))
+    is_common = spread.values[zero] == 0 and spread.counts[zero] >= _SPIKE
+    return bool(is_common and spread.values[zero + 1] == 1 and spread.values[zero - 1] < -1)

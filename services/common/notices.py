@@ -12,12 +12,16 @@ Severity = Literal["leak", "doubt", "note"]
 SEVERITIES: dict[str, Severity] = {
     # Reading a file and its columns
     "layout": "doubt",
+    "dictionary": "doubt",
+    "detached_cluster": "note",
     "bounds": "note",
+    "results_in_words": "note",
     "sentinel": "note",
     "text_in_numbers": "note",
     "wild_values": "note",
     # Building the cohort
     "suspected_leak": "leak",
+    "doubtful_timing": "note",  # to be queried wherever its feature is recommended
     "duplicate_rows": "doubt",
     "external_column": "doubt",
     "external_overlap": "doubt",

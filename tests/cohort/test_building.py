@@ -208,3 +208,23 @@ def test_few_events_are_warned_of_with_the_counts():
     message = warned(load(stays(died=cycled(1, 0, 0, 0, 0))), "few_events")[None]
     assert "60 patients, for 8 candidate" in message
     assert not warned(load(stays(rows=1000)), "few_events")
+
+
+def test_a_site_in_a_clinicians_list_serves_it_and_is_still_listed_as_set_aside():
+    cohort = load(stays(hospitalid=cycled(3, 8, 21)), reference_sets={"a": ["age", "hospitalid"]})
+    assert "hospitalid" in cohort.names
+    assert set_aside(cohort) == {"hospitalid": "identifier"}
+
+
+def test_only_sites_keep_their_labels_as_validation_groups():
+    frame = stays(x=cycled("b", "a", None), y=np.arange(ROWS) // 4)
+    assert load(frame, validation={"group": "x"}).groups.labels == ("a", "b", "not recorded")
+    assert load(frame, validation={"group": "y"}).groups.labels == ()
+
+
+def test_external_subgroups_have_the_main_tables_bands():
+    other = stays(seed=1, age=lambda table: table.age + 5)
+    cohort = load(stays(), {"other": other}, subgroups=["age"], validation={"external": "other"})
+    (ours,), (theirs,) = cohort.subgroups, cohort.external.subgroups
+    assert theirs.labels == ours.labels
+    np.testing.assert_array_equal(theirs.codes == 0, other.age <= ours.cuts[0])

@@ -101,7 +101,13 @@ def test_the_screen_agrees_with_the_plain_auc_of_a_monotone_feature():
 FOLLOW_UP = (
     *("time", "futime", "d.time", "rtime", "lenfol", "fu_days", "followup", "OS", "OS_MONTHS"),
     *("DFS_MONTHS", "PFS", "rfstime", "survtime", "tte", "t2dth", "days_to_death", "TIMEDTH"),
-    *("days_to_last_followup", "TimeToRecurrence", "permth_int", "time_to_aki", "person_years"),
+    *(
+        "days_to_last_followup",
+        "TimeToRecurrence",
+        "last_contact_days_to",
+        "time_to_aki",
+        "person_years",
+    ),
 )
 AT_BASELINE = (
     *("protime", "prothrombin_time", "door_to_balloon_time", "time_to_antibiotics", "Tx.time"),
@@ -129,3 +135,94 @@ def test_a_level_that_marks_the_event_is_a_leak_even_if_the_event_is_common():
     cells = np.where(~DIED & (NOISE > 0), "no follow-up", "seen")
     assert set_aside(load(stays(x=cells, died=~DIED))) == {"x": "leak"}
     assert not load(stays(x=cells, died=DIED)).excluded
+
+
+def test_the_verdict_does_not_depend_on_the_order_of_a_patients_rows():
+    random = np.random.default_rng(5)
+    who, day = np.repeat(np.arange(150), 5), np.tile(np.arange(5), 150)
+    onset = np.where(random.random(150) < 0.5, random.integers(1, 5, 150), 99)[who]
+    treated = (day > 0) & (random.random(750) < 0.6)
+    frame = stays(rows=750, patient_id=who, treated=treated, died=day >= onset)
+    frame["telling"] = (random.normal(size=750) + 2.1 * frame.died).round(2)
+    verdicts = [
+        warned(load(rows), "suspected_leak")
+        for rows in (frame, frame[::-1], frame.sample(frac=1, random_state=0))
+    ]
+    assert verdicts[0].keys() == {"telling"}
+    assert verdicts[0] == verdicts[1] == verdicts[2]
+
+
+@pytest.mark.parametrize("classes", [("appendicitis", "other"), ("yes", "no"), (0, 1), ("b", "a")])
+def test_a_level_that_marks_the_commoner_class_is_found_however_that_is_spelled(classes):
+    treatment = np.where(~DIED & (NOISE > -0.4), "surgical", "conservative")
+    cohort = load(stays(x=treatment, died=np.where(DIED, *classes[::-1])))
+    assert "all but guarantees" in warned(cohort, "suspected_leak")["x"]
+
+
+SPAN = np.round(np.exp(4 + 0.7 * NOISE))
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        np.where(np.roll(NOISE, 1) > 0.7, SPAN // 2, SPAN),
+        (SPAN / 30.4).round(1),
+        np.where(SPAN > 90, "long", np.where(SPAN > 30, "medium", "short")),
+        SPAN > 100,
+    ],
+    ids=["equal in most rows", "other unit", "bands", "flag"],
+)
+@pytest.mark.parametrize("exclude", [[], ["futime"]])
+def test_what_nearly_equals_or_recodes_a_leak_goes_with_it(cells, exclude):
+    frame = stays(futime=SPAN, x=cells)
+    cohort = load(frame, exclude=exclude)
+    assert set_aside(cohort).keys() == {"futime", "x"}
+    assert "'futime'" in warned(cohort, "suspected_leak")["x"]
+    assert "x" in load(frame, exclude=exclude, trusted=["x"]).names
+
+
+def test_a_recoding_of_the_site_goes_with_it_and_one_of_an_excluded_column_is_queried():
+    site = np.arange(ROWS) % 5
+    frame = stays(hospital_id=site, x=np.array(list("vwxyz"))[site], teaching=site > 2)
+    assert set_aside(load(frame)) == {"hospital_id": "identifier", "x": "identifier"}
+    cohort = load(stays(a=SPAN, b=SPAN / 7), exclude=["a"])
+    assert "'a'" in warned(cohort, "doubtful_timing")["b"]
+
+
+def test_a_patients_constant_measurements_are_no_recoding_of_their_follow_up():
+    who = np.arange(ROWS) // 5
+    frame = stays(patient_id=who, futime=np.exp(NOISE)[who], height=np.roll(NOISE, 99)[who])
+    assert "height" in load(frame).names
+
+
+@pytest.mark.parametrize(
+    "recode",
+    [
+        lambda table: (table.urine / 29.57).round(),
+        lambda table: -np.log(table.urine),
+        lambda table: table.ward.map({"ICU": 3, "Médecine": 1, "Surgery, general": 2}),
+    ],
+)
+def test_of_two_codings_of_one_variable_only_one_is_a_feature(recode):
+    frame = stays(second_coding=recode)
+    (exclusion,) = load(frame).excluded
+    assert (exclusion.feature, exclusion.restore) == ("second_coding", "numeric: [second_coding]")
+    assert "recoding" in exclusion.reason
+
+
+def test_a_name_sets_a_column_aside_only_if_it_leaves_no_doubt():
+    certain = ("DURATION OF STAY", "stay_length_icu", "days_followup_total")
+    doubtful = ("duracion_de_los_sintomas", "abnormal_discharge", "permth_int", "days")
+    names = certain + doubtful
+    frame = stays(**{name: np.roll(SPAN, shift) for shift, name in enumerate(names)})
+    cohort = load(frame)
+    assert set_aside(cohort) == dict.fromkeys(certain, "leak")
+    assert warned(cohort, "doubtful_timing").keys() == set(doubtful)
+    assert not warned(load(frame, trusted=doubtful), "doubtful_timing")
+
+
+def test_a_dictionary_settles_when_a_column_is_known():
+    entries = {"los": {"known": "before"}, "urine": {"known": "after"}}
+    cohort = load(stays(los=SPAN, x=lambda table: table.urine / 24), dictionary=entries)
+    assert set_aside(cohort) == {"urine": "leak", "x": "leak"}
+    assert cohort.known_before == {"los"}

@@ -81,3 +81,17 @@ def test_an_external_table_may_have_missing_codes_of_its_own():
     other = stays(seed=1, urine=lambda table: table.urine.mask(table.index < 30, -999))
     external = load(stays(), {"other": other}, validation={"external": "other"}).external
     assert np.isnan(values_of(external, "urine")).sum() == 30
+
+
+def test_the_schema_applies_the_dictionary_that_training_did():
+    frame = stays(sex=RANDOM.choice([1, 2, 3], ROWS), pulse=RANDOM.choice([0, 60, 70, 80], ROWS))
+    entries = {"sex": {"levels": {"1": "male", "2": "female"}, "missing": [3]}}
+    cohort = load(frame, dictionary=entries | {"pulse": {"missing": [0]}})
+    schema = FeatureSchema.model_validate_json(cohort.schema.model_dump_json())
+    np.testing.assert_array_equal(read(schema, frame).values, cohort.values)
+    assert np.array_equal(np.isnan(values_of(cohort, "pulse")), frame.pulse == 0)
+
+
+def test_a_stray_cells_text_is_not_stored_as_a_unit():
+    cohort = load(stays(x=["12 Zebedee", *map(str, RANDOM.integers(1, 99, ROWS - 1))]))
+    assert "zebedee" not in cohort.schema.model_dump_json().casefold()

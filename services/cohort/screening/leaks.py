@@ -1,16 +1,22 @@
 """Find the features that give the outcome away."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from featpick.services.cohort.cohort import Cohort
 from featpick.services.cohort.screening.late_names import known_afterwards
+from featpick.services.cohort.screening.recodings import followers
 from featpick.services.cohort.screening.separation import Separation, separation
+from featpick.services.cohort.sources.base import SetAside
+from featpick.services.columns.name_matching import required_features
+from featpick.services.columns.timing import doubtful_timing
 from featpick.services.common.notices import Exclusion, Notice
 from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT
 from featpick.services.numerics.arrays import Bools, Floats, Ints
 from featpick.services.spec.fields import Spec, spec_line
+from featpick.services.tables.spelling import is_event
 
 _SUSPECT = 0.90
 _CLEAR = 0.95
@@ -19,6 +25,7 @@ _NAMES_ONE_CLASS = 0.995
 _COPY_PURITY = 0.995
 _REVEALS = 0.25
 _MOST_REVEALING = 5  # with more, the problem is simply easy
+_ONE_SIDED = "One of its values, or whether it is recorded, all but guarantees the outcome."
 
 
 @dataclass(frozen=True)
@@ -27,39 +34,87 @@ class Screen:
     warnings: list[Notice]
 
 
-def screen(cohort: Cohort, spec: Spec) -> Screen:
-    """Under a split in time, the later rows have no say."""
-    rows = np.arange(cohort.n_rows) if cohort.times is None else np.flatnonzero(cohort.times < 0)
+def screen(cohort: Cohort, spec: Spec, rows: Ints, set_aside: list[SetAside]) -> Screen:
+    """Judge the features on `rows`, which are in a random order.
+
+    What nearly equals or recodes a leak, or a column of `set_aside`, goes with it.
+    """
     found = separation(cohort, rows)
     scores = _scores(found)
     trusted = set(spec.trusted)
     doubted = np.array([name not in trusted for name in cohort.names], bool)
     copies = _copies(cohort, rows, found) & doubted
-    afterwards = known_afterwards(cohort, spec.target)
+    afterwards, doubtful = known_afterwards(cohort, spec.target)
     late = np.isin(np.arange(len(doubted)), list(afterwards)) & doubted
     suspect = (scores >= _SUSPECT) & (found.auc > found.chance).any(axis=1) & doubted
     clear = suspect & (scores >= max(_CLEAR, _cliff(scores[doubted & ~copies & ~late])))
-    revealing = (found.revealed >= _REVEALS) & doubted & ~(copies | late | clear)
-    revealing &= revealing.sum() <= _MOST_REVEALING
-    result = Screen([], [])
-    for feature in np.flatnonzero(copies | late | suspect | revealing).tolist():
+    marks = (found.revealed >= _REVEALS) & (doubted & ~(copies | late | clear))[:, None]
+    marks &= marks.sum(axis=0) <= _MOST_REVEALING
+    revealing, one_sided = marks[:, _event_classes(cohort)].any(axis=1), marks.any(axis=1)
+    result, queries, leaks = Screen([], []), {}, []
+    for feature in np.flatnonzero(copies | late | suspect | one_sided).tolist():
         name, alone = cohort.names[feature], f"Alone it has an AUC of {scores[feature]:.2f}"
         if copies[feature]:
             _set_aside(result, name, "It is a copy or a recoding of the outcome.", is_copy=True)
-        elif late[feature]:
-            _set_aside(result, name, afterwards[feature])
-        elif clear[feature]:
-            _set_aside(result, name, f"{alone}, far above the other features.")
-        elif revealing[feature]:
-            reason = "One of its values, or whether it is recorded, all but guarantees the outcome."
-            _set_aside(result, name, reason)
+        elif late[feature] or clear[feature] or revealing[feature]:
+            reason = f"{alone}, far above the other features." if clear[feature] else _ONE_SIDED
+            _set_aside(result, name, afterwards[feature] if late[feature] else reason)
+            leaks.append(SetAside(name, cohort.column(feature), feature in cohort.levels, "late"))
         else:
-            message = (
-                f"{name!r} was kept, but check that it is known before the outcome. {alone}. If it "
-                f"is, add `{spec_line('trusted', name)}` to the spec; if not, exclude it."
-            )
-            result.warnings.append(Notice(code="suspected_leak", feature=name, message=message))
+            queries[name] = _suspected(name, f"{alone}." if suspect[feature] else _ONE_SIDED)
+    queries = {name: doubtful_timing(name) for name in doubtful if name not in trusted} | queries
+    gone = {each.feature for each in (*result.excluded, *cohort.excluded)}
+    for name, original in followers(cohort, rows, [*leaks, *set_aside]):
+        if name not in gone and _follows(result, queries, name, original, cohort, spec):
+            gone.add(name)
+    result.warnings.extend(notice for name, notice in queries.items() if name not in gone)
     return result
+
+
+def _event_classes(cohort: Cohort) -> list[int]:
+    """Of two classes, the rarer, and the one that is spelled as the event.
+
+    A treatment may rightly be kept for one side of a diagnosis, so for others a person is asked.
+    """
+    if cohort.classes.count > 2:
+        return []
+    rarer = 1 - int(cohort.classes.sizes[::-1].argmin())
+    spelled = is_event(cohort.classes.names[1 - rarer], cohort.classes.names[rarer])
+    return [0, 1] if spelled else [rarer]
+
+
+def _follows(
+    result: Screen,
+    queries: dict[str, Notice],
+    name: str,
+    original: SetAside,
+    cohort: Cohort,
+    spec: Spec,
+) -> bool:
+    """Set the feature `name` aside with its original, or query it, or leave it to the spec."""
+    reason = f"It nearly equals, or recodes, {original.name!r}, which is set aside."
+    if original.why in ("late", "requested"):
+        if name in spec.trusted:
+            return False
+        if original.why == "requested":  # the user may have meant to keep one of the two
+            queries.setdefault(name, doubtful_timing(name, reason))
+            return False
+        _set_aside(result, name, reason)
+        return True
+    named = {*spec.numeric, *spec.categorical, *(each for _, each in required_features(spec))}
+    if name in named:
+        return False
+    field = "categorical" if cohort.names.index(name) in cohort.levels else "numeric"
+    kind: Literal["identifier", "timestamp"] = (
+        "identifier" if original.why == "site" else "timestamp"
+    )
+    restore = spec_line(field, name)
+    result.excluded.append(Exclusion(feature=name, kind=kind, reason=reason, restore=restore))
+    return True
+
+
+def _suspected(name: str, reason: str) -> Notice:
+    return doubtful_timing(name, reason).model_copy(update={"code": "suspected_leak"})
 
 
 def _set_aside(result: Screen, name: str, reason: str, is_copy: bool = False) -> None:
@@ -73,7 +128,9 @@ def _set_aside(result: Screen, name: str, reason: str, is_copy: bool = False) ->
         f"{name!r} was set aside. {reason} If it is known before the outcome, add `{restore}` to "
         "the spec."
     )
-    result.warnings.append(Notice(code="suspected_leak", feature=name, message=message))
+    result.warnings.append(
+        Notice(code="suspected_leak", feature=name, message=message, remedy=restore)
+    )
 
 
 def _scores(found: Separation) -> Floats:

@@ -11,7 +11,6 @@ import numpy as np
 from featpick.services.cohort.cohort import Cohort
 from featpick.services.columns.texts import tally
 from featpick.services.numerics.arrays import Floats, Ints
-from featpick.services.tables.spelling import is_event
 
 _ROWS_PER_CLASS = 1500
 _MOST_EDGES = 16
@@ -24,21 +23,21 @@ _FEWEST_REVEALED = 20
 class Separation:
     auc: Floats  # (features, classes), each class against the rest
     purity: Floats  # (features,), balanced accuracy on the recorded values, as fitted
-    revealed: Floats  # (features,), the share of the events, of two classes, that it gives away
+    revealed: Floats  # (features, classes), the share of each class that it gives away
     chance: Floats  # (classes,), an AUC that none of so many useless features would reach
 
 
 def separation(cohort: Cohort, rows: Ints) -> Separation:
+    """`rows` are in a random order, since the first of each class and patient are sampled."""
     rows = _sample(cohort, rows)
     outcome, n_classes = cohort.classes.labels[rows], cohort.classes.count
     n_table = cohort.values.shape[1]
     auc, purity = np.empty((len(cohort.names), n_classes)), np.empty(len(cohort.names))
-    revealed, events = np.zeros_like(purity), _event_classes(cohort)
+    revealed = np.empty_like(auc)
 
     def score(features: Ints | slice, tables: Floats, states: Floats | None = None) -> None:
-        for label in events:
-            share = _revealed(tables if states is None else states, label)
-            revealed[features] = np.maximum(revealed[features], share)
+        for label in range(n_classes):
+            revealed[features, label] = _revealed(tables if states is None else states, label)
         auc[features], purity[features] = _auc(tables), _purity(tables[:, 1:])
 
     numeric = np.setdiff1d(np.arange(n_table), list(cohort.levels))
@@ -56,25 +55,15 @@ def separation(cohort: Cohort, rows: Ints) -> Separation:
     return Separation(auc, purity, revealed, 0.5 + error * np.sqrt(2 * np.log(100 * auc.size + 1)))
 
 
-def _event_classes(cohort: Cohort) -> set[int]:
-    """The rarer of two classes, and the one that is spelled as the event."""
-    if cohort.classes.count > 2:
-        return set()
-    rarer = 1 - int(cohort.classes.sizes[::-1].argmin())
-    spelled = is_event(cohort.classes.names[1 - rarer], cohort.classes.names[rarer])
-    return {0, 1} if spelled else {rarer}
-
-
 def _sample(cohort: Cohort, rows: Ints) -> Ints:
     """Up to so many patients of each class, one row each. An AUC does not depend on prevalence."""
-    generator = np.random.default_rng(0)
     chosen = []
     for label in range(cohort.classes.count):
         members = rows[cohort.classes.labels[rows] == label]
         if cohort.patients:
-            members = members[np.unique(cohort.patients.codes[members], return_index=True)[1]]
-        size = min(len(members), _ROWS_PER_CLASS)
-        chosen.append(generator.choice(members, size, replace=False))
+            firsts = np.unique(cohort.patients.codes[members], return_index=True)[1]
+            members = members[np.sort(firsts)]
+        chosen.append(members[:_ROWS_PER_CLASS])
     return np.sort(np.concatenate(chosen))
 
 
@@ -123,8 +112,9 @@ def _states(tables: Floats) -> Floats:
 
 
 def _revealed(tables: Floats, label: int) -> Floats:
-    """The share of the class that lies in bins which the other class all but never enters."""
-    events, others = tables[:, :, label], tables[:, :, 1 - label]
+    """The share of the class that lies in bins which the other classes all but never enter."""
+    events = tables[:, :, label]
+    others = tables.sum(axis=2) - events
     scarcity = others.sum(axis=1, keepdims=True) / np.maximum(1, events.sum(axis=1, keepdims=True))
     expected = events * np.minimum(1, scarcity)
     alone = (expected >= _FEWEST_REVEALED) & (others <= expected / 100)

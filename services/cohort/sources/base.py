@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Literal, Protocol
 
 from featpick.services.cohort.feature_matrix import FeatureMatrix
 from featpick.services.columns.columns import Columns
 from featpick.services.columns.definitions import FeatureDefinition
+from featpick.services.columns.likeness import Repeats
 from featpick.services.common.notices import Exclusion, Notice
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.spec.fields import Spec
@@ -25,6 +26,16 @@ class RowIndex:
 
 
 @dataclass(frozen=True)
+class SetAside:
+    """A column that is no feature, kept until the screen has looked for its recodings."""
+
+    name: str
+    values: Floats
+    is_category: bool
+    why: Literal["late", "site", "years", "requested"]
+
+
+@dataclass(frozen=True)
 class FeatureBlock:
     """The features that one source found, and its account of what it left out."""
 
@@ -32,7 +43,8 @@ class FeatureBlock:
     definitions: list[FeatureDefinition]  # in the matrix's order
     excluded: list[Exclusion] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
-    identifiers: dict[str, Floats] = field(default_factory=dict)  # who each row is, by column
+    identifiers: dict[str, Repeats] = field(default_factory=dict)  # who each row is, by column
+    set_aside: list[SetAside] = field(default_factory=list)
 
 
 class FeatureSource(Protocol):

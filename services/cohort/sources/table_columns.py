@@ -1,27 +1,29 @@
 """Features from the main table's own columns."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 
 from featpick.services.cohort.feature_matrix import FeatureMatrix
-from featpick.services.cohort.sources.base import FeatureBlock, RowIndex
+from featpick.services.cohort.sources.base import FeatureBlock, RowIndex, SetAside
 from featpick.services.columns.columns import Column, Unusable
 from featpick.services.columns.definitions import FeatureDefinition
 from featpick.services.columns.labels import Labels
+from featpick.services.columns.likeness import PatientFinder
 from featpick.services.columns.name_matching import name_order, required_features
 from featpick.services.columns.quantities import Quantity
 from featpick.services.columns.roles import Role, constant, role_of, set_aside
-from featpick.services.columns.sentinels import wild_value_notices
+from featpick.services.columns.timing import DECLARED_LATE, Timings
 from featpick.services.common import limits
 from featpick.services.common.errors import InputError, LimitError
 from featpick.services.common.notices import Exclusion, Notice
 from featpick.services.common.records import Record
 from featpick.services.numerics.arrays import Floats
-from featpick.services.spec.fields import Spec
+from featpick.services.spec.fields import Spec, spec_line
 from featpick.services.tables.table import Table
+
+_MOST_REMEMBERED = 20
 
 
 class ColumnSource(Record):
@@ -59,44 +61,51 @@ class _Gathering:
     def __init__(self, index: RowIndex, spec: Spec) -> None:
         self._columns, self._rows, self._spec = index.columns, index.rows, spec
         self._features: list[FeatureDefinition] = []
-        self._identifiers: dict[str, Floats] = {}
         self._excluded: list[Exclusion] = []
         self._notices: list[Notice] = []
+        self._aside: list[SetAside] = []
+        self._finder = PatientFinder(index.rows)
         self._required = {name: field for field, name in required_features(spec)}
-        self._requested = set(spec.exclude)
+        self._requested, self._trusted = set(spec.exclude), set(spec.trusted)
+        self._timings = Timings(spec.target)
         self._values = np.empty((len(index), len(self._columns.table.columns)), order="F")
 
     def block(self) -> FeatureBlock:
         for name in sorted(self._columns.table.names, key=name_order):
             if name != self._spec.target:
                 self._consider(name)
+        repeats = self._finder.found()
+        for name, each in repeats.items():
+            if each.is_identifier and not self._columns.is_declared(name):
+                self._withdraw(name)
         matrix = _matrix(self._features, self._values[:, : len(self._features)])
         return FeatureBlock(
-            matrix, self._features, self._excluded, self._notices, self._identifiers
+            matrix, self._features, self._excluded, self._notices, repeats, self._aside
         )
 
     def _consider(self, name: str) -> None:
         column = self._columns.read(name)
-        role = self._role(name, column)
-        if role in ("patient", "record") and not isinstance(column, Unusable):
-            self._identifiers[name] = column.values[self._rows]
-        required = self._required.get(name)
-        if required and role == "site":
-            column, role = self._columns.labels(name), None
-        if name in self._requested:
-            self._excluded.append(requested(name))
-            if not required:
-                return
-        if exclusion := self._unfit(name, role, column):
-            if required:
-                raise refusal(required, exclusion)
-            self._excluded.append(exclusion)
-        elif not isinstance(column, Unusable):
-            self._add(name, column)
-
-    def _role(self, name: str, column: Column) -> Role | None:
         is_key = self._spec.codes and name == self._spec.codes.key
-        return "patient" if is_key else role_of(name, column)
+        role = "patient" if is_key else role_of(self._columns, name, column)
+        if not self._columns.is_no_identifier(name):
+            self._finder.add_column(name, column, role)
+        exclusion, required = self._unfit(name, role, column), self._required.get(name)
+        if required and exclusion and exclusion.kind == "identifier" and role == "site":
+            # It may serve the list that names it. Being listed as set aside, it is never ranked.
+            if required != "always_include":
+                self._excluded.append(requested(name) if name in self._requested else exclusion)
+            self._add(name, self._columns.labels(name))
+            return
+        if required and exclusion:
+            raise refusal(required, exclusion)
+        if listed := requested(name) if name in self._requested else exclusion:
+            self._excluded.append(listed)
+        if isinstance(column, Unusable):
+            return
+        if required or not listed:
+            self._add(name, column)
+        else:
+            self._remember(listed, role, column)
 
     def _unfit(self, name: str, role: Role | None, column: Column) -> Exclusion | None:
         validation, codes = self._spec.validation, self._spec.codes
@@ -110,11 +119,15 @@ class _Gathering:
             return Exclusion(feature=name, kind="identifier", reason="It joins the codes on.")
         if role and (isinstance(column, Unusable) or not self._columns.is_declared(name)):
             return set_aside(name, role, column)
+        entry = self._columns.table.entries.get(name)
+        if entry and entry.known == "after" and name not in self._trusted:
+            restore = spec_line("trusted", name)
+            return Exclusion(feature=name, kind="leak", reason=DECLARED_LATE, restore=restore)
         return None
 
     def _add(self, name: str, column: Quantity | Labels) -> None:
-        column = column.within(self._rows)
         if isinstance(column, Labels):
+            column = column.within(self._rows)
             if len(column.levels) > limits.MAX_LEVELS:
                 raise LimitError(
                     f"The column {name!r} has more than the limit of {limits.MAX_LEVELS:,} levels. "
@@ -122,17 +135,49 @@ class _Gathering:
                 )
             recorded, varies = bool(column.levels), len(column.levels) > 1
         else:
+            column = column.within(self._rows)
             recorded, varies = not np.isnan(column.low), column.low < column.high
-            self._notices += column.notices
+            self._notices += column.warnings()
         if not varies and name not in self._required:
             self._excluded.append(constant(name, recorded))
             return
-        self._values[:, len(self._features)] = column.values
-        if isinstance(column, Labels):
-            self._features.append(column.definition(name))
-        else:
-            self._features.append(replace(column.definition, signed=column.low < 0))
-            self._notices += wild_value_notices(name, column.values, column.low, column.high)
+        values = self._values[:, len(self._features)]
+        values[:] = column.values
+        self._finder.add_feature(name, column, values)
+        self._features.append(
+            column.definition(name) if isinstance(column, Labels) else column.definition
+        )
+
+    def _remember(self, exclusion: Exclusion, role: Role | None, column: Quantity | Labels) -> None:
+        """Keep the values of a column whose recodings must not stay behind as features."""
+        name = exclusion.feature
+        is_late = exclusion.kind == "leak" or (
+            exclusion.kind == "requested"
+            and self._timings.of(name) in ("stay", "follow_up", "survival")
+        )
+        is_site = role == "site" or name == self._spec.validation.group
+        why: Literal["late", "site", "years", "requested"] = "requested"
+        if is_late or is_site or role == "years":
+            why = "late" if is_late else "site" if is_site else "years"
+        elif exclusion.kind != "requested" or role or len(self._aside) >= _MOST_REMEMBERED:
+            return
+        is_category = isinstance(column, Labels) or is_site
+        self._aside.append(SetAside(name, column.values[self._rows], is_category, why))
+
+    def _withdraw(self, name: str) -> None:
+        """Take a feature that has turned out to identify patients back out of the matrix."""
+        names = [feature.name for feature in self._features]
+        if name not in names:
+            return
+        exclusion = set_aside(name, "alike", self._columns.read(name))
+        if required := self._required.get(name):
+            raise refusal(required, exclusion)
+        self._excluded.append(exclusion)
+        self._notices = [notice for notice in self._notices if notice.feature != name]
+        position = names.index(name)
+        del self._features[position]
+        for later in range(position, len(self._features)):
+            self._values[:, later] = self._values[:, later + 1]
 
 
 def requested(name: str) -> Exclusion:

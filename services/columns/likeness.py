@@ -1,0 +1,247 @@
+"""Find the column that says who the patient is, from how alike the rows that share a value are."""
+
+import heapq
+import zlib
+from dataclasses import dataclass
+
+import numpy as np
+
+from featpick.services.columns.columns import Column, Unusable
+from featpick.services.columns.labels import Labels
+from featpick.services.columns.quantities import Quantity
+from featpick.services.columns.roles import Role
+from featpick.services.columns.row_digests import canonical_order
+from featpick.services.columns.spread import FEW_VALUES, Spread
+from featpick.services.common.notices import Notice
+from featpick.services.numerics.arrays import Bools, Floats, Ints
+from featpick.services.spec.fields import as_yaml
+
+_FEWEST_PATIENTS = 15
+_FEWEST_PAIRS, _MOST_PAIRS = 15, 600
+_MOST_PROBES = 64
+_UNEVEN = 4  # two rows share a diagnosis this much more often than equal shares would give
+_LARGEST_SHARE = 0.125
+_FEW_ROWS_EACH = 20
+_ENOUGH = 1.8  # nearly two features that never differ, or more that differ less than by chance
+
+
+@dataclass(frozen=True)
+class Repeats:
+    """A column whose repeated values keep rows together."""
+
+    members: Floats  # a number for each row's value; NaN if it has none
+    is_identifier: bool  # or else a measurement that is constant for each patient
+    carried_down: bool  # whether blank cells took the value above them
+    is_named: bool = False  # whether it was known without comparing rows
+
+    @property
+    def any(self) -> bool:
+        spread = Spread.of(self.members)
+        return spread.distinct < spread.recorded
+
+    def notice(self, name: str) -> Notice:
+        found = f"Some rows share a value of {name!r}"
+        if self.carried_down:
+            found = f"{name!r} is written on the first of several rows, and was carried down"
+        elif not self.is_named:
+            found = f"Rows that share a value of {name!r} are far more alike than chance"
+        message = f"{found}; those rows were kept in the same fold."
+        remedy = f"dictionary: {{{as_yaml(name)}: {{identifier: none}}}}"
+        return Notice(code="repeated_patients", message=message, remedy=remedy)
+
+
+@dataclass(frozen=True)
+class _Probe:
+    name: str
+    values: Floats
+    is_category: bool
+    is_many_valued: bool
+
+
+class PatientFinder:
+    """Is shown a table's columns one by one, and then compares the rows that `rows` chooses."""
+
+    def __init__(self, rows: Ints | slice) -> None:
+        self._rows = rows
+        self._named: dict[str, Repeats] = {}
+        self._candidates: dict[str, Repeats] = {}
+        self._probes: list[tuple[int, str, _Probe]] = []  # a heap
+
+    def add_column(self, name: str, column: Column, role: Role | None) -> None:
+        """A column that identifies patients or records, as its `role` says, or that may do so."""
+        if isinstance(column, Unusable):
+            return
+        if role in ("patient", "record"):
+            self._add_identifier(name, column)
+        elif role in (None, "other", "name", "text", "row"):
+            self._add_candidate(name, column)
+
+    def _add_identifier(self, name: str, column: Quantity | Labels) -> None:
+        self._named[name] = Repeats(column.values[self._rows], True, False, is_named=True)
+        if _is_written_once(column):
+            filled = Repeats(_carried_down(column.values)[self._rows], True, True)
+            is_plain = 3 * column.recorded < 2 * len(column.values)
+            (self._named if is_plain else self._candidates)[name] = filled
+
+    def _add_candidate(self, name: str, column: Quantity | Labels) -> None:
+        if isinstance(column, Quantity):
+            if column.high - column.low < _FEWEST_PATIENTS - 1 or not column.high.is_integer():
+                return
+            if not column.sketch.is_whole:
+                return
+        if column.distinct < _FEWEST_PATIENTS:
+            return
+        is_measured = isinstance(column, Quantity) and column.spread.looks_measured
+        if _is_written_once(column) and not is_measured:
+            self._candidates[name] = Repeats(_carried_down(column.values)[self._rows], True, True)
+        elif _repeats_evenly(column):
+            is_serial = (
+                isinstance(column, Quantity) and column.spread.is_consecutive and column.low == 1
+            )
+            if is_serial or not is_measured or _repeats_beyond_chance(column):
+                members = column.values[self._rows]
+                self._candidates[name] = Repeats(members, is_serial or not is_measured, False)
+
+    def add_feature(self, name: str, column: Quantity | Labels, values: Floats) -> None:
+        """A column to compare rows by; `values` are its chosen rows', and are not copied.
+
+        Of a wide table's columns, those are kept that their own values draw, not their names.
+        """
+        is_category = isinstance(column, Labels)
+        content = column.levels[:9] if isinstance(column, Labels) else (column.low, column.high)
+        lot = zlib.crc32(repr(content).encode())
+        if len(self._probes) == _MOST_PROBES:
+            if lot <= self._probes[0][0]:
+                return
+            heapq.heappop(self._probes)
+        is_many_valued = isinstance(column, Quantity) and column.sketch.distinct > FEW_VALUES
+        heapq.heappush(self._probes, (lot, name, _Probe(name, values, is_category, is_many_valued)))
+
+    def found(self) -> dict[str, Repeats]:
+        """The known identifiers, and the candidates that mark alike rows which those do not."""
+        found = dict(self._named)
+        probes = [probe for *_, probe in sorted(self._probes)]
+        if not (self._candidates and probes):
+            return found
+        order = canonical_order([probe.values for probe in probes])
+        left = dict(self._candidates)
+        while left:
+            known = [each.members for each in found.values()]
+            scores = {
+                name: _likeness(each.members, order, [p for p in probes if p.name != name], known)
+                for name, each in left.items()
+            }
+            left = {name: each for name, each in left.items() if scores[name]}
+            if left:
+                best = max(left, key=lambda name: (left[name].is_identifier, scores[name]))
+                found[best] = left.pop(best)
+        return found | {
+            name: each
+            for name, each in self._candidates.items()
+            if each.is_identifier
+            and name not in found
+            and any(_same_groups(each.members, other.members) for other in found.values())
+        }
+
+
+def _is_written_once(column: Quantity | Labels) -> bool:
+    """Whether values that never repeat are followed by blanks, as merged cells are."""
+    values = column.values
+    return (
+        column.distinct == column.recorded <= len(values) - _FEWEST_PAIRS and values[0] == values[0]
+    )
+
+
+def _carried_down(values: Floats) -> Floats:
+    written = np.where(np.isnan(values), 0, np.arange(len(values)))
+    return values[np.maximum.accumulate(written)]
+
+
+def _repeats_evenly(column: Quantity | Labels) -> bool:
+    counts = column.counts if isinstance(column, Labels) else column.spread.counts
+    rows = column.recorded
+    is_even = float(np.square(counts / rows).sum()) * column.distinct <= _UNEVEN
+    is_even &= bool(counts.max() <= _LARGEST_SHARE * rows)
+    return rows - column.distinct >= _FEWEST_PAIRS and is_even
+
+
+def _repeats_beyond_chance(column: Quantity | Labels) -> bool:
+    """Two rows are as likely to share a measurement as to be one step apart."""
+    assert isinstance(column, Quantity)
+    counts, gaps = column.spread.counts.astype(float), np.diff(column.spread.values)
+    one_step_apart = (counts[1:] * counts[:-1])[gaps == gaps.min()].sum()
+    return bool((counts * (counts - 1)).sum() > 5 * one_step_apart + 4 * _FEWEST_PAIRS)
+
+
+def _same_groups(ours: Floats, theirs: Floats) -> bool:
+    both = ~(np.isnan(ours) | np.isnan(theirs))
+    groups = Spread.of(ours[both]).distinct
+    if not _FEWEST_PATIENTS <= groups == Spread.of(theirs[both]).distinct:
+        return False
+    return len(np.unique(ours[both] + 1j * theirs[both])) == groups
+
+
+def _likeness(members: Floats, order: Ints, probes: list[_Probe], known: list[Floats]) -> float:
+    """How much more alike rows of one value are than rows of adjacent values; 0 if not by far.
+
+    Comparing with the adjacent value tells an identifier from a measurement, whose neighbours are
+    just as alike. Each feature adds up to 1: the distance saved, as a share of that between any two
+    rows. Pairs that a `known` identifier joins, and copied rows, are no evidence.
+    """
+    order = order[~np.isnan(members[order])]
+    ranked = order[np.argsort(members[order], kind="stable")]
+    spread = Spread.of(members[order])
+    ends = spread.counts.cumsum()
+    places = np.flatnonzero(np.diff(members[ranked]) == 0)
+    for identifier in known:
+        places = places[identifier[ranked[places]] != identifier[ranked[places + 1]]]
+    places = places[:: len(places) // _MOST_PAIRS + 1]
+    if len(places) < _FEWEST_PAIRS or not probes:
+        return 0.0
+    adjacent = (ends.searchsorted(places, "right") + 1) % len(ends)
+    partners = (
+        ranked[places + 1],
+        ranked[ends[adjacent] - 1 - places % spread.counts[adjacent]],
+        order[places],
+    )
+    same, beside, anywhere = (
+        np.array([probe.values[ranked[places]] - probe.values[rows] for probe in probes])
+        for rows in partners
+    )
+    # A feature that rises or falls with the candidate is another coding of it, and no evidence.
+    agreements = np.nan_to_num(np.sign(anywhere * (members[ranked[places]] - members[partners[2]])))
+    is_coding = np.abs(agreements.sum(axis=1)) > 0.9 * np.abs(agreements).sum(axis=1)
+    same, beside, anywhere = np.abs(same), np.abs(beside), np.abs(anywhere)
+    differs = (same > 0).any(axis=0)
+    if np.count_nonzero(differs) < _FEWEST_PAIRS:
+        return 0.0
+    is_category = np.array([probe.is_category for probe in probes])
+    gains = _gains(same[:, differs], beside, anywhere, is_category) * ~is_coding
+    total = float(gains.sum())
+    if len(order) > _FEW_ROWS_EACH * spread.distinct:  # a design or a grading is as likely
+        is_measured = any(p.is_many_valued for p, gain in zip(probes, gains, strict=True) if gain)
+        if not is_measured or total < len(probes) / 4:
+            return 0.0
+    enough = max(min(_ENOUGH, 0.4 * max(2, len(probes))), len(probes) / 20)
+    return total if total >= enough else 0.0
+
+
+def _gains(same: Floats, beside: Floats, anywhere: Floats, is_category: Bools) -> Floats:
+    """By feature, from (features, pairs) distances; 0 unless it is three standard errors."""
+    caps = np.where(is_category, 1, 2 * _mean_and_variance(anywhere)[0])[:, None]
+    (near, near_error), (next_to, next_error), (usual, _) = (
+        _mean_and_variance(np.minimum(distances, caps)) for distances in (same, beside, anywhere)
+    )
+    saved = next_to - near
+    is_clear = (saved > 3 * np.sqrt(near_error + next_error)) & (saved > usual / 10)
+    is_clear &= np.count_nonzero(~np.isnan(same), axis=1) >= _FEWEST_PAIRS
+    return np.minimum(
+        1, np.divide(saved, usual, out=np.zeros_like(saved), where=is_clear & (usual > 0))
+    )
+
+
+def _mean_and_variance(distances: Floats) -> tuple[Floats, Floats]:
+    """Each feature's mean over its recorded pairs, and the variance of that mean."""
+    pairs = np.maximum(1, np.count_nonzero(~np.isnan(distances), axis=1))
+    mean = np.nansum(distances, axis=1) / pairs
+    return mean, np.nansum(np.square(distances - mean[:, None]), axis=1) / pairs**2

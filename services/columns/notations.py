@@ -1,0 +1,137 @@
+"""Read one cell as a number: with a bound or units, as a duration, or as a result in words."""
+
+import re
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from featpick.services.columns import units, vocabulary
+from featpick.services.columns.definitions import FeatureDefinition
+from featpick.services.tables.numbers import parse_number
+from featpick.services.tables.spelling import NO, YES
+from featpick.services.tables.table import DecimalMark
+
+TICKS = {"x", "y", "yes", "true", "checked", "✓", "✔", "☑", "☒"}
+ABNORMAL_FLAGS = ("h", "l")  # high and low, unless the column is in hours or litres
+
+_ANSWERS = {**dict.fromkeys((*NO, "unchecked"), 0.0), **dict.fromkeys((*YES, *TICKS), 1.0)}
+_BOUNDED = re.compile(
+    rf"(?P<before>(?:{vocabulary.BOUND_BEFORE_PATTERN}|[<>≤≥]=?) ?)?(?P<number>.*?)"
+    rf"(?P<after> (?:{vocabulary.BOUND_AFTER_PATTERN}))?",
+    re.S,
+)
+_CLOCK = re.compile(r"(?:(\d+) days?,? )?(\d{1,4}):([0-5]\d)(?::([0-5]\d))?(?:[.,](\d+))?")
+_WEEKS_AND_DAYS = re.compile(r"(\d\d?) ?(?:w(?:ks?|eeks?)? ?)?(?:\+ ?([0-6]) ?d?|[ +]([0-6])/7)")
+_PART = re.compile(r"(\d+(?:[.,]\d{1,2})?) ?([^\W\d_]+|''|['\"])?,? ?(?:and )?")
+_SMALLER = {"'": "inches", "ft": "inches", "h": "minutes", "w": "days"}  # as in 5'10 and 1h30
+_RESULTS = {kind: re.compile(pattern) for kind, pattern in vocabulary.RESULT_PATTERNS.items()}
+_NOT_RECORDED = re.compile(vocabulary.NOT_RECORDED_PATTERN)
+_LONGEST = 60
+
+
+class Written(NamedTuple):
+    """The numbers in a cell, each with its unit or with ""."""
+
+    parts: tuple[tuple[float, str], ...]
+    bound: bool = False  # written as <0.01, "over 89" or 3+
+    form: Literal["number", "clock", "weeks_and_days"] = "number"
+
+    @property
+    def unit(self) -> str:
+        return self.parts[0][1] if self.form == "number" else ""
+
+
+def parse(text: str, mark: DecimalMark) -> Written | None:
+    """The numbers in a folded cell; None if it is a word. `mark` is the column's decimal mark."""
+    if text in vocabulary.NUMERALS:
+        return Written(((vocabulary.NUMERALS.index(text), ""),))
+    if len(text) > _LONGEST or not re.search(r"\d", text):
+        return None
+    found = _BOUNDED.fullmatch(text)
+    assert found
+    text, bound = found["number"], bool(found["before"] or found["after"])
+    if clock := _CLOCK.fullmatch(text):
+        days, *digits, fraction = clock.groups()
+        numbers = [float(number) for number in digits if number]
+        numbers[-1] += float(f"0.{fraction or 0}")
+        if days:
+            named = zip([float(days), *numbers], ("days", "hours", "minutes", "s"), strict=False)
+            return Written(tuple(named), bound)
+        return Written(tuple((number, "") for number in numbers), bound, "clock")
+    if weeks := _WEEKS_AND_DAYS.fullmatch(text):
+        parts = (float(weeks[1]), "weeks"), (float(weeks[2] or weeks[3]), "days")
+        return Written(parts, bound, "weeks_and_days")
+    if in_units := _with_units(text):
+        return Written(in_units, bound)
+    number = parse_number(text, mark)
+    return Written(((number.value, number.unit),), bound or number.bound) if number else None
+
+
+def number_of(written: Written, feature: FeatureDefinition) -> float:
+    """The cell in the feature's unit; NaN if it is written in a way that the feature is not."""
+    numbers = [number for number, _ in written.parts]
+    if written.form == "clock":
+        if feature.notation not in ("clock", "clock_to_seconds"):
+            return np.nan
+        leading = 60.0 if feature.notation == "clock_to_seconds" and len(numbers) == 3 else 1.0
+        return sum(number * leading / 60.0**place for place, number in enumerate(numbers))
+    if written.form == "weeks_and_days" and feature.notation != "weeks_and_days":
+        return np.nan
+    if not written.unit and len(numbers) == 1:
+        return numbers[0]
+    target = feature.unit or units.unit_in_name(feature.name) or ""
+    if (total := _total(written, target)) is not None:
+        return total
+    stands_alone = not feature.unit and is_plainly_a_unit(written.unit)
+    if len(numbers) == 1 and (stands_alone or written.unit in ABNORMAL_FLAGS):
+        return numbers[0]
+    return np.nan
+
+
+def number_of_word(word: str, feature: FeatureDefinition) -> float:
+    """What a folded word stands for among the feature's numbers; NaN if nothing."""
+    if feature.notation in ("yes_no", "checkbox") and word in _ANSWERS:
+        return _ANSWERS[word]
+    known = dict(feature.words)
+    return known.get(word, known.get(result_kind(word) or "", np.nan))
+
+
+def result_kind(word: str) -> str | None:
+    """The key of `RESULT_PATTERNS` that a word such as "negative" or "<LOD" matches."""
+    return next((kind for kind, pattern in _RESULTS.items() if pattern.fullmatch(word)), None)
+
+
+def says_not_recorded(word: str) -> bool:
+    return bool(_NOT_RECORDED.fullmatch(word))
+
+
+def is_plainly_a_unit(unit: str) -> bool:
+    """One letter may be part of a grade, as in stage 4s."""
+    return units.is_unit(unit) and (len(unit) > 1 or unit in "y%")
+
+
+def _with_units(text: str) -> tuple[tuple[float, str], ...]:
+    """The parts of "2 years 3 months", 5'10" or PT8M30S; none unless every unit is known."""
+    if re.match(r"pt?\d", text):
+        text = text[1:].replace("t", "")
+    parts: list[tuple[float, str]] = []
+    position = 0
+    while position < len(text):
+        if not (part := _PART.match(text, position)):
+            return ()
+        unit = part[2] or (_SMALLER.get(parts[-1][1], "") if parts else "")
+        if not units.is_unit(unit):
+            return ()
+        parts.append((float(part[1].replace(",", ".")), unit))
+        position = part.end()
+    return tuple(parts)
+
+
+def _total(written: Written, target: str) -> float | None:
+    """The parts are summed in the first one's unit, which tells a month's "m" from a minute's."""
+    total = 0.0
+    for number, unit in written.parts:
+        if (part := units.converted(number, unit, written.parts[0][1])) is None:
+            return None
+        total += part
+    return units.converted(total, written.parts[0][1], target)

@@ -1,0 +1,98 @@
+"""Name the values that are kept although they lie apart from the rest."""
+
+import numpy as np
+
+from featpick.services.columns.spread import FEW_VALUES, Spread
+from featpick.services.common.notices import Notice
+from featpick.services.common.small_counts import count_in_words, is_small
+from featpick.services.numerics.arrays import Floats
+from featpick.services.spec.fields import as_yaml
+from featpick.services.tables.numbers import spell_number
+
+_FEWEST_ROWS = 20
+_WILD_SPREADS = 4
+
+
+def odd_value_notices(name: str, values: Floats, spread: Spread) -> list[Notice]:
+    """`spread` is that of `values`, or of a sample that includes the lowest and the highest."""
+    rows = spread.recorded
+    if rows < _FEWEST_ROWS or spread.distinct < 3:
+        return []
+    trimmed = max(2, rows // 100)
+    first, lower, upper, last = spread.at(trimmed, rows // 4, 3 * rows // 4, rows - 1 - trimmed)
+    kept = -np.inf, np.inf
+    notices = []
+    if spread.distinct > FEW_VALUES and _widest_gap(spread) > (upper - lower or last - first) / 2:
+        kept = -_last_before_cluster(-spread), _last_before_cluster(spread)
+        for apart in (values < kept[0], values > kept[1]):
+            if apart.any():
+                rest = values[(values >= kept[0]) & (values <= kept[1])]
+                notices.append(_cluster(name, values[apart], rest))
+    reach = _WILD_SPREADS * (last - first)
+    low, high = max(spread.values[0], kept[0]), min(spread.values[-1], kept[1])
+    if reach and (low < first - reach or high > last + reach):
+        wild = ((values < first - reach) | (values > last + reach)) & (values >= low)
+        message = (
+            f"In {name!r}, {count_in_words(int(np.count_nonzero(wild & (values <= high))))} values "
+            "lie far outside the range of the rest. They were kept; check that they are real."
+        )
+        notices.append(Notice(code="wild_values", feature=name, message=message))
+    return notices
+
+
+def missing_line(name: str, code: float) -> str:
+    """The spec line that makes a number missing in one column alone."""
+    return f"dictionary: {{{as_yaml(name)}: {{missing: [{code:.15g}]}}}}"
+
+
+def _widest_gap(spread: Spread) -> float:
+    return float((spread.values[1:] - spread.values[:-1]).max())
+
+
+def _last_before_cluster(spread: Spread) -> float:
+    """The highest value below a gap that no tail would leave, with three rows or more beyond it."""
+    below, gaps = spread.counts.cumsum(), np.diff(spread.values)
+    total = below[-1]
+    usual = gaps[(2 * below[:-1] >= total) & (total - below[:-1] > 2)]
+    for widest in np.sort(usual)[:-4:-1]:
+        last = int(np.flatnonzero(gaps == widest)[-1])
+        rest, beyond = spread[: last + 1], spread[last + 1 :]
+        rows, size = rest.recorded, beyond.recorded
+        if rest.distinct <= FEW_VALUES or size < 3 or rows <= max(size, _FEWEST_ROWS):
+            continue
+        lower, upper, outer = rest.at(rows // 4, 3 * rows // 4, rows - 11)
+        tail = max(rest.values[-1] - outer, rest[-4:].width)
+        is_spike = beyond.counts.max() > max(4, size / 2)
+        if is_spike and not is_small(size) and size > 3 * rest.counts[-10:].mean():
+            needed = max(upper - lower, 3 * np.median(np.diff(rest.values[-10:])))
+        elif is_spike:
+            needed = max(upper - lower, 1.25 * tail)
+        else:
+            needed = (
+                max(rest.width, beyond.width) if is_small(size) else 2 * max(upper - lower, tail)
+            )
+        if widest > needed:
+            return float(rest.values[-1])
+    return np.inf
+
+
+def _cluster(name: str, apart: Floats, rest: Floats) -> Notice:
+    """A cluster of under 11 rows is not located, since that would give a patient's value away."""
+    spread, usual = Spread.of(apart), float(np.median(rest))
+    spike, middle = float(spread.values[spread.counts.argmax()]), float(np.median(apart))
+    where, advice, remedy = "", "check that they are real and in the same unit.", None
+    if 2 * spread.counts.max() > len(apart) and not is_small(spread.counts.max()):
+        remedy = missing_line(name, spike)
+        where = f" at {spell_number(spike)}"
+        advice = f"if that stands for 'not recorded', add `{remedy}` to the spec."
+    elif not is_small(len(apart)):
+        where = f" near {float(f'{middle:.2g}'):g}"
+        colder, warmer = sorted((usual, middle))
+        if abs(1.8 * colder + 32 - warmer) < 3:
+            advice = "Fahrenheit may be mixed with Celsius, so convert them to one unit."
+    message = (
+        f"In {name!r}, a cluster of {count_in_words(len(apart))} values{where} lies far "
+        f"{'above' if middle > usual else 'below'} the rest, which are near "
+        f"{float(f'{usual:.2g}'):g}. They were kept; {advice}"
+    )
+    return Notice(code="detached_cluster", feature=name, message=message, remedy=remedy)

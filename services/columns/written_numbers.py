@@ -1,0 +1,163 @@
+"""A text column's spellings as numbers, and the notation and unit that they share."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pyarrow.compute as pc
+
+from featpick.services.columns import notations, units
+from featpick.services.columns.definitions import FeatureDefinition, Notation
+from featpick.services.columns.notations import Written
+from featpick.services.columns.spread import FEW_VALUES, Spread
+from featpick.services.columns.texts import Texts
+from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT
+from featpick.services.numerics.arrays import Floats
+from featpick.services.tables.arrow import from_numpy, matching, to_floats
+from featpick.services.tables.numbers import PLAIN, decimal_mark
+from featpick.services.tables.spelling import NO, YES, fold
+from featpick.services.tables.table import Table
+
+_TRUTHS = ({"false", "true"}, {"f", "t"}, {"falsch", "wahr"}, {"faux", "vrai"})
+_TITRES = {10, 16, 20, 25, 32, 40, 50}  # the dilutions that could pass for seconds
+_HIGHEST_GRADE = 7  # 3+4 is a Gleason score, not weeks and days
+_PHRASE = re.compile(r"\D+ (\d+(?:[.,]\d+)?)\D*")
+
+
+@dataclass(frozen=True)
+class WrittenNumbers:
+    """Each spelling is a plain number, numbers written some other way, a word, or missing."""
+
+    texts: Texts
+    plain: Floats  # by spelling; NaN unless it is a bare number
+    written: dict[int, Written]  # by spelling
+    words: dict[int, str]  # by spelling, folded; with those that are `written`
+
+    @classmethod
+    def of(cls, texts: Texts, table: Table, missing: Collection[str]) -> Self:
+        """The column's own cells settle the decimal mark, unless the user gave the table's."""
+        mark = table.decimal
+        if not table.decimal_is_given:
+            mark = decimal_mark(texts.spellings, mark)
+        is_plain = matching(texts.spellings, PLAIN[mark]) & (texts.counts > 0)
+        bare = pc.ascii_trim_whitespace(texts.spellings.filter(from_numpy(is_plain)))
+        plain = np.full(len(is_plain), np.nan)
+        plain[is_plain] = to_floats(pc.replace_substring(bare, ",", ".") if mark == "," else bare)
+        rest = np.flatnonzero(~is_plain & (texts.counts > 0))
+        folded = map(fold, texts.spellings.take(from_numpy(rest)).to_pylist())
+        words = {
+            s: text for s, text in zip(rest.tolist(), folded, strict=True) if text not in missing
+        }
+        written = {s: found for s, text in words.items() if (found := notations.parse(text, mark))}
+        return cls(texts, plain, written, words)
+
+    def values(self, feature: FeatureDefinition) -> Floats:
+        """By spelling, as the feature defines them; NaN for those that it has no number for."""
+        values = self.plain.copy()
+        for spelling, word in self.words.items():
+            written = self.written.get(spelling)
+            number = notations.number_of(written, feature) if written else np.nan
+            values[spelling] = (
+                notations.number_of_word(word, feature) if number != number else number
+            )
+        return values
+
+    def definition(self, name: str) -> FeatureDefinition:
+        """The notation, unit and results in words that make the most cells numbers."""
+        notation = self._notation()
+        unit = "weeks" if notation == "weeks_and_days" else self._unit(name)
+        feature = FeatureDefinition(name=name, notation=notation, unit=unit)
+        if notation != "decimal" or not self.words:
+            return feature
+        values = self.values(feature)
+        strays = {s: word for s, word in self.words.items() if np.isnan(values[s])}
+        exact = Spread.of(np.delete(values, self.bounds))
+        return replace(feature, words=tuple(sorted(self._results(strays, exact).items())))
+
+    @cached_property
+    def bounds(self) -> list[int]:
+        return [spelling for spelling, written in self.written.items() if written.bound]
+
+    def cells_of(self, spellings: Iterable[int]) -> int:
+        return int(self.texts.counts[list(spellings)].sum())
+
+    @cached_property
+    def _plain_cells(self) -> int:
+        return int(self.texts.counts[~np.isnan(self.plain)].sum())
+
+    def _notation(self) -> Notation:
+        words, numbers = set(self.words.values()), self.plain[~np.isnan(self.plain)]
+        if words and np.isin(numbers, (0, 1)).all():
+            if len(words) == 1 and words <= notations.TICKS and not len(numbers):
+                return "checkbox"
+            if (words <= {*YES, *NO} and len(numbers)) or any(words <= each for each in _TRUTHS):
+                return "yes_no"
+        clocks, weeks = self._in_form("clock"), self._in_form("weeks_and_days")
+        are_titres = all(first == 1 and second in _TITRES for first, second, *_ in clocks.values())
+        if self.cells_of(clocks) > self._plain_cells / 4 and not are_titres:
+            lengths = {len(parts) for parts in clocks.values() if len(parts) == 2 or parts[2]}
+            return "clock_to_seconds" if len(lengths) > 1 else "clock"
+        if weeks and np.median([parts[0] for parts in weeks.values()]) > _HIGHEST_GRADE:
+            return "weeks_and_days"
+        return "decimal"
+
+    def _in_form(self, form: str) -> dict[int, list[float]]:
+        return {
+            spelling: [number for number, _ in written.parts]
+            for spelling, written in self.written.items()
+            if written.form == form
+        }
+
+    def _unit(self, name: str) -> str | None:
+        """The commonest. An unknown word must follow many numbers, since "2 severe" has no unit."""
+        cells, numbers = Counter[str](), Counter[str]()
+        for spelling, written in self.written.items():
+            if written.unit and (written.unit not in notations.ABNORMAL_FLAGS or written.parts[1:]):
+                cells[written.unit] += int(self.texts.counts[spelling])
+                numbers[written.unit] += 1
+        with_known_units = sum(count for unit, count in numbers.items() if units.is_unit(unit))
+
+        def is_credible(unit: str) -> bool:
+            if units.is_unit(unit):
+                return notations.is_plainly_a_unit(unit) or with_known_units > 5
+            return cells[unit] >= SMALLEST_REPORTED_COUNT and (numbers[unit] > 5 or len(cells) == 1)
+
+        credible = sorted(
+            filter(is_credible, cells), key=lambda unit: (unit == "m", -cells[unit], unit)
+        )
+        if not credible:
+            return None
+        stated = units.unit_in_name(name)
+        if stated and self._plain_cells and units.converted(1, credible[0], stated) is not None:
+            is_usual = self._plain_cells >= cells.total() or stated != "years"
+            return stated if is_usual else credible[0]
+        return credible[0]
+
+    def _results(self, strays: dict[int, str], exact: Spread) -> dict[str, float]:
+        """The words that are results, by kind or by spelling. No value given is a patient's."""
+        if exact.distinct < 3 or exact.values[0] < 0:
+            return {}
+        low, high = float(exact.values[exact.values > 0][0]), float(exact.values[-1])
+        ends = {
+            "none found": 0.0,
+            "trace": _rounded(low / 2),
+            "above the range": _rounded(high * 1.1),
+        }
+        kinds = set(filter(None, map(notations.result_kind, strays.values())))
+        results = {kind: ends[kind] for kind in kinds}
+        for spelling, word in strays.items():
+            # In any language, common words around a number at one end of the range are a bound.
+            phrase = _PHRASE.fullmatch(word)
+            if phrase and self.texts.counts[spelling] >= SMALLEST_REPORTED_COUNT:
+                limit = float(phrase[1].replace(",", "."))
+                if exact.distinct > FEW_VALUES and (limit <= low or high <= limit <= 2 * high):
+                    results[word] = limit
+        return results
+
+
+def _rounded(number: float) -> float:
+    return float(f"{number:.2g}")

@@ -1,0 +1,125 @@
+"""Repeated patients are found from the rows, under any name and in any order."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from featpick.services.columns.profile import profile_table
+from featpick.services.tables.frames import table_from_frame
+from tests.hospital_tables import load, set_aside, stays
+
+RANDOM = np.random.default_rng(12)
+WHO = np.repeat(np.arange(90), RANDOM.integers(1, 8, 90))
+NUMBERS = RANDOM.permutation(np.arange(1000, 9000))[WHO]
+OUTCOME = RANDOM.integers(0, 2, 90)[WHO]
+
+
+def labs(noise, count=12):
+    values = RANDOM.normal(size=(90, count))[WHO] + noise * RANDOM.normal(size=(len(WHO), count))
+    return pd.DataFrame(values.round(2)).add_prefix("lab").assign(died=OUTCOME)
+
+
+def only_traits():
+    """Age, sex and height are all that a patient's rows share."""
+    traits = {"age": (18, 90), "sex": (0, 2), "height": (150, 195)}
+    return labs(50, 8).assign(**{n: RANDOM.integers(*ends, 90)[WHO] for n, ends in traits.items()})
+
+
+def assert_groups(cohort, who=WHO):
+    assert len(set(zip(cohort.patients.codes, who, strict=True))) == len(set(who))
+    assert cohort.patients.codes.max() + 1 == len(set(who))
+
+
+@pytest.mark.parametrize("frame", [labs(0.1), labs(1, 30), only_traits()])
+@pytest.mark.parametrize("key", [NUMBERS, WHO + 1, [f"{n:x}/b" for n in NUMBERS]])
+def test_a_column_whose_repeats_mark_alike_rows_keeps_them_together(frame, key):
+    cohort = load(frame.assign(q7=key))
+    assert set_aside(cohort) == {"q7": "identifier"}
+    assert_groups(cohort)
+
+
+def test_it_does_so_when_excluded_and_not_when_overruled():
+    frame = labs(0.1).assign(q7=NUMBERS)
+    assert_groups(load(frame, exclude=["q7"]))
+    overruled = load(frame, dictionary={"q7": {"identifier": "none"}})
+    assert (overruled.patients, overruled.excluded) == (None, [])
+    assert profile_table(table_from_frame(frame)).columns[-1].identifier == "patient"
+
+
+def test_a_patients_number_is_found_beside_that_of_a_stay_and_takes_its_recoding_along():
+    stay = 2 * WHO + np.arange(len(WHO)) % 2
+    cohort = load(labs(0.1).assign(stay_id=stay, q7=NUMBERS, q8=[f"k{n:x}" for n in WHO]))
+    assert set_aside(cohort).keys() == {"stay_id", "q7", "q8"}
+    assert_groups(cohort)
+
+
+@pytest.mark.parametrize("name", ["patient_id", "q7"])
+def test_an_identifier_on_a_blocks_first_row_carries_down(name):
+    is_first = np.diff(WHO, prepend=-1) > 0
+    assert_groups(load(labs(0.3).assign(**{name: np.where(is_first, NUMBERS, np.nan)})))
+
+
+def test_measurements_and_codes_that_determine_other_columns_group_nothing():
+    frame = stays(rows=600, seed=3)
+    code = RANDOM.choice(60, 600, p=(shares := 1 / np.arange(1, 61)) / shares.sum())
+    frame = frame.assign(
+        decade=frame.age // 10,
+        older=frame.age > 65,
+        frailty=(frame.age + RANDOM.normal(0, 3, 600)).round(1),
+        reason=[f"reason {n}" for n in code],
+        chapter=[f"chapter {n % 7}" for n in code],
+        surgical=code % 2,
+    )
+    cohort = load(frame)
+    assert (cohort.patients, cohort.excluded) == (None, [])
+
+
+def drawn_table(random):
+    """Repeated patients, and a column of each kind that values settle."""
+    who = np.repeat(np.arange(80), random.integers(2, 7, 80))
+    rows, some = len(who), random.random(len(who)) < 0.12
+    z = random.normal(size=(80, 12))[who].T + 0.3 * random.normal(size=(12, rows))
+    day = np.concatenate([np.arange(count) for count in np.bincount(who)])
+    return pd.DataFrame(
+        {
+            "MRD No.": random.permutation(np.arange(1000, 9000))[who],
+            "blood_Cd": np.exp(0.6 * z[0]).round(2),
+            "sbp": ["090", *(f"{value:.0f}" for value in 125 + 20 * z[1, 1:])],
+            "gestation": [f"{days // 7:.0f}+{days % 7:.0f}" for days in (265 + 9 * z[2]).round()],
+            "nodes": np.where(some, 98, np.clip(4 + 3 * z[3], 0, None).round()),
+            "protein": np.array(["-", "1+", "2+"])[np.digitize(z[4], [0, 1])],
+            "glucose": np.where(z[5] < 0, "NEG", (150 * np.exp(z[5])).round().astype(str)),
+            "exercise": [f"{s // 60:.0f}:{s % 60:02.0f}" for s in (600 + 99 * z[6]).round()],
+            "icd9": np.array(["038.9", "250.00", "V58.61"])[np.digitize(z[7], [-0.5, 0.5])],
+            "PID": np.where(some, "unknown", np.where(z[8] > 0, "yes", "no")),
+            "fall_number": (6 * np.exp(0.4 * z[9])).round(),
+            "on_antibiotics": ((day > 0) & (random.random(rows) < 0.6)) * 1,
+            "telltale": (z[10] + 9 * (day > 1)).round(1),
+            "died": (day > 1) * 1,
+        }
+    )
+
+
+def reading(frame, original=None):
+    """Each column's definition or fate, and the groups, under the table's first names and rows."""
+    original = original or {name: name for name in frame}
+    cohort = load(frame)
+    types = {
+        original[each.name]: (each.type, each.levels, each.missing_codes, each.notation, each.words)
+        for each in cohort.schema.features
+    }
+    fates = {original[each.feature]: each.kind for each in cohort.excluded}
+    groups = frame.index.to_series().groupby(cohort.patients.codes).agg(frozenset)
+    return types | fates, set(groups)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_renaming_columns_and_shuffling_rows_change_no_type_and_no_grouping(seed):
+    random = np.random.default_rng(seed)
+    frame = drawn_table(random)
+    expected = reading(frame)
+    assert (expected[0]["MRD No."], len(expected[1])) == ("identifier", 80)
+    nonsense = {f"zq{random.integers(10**6)}": name for name in frame if name != "died"}
+    renamed = frame.rename(columns={old: new for new, old in nonsense.items()})
+    assert reading(renamed, nonsense) == expected
+    assert reading(frame.sample(frac=1, random_state=seed)) == expected
