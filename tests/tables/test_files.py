@@ -288,7 +288,7 @@ def test_a_pandas_category_stays_one_through_parquet(tmp_path):
 def test_columns_of_unusual_types_do_not_stop_the_rest(tmp_path):
     frame = stays(
         drugs=cycled([1], [2, 3]),
-        waited=pd.to_timedelta(cycled(12, 36), unit="h"),
+        waited=pd.to_timedelta(cycled(12, 36, 36), unit="h"),
         seen=pd.date_range("2024-01-01", periods=ROWS, tz="Europe/Paris"),
         blob=cycled(b"\xff", b"\x00a"),
         nothing=None,
