@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +12,7 @@ from featpick.services.cohort.cohort import Cohort
 from featpick.services.cohort.existing_scores import existing_scores
 from featpick.services.cohort.external import external_cohort
 from featpick.services.cohort.feature_matrix import FeatureMatrix
-from featpick.services.cohort.patients import patients_of, shuffled_rows
+from featpick.services.cohort.patients import digests_of, patients_of, shuffled_rows
 from featpick.services.cohort.row_rules import Eligible, times_from_cutoff
 from featpick.services.cohort.schema import FeatureSchema, Source
 from featpick.services.cohort.screening.leaks import screen
@@ -30,8 +30,18 @@ from featpick.services.columns.roles import constant
 from featpick.services.common.errors import InputError
 from featpick.services.common.notices import Exclusion
 from featpick.services.dictionaries.applying import described
+from featpick.services.numerics.arrays import Ints
 from featpick.services.spec.fields import Spec
 from featpick.services.tables.table import Table
+
+
+@dataclass(frozen=True)
+class _Findings:
+    """What gathering a cohort leaves for the screen and for the external table."""
+
+    rows: Ints  # those that the screen may see, in a random order
+    set_aside: list[SetAside]
+    identifiers: dict[str, Labels]  # by column; none unless there is an external table
 
 
 def check_columns(spec: Spec, names: Iterable[str]) -> None:
@@ -48,17 +58,17 @@ def load_cohort(spec: Spec, read: Callable[[str], Table]) -> Cohort:
     if spec.codes:
         with _about("codes.dataset"):
             tables["codes"] = read(spec.codes.dataset)
-    cohort, identifiers, set_aside = _gathered(tables, spec)
+    cohort, findings = _gathered(tables, spec)
     if spec.codes:
         spec = check_features(spec, tables[MAIN].names, cohort.names[cohort.values.shape[1] :])
     tables = {name: t for name, t in tables.items() if spec.validation.external and name != MAIN}
     pa.default_memory_pool().release_unused()
-    cohort = _screened(_without_idle_codes(cohort, spec), spec, set_aside)
+    cohort = _screened(_without_idle_codes(cohort, spec), spec, findings.rows, findings.set_aside)
     if not spec.validation.external:
         return cohort
     with _about("validation.external"):
         tables[MAIN] = described(read(spec.validation.external), spec)[0]
-        external = external_cohort(tables, cohort, spec, identifiers)
+        external = external_cohort(tables, cohort, spec, findings.identifiers)
     return replace(cohort, external=external, warnings=[*cohort.warnings, *external.warnings])
 
 
@@ -87,10 +97,7 @@ def _about(field: str) -> Iterator[None]:
         raise
 
 
-def _gathered(
-    tables: Mapping[str, Table], spec: Spec
-) -> tuple[Cohort, dict[str, Labels], list[SetAside]]:
-    """The unscreened cohort, its identifiers if there is an external table, and what is aside."""
+def _gathered(tables: Mapping[str, Table], spec: Spec) -> tuple[Cohort, _Findings]:
     table = tables[MAIN]
     columns = Columns.of(table, spec)
     eligible = Eligible(columns)
@@ -106,7 +113,8 @@ def _gathered(
     blocks = [source.build(tables, RowIndex(columns, rows), spec) for source in sources]
     matrix = FeatureMatrix.joined([block.matrix for block in blocks], len(outcome))
     identifiers = {name: each for block in blocks for name, each in block.identifiers.items()}
-    patients, repeats = patients_of(identifiers, matrix.values, matrix.codes)
+    digests = digests_of(matrix.values, matrix.codes)
+    patients, repeated = patients_of(identifiers, matrix.values, matrix.codes, digests)
     notices = [notice for block in blocks for notice in block.notices]
     definitions = [feature for block in blocks for feature in block.definitions]
     cohort = Cohort(
@@ -123,18 +131,17 @@ def _gathered(
         known_before=frozenset(spec.trusted),
         captions=dict(table.captions),
         excluded=[exclusion for block in blocks for exclusion in block.excluded],
-        warnings=[*table.notices, *eligible.notices, *repeats, *notices],
+        warnings=[*table.notices, *eligible.notices, *repeated, *notices],
         removed=eligible.removed,
         sha256=table.sha256,
     )
-    shared = [
-        name for name in identifiers if spec.validation.external and identifiers[name].is_identifier
-    ]
-    return (
-        cohort,
-        {name: columns.labels(name).within(rows) for name in shared},
-        [each for block in blocks for each in block.set_aside],
-    )
+    shared = {
+        name: columns.labels(name).within(rows)
+        for name, repeats in identifiers.items()
+        if spec.validation.external and repeats.is_identifier
+    }
+    set_aside = [each for block in blocks for each in block.set_aside]
+    return cohort, _Findings(shuffled_rows(cohort, digests), set_aside, shared)
 
 
 def _without_idle_codes(cohort: Cohort, spec: Spec) -> Cohort:
@@ -153,10 +160,7 @@ def _without_idle_codes(cohort: Cohort, spec: Spec) -> Cohort:
     return _without(cohort, idle, excluded)
 
 
-def _screened(cohort: Cohort, spec: Spec, set_aside: list[SetAside]) -> Cohort:
-    """Under a split in time, the later rows have no say in what is a leak."""
-    earlier = np.arange(cohort.n_rows) if cohort.times is None else np.flatnonzero(cohort.times < 0)
-    rows = shuffled_rows(cohort, earlier)
+def _screened(cohort: Cohort, spec: Spec, rows: Ints, set_aside: list[SetAside]) -> Cohort:
     found = screen(cohort, spec, rows, set_aside)
     leaks = {exclusion.feature: exclusion for exclusion in found.excluded}
     for field, name in required_features(spec):

@@ -9,7 +9,7 @@ from featpick.services.cohort.cohort import Cohort, Grouping
 from featpick.services.cohort.existing_scores import existing_scores
 from featpick.services.cohort.feature_matrix import FeatureMatrix
 from featpick.services.cohort.groupings import subgroups, validation_groups
-from featpick.services.cohort.patients import copied_from, patients_of
+from featpick.services.cohort.patients import copied_from, digests_of, patients_of
 from featpick.services.cohort.row_rules import Eligible
 from featpick.services.cohort.target import read_outcome_as
 from featpick.services.columns.columns import Columns
@@ -68,7 +68,9 @@ def external_cohort(
         schema=schema,
         outcome=Classes(outcome, main.classes.names),
         scores=existing_scores(columns, spec, eligible.rows),
-        patients=patients_of(_identified(columns, identifiers, eligible.rows), values, held)[0],
+        patients=patients_of(
+            _identified(columns, identifiers, eligible.rows), values, held, digests_of(values, held)
+        )[0],
         groups=groups,
         subgroups=parts,
         warnings=notices,

@@ -18,11 +18,12 @@ _SAMPLE = 4000
 
 
 def patients_of(
-    identifiers: Mapping[str, Repeats], values: Floats, codes: Sparse
+    identifiers: Mapping[str, Repeats], values: Floats, codes: Sparse, digests: Ints
 ) -> tuple[Grouping | None, list[Notice]]:
     """Rows are one patient's if they share an identifier, or more values than chance explains.
 
     `identifiers` are by column; a row that has no value in one is a patient of its own.
+    `digests` are the rows' `digests_of`.
     """
     groupings = []
     for name, repeats in identifiers.items():
@@ -33,7 +34,7 @@ def patients_of(
     notices = []
     if groupings:
         notices.append(identifiers[groupings[0].column].notice(groupings[0].column))
-    if duplicates := _duplicates(values, codes, _digests(values, codes)):
+    if duplicates := _duplicates(values, codes, digests):
         copies = len(values) - int(duplicates.codes.max()) - 1
         message = (
             f"Some rows ({count_in_words(copies)}) repeat another in every feature, which chance "
@@ -51,7 +52,7 @@ def copied_from(main: Cohort, values: Floats, codes: Sparse, identifiers: list[F
     """
     values = np.concatenate([main.values.T, values.T], axis=1).T
     codes = sparse.vstack([main.codes, codes], format="csc")
-    digests = _digests(values, codes)
+    digests = digests_of(values, codes)
     copied = np.zeros(len(values), bool)
     if duplicates := _duplicates(values, codes, digests):
         copied = np.isin(duplicates.codes, duplicates.codes[: main.n_rows])
@@ -64,14 +65,21 @@ def copied_from(main: Cohort, values: Floats, codes: Sparse, identifiers: list[F
     return copied[main.n_rows :]
 
 
-def shuffled_rows(cohort: Cohort, rows: Ints) -> Ints:
-    """These rows in a random order, which depends neither on the file's nor on any other row."""
-    seeds = (cohort.codes @ np.random.default_rng(0).random(cohort.codes.shape[1]))[rows]
-    columns = (column[rows] for column in cohort.values.T)
-    keys = [cohort.outcome.strata[rows], row_digests(columns, seeds)]
-    if cohort.patients:
-        keys.insert(0, cohort.patients.codes[rows])
-    return np.random.default_rng(0).permutation(rows[np.lexsort(keys)])
+def shuffled_rows(cohort: Cohort, digests: Ints) -> Ints:
+    """The rows in a random order that does not depend on the file's, given their `digests_of`.
+
+    Under a split in time these are the earlier rows, and the later ones have no say in it.
+    """
+    rows: Ints = np.arange(cohort.n_rows)
+    if cohort.times is not None:
+        rows = np.flatnonzero(cohort.times < 0)
+        digests = digests_of(cohort.values.T[:, rows].T, cohort.codes[rows])
+    tied = np.flatnonzero(are_repeated(digests))
+    patients = [cohort.patients.codes[rows[tied]]] if cohort.patients else []
+    tied = tied[np.lexsort([*patients, cohort.outcome.strata[rows[tied]], digests[tied]])]
+    lots = digests.copy()
+    lots[tied] = np.random.default_rng(0).integers(2**64, size=len(tied), dtype=np.uint64)
+    return rows[np.argsort(lots)]
 
 
 def _united(groupings: list[Grouping]) -> Grouping:
@@ -107,7 +115,8 @@ def _duplicates(values: Floats, codes: Sparse, digests: Ints) -> Grouping | None
     return Grouping(DUPLICATES, np.unique(labels, return_inverse=True)[1])
 
 
-def _digests(values: Floats, codes: Sparse) -> Ints:
+def digests_of(values: Floats, codes: Sparse) -> Ints:
+    """A hash of each row, equal only for rows that are the same in every feature."""
     return row_digests(values.T, codes @ np.random.default_rng(0).random(codes.shape[1]))
 
 

@@ -99,11 +99,13 @@ class Columns:
         if declared == "date" or is_moment(cells.type):
             return Unusable("dates", cells.null_count)
         values = self._quantities.bare(name)
-        if values is None or (is_text(cells.type) and any_zero_padded(cells)):
+        if values is None:
             return self._from_text(name)
-        return self._judged(
-            name, self._quantities.cleaned(FeatureDefinition(name=name), values, [])
-        )
+        quantity = self._quantities.cleaned(FeatureDefinition(name=name), values, [])
+        may_be_codes = quantity.low >= 0 and (quantity.high >= 10 or quantity.high.is_integer())
+        if may_be_codes and is_text(cells.type) and any_zero_padded(cells):
+            return self._from_text(name)
+        return self._judged(name, quantity)
 
     def labels(self, name: str, codes: bool = False) -> Labels:
         """The column as labels, whatever else it might be. As `codes`, 250.0 is not 250.00."""

@@ -105,6 +105,8 @@ class Labels:
 
     def within(self, rows: Ints | slice) -> "Labels":
         """These rows alone, without the levels that none of them has."""
+        if isinstance(rows, slice) and self.counts.all():
+            return self
         chosen = self.rows[rows]
         used = np.flatnonzero(tally(chosen, len(self.levels)))
         if len(used) == len(self.levels):

@@ -87,7 +87,7 @@ class PatientFinder:
         if isinstance(column, Quantity):
             if column.high - column.low < _FEWEST_PATIENTS - 1 or not column.high.is_integer():
                 return
-            if not column.sketch.is_whole:
+            if not column.sketch.is_whole or _is_plainly_measured(column):
                 return
         if column.distinct < _FEWEST_PATIENTS:
             return
@@ -95,12 +95,8 @@ class PatientFinder:
         if _is_written_once(column) and not is_measured:
             self._candidates[name] = Repeats(_carried_down(column.values)[self._rows], True, True)
         elif _repeats_evenly(column):
-            is_serial = (
-                isinstance(column, Quantity) and column.spread.is_consecutive and column.low == 1
-            )
-            if is_serial or not is_measured or _repeats_beyond_chance(column):
-                members = column.values[self._rows]
-                self._candidates[name] = Repeats(members, is_serial or not is_measured, False)
+            is_identifier = not is_measured or _is_numbered_from_one(column)
+            self._candidates[name] = Repeats(column.values[self._rows], is_identifier, False)
 
     def add_feature(self, name: str, column: Quantity | Labels, values: Floats) -> None:
         """A column to compare rows by; `values` are its chosen rows', and are not copied.
@@ -165,12 +161,18 @@ def _repeats_evenly(column: Quantity | Labels) -> bool:
     return rows - column.distinct >= _FEWEST_PAIRS and is_even
 
 
-def _repeats_beyond_chance(column: Quantity | Labels) -> bool:
-    """Two rows are as likely to share a measurement as to be one step apart."""
-    assert isinstance(column, Quantity)
-    counts, gaps = column.spread.counts.astype(float), np.diff(column.spread.values)
-    one_step_apart = (counts[1:] * counts[:-1])[gaps == gaps.min()].sum()
-    return bool((counts * (counts - 1)).sum() > 5 * one_step_apart + 4 * _FEWEST_PAIRS)
+def _is_plainly_measured(column: Quantity) -> bool:
+    """Two rows are about as likely to share a measurement as to be one step apart."""
+    spread = column.sketch if column.high - column.low < 1000 else column.spread
+    if not spread.looks_measured or _is_numbered_from_one(column):
+        return False
+    counts, gaps = spread.counts, spread.values[1:] - spread.values[:-1]
+    one_step_apart = (counts[1:] * counts[:-1]) @ (gaps == gaps.min())
+    return bool(counts @ (counts - 1) <= 5 * one_step_apart + 4 * _FEWEST_PAIRS)
+
+
+def _is_numbered_from_one(column: Quantity | Labels) -> bool:
+    return isinstance(column, Quantity) and column.low == 1 and column.spread.is_consecutive
 
 
 def _same_groups(ours: Floats, theirs: Floats) -> bool:

@@ -13,23 +13,24 @@ _FEWEST_ROWS = 20
 _WILD_SPREADS = 4
 
 
-def odd_value_notices(name: str, values: Floats, spread: Spread) -> list[Notice]:
-    """`spread` is that of `values`, or of a sample that includes the lowest and the highest."""
-    rows = spread.recorded
-    if rows < _FEWEST_ROWS or spread.distinct < 3:
+def odd_value_notices(name: str, values: Floats, sample: Floats) -> list[Notice]:
+    """`sample` is ascending, and holds all of `values` or enough of them and the two extremes."""
+    rows = len(sample)
+    if rows < _FEWEST_ROWS:
         return []
     trimmed = max(2, rows // 100)
-    first, lower, upper, last = spread.at(trimmed, rows // 4, 3 * rows // 4, rows - 1 - trimmed)
+    first, last = sample.item(trimmed), sample.item(rows - 1 - trimmed)
     kept = -np.inf, np.inf
     notices = []
-    if spread.distinct > FEW_VALUES and _widest_gap(spread) > (upper - lower or last - first) / 2:
+    if _has_a_wide_gap(sample):
+        spread = Spread.of_ascending(sample)
         kept = -_last_before_cluster(-spread), _last_before_cluster(spread)
         for apart in (values < kept[0], values > kept[1]):
             if apart.any():
                 rest = values[(values >= kept[0]) & (values <= kept[1])]
                 notices.append(_cluster(name, values[apart], rest))
     reach = _WILD_SPREADS * (last - first)
-    low, high = max(spread.values[0], kept[0]), min(spread.values[-1], kept[1])
+    low, high = max(sample.item(0), kept[0]), min(sample.item(-1), kept[1])
     if reach and (low < first - reach or high > last + reach):
         wild = ((values < first - reach) | (values > last + reach)) & (values >= low)
         message = (
@@ -45,16 +46,28 @@ def missing_line(name: str, code: float) -> str:
     return f"dictionary: {{{as_yaml(name)}: {{missing: [{code:.15g}]}}}}"
 
 
-def _widest_gap(spread: Spread) -> float:
-    return float((spread.values[1:] - spread.values[:-1]).max())
+def _has_a_wide_gap(sample: Floats) -> bool:
+    """A quick test that most columns fail: whether any gap could detach a cluster."""
+    rows, at = len(sample), sample.item
+    if rows <= _FEWEST_ROWS + 2:
+        return False
+    gaps = sample[3:-2] - sample[2:-3]
+    widest, middle = gaps.max(), 0.7 * (at(3 * rows // 4) - at(rows // 4))
+    if widest <= middle:
+        return False
+    ends_in_a_spike = at(0) == at(4) or at(-1) == at(-5)
+    return bool(ends_in_a_spike or 2 * widest > at(-3) - at(2) or gaps[8:-8].max() > middle)
 
 
 def _last_before_cluster(spread: Spread) -> float:
     """The highest value below a gap that no tail would leave, with three rows or more beyond it."""
+    if spread.distinct <= FEW_VALUES:
+        return np.inf
     below, gaps = spread.counts.cumsum(), np.diff(spread.values)
     total = below[-1]
     usual = gaps[(2 * below[:-1] >= total) & (total - below[:-1] > 2)]
-    for widest in np.sort(usual)[:-4:-1]:
+    lower, upper = spread.at(total // 4, 3 * total // 8)  # these lie in the rest's middle half
+    for widest in np.sort(usual[usual > upper - lower])[:-4:-1]:
         last = int(np.flatnonzero(gaps == widest)[-1])
         rest, beyond = spread[: last + 1], spread[last + 1 :]
         rows, size = rest.recorded, beyond.recorded

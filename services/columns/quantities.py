@@ -13,7 +13,7 @@ from featpick.services.columns import name_hints, sentinels
 from featpick.services.columns.dates import SECONDS_A_DAY
 from featpick.services.columns.definitions import FeatureDefinition
 from featpick.services.columns.odd_values import odd_value_notices
-from featpick.services.columns.spread import Spread
+from featpick.services.columns.spread import Spread, ascending
 from featpick.services.columns.texts import Texts
 from featpick.services.columns.written_numbers import WrittenNumbers
 from featpick.services.common.notices import Notice
@@ -26,7 +26,7 @@ from featpick.services.tables.spelling import MISSING
 from featpick.services.tables.table import Table
 
 _LARGEST_MEASUREMENT = 1e30
-_SKETCH_ROWS = 10_000
+_SAMPLE_ROWS = 10_000
 _CUSTOM = 3  # so many columns that share a code make it the table's custom
 _WORDS_NAMED = 3
 
@@ -48,16 +48,21 @@ class Quantity:
         return self.low >= 0 and self.high <= 1
 
     @cached_property
-    def spread(self) -> Spread:
-        return Spread.of(self.values)
+    def sample(self) -> Floats:
+        """The recorded values, ascending; of a long column, a sample and the two extremes."""
+        if len(self.values) <= _SAMPLE_ROWS:
+            return ascending(self.values)
+        sample = self.values[:: len(self.values) // _SAMPLE_ROWS + 1]
+        return ascending(np.append(sample, (self.low, self.high)))
 
     @cached_property
     def sketch(self) -> Spread:
-        """The spread or, for a long column, that of a sample and the two extremes."""
-        if len(self.values) <= _SKETCH_ROWS:
-            return self.spread
-        sample = self.values[:: len(self.values) // _SKETCH_ROWS + 1]
-        return Spread.of(np.append(sample, (self.low, self.high)))
+        """The spread of `sample`."""
+        return Spread.of_ascending(self.sample)
+
+    @cached_property
+    def spread(self) -> Spread:
+        return self.sketch if len(self.values) <= _SAMPLE_ROWS else Spread.of(self.values)
 
     @property
     def recorded(self) -> int:
@@ -75,7 +80,9 @@ class Quantity:
 
     def warnings(self) -> list[Notice]:
         """The notices, and those of the odd values that were kept."""
-        return self.notices + odd_value_notices(self.definition.name, self.values, self.sketch)
+        if self.definition.notation in ("yes_no", "checkbox"):
+            return self.notices
+        return self.notices + odd_value_notices(self.definition.name, self.values, self.sample)
 
 
 class Quantities:

@@ -3,8 +3,6 @@
 import re
 from collections.abc import Callable
 
-import numpy as np
-
 from featpick.services.columns.spread import FEW_VALUES, Spread
 from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT as _SPIKE
 from featpick.services.numerics.arrays import Floats

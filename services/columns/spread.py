@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -14,6 +15,12 @@ FEW_VALUES = 10
 _EIGHTHS = np.linspace(0, 1, 9)
 
 
+def ascending(values: Floats) -> Floats:
+    """The recorded values, sorted."""
+    ordered = np.sort(values)
+    return ordered[: ordered.searchsorted(np.inf)]
+
+
 @dataclass(frozen=True)
 class Spread:
     """The distinct recorded values, in ascending order, and the rows that hold each."""
@@ -24,8 +31,10 @@ class Spread:
     @classmethod
     def of(cls, values: Floats) -> Self:
         """`values` are finite or NaN."""
-        ordered = np.sort(values)
-        ordered = ordered[: ordered.searchsorted(np.inf)]
+        return cls.of_ascending(ascending(values))
+
+    @classmethod
+    def of_ascending(cls, ordered: Floats) -> Self:
         is_bound = np.ones(len(ordered) + 1, bool)
         np.not_equal(ordered[1:], ordered[:-1], out=is_bound[1:-1])
         bounds = is_bound.nonzero()[0]
@@ -41,7 +50,7 @@ class Spread:
     def distinct(self) -> int:
         return len(self.values)
 
-    @property
+    @cached_property
     def recorded(self) -> int:
         return int(self.counts.sum())
 
@@ -49,7 +58,7 @@ class Spread:
     def width(self) -> float:
         return float(self.values[-1] - self.values[0])
 
-    @property
+    @cached_property
     def is_whole(self) -> bool:
         return not (np.floor(self.values) < self.values).any()
 
@@ -67,11 +76,11 @@ class Spread:
         """Whether many values rise to one peak and tail off, as codes and identifiers do not."""
         if self.distinct <= FEW_VALUES:
             return False
-        rows = self.recorded
-        first, last = self.at(rows // 100, rows - 1 - rows // 100)
-        below = self.counts.cumsum() - self.counts / 2
-        heights = np.diff(np.interp(first + (last - first) * _EIGHTHS, self.values, below))
-        peak = heights.max()
-        further_rises = (np.abs(np.diff(heights)).sum() + heights[0] + heights[-1]) / 2 - peak
-        tail = min(heights[0], heights[-1])
-        return bool(further_rises <= peak / 10 + np.sqrt(peak) and 4 * tail < peak)
+        rows, cumulative = self.recorded, self.counts.cumsum()
+        first, last = self.values[cumulative.searchsorted((rows // 100, rows * 0.99), "right")]
+        edges = first + (last - first) * _EIGHTHS
+        below = np.interp(edges, self.values, cumulative - self.counts / 2).tolist()
+        heights = [upper - lower for lower, upper in pairwise(below)]
+        peak, rises = max(heights), (max(0, b - a) for a, b in pairwise([0, *heights]))
+        is_single_peak = sum(rises) - peak <= peak / 10 + peak**0.5
+        return bool(is_single_peak and 4 * min(heights[0], heights[-1]) < peak)

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -72,10 +72,17 @@ def _one_to_one(cohort: Cohort, features: Ints, sample: Floats) -> Iterator[tupl
     for position, feature in enumerate(features.tolist()):
         pattern = (ties if is_coarse[position] else filled)[:, position]
         similar[hash(pattern.tobytes())].append(feature)
+    sized = defaultdict(list)
+    for feature in _in_company(similar.values()):
+        sized[hash(np.sort(Spread.of(cohort.column(feature)).counts).tobytes())].append(feature)
     first_with: dict[object, int] = {}
-    for feature in (j for group in similar.values() if len(group) > 1 for j in group):
+    for feature in _in_company(sized.values()):
         if (first := first_with.setdefault(_coding(cohort, feature), feature)) != feature:
             yield first, feature
+
+
+def _in_company(groups: Iterable[list[int]]) -> list[int]:
+    return [feature for group in groups if len(group) > 1 for feature in group]
 
 
 def _coding(cohort: Cohort, feature: int) -> object:

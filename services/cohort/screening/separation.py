@@ -61,7 +61,10 @@ def _sample(cohort: Cohort, rows: Ints) -> Ints:
     for label in range(cohort.classes.count):
         members = rows[cohort.classes.labels[rows] == label]
         if cohort.patients:
-            firsts = np.unique(cohort.patients.codes[members], return_index=True)[1]
+            for head in (members[: 3 * _ROWS_PER_CLASS], members):
+                firsts = np.unique(cohort.patients.codes[head], return_index=True)[1]
+                if len(firsts) >= _ROWS_PER_CLASS:
+                    break
             members = members[np.sort(firsts)]
         chosen.append(members[:_ROWS_PER_CLASS])
     return np.sort(np.concatenate(chosen))
