@@ -1,41 +1,49 @@
 """`featpick inspect`: how a table's columns will be read, and a spec to start from."""
 
 import argparse
-import json
-import os
 import shlex
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from featpick.services.common.errors import InputError
 
 if TYPE_CHECKING:
     from featpick.services.columns.profile import ColumnProfile, Profile
+    from featpick.services.spec.fields import Spec
     from featpick.services.tables.table import Table
 
 _LEVELS_SHOWN = 5
 _WIDEST_NAME = 40
-_ADVICE = """\
-# Leave out whatever is not yet known when the prediction would be made:
-# exclude: [COLUMN, COLUMN]
-# Add the clinicians' list, to learn whether fewer features beat it:
-# reference_sets:
-#   bedside: [COLUMN, COLUMN]
-"""
+_WARNINGS_SHOWN = (
+    "suspected_leak",
+    "doubtful_timing",
+    "few_events",
+    "repeated_patients",
+    "duplicate_rows",
+)
 
 
 def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
     summary = "show how a table's columns will be read, and propose a spec"
     parser = commands.add_parser("inspect", help=summary, description=summary)
     parser.add_argument(
-        "file", type=Path, metavar="FILE", help="CSV, Excel, Parquet, SAS, SPSS or Stata"
+        "file", type=Path, nargs="?", metavar="FILE", help="CSV, Excel, Parquet, SAS, SPSS or Stata"
     )
     parser.add_argument(
         "--target", metavar="COLUMN", help="the outcome; also screens the columns for leaks"
     )
     parser.add_argument(
+        "--dictionary",
+        type=Path,
+        metavar="FILE",
+        help="a data dictionary: featpick's own or REDCap's",
+    )
+    either = parser.add_mutually_exclusive_group()
+    either.add_argument("--spec", type=Path, help="read the table as this spec says")
+    either.add_argument(
         "--out",
         type=Path,
         metavar="SPEC",
@@ -47,22 +55,37 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 def _inspect(args: argparse.Namespace) -> None:
     from featpick.services.columns.name_matching import Names
     from featpick.services.columns.profile import profile_table
-    from featpick.services.tables.reading import read_table
+    from featpick.services.dictionaries.datasets import opened
 
-    table = read_table(args.file)
-    target = args.target and Names(table.names).require(args.target, "target")
-    profile = profile_table(table)
-    _show(_profile_lines(profile))
-    if target:
-        _show(_outcome_lines(table, target))
-    fields = _starter(profile, target, args.file, args.out.parent if args.out else Path())
-    if args.out:
-        _write(args.out, fields)
-        command = shlex.join(["featpick", "run", "--spec", str(args.out)])
-        command += "" if target else " --target COLUMN"
-        _show(["", f"Wrote a starter spec to {args.out}. Edit it, and then run: {command}"])
-    else:
-        _show(["", "A spec to start from (--out saves it):", "", *_as_yaml(fields).splitlines()])
+    given = _spec(args)
+    spec, read = opened(given, Path)
+    read = cache(read)
+    profile = profile_table(read(str(spec.dataset)), spec)
+    if spec.target:
+        target = Names(column.name for column in profile.columns).require(spec.target, "target")
+        given, spec = (each.model_copy(update={"target": target}) for each in (given, spec))
+    _show([*_profile_lines(profile), *_guess_lines(profile)])
+    if spec.target:
+        told = {guess.message for guess in profile.guesses}
+        _show([line for line in _outcome_lines(spec, read) if line not in told])
+    if not args.spec:
+        _show(_starter_lines(profile, given, args.out))
+
+
+def _spec(args: argparse.Namespace) -> "Spec":
+    """The arguments over the spec's file, if any. With no target yet, `target` is empty."""
+    from featpick.services.spec.files import load_spec, spec_fields
+
+    has_target = args.spec and "target" in spec_fields(args.spec)
+    spec = load_spec(
+        args.spec,
+        dataset=args.file and str(args.file),
+        dictionary=args.dictionary and str(args.dictionary),
+        target=args.target or (None if has_target else ""),
+    )
+    if not spec.dataset:
+        raise InputError("name the table: featpick inspect FILE.")
+    return spec
 
 
 def _show(lines: Iterator[str] | list[str]) -> None:
@@ -91,9 +114,15 @@ def _profile_lines(profile: "Profile") -> Iterator[str]:
         yield layout(name, column.type, missing, distinct, _remark(column))
     if any(column.missing is None for column in profile.columns):
         yield f"* Fewer than {SMALLEST_REPORTED_COUNT} rows lack a value, or so few have one."
-    notes = [notice.message for notice in profile.warnings]
-    notes += [note for column in profile.columns for note in column.notes]
-    yield from ["", *notes] if notes else []
+    yield from ["", *(notice.message for notice in profile.warnings)] if profile.warnings else []
+
+
+def _guess_lines(profile: "Profile") -> Iterator[str]:
+    if profile.guesses:
+        yield from ["", "Guesses, each with the spec lines that overrule it:"]
+    for guess in profile.guesses:
+        yield f"- {guess.message}"
+        yield from (f"    {line}" for line in guess.overrule)
 
 
 def _remark(column: "ColumnProfile") -> str:
@@ -104,12 +133,11 @@ def _remark(column: "ColumnProfile") -> str:
     return "; ".join([*shown, "..."] if more else shown)
 
 
-def _outcome_lines(table: "Table", target: str) -> list[str]:
+def _outcome_lines(spec: "Spec", read: Callable[[str], "Table"]) -> list[str]:
     from featpick.services.cohort.building import load_cohort
-    from featpick.services.spec.fields import Spec
 
     try:
-        cohort = load_cohort(Spec(target=target), lambda _: table)
+        cohort = load_cohort(spec, read)
     except InputError as error:
         return ["", f"It cannot be run as it is. {error}"]
     classes = [
@@ -119,7 +147,7 @@ def _outcome_lines(table: "Table", target: str) -> list[str]:
     positive = f"; the positive one is {cohort.classes.names[1]}" if len(classes) == 2 else ""
     return [
         "",
-        f"The classes of {target} are {', '.join(classes)}{positive}.",
+        f"The classes of {spec.target} are {', '.join(classes)}{positive}.",
         *(f"Left out: {removal.reason}." for removal in cohort.removed),
         f"There are {len(cohort.names):,} candidate features.",
         *(
@@ -127,42 +155,23 @@ def _outcome_lines(table: "Table", target: str) -> list[str]:
             for each in cohort.excluded
             if each.kind == "correlated"
         ),
-        *(
-            notice.message
-            for notice in cohort.warnings
-            if notice.code
-            in ("suspected_leak", "few_events", "repeated_patients", "duplicate_rows")
-        ),
+        *(notice.message for notice in cohort.warnings if notice.code in _WARNINGS_SHOWN),
     ]
 
 
-def _starter(profile: "Profile", target: str | None, file: Path, folder: Path) -> dict[str, Any]:
-    from featpick.services.cohort.panels import propose_panels
+def _starter_lines(profile: "Profile", spec: "Spec", out: Path | None) -> list[str]:
+    """Propose a spec, or save it as `out`."""
+    from featpick.cli.starter_spec import starter_fields, starter_yaml, write_starter
 
-    usable = [each.name for each in profile.columns if not each.set_aside and each.name != target]
-    panels = {
-        title: {"features": names, "cost": 1} for title, names in propose_panels(usable).items()
-    }
-    dataset = os.path.relpath(file.resolve(), folder.resolve())
-    fields = {"dataset": dataset, "target": target, "panels": panels}
-    return {name: value for name, value in fields.items() if value}
-
-
-def _as_yaml(fields: dict[str, Any]) -> str:
-    import yaml
-
-    inline_lists = None if "panels" in fields else False
-    listed = yaml.safe_dump(
-        fields, sort_keys=False, allow_unicode=True, default_flow_style=inline_lists
-    )
-    return ("" if "target" in fields else "# target: COLUMN\n") + listed + _ADVICE
-
-
-def _write(path: Path, fields: dict[str, Any]) -> None:
-    is_json = path.suffix.casefold() == ".json"
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("x", encoding="utf-8") as file:
-            file.write(json.dumps(fields, indent=2) + "\n" if is_json else _as_yaml(fields))
-    except OSError as error:
-        raise InputError(f"cannot write the spec {str(path)!r}: {error.strerror}.") from None
+    fields = starter_fields(profile, spec, out.parent if out else Path())
+    if not out:
+        return [
+            "",
+            "A spec to start from (--out saves it):",
+            "",
+            *starter_yaml(fields).splitlines(),
+        ]
+    write_starter(out, fields)
+    command = shlex.join(["featpick", "run", "--spec", str(out)])
+    command += "" if spec.target else " --target COLUMN"
+    return ["", f"Wrote a starter spec to {out}. Edit it, and then run: {command}"]

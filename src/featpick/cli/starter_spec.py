@@ -1,0 +1,56 @@
+"""The spec that `featpick inspect` proposes to start from."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from featpick.services.cohort.panels import propose_panels
+from featpick.services.columns.profile import Profile
+from featpick.services.common.errors import InputError
+from featpick.services.spec.fields import Spec
+
+_ADVICE = """\
+# Leave out whatever is not yet known when the prediction would be made:
+# exclude: [COLUMN, COLUMN]
+# Add the clinicians' list, to learn whether fewer features beat it:
+# reference_sets:
+#   bedside: [COLUMN, COLUMN]
+"""
+
+
+def starter_fields(profile: Profile, spec: Spec, folder: Path) -> dict[str, Any]:
+    """The files and target of `spec`, with proposed panels, for a spec to be saved in `folder`."""
+    usable = [c.name for c in profile.columns if not c.set_aside and c.name != spec.target]
+    panels = {
+        title: {"features": names, "cost": 1} for title, names in propose_panels(usable).items()
+    }
+    spec = spec.with_datasets(lambda name: _relative(Path(name).resolve(), folder.resolve()))
+    fields = spec.model_dump(include={"dataset", "dictionary", "target"}) | {"panels": panels}
+    return {name: value for name, value in fields.items() if value}
+
+
+def starter_yaml(fields: dict[str, Any]) -> str:
+    inline_lists = None if "panels" in fields else False
+    listed = yaml.safe_dump(
+        fields, sort_keys=False, allow_unicode=True, default_flow_style=inline_lists
+    )
+    return ("" if "target" in fields else "# target: COLUMN\n") + listed + _ADVICE
+
+
+def write_starter(path: Path, fields: dict[str, Any]) -> None:
+    """Save the fields as YAML or JSON, by the path's suffix, but never over an existing file."""
+    is_json = path.suffix.casefold() == ".json"
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("x", encoding="utf-8") as file:
+            file.write(json.dumps(fields, indent=2) + "\n" if is_json else starter_yaml(fields))
+    except OSError as error:
+        raise InputError(f"cannot write the spec {str(path)!r}: {error.strerror}.") from None
+
+
+def _relative(file: Path, folder: Path) -> str:
+    """Windows has no relative path from one drive to another."""
+    return Path(os.path.relpath(file, folder) if file.drive == folder.drive else file).as_posix()
