@@ -182,6 +182,9 @@ def test_a_dataset_is_read_another_way_without_a_second_upload(api):
     second = ok(api.admin.post(f"/datasets/{first['id']}/reread?encoding=cp1250"), 201)
     assert (second["name"], second["sha256"]) == ("stays", first["sha256"])
     assert ("močovina" in columns_of(second), list(second["dictionary"])) == (True, ["age"])
+    assert columns_of(second)["age"]["set_aside"]
+    overrules = str([guess["overrule"] for guess in second["profile"]["guesses"]])
+    assert ("separator" in overrules, "encoding" in overrules) == (True, False)
     assert api.admin.delete(f"/datasets/{first['id']}").status_code == 204
     assert api.service.blobs.local_path(second["id"]).read_bytes() == content
 
