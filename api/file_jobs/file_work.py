@@ -6,7 +6,7 @@ from typing import Any
 from featpick.api.file_jobs.brief_spec import brief_spec as brief_spec
 from featpick.services.cohort.building import check_columns
 from featpick.services.columns.profile import profile_table
-from featpick.services.dictionaries.applying import described, entries_for
+from featpick.services.dictionaries.applying import entries_for
 from featpick.services.dictionaries.parsing import dictionary_from_file
 from featpick.services.evaluation.folds.plan import resolve
 from featpick.services.evaluation.running.experiment import Experiment
@@ -23,8 +23,8 @@ def profile(
     path: Path, read: Read | None = None, entries: Dictionary | None = None
 ) -> dict[str, Any]:
     """The table's profile, as an experiment with these overrides and entries would read it."""
-    table, _ = described(read_table(path, read), Spec(target="", dictionary=entries))
-    return profile_table(table).model_dump(mode="json")
+    declared = Spec(target="", dictionary=entries) if entries else None
+    return profile_table(read_table(path, read), declared).model_dump(mode="json")
 
 
 def dictionary(path: Path, columns: list[str]) -> Dictionary:
