@@ -4,19 +4,19 @@ from dataclasses import dataclass
 
 from featpick.services.report import arms
 from featpick.services.report.cautions import NO_SIGNAL, Leak, doubts, leaks, reading_note
+from featpick.services.report.outcome import outcome_in_words
+from featpick.services.report.timing import TimingQuestion, timing_question
 from featpick.services.report.verdicts import Verdict, verdicts
 from featpick.services.report.wording import (
     amount,
     counted,
     listed,
-    outcome_in_words,
     printable,
     score,
-    sentence,
     validation_in_words,
     with_interval,
 )
-from featpick.services.results.document import Recommendation, Results
+from featpick.services.results.document import Assessment, Recommendation, Results
 
 _MOST_LISTED = 30
 
@@ -26,27 +26,31 @@ class Answer:
     leaks: list[Leak]
     headline: str
     summary: str
+    basis: str  # what the summary's score is a score of; empty if it quotes none
     features: list[str]
     further_features: int  # recommended, but past what one screen can list
     needs: str  # what else it takes to use them; may be empty
     verdicts: list[Verdict]
     reason: str
+    timing: TimingQuestion | None
     doubts: list[str]
     reading_note: str  # may be empty
 
 
 def answer_of(results: Results) -> Answer:
-    chosen = results.recommendation
+    chosen, assessed = results.recommendation, arms.assessment(results)
     features = arms.recommended_features(results)
     return Answer(
         leaks=leaks(results),
         headline=_headline(results),
-        summary=_summary(results),
+        summary=summary(results),
+        basis=basis(results, assessed) if assessed else "",
         features=features[:_MOST_LISTED],
         further_features=len(features[_MOST_LISTED:]),
         needs=_needs(results, chosen) if chosen else "",
         verdicts=verdicts(results, chosen) if chosen else [],
         reason=_reason(results, chosen) if chosen else "",
+        timing=timing_question(results),
         doubts=doubts(results),
         reading_note=reading_note(results),
     )
@@ -61,11 +65,14 @@ def answer_text(results: Results) -> str:
     ]
     if answer.further_features:
         features.append(f"      and {answer.further_features:,} more, in features.csv")
+    timing = answer.timing
     paragraphs = [
         *(_leak_lines(leak) for leak in answer.leaks),
         [answer.headline, *features, answer.needs],
-        [answer.summary, *(f"{verdict.claim}: {verdict.evidence}" for verdict in answer.verdicts)],
+        [answer.summary, answer.basis],
+        [f"{verdict.claim}: {verdict.evidence}" for verdict in answer.verdicts],
         [answer.reason],
+        [f"{timing.question} {timing.advice}", timing.doubt] if timing else [],
         [*(f"Caution: {doubt}" for doubt in answer.doubts), answer.reading_note],
     ]
     texts = ("\n".join(printable(line) for line in lines if line) for lines in paragraphs)
@@ -82,41 +89,69 @@ def _leak_lines(leak: Leak) -> list[str]:
 def _headline(results: Results) -> str:
     chosen = results.recommendation
     if chosen is None:
+        if results.rejected:
+            return "No list was shown to beat chance"
         return "No list of features to recommend"
-    if any(notice.code == NO_SIGNAL for notice in results.warnings):
+    if any(notice.code == NO_SIGNAL for notice in results.warnings):  # only in version 1
         return (
             f"No list was shown to beat chance; the best guess has {counted(chosen.k, 'feature')}"
         )
     return "Collect this one feature" if chosen.k == 1 else f"Collect these {chosen.k:,} features"
 
 
-def _summary(results: Results) -> str:
-    lead = arms.leading_arm(results)
-    performance = (
-        f"an AUC of {with_interval(arms.metric(lead.metrics))} for {outcome_in_words(results)}, "
-        f"in {validation_in_words(results)}."
+def summary(results: Results) -> str:
+    """The one score, with its external counterpart."""
+    assessed, title = arms.assessment(results), arms.primary(results).title
+    if assessed is None:
+        return "No list could be chosen, so no score is quoted. The report shows what was tried."
+    own = f"the {title} for {outcome_in_words(results)} is "
+    own += with_interval(arms.score(results, assessed.metrics))
+    if results.rejected:
+        text = f"When a list is chosen from these data, {own}."
+        if (chance := arms.primary(results).chance) is not None:
+            text += f" Chance gives {chance:g}."
+    elif assessed.basis == "one_of_many":
+        text = f"On the rows that picked this list, {own}."
+    else:
+        text = f"In patients who played no part in the choice, {own}."
+    if assessed.external:
+        external = with_interval(arms.score(results, assessed.external))
+        text += f" On the external data it is {external}."
+    return text
+
+
+def basis(results: Results, assessed: Assessment) -> str:
+    """What the score is a score of, and how it was kept apart from the choice."""
+    if assessed.basis == "one_of_many":
+        return _flattery(results)
+    how = {
+        "nested": "each patient was scored by a list and a model chosen without them (nested)",
+        "bias_corrected": "each patient was scored by a list and a model fitted without them, "
+        "and picked by other patients' scores (bias-corrected)",
+        "later_rows": "the list and the model were chosen on the earlier rows alone",
+    }[assessed.basis]
+    validation = validation_in_words(results)
+    return f"This is the score of choosing a list this way: in {validation}, {how}."
+
+
+def _flattery(results: Results) -> str:
+    """Version 1 quoted the picked list's own point on the curves."""
+    text = (
+        "That score is flattered: an earlier featpick picked the list for it, from among many. "
+        "Run the experiment again for the score to expect in new patients."
     )
-    if lead.external:
-        performance += f" On the external data it is {with_interval(arms.metric(lead.external))}."
-    if results.recommendation:
-        return f"{'It gives' if lead.k == 1 else 'Together they give'} {performance}"
-    return f"The best result, from {arms.size_in_words(results, lead)}, is {performance}"
+    chosen = results.recommendation
+    if chosen and chosen.nested:
+        text += f" Picking without the scored rows gave {with_interval(chosen.nested.roc_auc)}."
+    elif chosen and (low := chosen.roc_auc_simultaneous_low) is not None:
+        text += f" A cautious lower limit, which allows for the pick, is {score(low)}."
+    return text
 
 
 def _reason(results: Results, chosen: Recommendation) -> str:
-    """The rest of the recommendation's own reason would repeat the verdicts and the doubts."""
-    rule = sentence(chosen.reason.partition(". ")[0])
-    if results.validation.scheme != "time" and _is_refitted(results, chosen):
-        rule += " It was then refitted alone, which gave the AUC reported here."
-    return f"Chosen by {chosen.selector}, with the {chosen.classifier} classifier. {rule}"
-
-
-def _is_refitted(results: Results, chosen: Recommendation) -> bool:
-    return any(
-        score(arms.metric(arm.metrics).mean) != score(arms.metric(chosen.metrics).mean)
-        for arm in results.evaluations
-        if (arm.selector, arm.classifier, arm.k) == (chosen.selector, chosen.classifier, chosen.k)
-    )
+    """Version 1's own reason quotes flattered scores, so it is left out."""
+    method = f"Chosen by {chosen.selector}, with the {chosen.classifier} classifier."
+    return method if results.schema_version == 1 else f"{method} {chosen.reason}"
 
 
 def _needs(results: Results, chosen: Recommendation) -> str:

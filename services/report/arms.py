@@ -1,34 +1,41 @@
 """Look-ups in a results document that several parts of the report share."""
 
-from featpick.services.report.wording import counted, reference_title
-from featpick.services.results.document import (
-    Estimate,
-    Evaluation,
-    Metrics,
-    Performance,
-    Reference,
-    Results,
-)
+from featpick.services.metrics.catalogue import METRICS, Metric
+from featpick.services.report.wording import reference_title
+from featpick.services.results.document import Assessment, Estimate, Metrics, Reference, Results
 from featpick.services.spec.fields import ALL_FEATURES
 
 UNDEFINED = Estimate(mean=None)
 
 
-def metric(metrics: Metrics | None, name: str = "roc_auc") -> Estimate:
+def primary(results: Results) -> Metric:
+    return METRICS[results.primary_metric]
+
+
+def metric(metrics: Metrics | None, name: str) -> Estimate:
     return (metrics or {}).get(name, UNDEFINED)
 
 
-def leading_arm(results: Results) -> Evaluation:
-    """The recommendation or, where there is none, the arm that scored highest."""
-    return results.recommendation or max(
-        results.evaluations, key=lambda arm: metric(arm.metrics).mean or 0
-    )
+def score(results: Results, metrics: Metrics | None) -> Estimate:
+    """The primary metric among `metrics`."""
+    return metric(metrics, results.primary_metric)
 
 
-def size_in_words(results: Results, arm: Evaluation) -> str:
-    if results.selectors[arm.selector].publishable:
-        return counted(arm.k, "feature")
-    return f"{counted(arm.k, 'component')} of {counted(arm.inputs_required, 'feature')}"
+def assessment(results: Results) -> Assessment | None:
+    """The one score that may be quoted: the recommendation's, or that of the rejected pick."""
+    return results.recommendation or results.rejected
+
+
+def assessment_title(results: Results) -> str:
+    if chosen := results.recommendation:
+        return "Recommended, flattered" if chosen.basis == "one_of_many" else "Recommended"
+    return "The rejected choice"
+
+
+def main_classifier(results: Results) -> str:
+    """The classifier under which the references are shown."""
+    chosen = results.recommendation
+    return chosen.classifier if chosen else results.evaluations[0].classifier
 
 
 def selector_label(results: Results, selector: str) -> str:
@@ -36,30 +43,32 @@ def selector_label(results: Results, selector: str) -> str:
 
 
 def references_with(results: Results, classifier: str) -> list[Reference]:
-    """The clinicians' lists, then all features, as scored by one classifier."""
-    scored = [reference for reference in results.references if reference.classifier == classifier]
-    return sorted(scored, key=lambda reference: reference.name == ALL_FEATURES)
+    """The clinicians' lists under one classifier, the existing scores, then all features."""
+    scored = [each for each in results.references if each.column or each.classifier == classifier]
+    return sorted(scored, key=lambda each: (each.name == ALL_FEATURES, bool(each.column)))
 
 
-def contenders(results: Results) -> list[tuple[str, Performance]]:
-    """The leading arm and the references, all with the same classifier."""
-    lead = leading_arm(results)
-    title = "Recommended" if results.recommendation else "Best tried"
-    references = references_with(results, lead.classifier)
-    return [(title, lead), *((reference_title(each.name), each) for each in references)]
+def contenders(results: Results) -> list[tuple[str, Assessment | Reference]]:
+    """The assessment, if there is one, and the references; each after its title."""
+    references = references_with(results, main_classifier(results))
+    titled: list[tuple[str, Assessment | Reference]] = [
+        (reference_title(results, each.name), each) for each in references
+    ]
+    if assessed := assessment(results):
+        titled.insert(0, (assessment_title(results), assessed))
+    return titled
 
 
 def selectors(results: Results) -> list[str]:
-    """The leading arm's first, then in the spec's order."""
-    lead = leading_arm(results).selector
+    """The recommendation's first, then in the spec's order."""
+    lead = results.recommendation and results.recommendation.selector
     return sorted(results.rankings, key=lambda selector: selector != lead)
 
 
 def classifiers(results: Results) -> list[str]:
-    """The leading arm's first, then in the spec's order."""
-    lead = leading_arm(results).classifier
+    """The recommendation's first, then in the spec's order."""
     used = dict.fromkeys(arm.classifier for arm in results.evaluations)
-    return sorted(used, key=lambda classifier: classifier != lead)
+    return sorted(used, key=lambda classifier: classifier != main_classifier(results))
 
 
 def sizes(results: Results) -> list[int]:
@@ -77,9 +86,3 @@ def split_ranking(results: Results, selector: str) -> tuple[list[str], list[str]
     everything = next(each for each in results.references if each.name == ALL_FEATURES)
     judged = everything.inputs_required - len(set(results.spec.always_include))
     return names[:judged], names[judged:]
-
-
-def class_shares(results: Results) -> dict[str, float]:
-    """Each class's share of the rows, where its count may be shown."""
-    dataset = results.dataset
-    return {name: rows / dataset.rows for name, rows in dataset.classes.items() if rows}

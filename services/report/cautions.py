@@ -6,29 +6,16 @@ from dataclasses import dataclass
 
 from featpick.services.common.notices import Exclusion, Notice
 from featpick.services.report import arms
-from featpick.services.report.wording import counted, listed, score, sentence, with_interval
+from featpick.services.report.timing import DOUBTS
+from featpick.services.report.wording import counted, listed, sentence
 from featpick.services.results.document import Results
 from featpick.services.spec.fields import spec_line
 
 LEAK_KINDS = ("leak", "outcome_copy")
-_SUSPECTED_LEAK = "suspected_leak"
-_FLATTERED = "selection_bias"
-NO_SIGNAL = "no_signal"  # the headline says it
+NO_SIGNAL = "no_signal"
+_FLATTERED = "selection_bias"  # of version 1; the words beside its score say it
 _MOST_LEAKS, _MOST_OF_A_REASON = 5, 10
 _MOST_OF_A_CODE = 2
-
-# These only record what was done. Any other code, a new one included, is taken as a doubt.
-_READING_NOTES = frozenset({"bounds", "sentinel", "text_in_numbers", "wild_values"})
-_NOTES = _READING_NOTES | {
-    "fewer_folds",
-    "k_capped",
-    "padded_ranking",
-    "prevalence_ranking",
-    "rare_codes",
-    "repeated_patients",
-    "rfecv_size",
-    "rows_unused",
-}
 
 
 @dataclass(frozen=True)
@@ -46,7 +33,7 @@ def leaks(results: Results) -> list[Leak]:
     kept = [
         notice
         for notice in results.warnings
-        if notice.code == _SUSPECTED_LEAK and notice.feature not in gone
+        if notice.severity == "leak" and notice.feature not in gone
     ]
     recommended = set(arms.recommended_features(results))
     kept.sort(key=lambda notice: notice.feature not in recommended)
@@ -83,19 +70,21 @@ def doubts(results: Results) -> list[str]:
     """The warnings that bear on the answer; a long run of one kind is cut short."""
     found = []
     for code, notices in _by_code(results.warnings).items():
-        if code not in {_SUSPECTED_LEAK, _FLATTERED, NO_SIGNAL, *_NOTES}:
+        if notices[0].severity == "doubt" and code not in (_FLATTERED, *DOUBTS):
             found += [sentence(notice.message) for notice in notices[:_MOST_OF_A_CODE]]
             if further := notices[_MOST_OF_A_CODE:]:
                 found[-1] += f" {_further(len(further), 'such warning')}"
-    return found + _flattery(results)
+    return found
 
 
 def reading_note(results: Results) -> str:
     """A pointer to the notes on single columns, which can run to dozens."""
-    noted = (notice.feature for notice in results.warnings if notice.code in _READING_NOTES)
+    notes = (notice for notice in results.warnings if notice.severity == "note")
+    noted = (notice.feature for notice in notes if notice.code not in DOUBTS)
     if not (columns := list(dict.fromkeys(filter(None, noted)))):
         return ""
-    return f"Odd values were found in {listed(columns, 3)}; the report's warnings say more."
+    verb = "was" if len(columns) == 1 else "were"
+    return f"The report's warnings have notes on how {listed(columns, 3)} {verb} read."
 
 
 def _by_code(notices: Iterable[Notice]) -> dict[str, list[Notice]]:
@@ -103,24 +92,3 @@ def _by_code(notices: Iterable[Notice]) -> dict[str, list[Notice]]:
     for notice in notices:
         grouped[notice.code].append(notice)
     return grouped
-
-
-def _flattery(results: Results) -> list[str]:
-    chosen = results.recommendation
-    if not (chosen and chosen.selection_biased):
-        return []
-    said = [notice.message for notice in results.warnings if notice.code == _FLATTERED] or [
-        "This list was picked from among others on the rows that scored it, which flatters it."
-    ]
-    if chosen.nested:
-        auc = with_interval(chosen.nested.roc_auc)
-        fewest, most = min(chosen.nested.sizes), max(chosen.nested.sizes)
-        sizes = counted(most, "feature") if fewest == most else f"{fewest:,} to {most:,} features"
-        said.append(
-            f"Picking without the rows that score the pick gives {sizes} and an AUC of {auc}."
-        )
-    elif (low := chosen.roc_auc_simultaneous_low) is not None:
-        said.append(
-            f"A cautious lower limit, which allows for the pick, is an AUC of {score(low)}."
-        )
-    return [" ".join(said)]

@@ -112,4 +112,52 @@ class PanelChart:
         return to_csv(("Feature", "Class", "Value", self.y.label), rows)
 
 
-Chart = LineChart | BarChart | DotChart | PanelChart
+@dataclass(frozen=True)
+class LevelPanel:
+    """One feature's levels, each with a value for every outcome."""
+
+    feature: str
+    title: str
+    levels: dict[str, dict[str, float]]
+    shown: Sequence[str]  # the levels that are drawn; the CSV has them all
+
+
+@dataclass(frozen=True)
+class LevelChart:
+    """Panels of dots, one under another, on one horizontal scale."""
+
+    title: str
+    note: str
+    x: Axis
+    panels: Sequence[LevelPanel]
+
+    def csv(self) -> str:
+        rows = (
+            (panel.feature, level, outcome, value)
+            for panel in self.panels
+            for level, values in panel.levels.items()
+            for outcome, value in values.items()
+        )
+        return to_csv(("Feature", "Level", "Class", self.x.label), rows)
+
+
+@dataclass(frozen=True)
+class ForestChart:
+    """Each site's estimate, above the pooled one and the prediction interval for a new site."""
+
+    title: str
+    note: str
+    x: Axis
+    sites: dict[str, Estimate]
+    pooled: Estimate
+    new_site: Estimate
+
+    def rows(self) -> list[tuple[str, Estimate]]:
+        return [*self.sites.items(), ("Pooled", self.pooled), ("A new site", self.new_site)]
+
+    def csv(self) -> str:
+        rows = ((label, each.mean, each.low, each.high) for label, each in self.rows())
+        return to_csv(("Site", self.x.label, "Low", "High"), rows)
+
+
+Chart = LineChart | BarChart | DotChart | PanelChart | LevelChart | ForestChart

@@ -19,6 +19,8 @@ from featpick.services.report.charts import (
     BarChart,
     Chart,
     DotChart,
+    ForestChart,
+    LevelChart,
     LineChart,
     Panel,
     PanelChart,
@@ -32,6 +34,7 @@ from featpick.services.report.sheet import (
     STYLE,
     WIDTH,
     Sheet,
+    row_labels_width,
     scale,
     shortened,
 )
@@ -45,6 +48,7 @@ _GAP_MARKER: dict[str, Any] = {"marker": "D", "markersize": 4.5, "markerfacecolo
 
 # Inches.
 _PLOT_HEIGHT, _BAR_HEIGHT, _DOT_HEIGHT = 2.6, 0.17, 0.1
+_ROW_HEIGHT = 0.21
 _PANEL_TITLE, _PANEL_HEIGHT, _PANEL_TICKS, _PANEL_GAP = 0.24, 0.95, 0.3, 0.25
 
 # matplotlib's settings and font cache belong to the whole process.
@@ -132,7 +136,7 @@ def _bars(chart: BarChart) -> Figure:
         handles.append(axes.barh(rows, values, thickness * 0.92, color=colour)[0])
         for row, value in zip(rows, values, strict=True):
             ink = "white" if index else INK
-            axes.text(0.012, row, f"{value:.1%}", va="center_baseline", size=7.5, color=ink)
+            axes.text(0.012, row, f"{value:.1%}", va="center_baseline", size=8.6, color=ink)
     if chart.guide:
         handles.append(_upright_guide(axes, chart.guide[1]))
     return sheet.finished(handles, chart.measure)
@@ -143,17 +147,62 @@ def _dots(chart: DotChart) -> Figure:
     height = _DOT_HEIGHT * (min(len(chart.series), 4) + 1.2) * (len(chart.labels) + 0.4)
     sheet = Sheet(chart.title, _legend(chart), height)
     axes = sheet.rows(chart.labels, chart.x)
-    placed: Any = np.log if chart.x.scale == "ratio" else np.asarray
     handles: list[Artist] = []
     for look, dots in enumerate(chart.series.values()):
         rows = np.arange(len(dots)) - 0.35 + (look + 0.5) * 0.7 / len(chart.series)
-        mean, low, high = placed(np.array([(d.mean, d.low, d.high) for d in dots], float).T)
+        mean, low, high = np.array([(d.mean, d.low, d.high) for d in dots], float).T
         colour, marker = _colour(look), _MARKERS[look % len(_MARKERS)]
         axes.hlines(rows, low, high, color=colour, linewidth=1.8, alpha=0.6)
         mean = np.clip(mean, *axes.get_xlim())
         handles += axes.plot(mean, rows, marker, color=colour, markersize=5, clip_on=False)
     if chart.guide:
-        handles.append(_upright_guide(axes, placed(chart.guide[1])))
+        handles.append(_upright_guide(axes, chart.guide[1]))
+    return sheet.finished(handles, chart.x.label)
+
+
+@_figure.register
+def _forest(chart: ForestChart) -> Figure:
+    labels, estimates = zip(*chart.rows(), strict=True)
+    legend = ["Site", "Pooled, 95% interval", "Prediction interval"]
+    sheet = Sheet(chart.title, legend, _ROW_HEIGHT * (len(labels) + 0.5))
+    mean, low, high = np.array([(each.mean, each.low, each.high) for each in estimates], float).T
+    start, stop = np.nanmin([mean, low]), np.nanmax([mean, high])
+    room = 0.04 * (stop - start) or 0.01
+    axes = sheet.rows(labels, Axis(chart.x.label, (start - room, stop + room)))
+    n = len(chart.sites)
+    axes.hlines(range(n), low[:n], high[:n], color=_colour(0), linewidth=1.5)
+    (site,) = axes.plot(mean[:n], range(n), "s", color=_colour(0), markersize=5)
+    corners = [low[n], mean[n], high[n], mean[n]], [n, n - 0.35, n, n + 0.35]
+    (diamond,) = axes.fill(*corners, color=INK, linewidth=0)
+    (bar,) = axes.plot([low[-1], high[-1]], [n + 1, n + 1], color=_colour(1), linewidth=3)
+    axes.axhline(n - 0.5, color=MUTED, linewidth=0.6)
+    _upright_guide(axes, mean[n])
+    return sheet.finished([site, diamond, bar], chart.x.label)
+
+
+@_figure.register
+def _level_panels(chart: LevelChart) -> Figure:
+    outcomes = [*next(iter(chart.panels[0].levels.values()))]
+    heights = [_ROW_HEIGHT * len(panel.shown) for panel in chart.panels]
+    legend = [*outcomes, "Average patient"]
+    sheet = Sheet(chart.title, legend, sum(heights) + _PANEL_TICKS * len(heights))
+    left = row_labels_width([level for panel in chart.panels for level in panel.shown])
+    top = 0.0
+    for panel, height in zip(chart.panels, heights, strict=True):
+        top += _PANEL_TICKS
+        sheet.write(shortened(panel.title, 56), 0.02, top - 0.06, weight="bold", size=9)
+        axes = sheet.rows(panel.shown, chart.x, left, top, height)
+        top += height
+        is_last = panel is chart.panels[-1]
+        axes.tick_params(bottom=is_last, labelbottom=is_last)
+        handles: list[Artist] = []
+        for look, outcome in enumerate(outcomes):
+            ratios = np.log([panel.levels[level][outcome] for level in panel.shown])
+            rows = np.arange(len(ratios)) - 0.3 + (look + 0.5) * 0.6 / len(outcomes)
+            style: dict[str, Any] = {"color": _colour(look), "markersize": 5, "clip_on": False}
+            marker = _MARKERS[look % len(_MARKERS)]
+            handles += axes.plot(np.clip(ratios, *axes.get_xlim()), rows, marker, **style)
+        handles.append(_upright_guide(axes, 0))
     return sheet.finished(handles, chart.x.label)
 
 
@@ -179,7 +228,7 @@ def _panels(chart: PanelChart) -> Figure:
         sheet.write(shortened(panel.title, 25), left, top - 0.07, weight="bold", size=9)
         axes = sheet.plot(left, top, width, _PANEL_HEIGHT)
         scale(axes, "y", chart.y, 4)
-        axes.tick_params(labelleft=not column, labelsize=8.5)
+        axes.tick_params(labelleft=not column, labelsize=8.8)
         handles = _panel(axes, panel)
     if has_gaps:
         handles.append(Line2D([], [], color=MUTED, linestyle="", **_GAP_MARKER))

@@ -15,6 +15,8 @@ from featpick.services.report.wording import printable
 from featpick.services.results.background import Background
 from featpick.services.results.document import Results
 
+_LONGEST_UNBROKEN_WORD = 16
+
 
 def render_report(results: Results, background: Background | None = None) -> str:
     background = background or Background()
@@ -47,6 +49,7 @@ def _template() -> jinja2.Template:
         "data_url": _data_url,
         "file_name": _file_name,
     }
+    environment.tests["hard_to_wrap"] = _is_hard_to_wrap
     return environment.get_template("report.html")
 
 
@@ -59,6 +62,11 @@ def _data_url(text: str, media_type: str) -> Markup:
     """Excel takes a CSV for UTF-8 only if it starts with a byte order mark."""
     data = text.encode("utf-8-sig" if media_type == "text/csv" else "utf-8")
     return Markup(f"data:{media_type};base64,{base64.b64encode(data).decode()}")
+
+
+def _is_hard_to_wrap(text: str) -> bool:
+    """Whether it has a word so long that a table must be allowed to break it."""
+    return any(len(word) > _LONGEST_UNBROKEN_WORD for word in text.split())
 
 
 def _file_name(title: str) -> str:

@@ -76,10 +76,12 @@ class Sheet:
         axes.yaxis.set_label_coords(0, 0.5)
         return axes
 
-    def rows(self, labels: Sequence[str], x: Axis) -> Axes:
+    def rows(
+        self, labels: Sequence[str], x: Axis, left: float = 0, top: float = 0, height: float = 0
+    ) -> Axes:
         """A plot with a labelled row for each of `labels`, from the top down."""
+        axes = self.plot(left or row_labels_width(labels), top, height=height)
         labels = [shortened(label) for label in labels]
-        axes = self.plot(left=0.2 + _CHARACTER * max(map(len, labels)))
         axes.set_yticks(range(len(labels)), labels, color=INK)
         axes.set_ylim(len(labels) - 0.4, -0.6)
         scale(axes, "x", x)
@@ -98,6 +100,10 @@ class Sheet:
             handles, self._legend, loc="lower center", ncols=self._columns, borderaxespad=0
         )
         return self._figure
+
+
+def row_labels_width(labels: Sequence[str]) -> float:
+    return 0.2 + _CHARACTER * max(len(shortened(label)) for label in labels)
 
 
 def scale(axes: Axes, which: str, axis: Axis, most_ticks: int = 6) -> None:

@@ -7,6 +7,10 @@ from featpick.services.results.document import CODE_LEVELS, Estimate, Results
 from featpick.services.spec.fields import ALL_FEATURES
 
 ABSENT = "\N{EN DASH}"
+ONE_OF_MANY = (
+    "Each selector's figure here is one of many that were tried, so the highest are flattered by "
+    "luck. It is not the score to quote for a chosen list."
+)
 
 # Control characters, and those that reorder or break the text around them.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufffe\uffff]")
@@ -70,25 +74,25 @@ def sentence(text: str) -> str:
     return text if text.endswith((".", "?", "!")) else f"{text}."
 
 
-def reference_title(name: str) -> str:
-    return capitalised(reference_in_words(name))
+def reference_title(results: Results, name: str) -> str:
+    return capitalised(reference_in_words(results, name))
 
 
-def reference_in_words(name: str) -> str:
+def reference_in_words(results: Results, name: str) -> str:
     if name == ALL_FEATURES:
         return "all features"
+    if name in results.spec.existing_scores:
+        return f"the {name} score"
     return "the clinicians' list" if name == "clinicians" else f"the {name} list"
 
 
-def outcome_in_words(results: Results) -> str:
-    target, dataset = results.spec.target, results.dataset
-    if dataset.positive is None:
-        return f"{target} ({len(dataset.classes)} classes)"
-    return class_in_words(results, dataset.positive)
-
-
-def class_in_words(results: Results, name: str) -> str:
-    return f"{results.spec.target} = {name}"
+def limits_in_words(results: Results) -> str:
+    """What the user allowed the recommendation; empty if there was no limit."""
+    rule = results.spec.recommend
+    limits = [f"at most {counted(rule.max_features, 'feature')}"] if rule.max_features else []
+    if rule.max_cost is not None:
+        limits.append(f"a cost of at most {amount(rule.max_cost)}")
+    return listed(limits)
 
 
 def telling_levels(levels: Sequence[str]) -> Sequence[str]:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 import featpick
+from featpick.services.results.document import Estimate
 
 SCRIPT = "<script>alert(1)</script>"
 FORMULA = "=cmd|' /C calc'!A0"
@@ -102,4 +103,35 @@ def noise():
     return featpick.run(frame, "died", **QUICK)
 
 
-EVERY = (full, awkward, claims, components_only, noise)
+@cache
+def hospitals():
+    """Has sites, an existing score with gaps, a category of many levels, and a limit."""
+    frame, rng = ward(1500), np.random.default_rng(4)
+    frame["hospital"] = rng.choice(["North", "South", "East", "West"], len(frame))
+    frame["quick"] = (frame.age + rng.normal(size=len(frame))).mask(frame.index % 5 == 0)
+    frame["unit"] = rng.choice(list("ABCDEFGHIJ"), len(frame))
+    frame.loc[(frame.died == 1) & (frame.index % 3 == 0), "unit"] = "H"
+    return featpick.run(
+        frame,
+        "died",
+        selectors=["forward"],
+        classifiers=["additive", "logistic"],
+        k=[4, 6],
+        recommend={"max_features": 4},
+        existing_scores={"triage": {"column": "quick", "cutoff": 0.5}},
+        trusted=["age"],
+        validation={"group": "hospital"},
+    )
+
+
+EVERY = (full, awkward, claims, components_only, noise, hospitals)
+
+
+def with_flattered_curves(results):
+    """Every point of the curves reads 0.987, so that it can be found wherever it is shown."""
+    lucky = Estimate(mean=0.987, low=0.987, high=0.987)
+    evaluations = [
+        arm.model_copy(update={"metrics": dict.fromkeys(arm.metrics, lucky)})
+        for arm in results.evaluations
+    ]
+    return results.model_copy(update={"evaluations": evaluations})

@@ -8,7 +8,9 @@ from sklearn.datasets import load_breast_cancer
 import featpick
 from featpick.services.report.answer import answer_text
 from featpick.services.report.wording import listed, percent
+from featpick.services.results.document import Results
 from tests.report import studies
+from tests.stored.releases import document
 
 
 def test_a_leak_comes_first_with_the_line_that_brings_it_back():
@@ -34,17 +36,19 @@ def test_the_answer_names_the_features_the_auc_and_the_verdicts():
     assert all(f"{rank}. {name}\n" in text for rank, name in enumerate(chosen.features, 1))
     assert f"{auc.mean:.3f} (95% interval {auc.low:.3f} to {auc.high:.3f})" in text
     assert f"external data it is {chosen.external['roc_auc'].mean:.3f}" in text
-    assert "Beats the bedside list" in text
-    assert "allows for the pick" in text
+    assert "Beats the bedside list, on the external data" in text
+    assert "the score of choosing a list this way" in text
+    assert "(nested)" in text
     assert "max-T" not in text
 
 
-def test_an_interval_that_would_pass_alone_says_why_it_does_not_count():
-    results = studies.full().results
-    everything = next(c for c in results.recommendation.contrasts if c.reference == "all_features")
-    assert everything.difference.low > -0.01
-    assert not everything.confirmed
-    assert "of the many tried one may be lucky" in answer_text(results)
+def test_a_version_1_score_is_called_flattered():
+    results = Results.model_validate_json(document("results-full"))
+    text, chosen = answer_text(results), results.recommendation
+    assert "That score is flattered" in text
+    assert f"Picking without the scored rows gave {chosen.nested.roc_auc.mean:.3f}" in text
+    assert "played no part in the choice" not in text
+    assert "Not compared with the bedside list on the external data" in text
 
 
 def test_a_list_that_is_worse_or_no_better_is_not_said_to_win():
@@ -62,7 +66,7 @@ def test_columns_with_odd_values_are_named_once():
     for name in ("pulse", "sodium"):
         frame[name] = frame[name].abs().astype(str).mask(frame.index < 15, "<0.001")
     text = answer_text(featpick.run(frame, "died", k=[1], **studies.QUICK).results)
-    assert "Odd values were found in pulse and sodium;" in text
+    assert "notes on how pulse and sodium were read" in text
     assert text.count("sodium") == 1
 
 
@@ -87,14 +91,20 @@ def test_a_file_s_variable_labels_go_with_its_names(tmp_path):
     assert "<li>gcs <small>Coma score</small></li>" in findings.report()
 
 
-def test_noise_is_not_recommended_for_collection():
-    assert answer_text(studies.noise().results).startswith("No list was shown to beat chance")
+def test_noise_is_quoted_by_its_rejected_pick_and_never_by_its_best_arm():
+    results = studies.noise().results
+    text, rejected = answer_text(results), results.rejected.metrics["roc_auc"]
+    assert text.startswith("No list was shown to beat chance")
+    assert f"is {rejected.mean:.3f} (95% interval {rejected.low:.3f}" in text
+    assert "Collect" not in text
+    assert "0.987" not in answer_text(studies.with_flattered_curves(results))
 
 
 def test_components_are_never_called_a_short_list():
     text = answer_text(studies.components_only().results)
     assert text.startswith("No list of features to recommend")
-    assert "3 components of 8 features" in text
+    assert "Components need every feature measured" in text
+    assert "AUC" not in text
 
 
 def test_control_characters_in_names_are_spelled_out():

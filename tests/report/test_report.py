@@ -129,27 +129,29 @@ def test_effects_point_the_way_that_the_causes_do():
 def test_a_number_that_is_nearly_always_the_same_has_dots_and_no_curve():
     frame = studies.ward(600)[["died", "urea"]]
     frame["urea"] = frame.urea.mask(frame.urea.notna() & (frame.index > 8), 5)
-    page = Page(featpick.run(frame, "died", **studies.QUICK).report())
+    frame.loc[(frame.died == 1) & (frame.index % 4 == 0), "urea"] = np.nan
+    page = Page(
+        featpick.run(frame, "died", **studies.QUICK | {"classifiers": ["additive"]}).report()
+    )
     dots = page.table("how-the-odds-change-by-level")
-    assert [row["Name"] for row in dots] == ["urea: 5", "urea: not recorded"]
+    assert [row["Level"] for row in dots] == ["5", "not recorded"]
     assert "how-the-odds-change-by-value.svg" not in page.saved(".svg")
 
 
 def test_a_code_s_effect_is_shown_for_each_class():
     rows = page_of(studies.claims).table("how-the-odds-change-by-level")
-    odds = {(row["Name"], row["Series"]): float(row["Odds ratio"]) for row in rows}
-    assert odds["C000: present", "low"] < 1 < odds["C000: present", "high"]
+    odds = {(row["Feature"], row["Class"]): float(row["Odds ratio"]) for row in rows}
+    assert odds["C000", "low"] < 1 < odds["C000", "high"]
     assert len(odds) == 3 * 3
 
 
-def test_the_intervals_figure_holds_lists_subgroups_and_external_data():
+def test_the_intervals_figure_holds_lists_and_external_data():
     rows = page_of(studies.full).table("auc-with-its-95-interval")
     drawn = {(r["Name"], r["Series"]): [float(r[c]) for c in ("AUC", "Low", "High")] for r in rows}
     results = studies.full().results
     expected = {
         ("Recommended", "This cohort"): results.recommendation.metrics["roc_auc"],
         ("Recommended", "External"): results.recommendation.external["roc_auc"],
-        ("sex: F", "This cohort"): results.subgroups[0].roc_auc,
     }
     for name, auc in expected.items():
         assert drawn[name] == [auc.mean, auc.low, auc.high]

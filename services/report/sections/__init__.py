@@ -7,6 +7,7 @@ from featpick.services.report.sections import (
     cost,
     features,
     glossary,
+    groups,
     how_many,
     left_out,
     methods,
@@ -31,6 +32,7 @@ def sections_of(
             features.blocks(results, labels),
         ),
         ("performance", "Performance", "How well does it predict?", performance.blocks(results)),
+        ("groups", "Subgroups and sites", "Does it work for everyone?", groups.blocks(results)),
         ("cost", "Cost", "What does accuracy cost?", cost.blocks(results)),
         ("selectors", "Selectors", "Do the selectors agree?", selectors.blocks(results)),
         ("patients", "Patients", "Who was studied?", patients.blocks(results, labels)),
@@ -38,7 +40,7 @@ def sections_of(
         ("model", "The model", "The final model", model.blocks(results, labels)),
         ("methods", "Methods", "Methods", methods.blocks(results, prior_runs)),
         ("tripod", "TRIPOD+AI", "TRIPOD+AI reporting items", tripod.blocks(results)),
-        ("terms", "Terms", "Terms used here", glossary.blocks()),
+        ("terms", "Terms", "Terms used here", glossary.blocks(results)),
     )
     sections = (Section(anchor, name, title, [*blocks]) for anchor, name, title, blocks in contents)
     return [section for section in sections if section.blocks]

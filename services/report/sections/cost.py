@@ -1,4 +1,4 @@
-"""The best AUC to be had for each cost."""
+"""The best score to be had for each cost."""
 
 from collections.abc import Iterator
 
@@ -6,6 +6,7 @@ from featpick.services.report import arms, cells
 from featpick.services.report.blocks import Block, Charts, Table, Text
 from featpick.services.report.cells import Cell
 from featpick.services.report.charts import Axis, LineChart, Series
+from featpick.services.report.sections.how_many import flattery_note, score_axis_label
 from featpick.services.report.wording import reference_title
 from featpick.services.results.document import Results
 
@@ -17,24 +18,25 @@ def blocks(results: Results) -> Iterator[Block]:
         "Features that one order yields, such as a blood gas, are paid for once. Each point is a "
         "list that no cheaper list outscores."
     )
-    yield Charts([_frontier_chart(results)], beside=_frontier_table(results))
+    yield Charts([_frontier_chart(results)], flattery_note(results), _frontier_table(results))
 
 
 def _frontier_chart(results: Results) -> LineChart:
     points = sorted((point.cost, point.roc_auc) for point in results.frontier)
     series = [Series("Best for the cost", points, "steps")]
-    lead = arms.leading_arm(results)
-    for look, reference in enumerate(arms.references_with(results, lead.classifier), 1):
-        if auc := arms.metric(reference.metrics).mean:
-            series.append(
-                Series(reference_title(reference.name), [(reference.cost, auc)], "spot", look)
-            )
-    if results.recommendation and (auc := arms.metric(lead.metrics).mean):
-        series.append(Series("Recommended", [(lead.cost, auc)], "mark"))
+    references = arms.references_with(results, arms.main_classifier(results))
+    for look, reference in enumerate((each for each in references if not each.column), 1):
+        if own := arms.score(results, reference.metrics).mean:
+            title = reference_title(results, reference.name)
+            series.append(Series(title, [(reference.cost, own)], "spot", look))
+    chosen = results.recommendation
+    if chosen and (own := arms.score(results, chosen.metrics).mean):
+        series.append(Series(arms.assessment_title(results), [(chosen.cost, own)], "mark"))
     costs = [cost for each in series for cost, _ in each.points]
     limits = (min(costs) * 0.9, max(costs) * 1.1 or 1)
     x = Axis("Cost", limits, "count" if min(costs) >= 1 else "plain")
-    return LineChart("AUC against cost", "", x, Axis("AUC"), series)
+    title = f"{arms.primary(results).title} against cost"
+    return LineChart(title, "", x, Axis(score_axis_label(results)), series)
 
 
 def _frontier_table(results: Results) -> Table:
@@ -48,5 +50,5 @@ def _frontier_table(results: Results) -> Table:
         ]
         for point in results.frontier
     ]
-    header = ("Cost", "Measurements", "Features", "AUC", "Method")
-    return Table("The best list for each cost", header, rows, limit=15)
+    header = ("Cost", "Measurements", "Features", arms.primary(results).title, "Method")
+    return Table("The best list tried for each cost", header, rows, limit=15)

@@ -2,41 +2,36 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TypeVar
 
 import numpy as np
 
-from featpick.services.report.charts import Axis, Chart, DotChart, Panel, PanelChart
-from featpick.services.report.wording import outcome_in_words, telling_levels
-from featpick.services.results.document import EffectPoint, Estimate, RecommendedFeature, Results
+from featpick.services.report.charts import Axis, Chart, LevelChart, LevelPanel, Panel, PanelChart
+from featpick.services.report.outcome import outcome_in_words
+from featpick.services.report.wording import telling_levels
+from featpick.services.results.document import EffectPoint, RecommendedFeature, Results
 
-_MOST_FEATURES, _PANELS_A_FIGURE, _LEVELS_A_FIGURE = 24, 6, 24
+_MOST_FEATURES, _MOST_LEVELS = 24, 6
+_PANELS_A_FIGURE, _LINES_A_FIGURE = 6, 24
 _LARGEST_LOG_ODDS, _WIDEST_AXIS = 30, math.log(100)
-
-T = TypeVar("T")
-_Level = tuple[str, dict[str, float]]  # its label, and its odds ratio for each class
 
 
 def effect_charts(
     results: Results, details: Sequence[RecommendedFeature], labels: Mapping[str, str]
 ) -> list[Chart]:
+    """One panel for each feature, in as few figures as hold them."""
     shown = [detail for detail in details if detail.effect][:_MOST_FEATURES]
-    panels = [
-        _panel(results, detail, labels.get(detail.feature, detail.feature))
-        for detail in shown
-        if _has_curve(detail)
-    ]
-    levels = [level for each in shown if not _has_curve(each) for level in _levels(results, each)]
-    by_value = _odds_axis(detail for detail in shown if _has_curve(detail))
-    by_level = _odds_axis(detail for detail in shown if not _has_curve(detail))
+    curved = [detail for detail in shown if _has_curve(detail)]
+    levelled = [detail for detail in shown if not _has_curve(detail)]
+    curves = [_panel(results, each, labels.get(each.feature, each.feature)) for each in curved]
+    levels = [_levels(results, each, labels.get(each.feature, each.feature)) for each in levelled]
     return [
         *(
-            PanelChart(title, "", by_value, part)
-            for title, part in _dealt("value", panels, _PANELS_A_FIGURE)
+            PanelChart(_title("value", number), "", _odds_axis(curved), part)
+            for number, part in enumerate(_in_pairs(curves), 1)
         ),
         *(
-            _dots(title, by_level, part)
-            for title, part in _dealt("level", levels, _LEVELS_A_FIGURE)
+            LevelChart(_title("level", number), "", _odds_axis(levelled), part)
+            for number, part in enumerate(_by_height(levels), 1)
         ),
     ]
 
@@ -45,14 +40,26 @@ def _has_curve(detail: RecommendedFeature) -> bool:
     return sum(point.value is not None for point in detail.effect) > 1
 
 
-def _dealt(by: str, items: list[T], most: int) -> Iterator[tuple[str, list[T]]]:
-    """Each figure's title and items: as few figures as hold them, each with an even number."""
-    if not items:
-        return
-    size = 2 * math.ceil(len(items) / math.ceil(len(items) / most) / 2)
-    for number, start in enumerate(range(0, len(items), size), 1):
-        part = f", part {number}" if start else ""
-        yield f"How the odds change by {by}{part}", items[start : start + size]
+def _title(by: str, number: int) -> str:
+    return f"How the odds change by {by}" + (f", part {number}" if number > 1 else "")
+
+
+def _in_pairs(panels: list[Panel]) -> Iterator[list[Panel]]:
+    """Each figure's panels: about as many in each, and an even number."""
+    if panels:
+        size = 2 * math.ceil(len(panels) / math.ceil(len(panels) / _PANELS_A_FIGURE) / 2)
+        yield from (panels[start : start + size] for start in range(0, len(panels), size))
+
+
+def _by_height(panels: list[LevelPanel]) -> list[list[LevelPanel]]:
+    """Each figure's panels. A panel takes a line for its title and one for each level."""
+    figures: list[list[LevelPanel]] = []
+    for panel in panels:
+        if figures and sum(len(p.shown) + 1 for p in (*figures[-1], panel)) <= _LINES_A_FIGURE:
+            figures[-1].append(panel)
+        else:
+            figures.append([panel])
+    return figures
 
 
 def _odds_axis(details: Iterable[RecommendedFeature]) -> Axis:
@@ -83,16 +90,11 @@ def _panel(results: Results, detail: RecommendedFeature, title: str) -> Panel:
     return Panel(detail.feature, title, curves, not_recorded)
 
 
-def _levels(results: Results, detail: RecommendedFeature) -> list[_Level]:
+def _levels(results: Results, detail: RecommendedFeature, title: str) -> LevelPanel:
+    """The levels that move the odds most are shown, in the feature's own order."""
     telling = telling_levels([point.label for point in detail.effect])
-    return [
-        (f"{detail.feature}: {point.label}", _odds_ratios(results, point))
-        for point in detail.effect
-        if point.label in telling
-    ]
-
-
-def _dots(title: str, axis: Axis, levels: Sequence[_Level]) -> DotChart:
-    labels, ratios = zip(*levels, strict=True)
-    series = {outcome: [Estimate(mean=own[outcome]) for own in ratios] for outcome in ratios[0]}
-    return DotChart(title, "", axis, labels, series, ("Average patient", 1))
+    points = [point for point in detail.effect if point.label in telling]
+    strongest = sorted(points, key=lambda point: -max(map(abs, point.log_odds.values())))
+    shown = [point.label for point in points if point in strongest[:_MOST_LEVELS]]
+    levels = {point.label: _odds_ratios(results, point) for point in points}
+    return LevelPanel(detail.feature, title, levels, shown)

@@ -16,17 +16,19 @@ def blocks(results: Results, labels: Mapping[str, str]) -> Iterator[Block]:
         return
     yield _availability(chosen, results.spec.codes is not None, labels)
     if without := chosen.roc_auc_without_missing_flags:
+        own = arms.score(results, chosen.metrics)
         yield Text(
             "That a test was ordered at all can signal a worried doctor, and habits differ between "
-            "hospitals. Denied that signal, the same list has an AUC of "
-            f"{with_interval(without)}, against {score(arms.metric(chosen.metrics).mean)} with it.",
+            f"hospitals. Denied that signal, the {arms.primary(results).title} is "
+            f"{with_interval(without)}, against {score(own.mean)} with it.",
             "Does it lean on what was not measured?",
         )
     if charts := effect_charts(results, chosen.details, labels):
         yield Text(
             "Each value multiplies the average patient's odds, with the other features held fixed: "
             "above \N{MULTIPLICATION SIGN}1 means higher risk. These are associations in this "
-            "cohort, not effects of treatment.",
+            "cohort, not effects of treatment. Of a category's commonest levels, those that move "
+            "the odds most are drawn; the CSV has the others.",
             "How does each one move the risk?",
         )
         yield Charts(charts)

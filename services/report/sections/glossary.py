@@ -2,22 +2,27 @@
 
 from collections.abc import Iterator
 
+from featpick.services.report import arms
 from featpick.services.report.blocks import Block, Text
+from featpick.services.results.document import Results
 
 _TERMS = {
     "Feature": "One variable that could be collected: a column of the data, or one code.",
     "Selector": "A method that puts the features in order of usefulness.",
     "Classifier": "A model that turns a patient's features into a risk.",
-    "AUC": "Take one patient with the outcome and one without. The AUC is the chance that the "
-    "model gives the first the higher risk: 0.5 is a coin toss and 1 is perfect.",
     "95% interval": "The range of true values that these data support. More patients narrow it.",
     "Fold": "A share of the patients, kept back to test a list and a model that were built "
     "without them. Cross-validation gives every patient one turn.",
+    "Calibration": "Whether predicted risks match what happens: of those given 20%, one in five.",
+    "Missing flag": "A model's note that a value was not recorded. It can predict, since tests are "
+    "ordered for a reason, but it vanishes once the value is collected for everyone.",
     "Leak": "A feature that gives the outcome away, or is known only after it. It makes a model "
     "look better than it could be in use.",
 }
 
 
-def blocks() -> Iterator[Block]:
+def blocks(results: Results) -> Iterator[Block]:
+    metric = arms.primary(results)
+    yield Text(f"{metric.meaning}.", metric.title)
     for term, meaning in _TERMS.items():
         yield Text(meaning, term)

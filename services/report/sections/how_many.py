@@ -1,4 +1,4 @@
-"""AUC against the number of features, and the smallest number that is enough."""
+"""The score against the number of features, and the smallest number that is enough."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from featpick.services.report import arms, cells
 from featpick.services.report.blocks import Block, Charts, Table, Text
 from featpick.services.report.cells import Cell
 from featpick.services.report.charts import Axis, LineChart, Series
-from featpick.services.report.wording import reference_title
+from featpick.services.report.wording import ONE_OF_MANY, reference_title
 from featpick.services.results.document import Comparison, Evaluation, Results
 
 
@@ -19,12 +19,24 @@ def blocks(results: Results) -> Iterator[Block]:
             "predict, on patients that it had not seen; where the line flattens, more features "
             "add little. Shading is each line's 95% interval."
         )
-        yield Charts(_curves(results))
+        yield Charts(_curves(results), flattery_note(results))
     else:
         yield Text(f"Only lists of {sizes[0]:,} were tried, so a shorter one may do as well.")
-        yield _auc_grid(results)
+        yield _score_grid(results)
     if any(_publishable(results, comparison) for comparison in results.comparisons):
         yield _smallest(results)
+
+
+def flattery_note(results: Results) -> str:
+    """For a chart of tried lists on which the recommendation is ringed."""
+    chosen = results.recommendation
+    if chosen is None or chosen.basis == "one_of_many":
+        return ONE_OF_MANY
+    return f"{ONE_OF_MANY} The ring is that score, so it need not lie on a line."
+
+
+def score_axis_label(results: Results) -> str:
+    return f"{arms.primary(results).title} of each list tried"
 
 
 def size_axis(results: Results) -> Axis:
@@ -40,7 +52,7 @@ def _curves(results: Results) -> list[LineChart]:
     panels = {
         classifier: [
             *(
-                _sweep(label, sweeps[classifier, selector], look)
+                _sweep(results, label, sweeps[classifier, selector], look)
                 for look, (selector, label) in enumerate(labels.items())
             ),
             *_guides(results, classifier),
@@ -49,42 +61,54 @@ def _curves(results: Results) -> list[LineChart]:
     }
     heights = [y for panel in panels.values() for series in panel for _, y in series.points]
     heights += [end for panel in panels.values() for ends in panel[0].band for end in ends]
-    y = Axis("AUC", (min(heights) - 0.01, max(heights) + 0.005))
+    y = Axis(score_axis_label(results), (min(heights) - 0.01, max(heights) + 0.005))
+    title = arms.primary(results).title
     return [
-        LineChart(f"AUC with the {classifier} classifier", "", size_axis(results), y, series)
+        LineChart(f"{title} with the {classifier} classifier", "", size_axis(results), y, series)
         for classifier, series in panels.items()
     ]
 
 
-def _sweep(label: str, sweep: list[Evaluation], look: int) -> Series:
+def _sweep(results: Results, label: str, sweep: list[Evaluation], look: int) -> Series:
     points, band = [], []
     for arm in sweep:
-        auc = arms.metric(arm.metrics)
-        if auc.mean is not None:
-            points.append((arm.k, auc.mean))
-            band.append((auc.low or auc.mean, auc.high or auc.mean))
+        own = arms.score(results, arm.metrics)
+        if own.mean is not None:
+            points.append((arm.k, own.mean))
+            band.append((own.low or own.mean, own.high or own.mean))
     return Series(label, points, look=look, band=band)
 
 
 def _guides(results: Results, classifier: str) -> Iterator[Series]:
     sizes = arms.sizes(results)
     for look, reference in enumerate(reversed(arms.references_with(results, classifier))):
-        if (auc := arms.metric(reference.metrics).mean) is not None:
-            level = [(sizes[0], auc), (sizes[-1], auc)]
-            yield Series(reference_title(reference.name), level, "guide", look)
+        if (own := arms.score(results, reference.metrics).mean) is not None:
+            level = [(sizes[0], own), (sizes[-1], own)]
+            yield Series(reference_title(results, reference.name), level, "guide", look)
     chosen = results.recommendation
-    if chosen and chosen.classifier == classifier and (auc := arms.metric(chosen.metrics).mean):
-        yield Series("Recommended", [(chosen.k, auc)], "mark")
+    if (
+        chosen
+        and chosen.classifier == classifier
+        and (own := arms.score(results, chosen.metrics).mean)
+    ):
+        yield Series(arms.assessment_title(results), [(chosen.k, own)], "mark")
 
 
-def _auc_grid(results: Results) -> Table:
-    aucs = {(arm.selector, arm.classifier): arms.metric(arm.metrics) for arm in results.evaluations}
+def _score_grid(results: Results) -> Table:
+    scores = {
+        (arm.selector, arm.classifier): arms.score(results, arm.metrics)
+        for arm in results.evaluations
+    }
     classifiers = arms.classifiers(results)
     rows: list[list[Cell | str]] = [
-        [arms.selector_label(results, name), *(cells.estimate(aucs[name, c]) for c in classifiers)]
+        [
+            arms.selector_label(results, name),
+            *(cells.estimate(scores[name, c]) for c in classifiers),
+        ]
         for name in arms.selectors(results)
     ]
-    return Table("AUC of each selector and classifier", ["Selector", *classifiers], rows)
+    title = f"{arms.primary(results).title} of each selector and classifier"
+    return Table(title, ["Selector", *classifiers], rows, ONE_OF_MANY)
 
 
 def _publishable(results: Results, comparison: Comparison) -> bool:
@@ -102,7 +126,7 @@ def _smallest(results: Results) -> Table:
     margin = results.spec.recommend.margin
     questions = [*(f"To beat {name}" for name in lists), f"To come within {margin:g} of all"]
     swept = len(arms.sizes(results)) > 1
-    header = ["Selector", "Classifier", "Curve area" if swept else "AUC"]
+    header = ["Selector", "Classifier", *(["Curve area"] if swept else [])]
     for question in questions:
         header += [question, f"{question} (exploratory)"]
     header += [f"Gain needed over {name}" for name in lists]
@@ -116,7 +140,8 @@ def _smallest(results: Results) -> Table:
         "equal."
     )
     if lists:
-        notes.append("Gain needed is the least rise in AUC that would have counted.")
+        title = arms.primary(results).title
+        notes.append(f"Gain needed is the least rise in {title} that would have counted.")
     return Table(
         "The fewest features that are enough",
         header,
@@ -130,8 +155,9 @@ def _smallest_row(results: Results, comparison: Comparison, lists: list[str]) ->
     row: list[Cell | str] = [
         cells.name(arms.selector_label(results, comparison.selector), _chosen(results, comparison)),
         comparison.classifier,
-        cells.score(comparison.curve_area),
     ]
+    if len(arms.sizes(results)) > 1:
+        row.append(cells.score(comparison.curve_area))
     rough = comparison.exploratory
     answers = [
         *((comparison.smallest_k_beating.get(n), rough.smallest_k_beating.get(n)) for n in lists),

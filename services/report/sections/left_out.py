@@ -2,14 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from typing import get_args
 
-from featpick.services.common.notices import Exclusion
+from featpick.services.common.notices import Exclusion, Severity
 from featpick.services.report import arms, cells
 from featpick.services.report.blocks import Block, Table, Text
 from featpick.services.report.cautions import LEAK_KINDS
 from featpick.services.report.cells import Cell
 from featpick.services.report.tables import to_csv
-from featpick.services.report.wording import listed
+from featpick.services.report.wording import limits_in_words, listed
 from featpick.services.results.document import Results
 
 _UNJUDGED_KINDS = ("rarely_recorded", "rare")
@@ -31,12 +32,13 @@ def blocks(results: Results) -> Iterator[Block]:
         yield _exclusions("Too rarely recorded to judge", unjudged, note)
     if others := _grouped(e for e in excluded if e.kind not in LEAK_KINDS + _UNJUDGED_KINDS):
         yield _exclusions("Not candidates", others, "")
-    yield from _not_needed(results)
+    yield from _passed_over(results)
     if results.dataset.removed:
         yield _removed_rows(results)
     if results.warnings:
-        rows = [[notice.code.replace("_", " "), notice.message] for notice in results.warnings]
-        yield Table("Every warning and note", ("Kind", "Message"), rows, limit=200)
+        gravest_first = sorted(results.warnings, key=lambda n: get_args(Severity).index(n.severity))
+        rows = [[n.severity, n.code.replace("_", " "), n.message] for n in gravest_first]
+        yield Table("Every warning and note", ("Weight", "Kind", "Message"), rows, limit=200)
 
 
 def _ranked(results: Results) -> tuple[list[str], list[str]]:
@@ -78,14 +80,20 @@ def _exclusions(title: str, groups: _Groups, note: str) -> Table:
     )
 
 
-def _not_needed(results: Results) -> Iterator[Text]:
-    if results.recommendation and (rest := _ranked(results)[0][results.recommendation.k :]):
-        yield Text(
-            "These were recorded often enough, and ranked below the recommended ones. That does "
-            "not make them useless: a feature ranks low when others carry the same news. In "
-            f"order: {listed(rest, 12)}.",
-            f"Judged, and not needed ({len(rest):,})",
-        )
+def _passed_over(results: Results) -> Iterator[Text]:
+    """Under a limit on the list's length or cost, a feature may be needed and still left out."""
+    if not (results.recommendation and (rest := _ranked(results)[0][results.recommendation.k :])):
+        return
+    title = "Judged, and not needed"
+    why = "That does not make them useless: a feature ranks low when others carry the same news."
+    if limits := limits_in_words(results):
+        title = "Judged, and ranked lower"
+        why = f"The list was held to {limits}, so some may be out only because of that limit."
+    yield Text(
+        f"These were recorded often enough, and ranked below the recommended ones. {why} In "
+        f"order: {listed(rest, 12)}.",
+        f"{title} ({len(rest):,})",
+    )
 
 
 def _removed_rows(results: Results) -> Table:

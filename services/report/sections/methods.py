@@ -1,26 +1,25 @@
 """The methods, written from the spec, and what it takes to reproduce the run."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-from featpick.services.report import arms, cells
+from featpick.services.evaluation.choice.rule import USUAL_K
+from featpick.services.models.registry import classifier_for
+from featpick.services.report import arms, cells, outcome
 from featpick.services.report.blocks import Block, Table, Text
 from featpick.services.report.cells import Cell
-from featpick.services.report.method_names import (
-    CLASSIFIER_MEANINGS,
-    FORMAL_NAMES,
-    SELECTOR_MEANINGS,
-)
+from featpick.services.report.sections import references
 from featpick.services.report.wording import (
-    amount,
     capitalised,
     counted,
+    limits_in_words,
     listed,
-    outcome_in_words,
     reference_title,
     validation_in_words,
 )
-from featpick.services.results.document import Results
+from featpick.services.results.document import Assessment, Results
+from featpick.services.selectors.registry import selector_for
 from featpick.services.spec.fields import Method
+from featpick.services.spec.options import Configured
 
 _IMPUTATION = {
     "mean": "the training mean",
@@ -28,35 +27,39 @@ _IMPUTATION = {
     "iterative": "chained equations",
 }
 _PRIOR_RUNS = "The intervals do not allow for choosing among runs"
-_BALANCE = {
-    "weights": "Classes were weighted to count equally.",
-    "smote": "The rarer classes were oversampled in the training rows with SMOTE.",
+_SCORING = {
+    "nested": "For each test set, the whole choice was made again on inner folds of its training "
+    "rows, and that pick was scored on it (nested validation).",
+    "bias_corrected": "Each part of the test rows was scored by the pick that the other parts' "
+    "scores gave, so no row's own score had a say in its pick. No inner folds were fitted.",
+    "later_rows": "The choice used cross-validation on rows before the cutoff alone, and was "
+    "scored on the rows after it.",
 }
 
 
 def blocks(results: Results, prior_runs: int | None) -> Iterator[Block]:
-    yield Text(f"{cohort(results)} {preparation(results)} {imbalance(results)}", "Data")
-    yield Text(f"{models(results)} {threshold(results)}", "Models")
-    yield Text(f"{validation(results)} {_comparisons(results)}", "Validation")
-    if results.recommendation:
-        yield Text(_recommendation_rule(results), "Recommendation")
+    yield Text(f"{cohort(results)} {preparation(results)} {outcome.imbalance(results)}", "Data")
+    yield Text(missing_values(results), "Missing values")
+    yield Text(f"{models(results)} {outcome.threshold_rule(results)}", "Models")
+    yield Text(validation(results), "Validation")
+    if assessed := arms.assessment(results):
+        rule = _version_1_rule(results) if results.schema_version == 1 else _rule(results, assessed)
+        yield Text(rule, "Recommendation")
+    yield Text(f"{_comparisons(results)} {groups(results)}", "Comparisons")
     if results.approximations:
         yield Text(" ".join(results.approximations), "Approximations")
     yield _settings(results)
+    yield references.table(results)
     yield _provenance(results, prior_runs)
 
 
 def cohort(results: Results) -> str:
     dataset = results.dataset
     patients = f" from {counted(dataset.patients, 'patient')}" if dataset.patients else ""
-    classes = [
-        f"{'a withheld number' if rows is None else amount(rows)} in class {name}"
-        for name, rows in dataset.classes.items()
-    ]
     return (
         f"We analysed {counted(dataset.rows, 'row')}{patients}, with "
         f"{counted(dataset.features, 'candidate feature')}, to predict "
-        f"{outcome_in_words(results)}. There were {listed(classes)}."
+        f"{outcome.outcome_in_words(results)}. {outcome.counts(results)}"
     )
 
 
@@ -70,18 +73,45 @@ def preparation(results: Results) -> str:
     if rules.max_correlation is not None:
         filters.append(f"correlated above {rules.max_correlation:g} with one that was kept")
     clipping = (
-        f"clipped at their {rules.clip:g} and {1 - rules.clip:g} quantiles, " if rules.clip else ""
+        f"clipped at their {rules.clip:g} and {1 - rules.clip:g} quantiles and "
+        if rules.clip
+        else ""
     )
     return (
         f"A feature was ineligible if it was {', or '.join(filters)}. Numeric features were "
-        f"{clipping}imputed by {_IMPUTATION[rules.impute]} and standardised; categories were "
-        "encoded as indicators."
+        f"{clipping}standardised; categories were encoded as indicators."
     )
 
 
-def imbalance(results: Results) -> str:
-    balance = results.spec.preprocessing.balance
-    return _BALANCE.get(balance or "none", "No correction was made for class imbalance.")
+def missing_values(results: Results) -> str:
+    rules, is_current = results.spec.preprocessing, results.schema_version > 1
+    flagging = [each.title for each in results.spec.classifiers if uses_missing_flags(each)]
+    text = (
+        "No row was dropped for a missing feature. A missing number was imputed by "
+        f"{_IMPUTATION[rules.impute]}, and a missing category by the commonest level."
+    )
+    if flagging:
+        least = counted(rules.min_count or 1, "training row")
+        enough = f", where at least {least} had the value and as many lacked it"
+        text += (
+            f" The {listed(flagging)} classifier{'s' * (len(flagging) > 1)} also had a flag for "
+            f"the gap, so a gap has an effect of its own{enough if is_current else ''}."
+        )
+        if len(flagging) < len(results.spec.classifiers):
+            text += " The other classifiers saw only the imputed value."
+    if rules.impute == "iterative" or rules.balance == "smote":
+        text += (
+            " Each list was prepared from its own features alone, since imputing or resampling "
+            "them together would draw on features outside it."
+            if is_current
+            else " The curves' lists were prepared together, so they draw on features outside them."
+        )
+    return text
+
+
+def uses_missing_flags(method: Method) -> bool:
+    classifier = classifier_for(method)
+    return classifier.sees_missingness and getattr(classifier, "missing_flags", True)
 
 
 def models(results: Results) -> str:
@@ -92,21 +122,25 @@ def models(results: Results) -> str:
         else f"{len(sizes):,} values from {sizes[0]:,} to {sizes[-1]:,}"
     )
     text = (
-        f"Features were ranked by {_named(spec.selectors)}. The first k of each ranking, for "
-        f"k = {tried}, were scored by {_named(spec.classifiers)}."
+        f"Features were ranked by {_named(spec.selectors, selector_for)}. The first k of each "
+        f"ranking, for k = {tried}, were scored by {_named(spec.classifiers, classifier_for)}."
     )
     if spec.always_include:
         text += f" Every model also had {listed(spec.always_include)}, outside k."
     for name, features in spec.reference_sets.items():
-        text += f" {reference_title(name)} was {listed(features, 50)}."
+        text += f" {reference_title(results, name)} was {listed(features, 50)}."
+    for name, existing in spec.existing_scores.items():
+        cutoff = "" if existing.cutoff is None else f", at its cut-off of {existing.cutoff:g}"
+        title = reference_title(results, name)
+        text += f" {title} was the column {existing.column}, judged as it stands{cutoff}."
     return text
 
 
-def _named(methods: list[Method]) -> str:
+def _named(methods: list[Method], configured: Callable[[Method], Configured]) -> str:
     """As a paper would name them, each with the name that the tables use if that differs."""
     names = []
     for method in methods:
-        formal = FORMAL_NAMES.get(method.name, method.name.replace("_", " "))
+        formal = configured(method).title
         is_evident = formal.lower() == method.title.replace("_", " ")
         names.append(formal if is_evident else f"{formal} ({method.title})")
     return listed(names)
@@ -114,17 +148,19 @@ def _named(methods: list[Method]) -> str:
 
 def _settings(results: Results) -> Table:
     rows = [
-        _setting(method, "Selector", SELECTOR_MEANINGS, results.selectors[method.title].score_type)
+        _setting(
+            method, "Selector", selector_for(method), results.selectors[method.title].score_type
+        )
         for method in results.spec.selectors
     ]
-    rows += [_setting(m, "Classifier", CLASSIFIER_MEANINGS) for m in results.spec.classifiers]
+    rows += [_setting(m, "Classifier", classifier_for(m)) for m in results.spec.classifiers]
     return Table("Selectors and classifiers", ("Name", "Role", "What it is", "Options"), rows)
 
 
 def _setting(
-    method: Method, role: str, meanings: dict[str, str], score_type: str = ""
+    method: Method, role: str, configured: Configured, score_type: str = ""
 ) -> list[Cell | str]:
-    meaning = meanings.get(method.name, method.name)
+    meaning = configured.meaning
     given = (method.model_extra or {}).items()
     options = "; ".join(f"{name}: {_spelled(value)}" for name, value in given if value is not None)
     return [
@@ -141,16 +177,6 @@ def _spelled(option: object) -> str:
     if isinstance(option, list | tuple):
         return ", ".join(map(_spelled, option))
     return str(option)
-
-
-def threshold(results: Results) -> str:
-    rule = results.spec.threshold
-    if results.dataset.positive is None:
-        return "Each row was assigned its most probable class."
-    if rule.risk:
-        return f"A row was called positive at a predicted risk of {rule.risk:g} or more."
-    aim = f"a sensitivity of {rule.sensitivity:g}" if rule.sensitivity else "the best Youden index"
-    return f"The threshold for a positive call was set on training rows, to give {aim}."
 
 
 def validation(results: Results) -> str:
@@ -171,29 +197,83 @@ def validation(results: Results) -> str:
 
 
 def _comparisons(results: Results) -> str:
-    return (
-        "Comparisons with a reference are paired, and adjusted for the number of selectors, "
-        "classifiers and sizes by the max-T method, at a one-sided 2.5%."
-        + (" Stability is Nogueira's index." if results.validation.scheme == "folds" else "")
+    text = (
+        "Comparisons with a reference are paired. Those of the curves are adjusted for the number "
+        "of selectors, classifiers and sizes by the max-T method, at a one-sided 2.5%."
     )
+    if results.schema_version > 1 and results.recommendation:
+        text += (
+            " The recommendation beats a list or a score if the 95% interval of the difference "
+            "lies above zero, with and without missing flags, on the rows where that reference is "
+            "recorded."
+        )
+        if results.validation.external:
+            text += " The verdict is that of the external data."
+    if results.validation.scheme == "folds":
+        text += " Stability is Nogueira's index."
+    return text
 
 
-def _recommendation_rule(results: Results) -> str:
-    rule = results.spec.recommend
-    limits = [f"at most {counted(rule.max_features, 'feature')}"] if rule.max_features else []
-    if rule.max_cost is not None:
-        limits.append(f"a cost of at most {amount(rule.max_cost)}")
-    among = f" among those with {listed(limits)}" if limits else ""
-    text = f"We recommend the shortest list whose mean AUC is within {rule.margin:g} of the best"
-    if results.validation.scheme == "time":
-        return f"{text}{among}. It was chosen by cross-validation on rows before the cutoff alone."
+def groups(results: Results) -> str:
+    """How subgroups and sites were measured; empty if there were none."""
+    said = []
+    if results.subgroups:
+        columns = listed(list(dict.fromkeys(group.column for group in results.subgroups)))
+        resampled = ", with intervals from resampling patients" * (results.schema_version > 1)
+        said.append(f"Performance was measured within each level of {columns}{resampled}.")
+    if sites := results.sites or results.external_sites:
+        said.append(
+            f"Sites ({sites.column}) were pooled by random effects, with DerSimonian and Laird's "
+            "variance, Hartung and Knapp's interval and a 95% prediction interval."
+        )
+    return " ".join(said)
+
+
+def _among(results: Results) -> str:
+    limits = limits_in_words(results)
+    return f" Only lists with {limits} were allowed." if limits else ""
+
+
+def _rule(results: Results, assessed: Assessment) -> str:
+    gain = f"{results.spec.recommend.margin:g} of {arms.primary(results).title}"
+    text = (
+        f"The choice starts from a default selector and classifier, with up to {USUAL_K} features. "
+        f"The list grows while a longer one gains more than {gain}, by one standard error, and "
+        "shrinks while the loss stays within that margin, by half a standard error. Another method "
+        f"replaces the default only if it leads by 2.5 standard errors.{_among(results)} "
+        f"{_SCORING[assessed.basis]}"
+    )
+    chosen = results.recommendation
+    if chosen is None:
+        return f"{text} That score was not shown to beat chance, so nothing is recommended."
+    if chosen.nested:
+        sizes = listed([f"{k:,}" for k in sorted(set(chosen.nested.sizes))])
+        text += f" The lengths of those picks were {sizes}."
+    if chosen.basis != "later_rows":
+        text += (
+            " The features named come from a last ranking on all rows, so the score describes the "
+            "procedure that chose them rather than that exact list."
+        )
     text += (
-        f"{among}. The features named come from a last ranking on all rows, so the scores "
-        "describe the procedure that chose them rather than that exact list."
+        " The final model was refitted on its own features. Selection makes a model too sure of "
+        "itself, so its log-odds are multiplied by the calibration slope of held-out predictions, "
+        "drawn towards 1 as far as chance explains the difference."
     )
+    return f"{text} Here that shrinkage factor is {chosen.shrinkage_factor:g}."
+
+
+def _version_1_rule(results: Results) -> str:
+    text = (
+        "An earlier featpick recommended the shortest list whose mean score"
+        f" is within {results.spec.recommend.margin:g} of the best.{_among(results)} The final "
+        "model was not shrunk."
+    )
+    if results.validation.scheme == "time":
+        return f"{text} {_SCORING['later_rows']}"
+    text += " The features named come from a last ranking on all rows."
     if results.spec.validation.nested:
         text += (
-            " For the nested AUC, that rule was applied to five folds of each split's training "
+            " For the nested score, that rule was applied to five folds of each split's training "
             "rows, and its pick was scored on the split's test rows."
         )
     return text
@@ -206,6 +286,7 @@ def _provenance(results: Results, prior_runs: int | None) -> Table:
     stamps |= {
         "Spec, SHA-256": results.provenance.spec_sha256,
         "Seed": str(results.spec.seed),
+        "Device": results.provenance.device or "not recorded",
         "Software": ", ".join(" ".join(pair) for pair in results.provenance.software.items()),
     }
     rows: list[list[Cell | str]] = [[k, Cell(v, v, "code")] for k, v in stamps.items()]

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping
 from featpick.services.report import cells
 from featpick.services.report.blocks import Block, Table, Text
 from featpick.services.report.cells import Cell
+from featpick.services.report.outcome import class_in_words
 from featpick.services.report.tables import to_csv
-from featpick.services.report.wording import class_in_words, quantity, score
+from featpick.services.report.wording import quantity, score
 from featpick.services.results.document import NOT_RECORDED, Equation, Results, Scores, Term
 
 _MOST_ROWS = 65
@@ -25,9 +26,9 @@ def blocks(results: Results, labels: Mapping[str, str]) -> Iterator[Block]:
     error = f"{equation.risk_error * 100:.2f}" if equation.risk_error else "less than 0.01"
     yield Text(
         "Start from the intercept, and add each feature's points. Between two listed values, "
-        f"interpolate; beyond either end, keep its points. {risk} Clipping, imputation and scaling "
-        "are already in the points. On the rows that it was fitted to, the table's risks differ "
-        f"from the model's by {error} percentage points on average. It "
+        f"interpolate; beyond either end, keep its points. {risk} Clipping, imputation, scaling "
+        "and any shrinkage are already in the points. On the rows that it was fitted to, the "
+        f"table's risks differ from the model's by {error} percentage points on average. It "
         "documents the model, which needs prospective validation before it guides care."
     )
     yield _points(equation, labels)

@@ -1,9 +1,10 @@
 """What the first screen shows beside the answer's words."""
 
-from featpick.services.report import arms, cells
+from featpick.services.report import arms, cells, outcome
 from featpick.services.report.blocks import Table
-from featpick.services.report.wording import counted, percent
-from featpick.services.results.document import Results
+from featpick.services.report.cells import Cell
+from featpick.services.report.wording import counted
+from featpick.services.results.document import Assessment, Performance, Reference, Results
 
 
 def cohort_line(results: Results) -> str:
@@ -11,10 +12,8 @@ def cohort_line(results: Results) -> str:
     facts = [counted(dataset.rows, "row")]
     if dataset.patients and dataset.patients != dataset.rows:
         facts.append(counted(dataset.patients, "patient"))
-    if dataset.positive and (share := arms.class_shares(results).get(dataset.positive)):
-        facts.append(f"{percent(share)} with the outcome")
-    facts.append(counted(dataset.features, "candidate feature"))
-    return " \N{MIDDLE DOT} ".join(facts)
+    facts += [outcome.frequency(results), counted(dataset.features, "candidate feature")]
+    return " \N{MIDDLE DOT} ".join(filter(None, facts))
 
 
 def scope_line(results: Results) -> str:
@@ -24,12 +23,25 @@ def scope_line(results: Results) -> str:
 
 
 def scoreboard(results: Results) -> Table:
-    models = arms.contenders(results)
-    in_all = " in all" if results.spec.always_include else ""
-    aucs = cells.ranges([arms.metric(model.metrics) for _, model in models])
-    rows = [
-        [cells.name(title, detail=counted(model.inputs_required, "feature") + in_all), auc]
-        for (title, model), auc in zip(models, aucs, strict=True)
+    models, metric = arms.contenders(results), arms.primary(results)
+    scores = cells.ranges([arms.score(results, model.metrics) for _, model in models])
+    header = ["List", f"{metric.title} and its 95% interval"]
+    rows: list[list[Cell | str]] = [
+        [cells.name(title, detail=_inputs(results, model)), score]
+        for (title, model), score in zip(models, scores, strict=True)
     ]
-    note = "AUC says how well patients are told apart: 0.5 is a coin toss, 1 is perfect."
-    return Table("AUC against the references", ("List", "AUC and its 95% interval"), rows, note)
+    if results.validation.external:
+        header.append("External")
+        for row, (_, model) in zip(rows, models, strict=True):
+            row.append(cells.estimate(arms.score(results, model.external)))
+    note = f"{metric.title}: {metric.meaning[:1].lower()}{metric.meaning[1:]}."
+    return Table(f"{metric.title} against the references", header, rows, note)
+
+
+def _inputs(results: Results, model: Assessment | Reference) -> str:
+    if isinstance(model, Reference) and model.column:
+        return "as it stands" + (f", on {counted(model.rows, 'row')}" if model.rows else "")
+    if isinstance(model, Performance):
+        in_all = " in all" if results.spec.always_include else ""
+        return counted(model.inputs_required, "feature") + in_all
+    return ""

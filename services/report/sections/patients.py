@@ -2,23 +2,25 @@
 
 from collections.abc import Iterator, Mapping
 
-from featpick.services.report import cells
-from featpick.services.report.blocks import Block, Table
+from featpick.services.report import cells, outcome
+from featpick.services.report.blocks import Block, Table, Text
 from featpick.services.report.cells import Cell
-from featpick.services.report.wording import class_in_words, percent, quantity, telling_levels
+from featpick.services.report.wording import counted, percent, quantity, telling_levels
 from featpick.services.results.document import Characteristic, Distribution, Results
 
 _MOST_CLASSES = 6
 
 
 def blocks(results: Results, labels: Mapping[str, str]) -> Iterator[Block]:
+    if results.sample_size:
+        yield Text(sample_size(results), "Were there enough patients?")
     if not results.characteristics:
         return
     dataset, external = results.dataset, results.validation.external
     classes = dataset.classes if len(dataset.classes) <= _MOST_CLASSES else {}
     sizes = {
         "All": dataset.rows,
-        **{class_in_words(results, name): rows for name, rows in classes.items()},
+        **{outcome.class_in_words(results, name): rows for name, rows in classes.items()},
         **({"External": external.rows} if external else {}),
     }
     rows: list[list[Cell | str]] = [["Rows", "", *map(cells.patients, sizes.values())]]
@@ -33,6 +35,28 @@ def blocks(results: Results, labels: Mapping[str, str]) -> Iterator[Block]:
         f"are rounded, and a category has only its common levels. {cells.WITHHELD_NOTE}",
         limit=60,
     )
+
+
+def sample_size(results: Results) -> str:
+    """The patients that Riley's criteria ask for, beside those that there were."""
+    size = results.sample_size
+    if size is None:
+        return ""
+
+    def judged(needed: int, purpose: str, parameters: int) -> str:
+        verdict = "met" if size.patients >= needed else "not met"
+        return f"{needed:,} {purpose} {counted(parameters, 'parameter')} ({verdict})"
+
+    needs = [judged(size.needed_to_select, "to choose among all", size.candidate_parameters)]
+    if size.needed_to_fit and size.list_parameters:
+        needs.append(judged(size.needed_to_fit, "to fit the list's", size.list_parameters))
+    text = (
+        f"There were {counted(size.patients, 'patient')}. Riley's criteria ask for "
+        f"{', and '.join(needs)}. {outcome.sample_size_assumption(results, size.assumed_auc)}"
+    )
+    if size.patients < size.needed_to_select:
+        text += " With fewer, another sample of patients may well give another list."
+    return text
 
 
 def _rows(

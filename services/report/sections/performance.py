@@ -1,25 +1,31 @@
-"""The recommendation beside the references: every metric, the curves, subgroups, external data."""
+"""The recommendation beside the references: every metric, the differences and the curves."""
 
 from collections.abc import Iterator, Sequence
 
 from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT
 from featpick.services.metrics.catalogue import METRICS
-from featpick.services.report import arms, cells
+from featpick.services.report import arms, cells, measures, outcome
+from featpick.services.report.answer import basis
 from featpick.services.report.blocks import Block, Charts, Table, Text
 from featpick.services.report.cells import Cell
 from featpick.services.report.charts import Axis, DotChart
-from featpick.services.report.measures import (
-    METRIC_TITLES,
-    STUDY_TITLES,
-    metric_meanings,
-    study_cells,
-)
 from featpick.services.report.sections.curves import curve_charts, model_title
-from featpick.services.report.wording import counted, listed, percent, reference_in_words
-from featpick.services.results.document import Metrics, NestedValidation, Results
+from featpick.services.report.wording import (
+    counted,
+    listed,
+    percent,
+    reference_in_words,
+    reference_title,
+)
+from featpick.services.results.document import (
+    Contrast,
+    Metrics,
+    NestedValidation,
+    PairedDifference,
+    Results,
+)
 from featpick.services.spec.fields import ALL_FEATURES
 
-_MOST_SUBGROUPS = 24
 _CLASS_METRICS = (
     "roc_auc",
     "average_precision",
@@ -33,21 +39,27 @@ _CLASS_METRICS = (
 
 
 def blocks(results: Results) -> Iterator[Block]:
-    models = arms.contenders(results)
+    models, chosen = arms.contenders(results), results.recommendation
+    if assessed := arms.assessment(results):
+        yield Text(basis(results, assessed))
+    note = f"The lists use the {arms.main_classifier(results)} classifier."
+    if results.spec.existing_scores:
+        note += " An existing score is judged as it stands, on the rows that have it."
     yield _measures(
         results,
         "Every measure, on patients that the models had not seen",
         [(title, model.metrics) for title, model in models],
-        f"All use the {models[0][1].classifier} classifier. {_threshold(results)}",
+        f"{note} {outcome.threshold_in_use(results)}",
     )
-    chosen = results.recommendation
+    if chosen and chosen.contrasts:
+        yield _differences(results, chosen.contrasts)
     if chosen and chosen.by_class:
         yield _by_class(results.spec.target, chosen.by_class)
     if charts := curve_charts(results):
         yield Charts(charts, _curves_note(results))
-    yield Charts([_intervals(results)], beside=_subgroups(results) if results.subgroups else None)
-    if chosen and chosen.nested:
-        yield _nested(chosen.nested)
+    yield Charts([_intervals(results)])
+    if chosen and chosen.nested and chosen.basis == "one_of_many":
+        yield _nested(results, chosen.nested)
     if external := results.validation.external:
         yield Text(
             f"The final models were tested once on {counted(external.rows, 'row')} from another "
@@ -59,12 +71,47 @@ def blocks(results: Results) -> Iterator[Block]:
     yield _all_features(results)
 
 
+def _differences(results: Results, contrasts: list[Contrast]) -> Table:
+    metric, rows = arms.primary(results).title, []
+    for contrast in contrasts:
+        tests = {"This cohort": contrast, "External": contrast.external}
+        rows += cells.under(
+            cells.name(reference_title(results, contrast.reference)),
+            [[where, *_difference_cells(paired)] for where, paired in tests.items() if paired],
+        )
+    header = ["Against", "Tested in", "Rows compared", f"Our {metric} there", f"Gain in {metric}"]
+    header += ["Gain without missing flags", "Gain in net benefit", "Confirmed"]
+    note = (
+        "Both are scored on the same rows: those that have the score, or where the list is best "
+        "recorded. To beat a list or a score, the gain must also hold without the missing flags."
+    )
+    if benefit := next((each.net_benefit for each in contrasts if each.net_benefit), None):
+        note += (
+            " Net benefit is the cases found for each patient, less the false alarms weighed for "
+            f"acting from a risk of {percent(benefit.threshold)}."
+        )
+    if results.schema_version == 1:  # it holds the difference alone
+        header, rows = [header[0], header[4]], [[row[0], row[4]] for row in rows]
+        note = ""
+    return Table(f"{arms.assessment_title(results)}, against each reference", header, rows, note)
+
+
+def _difference_cells(paired: PairedDifference) -> list[Cell | str]:
+    benefit = paired.net_benefit.gain if paired.net_benefit else None
+    estimates = (paired.recommended, paired.difference, paired.without_missing_flags, benefit)
+    return [
+        cells.patients(paired.rows) if paired.recommended else cells.score(None),
+        *(cells.estimate(each or arms.UNDEFINED) for each in estimates),
+        "Yes" if paired.confirmed else "No",
+    ]
+
+
 def _by_class(target: str, by_class: dict[str, Metrics]) -> Table:
     rows: list[list[Cell | str]] = [
         [name, *(_class_cell(metrics, metric) for metric in _CLASS_METRICS)]
         for name, metrics in by_class.items()
     ]
-    header = [target, *(METRIC_TITLES[metric] for metric in _CLASS_METRICS)]
+    header = [target, *measures.titles(_CLASS_METRICS)]
     title = "The recommended list, for each class against the rest"
     return Table(title, header, rows, cells.WITHHELD_NOTE)
 
@@ -77,32 +124,29 @@ def _class_cell(metrics: Metrics, metric: str) -> Cell:
 
 
 def _intervals(results: Results) -> DotChart:
-    models = arms.contenders(results)
-    rows = [(title, arms.metric(m.metrics), arms.metric(m.external)) for title, m in models]
-    if results.recommendation and (nested := results.recommendation.nested):
-        rows.insert(1, ("Recommended, nested", nested.roc_auc, arms.UNDEFINED))
-    rows += [
-        (f"{group.column}: {group.level}", group.roc_auc, arms.UNDEFINED)
-        for group in results.subgroups
-        if group.roc_auc
-    ][:_MOST_SUBGROUPS]
-    labels, internal, external = map(list, zip(*rows, strict=True))
-    series = {"This cohort": internal} | ({"External": external} if models[0][1].external else {})
-    ends = [end for dot in (*internal, *external) for end in (dot.low, dot.high) if end is not None]
-    axis = Axis("AUC", (min(ends, default=0.5) - 0.02, min(max(ends, default=1) + 0.02, 1)))
-    note = (
+    models, metric = arms.contenders(results), arms.primary(results)
+    series = {"This cohort": [arms.score(results, model.metrics) for _, model in models]}
+    if results.validation.external:
+        series["External"] = [arms.score(results, model.external) for _, model in models]
+    dots = [dot for own in series.values() for dot in own]
+    ends = [end for dot in dots for end in (dot.low, dot.mean, dot.high) if end is not None]
+    limits = (min(ends) - 0.02, min(max(ends) + 0.02, metric.bounds[1])) if ends else None
+    return DotChart(
+        f"{metric.title} with its 95% interval",
         "Lists are compared on the same patients, so one can beat another whose interval it "
-        "overlaps."
+        "overlaps.",
+        Axis(metric.title, limits),
+        [title for title, _ in models],
+        series,
+        None,
     )
-    if results.subgroups:
-        note += " Subgroups are scored with the recommended list."
-    return DotChart("AUC with its 95% interval", note, axis, labels, series, None)
 
 
-def _nested(nested: NestedValidation) -> Table:
-    rows: list[list[Cell | str]] = [["AUC", cells.estimate(nested.roc_auc)]]
+def _nested(results: Results, nested: NestedValidation) -> Table:
+    """Version 1 kept these beside a flattered score."""
+    rows: list[list[Cell | str]] = [[arms.primary(results).title, cells.estimate(nested.roc_auc)]]
     rows += [
-        [f"Gain over {reference_in_words(name)}", cells.estimate(difference)]
+        [f"Gain over {reference_in_words(results, name)}", cells.estimate(difference)]
         for name, difference in nested.differences.items()
     ]
     sizes = listed([f"{k:,}" for k in sorted(set(nested.sizes))])
@@ -124,48 +168,25 @@ def _curves_note(results: Results) -> str:
     return note
 
 
-def _threshold(results: Results) -> str:
-    if results.dataset.positive is None:
-        return "The most probable class is called, and measures are averaged over the classes."
-    chosen = results.recommendation
-    if chosen is None or chosen.threshold is None:
-        return ""
-    return f"The final model flags a patient at a predicted risk of {percent(chosen.threshold)}."
-
-
 def _measures(
     results: Results, title: str, models: Sequence[tuple[str, Metrics]], note: str = ""
 ) -> Table:
     rows = [
         [
-            cells.name(METRIC_TITLES[name], detail=meaning),
+            measures.heading(results, name),
             *(cells.estimate(arms.metric(metrics, name)) for _, metrics in models),
         ]
-        for name, meaning in metric_meanings(results).items()
-        if name == "roc_auc" or any(arms.metric(m, name).mean is not None for _, m in models)
+        for name in METRICS
+        if name == results.primary_metric
+        or any(arms.metric(m, name).mean is not None for _, m in models)
     ]
     return Table(title, ["Measure", *(name for name, _ in models)], rows, note)
 
 
-def _subgroups(results: Results) -> Table:
-    aucs = [cells.estimate(group.roc_auc or arms.UNDEFINED) for group in results.subgroups]
-    rows: list[list[Cell | str]] = [
-        [group.column, group.level, cells.patients(group.rows), cells.patients(group.events), auc]
-        for group, auc in zip(results.subgroups, aucs, strict=True)
-    ]
-    events = "In the rarest class" if results.dataset.positive is None else "With the outcome"
-    return Table(
-        "The recommended list in each subgroup",
-        ("Column", "Subgroup", "Rows", events, "AUC"),
-        rows,
-        f"A small subgroup has a wide interval. {cells.WITHHELD_NOTE}",
-    )
-
-
 def _all_features(results: Results) -> Table:
     rows: list[list[Cell | str]] = [
-        [each.classifier, *study_cells(each.metrics)]
+        [each.classifier, *measures.row(each.metrics)]
         for each in results.references
         if each.name == ALL_FEATURES
     ]
-    return Table("With all features", ["Classifier", *STUDY_TITLES], rows)
+    return Table("With all features", ["Classifier", *measures.titles()], rows)

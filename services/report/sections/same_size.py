@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 
-from featpick.services.report import arms, cells
+from featpick.services.report import arms, cells, measures, outcome
 from featpick.services.report.blocks import Block, Charts, Table
 from featpick.services.report.cells import Cell
 from featpick.services.report.charts import BarChart
-from featpick.services.report.measures import STUDY_TITLES, study_cells
-from featpick.services.report.wording import counted, reference_title
+from featpick.services.report.wording import ONE_OF_MANY, counted, reference_title
 from featpick.services.results.document import Evaluation, Performance, Results
 
 _CUSTOMARY_SIZE = 20
@@ -30,7 +29,8 @@ def _common_size(results: Results) -> int:
     """As many as the clinicians chose, if that was tried; else twenty; else as recommended."""
     theirs = [len(features) for features in results.spec.reference_sets.values()]
     sizes = arms.sizes(results)
-    return next(k for k in (*theirs, _CUSTOMARY_SIZE, arms.leading_arm(results).k) if k in sizes)
+    ours = len(arms.recommended_features(results))
+    return next(k for k in (*theirs, _CUSTOMARY_SIZE, ours, sizes[-1]) if k in sizes)
 
 
 def _metrics_table(results: Results, peers: list[Evaluation], k: int) -> Table:
@@ -38,26 +38,26 @@ def _metrics_table(results: Results, peers: list[Evaluation], k: int) -> Table:
     for classifier in arms.classifiers(results):
         ranked = sorted(
             (arm for arm in peers if arm.classifier == classifier),
-            key=lambda arm: -(arms.metric(arm.metrics).mean or 0),
+            key=lambda arm: -(arms.score(results, arm.metrics).mean or 0),
         )
         rows += [
             _row(cells.name(arms.selector_label(results, arm.selector)), arm) for arm in ranked
         ]
-        for reference in arms.references_with(results, classifier):
-            title = reference_title(reference.name)
+        for reference in (each for each in results.references if each.classifier == classifier):
+            title = reference_title(results, reference.name)
             rows.append(_row(Cell(title, title, "strong"), reference))
-    header = ["List", "Classifier", "Features needed", *STUDY_TITLES]
-    return Table(f"Each selector's top {k:,} against the references", header, rows)
+    header = ["List", "Classifier", "Features needed", *measures.titles()]
+    return Table(f"Each selector's top {k:,} against the references", header, rows, ONE_OF_MANY)
 
 
 def _row(title: Cell, model: Performance) -> list[Cell | str]:
-    metrics = study_cells(model.metrics)
+    metrics = measures.row(model.metrics)
     return [title, model.classifier, cells.amount(model.inputs_required), *metrics]
 
 
 def _accuracy_bars(results: Results, peers: list[Evaluation], classifier: str, k: int) -> BarChart:
     shown = [arm for arm in peers if arm.classifier == classifier]
-    commonest = max(arms.class_shares(results).values(), default=None)
+    commonest = max(outcome.class_shares(results).values(), default=None)
     return BarChart(
         f"Accuracy of {classifier}, {counted(k, 'feature')}",
         "",

@@ -72,7 +72,7 @@ def _overlap(tops: dict[str, list[str]]) -> Table:
 
 
 def _stability(results: Results) -> LineChart | None:
-    classifier = arms.leading_arm(results).classifier
+    classifier = arms.main_classifier(results)
     points: dict[str, list[tuple[float, float]]] = {name: [] for name in arms.selectors(results)}
     for arm in results.evaluations:
         if arm.classifier == classifier and arm.stability is not None:

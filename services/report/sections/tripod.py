@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 
-from featpick.services.report import arms
+from featpick.services.report import arms, outcome
+from featpick.services.report.answer import basis, summary
 from featpick.services.report.blocks import Block, Table, Text
 from featpick.services.report.cells import Cell
-from featpick.services.report.sections import methods
-from featpick.services.report.wording import counted, listed, with_interval
+from featpick.services.report.sections import methods, patients
+from featpick.services.report.timing import timing_question
+from featpick.services.report.wording import counted, listed, percent, with_interval
 from featpick.services.results.document import Results
 
 _NOT_PROVIDED = Cell("Not provided", "Not provided", "muted")
@@ -20,46 +22,114 @@ def blocks(results: Results) -> Iterator[Block]:
     rows: list[list[Cell | str]] = [
         [item, topic, answer or _NOT_PROVIDED] for item, topic, answer in _items(results)
     ]
-    yield Table("Checklist", ("Item", "Topic", "In this analysis"), rows)
+    yield Table("Checklist", ("Item", "Topic", "In this analysis"), rows, limit=len(rows))
 
 
 def _items(results: Results) -> list[tuple[str, str, str | None]]:
-    dataset = results.dataset
-    candidates = f"{counted(dataset.features, 'candidate')}; what was left out is listed above."
+    """Every item's number, its topic, and the answer if the run has one."""
+    candidates = counted(results.dataset.features, "candidate")
+    size = f"{outcome.events_for_each_candidate(results)} {patients.sample_size(results)}"
+    predicted = outcome.outcome_in_words(results)
+    no_updating = "No model was updated or recalibrated after it was evaluated."
     return [
-        ("3, 4", "Purpose and intended use", None),
-        ("5, 6", "Data source, dates and eligibility", None),
-        ("7, 11", "Preparation and missing data", methods.preparation(results)),
-        ("8", "Outcome definition and horizon", None),
-        ("9a", "Candidate predictors", candidates),
-        ("9b", "When predictors were measured", None),
-        ("10", "Sample size", _sample_size(results)),
-        ("12", "Analysis", methods.validation(results)),
-        ("13", "Class imbalance", methods.imbalance(results)),
-        ("14", "Fairness", None),
-        ("15", "Model output and threshold", methods.threshold(results)),
-        ("17 to 19", "Ethics, funding, protocol, sharing, patient involvement", None),
-        ("20, 21", "Participants and events", _participants(results)),
-        ("22", "Final model", _final_model(results)),
-        ("23", "Performance", _performance(results)),
-        ("25, 26", "Interpretation and limitations", None),
+        ("1", "Title", f"Authors to add the population to: a prediction model for {predicted}."),
+        ("2", "Abstract", f"Authors to write, from: {methods.cohort(results)} {summary(results)}"),
+        ("3a, 3b, 3c", "Context, intended use and known inequalities", None),
+        ("4", "Objectives", None),
+        ("5a, 5b", "Data sources and dates", None),
+        ("6a, 6b, 6c", "Setting, eligibility and treatments", None),
+        ("7", "Data preparation", methods.preparation(results)),
+        ("8a, 8b, 8c", "Outcome: definition, horizon, assessors and blinding", None),
+        ("9a", "Candidate predictors", f"{candidates}; what was left out is listed above."),
+        ("9b", "How and when predictors were measured", _timing(results)),
+        ("9c", "Who assessed subjective predictors", None),
+        ("10", "Sample size", size),
+        ("11", "Missing data", methods.missing_values(results)),
+        ("12a", "Use of the data", methods.validation(results)),
+        ("12b", "Handling of predictors", "As under item 7, and each classifier under Methods."),
+        ("12c", "Model building", f"{methods.models(results)} The choice is under Methods."),
+        ("12d", "Heterogeneity across clusters", _clusters(results)),
+        ("12e", "Measures of performance", "Those under Performance, each with its meaning."),
+        ("12f", "Model updating", no_updating),
+        ("12g", "How predictions were made", "By the fitted models; Provenance has the software."),
+        ("13", "Class imbalance", outcome.imbalance(results)),
+        ("14", "Fairness", _fairness(results)),
+        ("15", "Model output and threshold", outcome.threshold_rule(results)),
+        ("16", "Training against evaluation data", _differences(results)),
+        ("17", "Ethical approval", None),
         (
-            "27a",
-            "Missing inputs in use",
-            "Filled in as in training, by the rule under items 7, 11.",
+            "18a, 18b, 18c, 18d, 18e, 18f",
+            "Funding, conflicts, protocol, registration, data and code",
+            None,
         ),
+        ("19", "Patient and public involvement", None),
+        ("20a, 20b, 20c", "Participants", _participants(results)),
+        ("21", "Participants and events in each analysis", _numbers(results)),
+        ("22", "Final model", _final_model(results)),
+        ("23a", "Performance", _performance(results)),
+        ("23b", "Performance across clusters", _heterogeneity(results)),
+        ("24", "Results of model updating", no_updating),
+        ("25", "Interpretation", None),
+        ("26", "Limitations", None),
+        ("27a", "Poor or missing inputs in use", _inputs_in_use(results)),
+        ("27b", "What users must do and know", None),
+        ("27c", "Next steps for research", None),
     ]
 
 
-def _sample_size(results: Results) -> str:
-    dataset = results.dataset
-    counts = [rows for rows in dataset.classes.values() if rows is not None]
-    if len(counts) < len(dataset.classes):
-        return f"{counted(dataset.rows, 'row')}; the rarest class is too small to report."
+def _timing(results: Results) -> str | None:
+    if results.recommendation and not timing_question(results):
+        return "Each recommended feature was declared to precede the outcome. Authors to say how."
+    return None
+
+
+def _clusters(results: Results) -> str:
+    if results.sites or results.external_sites:
+        return "Each site was scored apart, and the sites pooled by random effects; see Methods."
+    return "Not examined."
+
+
+def _heterogeneity(results: Results) -> str:
+    sites = results.sites or results.external_sites
+    pooled = sites.pooled.get(results.primary_metric) if sites else None
+    if pooled is None:
+        return "Not examined."
     return (
-        f"{counted(dataset.rows, 'row')}, {min(counts):,} of them in the rarest class: "
-        f"{min(counts) / dataset.features:,.1f} for each candidate feature."
+        f"Over {pooled.sites:,} sites, the pooled {arms.primary(results).title} is "
+        f"{with_interval(pooled.estimate)}, with I² = {percent(pooled.i_squared)}."
     )
+
+
+def _fairness(results: Results) -> str | None:
+    if not results.subgroups:
+        return None
+    return f"{methods.groups(results)} Nothing was done to make the subgroups' results equal."
+
+
+def _differences(results: Results) -> str:
+    if results.validation.external:
+        return (
+            "Patients sets the external data beside this cohort. Authors to describe differences "
+            "in setting, eligibility and definitions."
+        )
+    if results.validation.scheme == "time":
+        return "The evaluation rows are later ones of the same table, under the same rules."
+    return "Both are rows of the same table, under the same rules."
+
+
+def _numbers(results: Results) -> str:
+    validation = results.validation
+    tested = counted(validation.test_rows, "row") if validation.test_rows else "The held-out rows"
+    text = "Every row was tested." if validation.scheme == "folds" else f"{tested} were tested."
+    if validation.external:
+        text += f" So were {counted(validation.external.rows, 'external row')}."
+    return f"{outcome.counts(results)} {text}"
+
+
+def _inputs_in_use(results: Results) -> str | None:
+    if results.recommendation is None:
+        return None
+    return "Prepared as in training, by the rules under items 7 and 11."
 
 
 def _participants(results: Results) -> str:
@@ -82,6 +152,8 @@ def _final_model(results: Results) -> str | None:
 
 
 def _performance(results: Results) -> str:
-    auc = with_interval(arms.metric(arms.leading_arm(results).metrics))
+    assessed = arms.assessment(results)
+    if assessed is None:
+        return summary(results)
     subgroups = f", also by {listed(results.spec.subgroups)}" if results.subgroups else ""
-    return f"AUC {auc}. Other measures are given above{subgroups}."
+    return f"{summary(results)} {basis(results, assessed)} Other measures are above{subgroups}."
