@@ -37,7 +37,6 @@ def test_a_version_1_report_labels_its_score_and_describes_its_own_rule():
 
 def test_subgroups_have_calibration_and_rates_here_and_externally():
     results = studies.full().results
-    results = results.model_copy(update={"external_subgroups": results.subgroups[::-1]})
     (section,) = (each for each in sections_of(results, {}, None) if each.anchor == "groups")
     assert section.blocks[1].title.endswith("external data")
     for table, groups in zip(

@@ -21,7 +21,7 @@ def blocks(results: Results) -> Iterator[Block]:
             [_accuracy_bars(results, peers, name, k) for name in arms.classifiers(results)],
             "A training bar well beyond its test bar is a model that learned its patients by "
             "heart. Accuracy flatters a model when one class is common, so judge it against "
-            "always calling that class.",
+            f"always calling that class. {ONE_OF_MANY}",
         )
 
 
