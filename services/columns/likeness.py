@@ -18,7 +18,7 @@ from featpick.services.spec.fields import as_yaml
 
 _FEWEST_PATIENTS = 15
 _FEWEST_PAIRS, _MOST_PAIRS = 15, 600
-_MOST_PROBES = 64
+_MOST_PROBES, _MOST_CANDIDATES = 64, 100
 _UNEVEN = 4  # two rows share a diagnosis this much more often than equal shares would give
 _LARGEST_SHARE = 0.125
 _FEW_ROWS_EACH = 20
@@ -120,7 +120,7 @@ class PatientFinder:
         if not (self._candidates and probes):
             return found
         order = canonical_order([probe.values for probe in probes])
-        left = dict(self._candidates)
+        left = _likeliest(self._candidates, probes, order)
         while left:
             known = [each.members for each in found.values()]
             scores = {
@@ -138,6 +138,30 @@ class PatientFinder:
             and name not in found
             and any(_same_groups(each.members, other.members) for other in found.values())
         }
+
+
+def _likeliest(
+    candidates: dict[str, Repeats], probes: list[_Probe], order: Ints
+) -> dict[str, Repeats]:
+    """Of very many candidates, those in which a row most often equals its nearest neighbour."""
+    if len(candidates) <= _MOST_CANDIDATES:
+        return dict(candidates)
+    rows = order[:20_000]
+    points = np.array([probe.values[rows] for probe in probes])
+    points -= _mean_and_variance(points)[0][:, None]
+    points = np.nan_to_num(points)
+    points /= np.maximum(points.std(axis=1, keepdims=True), 1e-300)
+    distances = np.square(points).sum(axis=0) - 2 * points[:, :300].T @ points
+    np.fill_diagonal(distances, np.inf)
+    ours, nearest = rows[:300], rows[distances.argmin(axis=1)]
+
+    def matches(name: str) -> int:
+        members = candidates[name].members
+        return int(np.count_nonzero(members[ours] == members[nearest]))
+
+    return {
+        name: candidates[name] for name in heapq.nlargest(_MOST_CANDIDATES, candidates, matches)
+    }
 
 
 def _is_written_once(column: Quantity | Labels) -> bool:

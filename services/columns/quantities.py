@@ -155,7 +155,8 @@ class Quantities:
             notices.append(_read_as_missing("wild_values", name, cells, what))
         if huge or self._missing_numbers:
             low, high = _range(self.as_defined(feature, values))
-        quantity = Quantity(values, low, high, _given_range(feature, low, high), notices)
+        is_plain = not notices
+        quantity = Quantity(values, low, high, _given_range(feature, low, high, is_plain), notices)
         if not (found := self._codes(quantity)):
             return quantity
         coded = np.isin(values, found)
@@ -166,7 +167,7 @@ class Quantities:
         what = f"the code{'s' * (len(found) > 1)} {codes}"
         notices.append(_read_as_missing("sentinel", name, coded.sum(), what, advice, remedy))
         low, high = _range(values)
-        feature = _given_range(replace(feature, missing_codes=tuple(found)), low, high)
+        feature = _given_range(replace(feature, missing_codes=tuple(found)), low, high, is_plain)
         return Quantity(values, low, high, feature, notices)
 
     def _codes(self, quantity: Quantity) -> list[float]:
@@ -212,11 +213,13 @@ def all_whole(values: Floats) -> bool:
     return not np.any(np.floor(values) < values)
 
 
-def _given_range(feature: FeatureDefinition, low: float, high: float) -> FeatureDefinition:
-    """A column of 0 and 1 can later be given yes and no, if it holds no words that were ignored."""
+def _given_range(
+    feature: FeatureDefinition, low: float, high: float, is_plain: bool
+) -> FeatureDefinition:
+    """A column of 0 and 1 can later be given yes and no, if it `is_plain` numbers."""
     if low < 0:
         return replace(feature, signed=True)
-    if (low, high) == (0, 1) and feature.notation == "decimal":
+    if is_plain and (low, high) == (0, 1) and feature.notation == "decimal":
         return replace(feature, notation="yes_no")
     return feature
 
@@ -262,7 +265,7 @@ def _interpreted(
             cells[word] += int(numbers.texts.counts[spelling])
         common = sorted(word for word, rows in cells.items() if rows >= SMALLEST_REPORTED_COUNT)
         named = f", such as {', '.join(map(repr, common[:_WORDS_NAMED]))}," if common else ""
-        what, remedy = f"text{named} and no plain number", spec_line("categorical", name)
+        what, remedy = f"text{named} that is no number", spec_line("categorical", name)
         notices.append(_read_as_missing("text_in_numbers", name, cells.total(), what, "", remedy))
     return notices
 

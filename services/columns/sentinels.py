@@ -89,7 +89,8 @@ def _is_detached(spikes: Spread, rest: Spread) -> bool:
         return bool(is_abrupt and gap >= (2 if 9 in spikes.values else 3))
     if 3 * top < lowest:
         has_nines = "9" in f"{spikes.values[-1]:g}" or "8" in f"{spikes.values[-1]:g}"
-        return rows > 2 and (has_nines or rest.distinct > FEW_VALUES or rest.is_consecutive)
+        ends_a_scale = rest.is_consecutive and lowest > 11
+        return bool(rows > 2 and (has_nines or rest.distinct > FEW_VALUES or ends_a_scale))
     if rest.distinct <= FEW_VALUES or lowest < 66:
         return False
     tail = rest[-6:]
@@ -102,9 +103,12 @@ def _is_far_spike(spikes: Spread, rest: Spread, is_customary: Callable[[float], 
     lowest, top = float(spikes.values[0]), max(rest.values[-1], 0)
     if not (lowest.is_integer() and spikes.counts[0] > 2 and lowest > 2 * top):
         return False
-    if rest.distinct <= FEW_VALUES and not (rest.distinct > 1 and rest.is_consecutive):
-        return False
-    return bool(lowest >= 10 * max(top, rest.width) or (lowest > 9 and is_customary(lowest)))
+    is_far = lowest >= 10 * max(top, rest.width)
+    if rest.distinct <= FEW_VALUES:
+        if not (rest.distinct > 1 and rest.is_consecutive):
+            return False
+        is_far &= lowest % 5 > 0  # 0, 1 and 10 may be doses
+    return bool(is_far or (lowest > 20 and is_customary(lowest)))
 
 
 def _negative_codes(spread: Spread, is_customary: Callable[[float], bool]) -> list[float]:

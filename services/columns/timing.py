@@ -1,6 +1,7 @@
 """Whether a column's name says that it is known only after the outcome."""
 
 import re
+from itertools import accumulate
 from typing import Literal
 
 from featpick.services.columns import vocabulary
@@ -18,6 +19,7 @@ _MEANINGS = {term: idea for idea, terms in vocabulary.TIMING_TERMS.items() for t
 _LATE = re.compile(vocabulary.LATE_PATTERN)
 _EARLIER = re.compile(vocabulary.EARLIER_PATTERN)
 _OF_THE_STAY = re.compile(r"\b(los|stay)\b|disch|dispo|entlass")
+_SHORT_WORD = 4
 _SPANS = {"length", "span"}
 _ENDS = {"follow-up", "observed", "survival", "event", "readmission", "outcome"}
 
@@ -36,7 +38,7 @@ class Timings:
         letters, phrase = squashed(name), " ".join(words(name))
         if letters in ("time", "status", "vitalstatus"):
             return "follow_up" if letters == "time" else "endpoint"
-        if timing := _timing(self._ideas(letters)):
+        if letters[:1] in self._starts and (timing := _timing(self._ideas(words(name)))):
             return None if timing == "stay" and self._stay_is_over else timing
         if letters == "causeofdeath":
             return "stay"
@@ -44,13 +46,20 @@ class Timings:
             return None
         return "doubtful" if _LATE.search(phrase) and not _EARLIER.search(phrase) else None
 
-    def _ideas(self, letters: str) -> frozenset[str]:
-        """What the terms mean, if the letters can be cut into terms; the longest terms win."""
+    def _ideas(self, parts: tuple[str, ...]) -> frozenset[str]:
+        """What the terms mean, if a name's words can be cut into terms; the longest terms win."""
+        letters = "".join(parts)
         ideas: dict[int, frozenset[str]] = {0: frozenset()}  # by the number of letters used up
+        short = {  # `osmo` and `fumo` are words, not two abbreviations each
+            end - cut
+            for part, end in zip(parts, accumulate(map(len, parts)), strict=True)
+            for cut in range(1, len(part) if len(part) <= _SHORT_WORD else 0)
+        }
         for start in range(len(letters)):
             end = start + 1
             while start in ideas and end <= len(letters) and letters[start:end] in self._starts:
-                if (idea := self._meanings.get(letters[start:end])) is not None:
+                idea = self._meanings.get(letters[start:end])
+                if idea is not None and end not in short:
                     ideas.setdefault(end, ideas[start] | {idea})
                 end += 1
         return ideas.get(len(letters), frozenset()) - {""}

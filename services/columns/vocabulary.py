@@ -73,8 +73,10 @@ TIMING_TERMS = {
     ),
     "length of stay": terms("los"),
     "discharge": terms("discharge disch"),
-    "discharged": terms("discharged dispo disposition entlassung entlassungs entlass"),
-    "detail": terms("date datum status location loc dest destination offset type weight art grund"),
+    "discharged": terms(
+        "discharged dispo disposition entlassung entlassungs entlass entlassart entlassungsart"
+    ),
+    "detail": terms("date datum status location loc dest destination offset type weight grund"),
     "follow-up": terms("followup follow fu fup lastcontact lastseen tte pyears dtime rtime stime"),
     "observed": terms("fol obs person alive"),
     "survival": terms(

@@ -112,6 +112,7 @@ FOLLOW_UP = (
 AT_BASELINE = (
     *("protime", "prothrombin_time", "door_to_balloon_time", "time_to_antibiotics", "Tx.time"),
     *("time_since_dx", "bypass_time", "pack_years", "fol", "surv2m", "year", "osmolality"),
+    *("osmo", "fumo", "infu_time", "losart"),
 )
 
 

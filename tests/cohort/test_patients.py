@@ -46,6 +46,13 @@ def test_it_does_so_when_excluded_and_not_when_overruled():
     assert profile_table(table_from_frame(frame)).columns[-1].identifier == "patient"
 
 
+def test_it_is_found_among_hundreds_of_columns_of_whole_numbers():
+    levels = RANDOM.integers(0, 60, (90, 300))[WHO] + RANDOM.integers(0, 9, (len(WHO), 300))
+    cohort = load(pd.DataFrame(levels).add_prefix("g").assign(q7=NUMBERS, died=OUTCOME))
+    assert set_aside(cohort) == {"q7": "identifier"}
+    assert_groups(cohort)
+
+
 def test_a_patients_number_is_found_beside_that_of_a_stay_and_takes_its_recoding_along():
     stay = 2 * WHO + np.arange(len(WHO)) % 2
     cohort = load(labs(0.1).assign(stay_id=stay, q7=NUMBERS, q8=[f"k{n:x}" for n in WHO]))

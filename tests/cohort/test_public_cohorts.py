@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 
 from featpick.services.common.errors import InputError
 from tests.hospital_tables import levels_of, load, set_aside, values_of
@@ -57,3 +58,50 @@ def test_physionet_loses_only_what_was_known_after_discharge(shared_data, surviv
         "Length_of_stay": "leak",
     }
     np.testing.assert_array_equal(cohort.values, plain.values)
+
+
+CODED = {"ist": {"HOURLOCAL"}, "nhanes1": {"Red blood cells"}}  # 99, and 77.7 and 88.8
+RECODED = {
+    "metabric": {"Cancer Type Detailed"},  # the Oncotree code, in words
+    "parkinson_telemonitoring": {"Jitter:RAP", "Shimmer:APQ3"},  # a third of DDP and of DDA
+}
+
+
+def test_no_described_cohort_loses_a_predictor_or_a_value(shared_data):
+    described = yaml.safe_load((shared_data / "cohorts.yaml").read_text())
+    for name, facts in ((name, facts) for name, facts in described.items() if "file" in facts):
+        frame = pd.read_csv(shared_data / facts["file"], low_memory=False)
+        outcome = frame[facts["target"]]
+        died = (
+            outcome.isin(facts["positive"]) if "positive" in facts else outcome > outcome.median()
+        )
+        others = {facts["target"], facts.get("time"), facts.get("group"), *facts["exclude"]}
+        predictors = set(frame) - others
+        frame[facts["target"]] = died
+        cohort = load(frame, target=facts["target"], exclude=facts["exclude"])
+        assert predictors - set(cohort.names) - _constant(cohort) == RECODED.get(name, set()), name
+        numbers = frame[sorted(predictors & set(cohort.names))].select_dtypes("number")
+        gaps = np.isnan(cohort.values[:, cohort.features(list(numbers))])
+        changed = numbers.columns[(gaps != numbers.isna().to_numpy()).any(axis=0)]
+        assert set(changed) == CODED.get(name, set()), name
+
+
+def _constant(cohort):
+    return {name for name, kind in set_aside(cohort).items() if kind == "constant"}
+
+
+@pytest.mark.parametrize(
+    ("file", "target", "key"),
+    [
+        ("cardiotocography", "NSP", "recording"),
+        ("parkinson_telemonitoring", "sex", "subject#"),
+        ("eicu_demo", "gender", "uniquepid"),
+    ],
+)
+def test_repeated_patients_are_found_as_plain_numbers_under_any_name(
+    shared_data, file, target, key
+):
+    frame = pd.read_csv(shared_data / f"{file}.csv.gz").dropna(subset=target)
+    numbers = pd.factorize(frame.pop(key))[0]
+    frame["q7"] = np.random.default_rng(0).permutation(9000)[numbers]
+    assert load(frame, target=target).patients.column == "q7"

@@ -187,6 +187,7 @@ def test_ordinary_measurements_lose_no_value_and_form_no_cluster(seed):
         "scale": np.clip(np.round(1 + 1.5 * normal), -1, 4),
         "sedation": random.integers(-5, 5, rows),
         "doses": random.choice([0, 1, 8], rows),
+        "tenfold": random.choice([0, 1, 10], rows),
         "saturation": np.minimum(99, np.round(97 + 3 * random.normal(size=rows))),
         "excess": np.round(4 * random.normal(size=rows)),
         **{f"count{n}": random.poisson(n, rows) for n in (1, 2, 5, 80)},

@@ -11,6 +11,7 @@ from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT
 from featpick.services.numerics.arrays import Bools, Floats, Ints
 
 _SAMPLE, _MOST_ROWS = 400, 20_000
+_MOST_ORIGINALS = 60  # so that the work stays linear in the columns
 _FEW_STEPS = 20
 _FEWEST_ROWS = 30
 _NEARLY_ALL, _MOST = 0.9, 0.6  # Cohen's kappa, for a few values and for many
@@ -21,10 +22,8 @@ def followers(
     cohort: Cohort, rows: Ints, originals: list[SetAside]
 ) -> Iterator[tuple[str, SetAside]]:
     """Each feature that nearly equals or recodes an original, on `rows`, which are shuffled."""
-    if not originals:
-        return
     rows = rows[:_MOST_ROWS]
-    for original in originals:
+    for original in originals[:_MOST_ORIGINALS]:
         recorded = rows[~np.isnan(original.values[rows])]
         if len(recorded) < _FEWEST_ROWS:
             continue
