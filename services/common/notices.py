@@ -42,6 +42,7 @@ SEVERITIES: dict[str, Severity] = {
     # The answer
     "contains_reference": "doubt",
     "leans_on_missingness": "doubt",
+    "no_model": "doubt",
     "no_signal": "doubt",
     "nothing_to_recommend": "doubt",
     "nothing_within_limits": "doubt",

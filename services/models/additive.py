@@ -13,6 +13,7 @@ from featpick.services.fitting.additive.shrinkage import (
 from featpick.services.fitting.linear import prefix_widths
 from featpick.services.models.base import Classifier, Models
 from featpick.services.models.linear import linear_models
+from featpick.services.models.predictors.terms import Steps, SumOfTerms
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.linear.prefixes import Anchor, fit_anchor, fit_prefixes
 from featpick.services.preparation.rows import Training, once_per_fold
@@ -40,7 +41,14 @@ class Additive(Classifier):
         widths = prefix_widths(basis.widths, sizes)
         strengths = shrinkage(training, self.missing_flags, device).strength(sizes)
         fits = fit_prefixes(problem, widths, anchor, strengths / strengths[-1])
-        return linear_models(fits, lambda rows: basis.design(rows, device))
+        return linear_models(
+            fits, lambda rows: basis.design(rows, device), lambda fitted: _terms(basis, fitted)
+        )
+
+
+def _terms(basis: Basis, coefficients: Floats) -> SumOfTerms:
+    terms = tuple(Steps.of(*table) for table in basis.tables(coefficients[:, 1:]))
+    return SumOfTerms(intercept=coefficients[:, 0].tolist(), terms=terms)
 
 
 @once_per_fold

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
+from featpick.services.models.predictors.kinds import Predictor
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.preparation.rows import Rows, Training
 from featpick.services.spec.options import Configured
@@ -27,6 +28,7 @@ class Models:
     """
 
     score: Callable[[Rows], Floats]
+    predictor: Callable[[], Predictor]  # the last model as a record; may raise NotSaveableError
     score_quickly: Callable[[Rows], Floats] | None = None  # rounding may part identical rows
     held_out: HeldOut | None = None  # from models that can overfit, to choose thresholds on
     approximations: tuple[str, ...] = ()  # each a sentence, the same in every fold

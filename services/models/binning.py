@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT
 from featpick.services.numerics.arrays import Floats, Ints
+from featpick.services.numerics.cut_points import round_cuts, standardised_cuts
 from featpick.services.numerics.jit import kernel
 from featpick.services.preparation.rows import Rows, Training, once_per_fold
 
@@ -14,7 +16,8 @@ MAX_BINS = 128
 @dataclass(frozen=True)
 class Bins:
     column: int
-    edges: Floats  # each halfway between two neighbouring training values
+    cuts: Floats  # in the column's own unit, each between two neighbouring training values
+    edges: Floats  # the same, standardised
     exact: bool  # whether every training value has a bin to itself
 
     def of(self, rows: Rows) -> Ints:
@@ -22,16 +25,21 @@ class Bins:
 
 
 @once_per_fold
-def bins_for(training: Training, column: int) -> Bins:
-    values, counts = np.unique(training.take(np.array([column])), return_counts=True)
-    exact = len(values) <= MAX_BINS
-    below = np.arange(len(values) - 1)
-    if not exact:
+def bins_for(training: Training, column: int, min_leaf: int) -> Bins:
+    """Each bin has 11 real rows, unless the leaves may be smaller and so cannot be saved."""
+    ordered = training.take(np.array([column]))[:, 0]
+    ordered = np.sort(ordered if training.synthetic is None else ordered[~training.synthetic])
+    stops = 1 + np.flatnonzero(ordered[1:] > ordered[:-1])
+    n_values = len(stops) + 1
+    if n_values > MAX_BINS:
         # A very common value, such as the imputed one, needs only one bin.
-        ranks = counts.clip(max=len(training) // MAX_BINS).cumsum()
+        counts = np.diff(stops, prepend=0, append=len(ordered))
+        ranks = counts.clip(max=len(ordered) // MAX_BINS).cumsum()
         quantiles = np.searchsorted(ranks, np.arange(1, MAX_BINS) * ranks[-1] / MAX_BINS)
-        below = np.unique(quantiles.clip(max=len(values) - 2))
-    return Bins(column, (values[below].astype(float) + values[below + 1]) / 2, exact)
+        stops = stops[np.unique(quantiles.clip(max=n_values - 2))]
+    centre, scale = training.layout.centre[column], training.layout.scale[column]
+    cuts = round_cuts(ordered, stops, min(min_leaf, SMALLEST_REPORTED_COUNT), centre, scale)
+    return Bins(column, cuts, standardised_cuts(cuts, centre, scale), len(cuts) + 1 == n_values)
 
 
 @kernel

@@ -13,9 +13,11 @@ from featpick.services.models.binning import MAX_BINS, Bins, bins_for
 from featpick.services.models.held_out import REFIT_BELOW, Split, first_split
 from featpick.services.models.inputs import screened_columns, screening_note
 from featpick.services.models.outputs import stacked
+from featpick.services.models.predictors.trees import Leaf, SumOfTrees, require_large_leaves
+from featpick.services.models.predictors.trees import Split as SavedSplit
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.openmp import one_openmp_thread
-from featpick.services.preparation.rows import Rows, Training
+from featpick.services.preparation.rows import Layout, Rows, Training
 
 _PATIENCE = 10
 _LEAST_RECORDED = 2e-4
@@ -30,12 +32,12 @@ class _Input:
     with_gaps: bool
 
     @classmethod
-    def of(cls, training: Training, column: int, kept: Ints) -> Self:
+    def of(cls, training: Training, column: int, kept: Ints, min_leaf: int) -> Self:
         # scikit-learn fails on a column that has no value in the sample of rows that it bins.
         with_gaps = column < training.n_dense and bool(
             (~training.missing[kept, training.layout.owners[column]]).mean() > _LEAST_RECORDED
         )
-        return cls(bins_for(training, column), with_gaps)
+        return cls(bins_for(training, column, min_leaf), with_gaps)
 
     def values(self, rows: Rows) -> Floats:
         values = self.bins.of(rows).astype(np.float32)
@@ -62,7 +64,7 @@ class Boosting(Classifier):
 
     def fit(self, training: Training, order: Ints, sizes: Ints, device: str) -> Models:
         split = first_split(training)
-        input_for = cache(lambda column: _Input.of(training, column, split.kept))
+        input_for = cache(lambda column: _Input.of(training, column, split.kept, self.min_leaf))
         prefixes = [
             [input_for(column) for column in screened_columns(training, order[:size]).tolist()]
             for size in sizes
@@ -82,8 +84,14 @@ class Boosting(Classifier):
                 ]
             )
 
+        def predictor() -> SumOfTrees:
+            require_large_leaves("boosting", self.min_leaf)
+            outputs = _outputs(models[-1], training.classes.count)
+            return _saved(models[-1], training.layout, prefixes[-1], *outputs)
+
         return Models(
             score=score,
+            predictor=predictor,
             held_out=HeldOut(split.held, stacked(held_out)),
             approximations=screening_note("boosting", training, order, sizes),
         )
@@ -127,8 +135,42 @@ def _matrix(rows: Rows, inputs: list[_Input]) -> Floats:
 def _scores(model: Any, x: Floats, n_classes: int) -> Floats:
     with one_openmp_thread():
         raw: Floats = model.decision_function(x).T
+    mixing, offsets = _outputs(model, n_classes)
+    return mixing @ np.atleast_2d(raw) + offsets[:, None]
+
+
+def _outputs(model: Any, n_classes: int) -> tuple[Floats, Floats]:
+    """The matrix and the offsets that turn scikit-learn's raw predictions into scores."""
     if n_classes == 2:
-        return raw[None]
-    scores = np.full((n_classes, len(x)), _UNSEEN_CLASS)
-    scores[model.classes_] = raw if raw.ndim == 2 else [-raw / 2, raw / 2]
-    return scores
+        return np.ones((1, 1)), np.zeros(1)
+    seen = np.eye(n_classes)[:, model.classes_]
+    mixing = seen if len(model.classes_) > 2 else seen @ [[-0.5], [0.5]]
+    return mixing, _UNSEEN_CLASS * (1 - seen.sum(axis=1))
+
+
+def _saved(
+    model: Any, layout: Layout, inputs: list[_Input], mixing: Floats, offsets: Floats
+) -> SumOfTrees:
+    """scikit-learn has no public view of these trees; a test holds the copy to its scores."""
+
+    def saved(node: Any, shares: Floats) -> SavedSplit | Leaf:
+        if node["is_leaf"]:
+            return Leaf(scores=(shares * node["value"]).tolist())
+        own, last_below = inputs[node["feature_idx"]], node["num_threshold"]
+        side = "below" if node["missing_go_to_left"] else "above"
+        return SavedSplit.of(
+            layout,
+            own.bins.column,
+            cut=own.bins.cuts[int(last_below)] if last_below < len(own.bins.cuts) else None,
+            below=int(node["left"]),
+            above=int(node["right"]),
+            missing=side if own.with_gaps else None,
+        )
+
+    trees = tuple(
+        tuple(saved(node, shares) for node in tree.nodes)
+        for iteration in model._predictors
+        for tree, shares in zip(iteration, mixing.T, strict=True)
+    )
+    intercept = mixing @ model._baseline_prediction.ravel() + offsets
+    return SumOfTrees(intercept=intercept.tolist(), trees=trees)

@@ -6,13 +6,13 @@ from featpick.services.numerics.arrays import Bools, Floats, Ints
 from featpick.services.preparation.rows import Kind, Rows, Training, once_per_fold
 
 MAX_CODES = 256
-_FARTHEST = 1e6  # from the training mean; the squares of such values still fit in float32
+FARTHEST = 1e6  # from the training mean; the squares of such values still fit in float32
 
 
 def bounded(rows: Rows, columns: Ints) -> Floats:
     """`Rows.take`, with values too wild for float32 arithmetic pulled in."""
     values = rows.take(columns)
-    return values.clip(-_FARTHEST, _FARTHEST, out=values)
+    return values.clip(-FARTHEST, FARTHEST, out=values)
 
 
 def is_indicator(rows: Rows, columns: Ints) -> Bools:

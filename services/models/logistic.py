@@ -2,7 +2,7 @@
 
 from featpick.services.fitting.linear import design_of, logistic_fits
 from featpick.services.models.base import Classifier, Models
-from featpick.services.models.linear import linear_models
+from featpick.services.models.linear import linear_models, linear_terms
 from featpick.services.numerics.arrays import Ints
 from featpick.services.preparation.rows import Training
 
@@ -19,4 +19,8 @@ class Logistic(Classifier):
     def fit(self, training: Training, order: Ints, sizes: Ints, device: str) -> Models:
         fits = logistic_fits(training, order, sizes, device)
         columns = training.layout.columns(order)
-        return linear_models(fits, lambda rows: design_of(rows, columns, device))
+        return linear_models(
+            fits,
+            lambda rows: design_of(rows, columns, device),
+            lambda coefficients: linear_terms(training, columns, coefficients),
+        )

@@ -11,8 +11,9 @@ import numpy as np
 from featpick.services.models.base import Classifier, Models
 from featpick.services.models.inputs import column_counts, with_plain_indicators
 from featpick.services.models.outputs import as_outputs, row_weights
+from featpick.services.models.predictors.terms import Polynomial, Steps, SumOfTerms, Term
 from featpick.services.numerics.arrays import Floats, Ints
-from featpick.services.preparation.rows import Kind, Rows, Training
+from featpick.services.preparation.rows import Kind, Layout, Rows, Training
 
 _LEAST_VARIANCE = 1e-3  # of the column's own, for a class in which the column is constant
 _CACHED_VALUES = 2**16
@@ -34,11 +35,40 @@ class _Terms:
 class NaiveBayes(Classifier):
     title = "naive Bayes"
     meaning = "Combines the features as if they were independent"
+    citation = (
+        "Hand DJ, Yu K. Idiot's Bayes: not so stupid after all? Int Stat Rev 2001;69:385-398."
+    )
 
     def fit(self, training: Training, order: Ints, sizes: Ints, device: str) -> Models:
         columns = training.layout.columns(order)
         stops = column_counts(training, order, sizes)
-        return Models(score=partial(_score, _fit_terms(training, columns), columns, stops))
+        terms = _fit_terms(training, columns)
+        return Models(
+            score=partial(_score, terms, columns, stops),
+            predictor=partial(_saved, terms, training.layout, order),
+        )
+
+
+def _saved(fitted: _Terms, layout: Layout, features: Ints) -> SumOfTerms:
+    terms: list[Term] = []
+    owners = features.repeat(layout.widths[features])
+    for feature in features.tolist():
+        linear, square = fitted.linear[:, owners == feature], fitted.square[:, owners == feature]
+        if layout.kinds[feature] == Kind.NUMERIC:
+            scale = layout.scale[layout.starts[feature]]
+            terms.append(
+                Polynomial(
+                    feature=feature,
+                    centre=layout.centre[layout.starts[feature]],
+                    linear=(linear[:, 0] / scale).tolist(),
+                    square=(square[:, 0] / scale**2).tolist(),
+                )
+            )
+        else:
+            by_level = linear * [0, 1] if layout.kinds[feature] == Kind.BINARY else linear
+            terms.append(Steps.of(feature, layout.level_cuts(feature), by_level))
+    intercept = fitted.prior[:, 0] + fitted.constant.sum(axis=1)
+    return SumOfTerms(intercept=intercept.tolist(), terms=tuple(terms))
 
 
 def _runs(positions: Ints, n_rows: int) -> list[Ints]:

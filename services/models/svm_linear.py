@@ -4,7 +4,9 @@ import numpy as np
 
 from featpick.services.fitting.linear import design_of, prefix_widths, unit_penalties
 from featpick.services.models.base import Classifier, Models
+from featpick.services.models.linear import linear_terms
 from featpick.services.models.platt import Sigmoid
+from featpick.services.models.predictors.terms import SumOfTerms
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.linear.design import Design
 from featpick.services.numerics.linear.losses import SquaredHinge
@@ -29,7 +31,13 @@ class SvmLinear(Classifier):
         def score(rows: Rows) -> Floats:
             return sigmoid.scores(fits.scores(design_of(rows, columns, device)))
 
-        return Models(score=score, approximations=fits.approximations)
+        def predictor() -> SumOfTerms:
+            coefficients = fits.coefficients[-1].astype(float) * sigmoid.slopes[-1]
+            coefficients[:, :1] += sigmoid.intercepts[-1]
+            terms = linear_terms(training, columns, coefficients)
+            return terms.model_copy(update={"one_against_rest": len(coefficients) > 1})
+
+        return Models(score=score, predictor=predictor, approximations=fits.approximations)
 
 
 def _one_against_rest(training: Training, design: Design, widths: Ints) -> Fits:

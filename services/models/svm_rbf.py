@@ -1,7 +1,7 @@
 """A support vector machine with a Gaussian kernel, fitted on distinct rows."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import numpy as np
 from pydantic import Field
@@ -16,6 +16,7 @@ from featpick.services.models.inputs import (
 )
 from featpick.services.models.outputs import row_weights, stacked
 from featpick.services.models.platt import Sigmoid
+from featpick.services.models.predictors.base import NotSaveableError
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.rbf import Expansion, fit_exact, fit_nystrom
 from featpick.services.preparation.rows import Rows, Training
@@ -64,6 +65,7 @@ class SvmRbf(Classifier):
         stopped = () if all(fit.machine.converged for fit in fits) else (_STOPPED_SHORT,)
         return Models(
             score=score,
+            predictor=_refuse_to_save,
             held_out=HeldOut(held, sigmoid.scores(unseen)),
             approximations=notes + stopped + screening,
         )
@@ -90,6 +92,13 @@ class SvmRbf(Classifier):
             *partial, whole = fit_nystrom(*problem, x[np.sort(first)[-count:]], device)
         unseen = [fit.margins(x[split.held]) for fit, split in zip(partial, splits, strict=True)]
         return _Fit(columns, whole, np.hstack(unseen), exact)
+
+
+def _refuse_to_save() -> NoReturn:
+    raise NotSaveableError(
+        "svm_rbf cannot be saved, because its support vectors are single patients' rows. For a "
+        "model that can be used, choose another classifier, such as boosting or mlp."
+    )
 
 
 def _points(rows: Rows, columns: Ints) -> Floats:

@@ -12,13 +12,15 @@ from featpick.services.models.binning import MAX_BINS, Bins, bins_for
 from featpick.services.models.held_out import Split, enough_splits, held_rows
 from featpick.services.models.inputs import column_counts
 from featpick.services.models.outputs import as_outputs, row_weights, stacked
+from featpick.services.models.predictors.trees import Leaf, SumOfTrees, require_large_leaves
+from featpick.services.models.predictors.trees import Split as SavedSplit
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.entropy_tree import Binned, Nodes, grow, leaves, node_risks
-from featpick.services.preparation.rows import Rows, Training
+from featpick.services.preparation.rows import Layout, Rows, Training
 
 _BINNING = (
-    f"tree splits a feature with more than {MAX_BINS} distinct values only at "
-    f"{MAX_BINS} quantiles of the training rows."
+    f"tree splits a number only between bins of the training rows: at most {MAX_BINS}, each with "
+    "at least 11 rows, or min_leaf if that is less."
 )
 _SHRINKAGES = (1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1e3, 3e3, 1e4, 3e4)
 _LEAST_RISK = 1e-9
@@ -45,7 +47,8 @@ class Tree(Classifier):
     def fit(self, training: Training, order: Ints, sizes: Ints, device: str) -> Models:
         columns = training.layout.columns(order)
         stops = column_counts(training, order, sizes)
-        binning = [bins_for(training, c) for c in columns[columns < training.n_dense].tolist()]
+        dense = columns[columns < training.n_dense].tolist()
+        binning = [bins_for(training, column, self.min_leaf) for column in dense]
         n_bins = np.array([len(bins.edges) + 1 for bins in binning], np.int64)
         splits = enough_splits(training)
         fits = [
@@ -57,8 +60,13 @@ class Tree(Classifier):
             pairs = zip(fits, _tables(rows, columns, stops, binning), strict=True)
             return stacked([fit.scores[:, leaves(fit.nodes, table)] for fit, table in pairs])
 
+        def predictor() -> SumOfTrees:
+            require_large_leaves("tree", self.min_leaf)
+            return _saved(fits[-1], training.layout, binning, columns[columns >= training.n_dense])
+
         return Models(
             score=score,
+            predictor=predictor,
             held_out=HeldOut(held_rows(splits), stacked([fit.unseen for fit in fits])),
             approximations=() if all(bins.exact for bins in binning) else (_BINNING,),
         )
@@ -85,6 +93,20 @@ class Tree(Classifier):
 
         chosen = max(_SHRINKAGES, key=likelihood) if self.shrinkage is None else self.shrinkage
         return _Fit(whole, as_outputs(_log_risks(whole, chosen)), as_outputs(unseen(chosen)))
+
+
+def _saved(fit: _Fit, layout: Layout, binning: list[Bins], codes: Ints) -> SumOfTrees:
+    nodes: list[SavedSplit | Leaf] = []
+    for at, (column, cut, child) in enumerate(np.column_stack(fit.nodes[:3]).tolist()):
+        if child < 0:
+            nodes.append(Leaf(scores=fit.scores[:, at].tolist()))
+        elif column < len(binning):
+            own, value = binning[column].column, binning[column].cuts[cut]
+            nodes.append(SavedSplit.of(layout, own, cut=value, below=child, above=child + 1))
+        else:
+            own = codes[column - len(binning)]
+            nodes.append(SavedSplit.of(layout, own, cut=0.5, below=child + 1, above=child))
+    return SumOfTrees(intercept=(0,) * len(fit.scores), trees=(tuple(nodes),))
 
 
 def _log_risks(nodes: Nodes, shrinkage: float) -> Floats:

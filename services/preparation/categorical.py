@@ -21,13 +21,16 @@ class LevelRule:
     varies: bool  # before pooling
 
     @classmethod
-    def fit(cls, column: Floats, n_levels: int, min_count: int, max_levels: int) -> Self:
+    def fit(
+        cls, column: Floats, n_levels: int, min_count: int, max_levels: int, min_pool: int = 0
+    ) -> Self:
+        """The pooled levels need `min_pool` rows between them; by default `min_count`."""
         counts = np.bincount(column[~np.isnan(column)].astype(np.intp), minlength=n_levels)
         frequent = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= min_count)]
         recorded = int(counts.sum())
         kept = frequent[:max_levels]
         pooled = recorded - counts[kept].sum()
-        if pooled and (pooled < min_count or len(kept) == max_levels):
+        if pooled and (pooled < (min_pool or min_count) or len(kept) == max_levels):
             kept = kept[:-1]  # so that the pool is itself large enough, and has a column
         sizes = counts[np.sort(kept)]
         if sizes.sum() < recorded or not len(kept):

@@ -48,13 +48,15 @@ class ChainedImputer:
     equations: tuple[_Equation, ...]
 
     @classmethod
-    def fit(cls, dense: Floats, gaps: Bools) -> Self:
-        """Learn the equations from the training rows, and fill those rows in place."""
+    def fit(cls, dense: Floats, gaps: Bools, low: Floats, high: Floats) -> Self:
+        """Learn the equations from the training rows, and fill those rows in place.
+
+        An imputed value is kept from its column's `low` to its `high`.
+        """
         groups = _missing_together(gaps)
         if not groups:
             return cls(())
         table = _with_ones(dense)
-        low, high = dense.min(axis=0), dense.max(axis=0)
         equations = []
         gram = _gram(table, np.arange(len(table)))
         for targets in groups:

@@ -7,7 +7,7 @@ import numpy as np
 
 from featpick.services.cohort.feature_matrix import FeatureMatrix
 from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT
-from featpick.services.numerics.arrays import Bools, Ints
+from featpick.services.numerics.arrays import Bools, Floats, Ints
 from featpick.services.preparation.categorical import LevelRule
 from featpick.services.preparation.numeric import NumericRules
 from featpick.services.preparation.rows import Kind, Layout, Rows
@@ -72,7 +72,9 @@ class Encoding:
             rule = LevelRule.fit(column, len(levels), min_count, settings.max_levels)
             constant[feature], rare[feature] = not rule.varies, not len(rule.encoded)
             if rare[feature] and feature in protected:
-                rule = LevelRule.fit(column, len(levels), 1, settings.max_levels)
+                rule = LevelRule.fit(column, len(levels), min_count, settings.max_levels, 1)
+                if not len(rule.encoded):
+                    rule = LevelRule.fit(column, len(levels), 1, settings.max_levels)
             widths[feature], recorded[feature] = len(rule.encoded), rule.recorded
             kinds[feature] = Kind.CATEGORICAL if widths[feature] > 1 else Kind.BINARY
             if widths[feature] == 1:
@@ -93,6 +95,16 @@ class Encoding:
         layout = Layout(cohort.names, kinds, starts, centre, scale)
         scarce = np.flatnonzero((minority > 0) & (minority < SMALLEST_REPORTED_COUNT))
         return cls(layout, filters, numeric, categorical, np.flatnonzero(widths[n_table:]), scarce)
+
+    @property
+    def bounds(self) -> Floats:
+        """(2, dense columns): each number's low and high bound, standardised; 0 for a level."""
+        layout, numeric = self.layout, self.numeric
+        bounds = np.zeros((2, layout.starts[-1] - len(self.codes)), np.float32)
+        encoded = layout.widths[numeric.features] > 0
+        own = np.array([numeric.low, numeric.high])[:, encoded] - numeric.centre[encoded]
+        bounds[:, layout.starts[numeric.features[encoded]]] = own / numeric.scale[encoded]
+        return bounds
 
     def apply(self, cohort: FeatureMatrix, rows: Ints) -> Rows:
         starts, n_table = self.layout.starts, cohort.values.shape[1]

@@ -1,15 +1,22 @@
-"""Clipping, imputing and scaling numeric columns."""
+"""Clipping, imputing and scaling numeric columns.
+
+A saved model holds the bounds and the fill. So each is either a value that 11 rows share, or a
+round number that no row has, and no bound depends on the 10 most extreme rows.
+"""
 
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
+from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT
 from featpick.services.numerics.arrays import Bools, Floats, Ints
+from featpick.services.numerics.cut_points import round_between
 from featpick.services.numerics.jit import kernel
 
 _BLOCK_CELLS = 1 << 17  # sorted at a time, so that a block stays in cache
 _LARGEST = 1e100  # beyond this a square would overflow
+_UNCLIPPED = 1e4  # standard deviations: beyond any training row, and safe in float32
 
 
 @dataclass(frozen=True)
@@ -56,7 +63,12 @@ def _summarise(block: Floats, clip: float, by_mean: bool, summary: Floats, start
         if recorded == 0 or column[0] == column[recorded - 1]:
             continue
         values = column[:recorded]
-        low, high = _bounds(values, clip)
+        if max(-values[0], values[-1]) > _LARGEST:
+            values[:] = np.minimum(np.maximum(values, -_LARGEST), _LARGEST)
+        low, high = values[0], values[-1]
+        is_clipped = clip > 0 or _count(values, low) + _count(values, high) == recorded
+        if is_clipped:
+            low, high = _bounds(values, clip)
         total, at_low, at_high = 0.0, 0, 0
         for i in range(recorded):
             value = values[i]
@@ -66,7 +78,7 @@ def _summarise(block: Floats, clip: float, by_mean: bool, summary: Floats, start
             total += value
             at_low += value == low
             at_high += value == high
-        fill = total / recorded if by_mean else _quantile(values, 0.5)
+        fill = total / recorded if by_mean else _median(values)
         if at_low + at_high == recorded:
             fill = low if at_low >= at_high else high
             summary[6, start + j] = min(at_low, at_high)
@@ -74,32 +86,56 @@ def _summarise(block: Floats, clip: float, by_mean: bool, summary: Floats, start
         squares = (n - recorded) * (fill - centre) ** 2
         for i in range(recorded):
             squares += (values[i] - centre) * (values[i] - centre)
-        for row, value in enumerate((low, high, fill, centre, np.sqrt(squares / n))):
+        scale = np.sqrt(squares / n)
+        if not is_clipped:
+            low, high = centre - _UNCLIPPED * scale, centre + _UNCLIPPED * scale
+        for row, value in enumerate((low, high, fill, centre, scale)):
             summary[row, start + j] = value
 
 
 @kernel
 def _bounds(values: Floats, clip: float) -> tuple[float, float]:
     """The clipping quantiles, moved out to the next values where they would leave a constant."""
-    low, high = _quantile(values, clip), _quantile(values, 1 - clip)
+    last = len(values) - 1
+    wanted = clip * last
+    at = min(max(int(np.ceil(wanted)), min(SMALLEST_REPORTED_COUNT - 1, last // 3)), last // 2)
+    low, high, deeper = values[at], values[last - at], min(3 * at + 2, last // 2)
+    # In an exponential tail, values lie apart as the logarithms of their ranks do.
+    reach = np.log((at + 1) / (wanted + 1)) / np.log((deeper + 1) / (at + 1) + 1e-9)
+    reach = reach if wanted + 1 < at < deeper else 0
+    below, above = reach * (values[deeper] - low), reach * (high - values[last - deeper])
     if low == high:
-        usual = low
-        for i in range(len(values)):
-            if values[i] < usual:
-                low = values[i]
-            elif values[i] > usual:
-                high = values[i]
-                break
-    return max(low, -_LARGEST), min(high, _LARGEST)
+        low = values[max(np.searchsorted(values, low) - 1, 0)]
+        high = values[min(np.searchsorted(values, high, "right"), last)]
+    if low == high or (low == 0 and high == 1):  # a flag's two values say nothing of anyone
+        return low, high
+    middle = (low + high) / 2
+    if _count(values, low) < SMALLEST_REPORTED_COUNT:
+        low = round_between(low - 1.2 * below, low - 0.8 * below)
+    if _count(values, high) < SMALLEST_REPORTED_COUNT:
+        high = round_between(high + 0.8 * above, high + 1.2 * above)
+    if 0 < _count(values, low) < SMALLEST_REPORTED_COUNT:
+        low = round_between(low, min(values[np.searchsorted(values, low, "right")], middle))
+    if 0 < _count(values, high) < SMALLEST_REPORTED_COUNT:
+        high = round_between(max(values[np.searchsorted(values, high) - 1], middle), high)
+    return low, high
 
 
 @kernel
-def _quantile(values: Floats, share: float) -> float:
-    position = share * (len(values) - 1)
-    below = int(position)
-    lower = min(max(values[below], -_LARGEST), _LARGEST)
-    upper = min(max(values[min(below + 1, len(values) - 1)], -_LARGEST), _LARGEST)
-    return float(lower + (upper - lower) * (position - below))
+def _median(values: Floats) -> float:
+    """Moved towards a neighbouring value, unless enough rows share it."""
+    lower, upper = values[(len(values) - 1) // 2], values[len(values) // 2]
+    if lower == upper and _count(values, lower) < SMALLEST_REPORTED_COUNT:
+        if upper < values[-1]:
+            upper = values[np.searchsorted(values, upper, "right")]
+        else:
+            lower = values[max(np.searchsorted(values, lower) - 1, 0)]
+    return round_between(lower, upper)
+
+
+@kernel
+def _count(values: Floats, value: float) -> int:
+    return int(np.searchsorted(values, value, "right") - np.searchsorted(values, value))
 
 
 @kernel

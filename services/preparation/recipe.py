@@ -31,14 +31,15 @@ class _Refill:
     layout: Layout
 
     @classmethod
-    def fit(cls, rows: Rows, features: Ints | None) -> tuple[Self, Rows]:
+    def fit(cls, encoding: Encoding, rows: Rows, features: Ints | None) -> tuple[Self, Rows]:
         from featpick.services.preparation.chained import ChainedImputer
 
         columns: Ints | slice = slice(None)
         if features is not None:
             columns = np.flatnonzero(np.isin(rows.layout.owners[: rows.n_dense], features))
         filled = rows.dense[:, columns]
-        imputer = ChainedImputer.fit(filled, _numeric_gaps(rows)[:, columns])
+        low, high = encoding.bounds[:, columns]
+        imputer = ChainedImputer.fit(filled, _numeric_gaps(rows)[:, columns], low, high)
         rows.dense[:, columns] = filled
         shift = rows.dense.mean(axis=0, dtype=np.float64)
         stretch = np.array([column.std(dtype=np.float64) for column in rows.dense.T])
@@ -110,7 +111,7 @@ def prepare(
 
     refill = None
     if settings.impute == "iterative":
-        refill, rows = _Refill.fit(rows, chained)
+        refill, rows = _Refill.fit(encoding, rows, chained)
 
     outcome = cohort.outcome.take(ordered)
     training = Training(

@@ -62,6 +62,12 @@ class Layout:
         """The features' columns, feature by feature in the order given."""
         return spans(self.starts[features], self.widths[features])
 
+    def level_cuts(self, feature: int) -> Floats:
+        """Where `Rows.levels` steps up, in the values that a saved model's `Inputs` hold."""
+        if self.kinds[feature] == Kind.CATEGORICAL:
+            return np.arange(1, self.widths[feature]) - 0.5
+        return np.nextafter(self.centre[self.starts[feature], None], np.inf)
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Rows:

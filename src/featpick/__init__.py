@@ -6,11 +6,21 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from featpick.client import Client
     from featpick.findings import Findings, run
+    from featpick.model import Model, load_model
     from featpick.services.common.errors import FeatpickError, InputError
     from featpick.transformer import FeatureSelector
 
 __version__ = "0.1.0"
-__all__ = ["Client", "FeatpickError", "FeatureSelector", "Findings", "InputError", "run"]
+__all__ = [
+    "Client",
+    "FeatpickError",
+    "FeatureSelector",
+    "Findings",
+    "InputError",
+    "Model",
+    "load_model",
+    "run",
+]
 
 # Imported on first use, so that the command line starts at once.
 _MODULES = {
@@ -19,6 +29,8 @@ _MODULES = {
     "FeatureSelector": "transformer",
     "InputError": "services.common.errors",
     "Findings": "findings",
+    "Model": "model",
+    "load_model": "model",
     "run": "findings",
 }
 

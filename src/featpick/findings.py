@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from featpick.model import Model
 from featpick.services.cohort.building import load_cohort
 from featpick.services.common.errors import InputError
 from featpick.services.common.notices import Exclusion, Notice
@@ -18,7 +19,7 @@ from featpick.services.common.records import Record
 from featpick.services.dictionaries.datasets import opened
 from featpick.services.evaluation.folds.plan import resolve
 from featpick.services.evaluation.running.experiment import Experiment
-from featpick.services.evaluation.running.local import run_locally
+from featpick.services.evaluation.running.local import run_to_end
 from featpick.services.report.answer import answer_text
 from featpick.services.report.arms import recommended_features
 from featpick.services.report.tables import FEATURES_HEADER, feature_rows
@@ -61,9 +62,8 @@ def run(
     resolved = resolve(load_spec(path, **fields))
     if resolved.dataset is None:
         raise InputError("give a DataFrame or a file, or a spec that names its `dataset`.")
-    return Findings(
-        run_locally(Experiment(resolved, load_cohort(*opened(resolved, sources.locate))))
-    )
+    products = run_to_end(Experiment(resolved, load_cohort(*opened(resolved, sources.locate))))
+    return Findings(products.results, products.model and Model(products.model))
 
 
 def _with_outcome(data: object, outcome: Any) -> tuple[pd.DataFrame, str]:
@@ -112,6 +112,7 @@ class Findings:
     """An experiment's results. It prints as the answer, and a notebook shows it as the report."""
 
     results: Results
+    model: Model | None = None  # None if nothing is recommended, or a warning says why not
 
     @property
     def features(self) -> list[str]:
@@ -165,10 +166,11 @@ class Findings:
         return render_report(self.results)
 
     def save(self, folder: FilePath) -> Path:
-        """Write results.json, features.csv and report.html, and return the report's path."""
+        """Write results.json, features.csv, model.json and report.html; return the last's path."""
         from featpick.services.report.files import write_outputs
 
-        return write_outputs(self.results, Path(folder).expanduser())
+        model = self.model.saved.to_json() if self.model else None
+        return write_outputs(self.results, Path(folder).expanduser(), model)
 
     def __repr__(self) -> str:
         return answer_text(self.results)

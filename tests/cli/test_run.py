@@ -146,7 +146,7 @@ def test_an_unexpected_failure_shows_its_place_but_not_its_message(folder, capsy
     def fail(*_, **__):
         raise ValueError("could not convert 'Mrs Planted'")
 
-    monkeypatch.setattr("featpick.services.evaluation.running.local.run_experiment", fail)
+    monkeypatch.setattr("featpick.services.evaluation.running.local.run_to_end", fail)
     assert run(folder, "target: y", folder / "labs.csv") == 1
     message = capsys.readouterr().err
     assert "ValueError" in message

@@ -97,7 +97,7 @@ def test_multiclass_metrics_are_macro_averages():
 
 def calls_on_training(binary, **rule):
     training = training_of(cohort_of(binary[0][:, None], binary[1]))
-    models = Models(score=lambda rows: rows.dense.T[None].copy())
+    models = Models(score=lambda rows: rows.dense.T[None].copy(), predictor=None)
     points = OperatingPoints.fit(models, training, Threshold(**rule))
     calls = points.predictions(models.score(training)).calls[0]
     assert points.train_accuracy[0] == pytest.approx(

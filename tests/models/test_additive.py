@@ -81,7 +81,7 @@ def test_missing_flags_can_be_left_out():
         (np.arange(1000.0), 3),
         (np.arange(1000) % 3, 2),
         (np.r_[np.zeros(900), np.arange(100.0)], 3),
-        (np.r_[np.full(997, 5.0), 1, 9, 9], 2),
+        (np.r_[np.full(975, 5.0), [1] * 11, [9] * 14], 2),
     ],
 )
 def test_smooth_terms_are_orthonormal_over_the_training_rows(values, terms):

@@ -42,7 +42,10 @@ def test_naive_bayes_matches_scikit_learn_at_every_prefix(reference, features, c
 @pytest.mark.parametrize("max_depth", [None, 3])
 def test_an_unshrunk_tree_is_scikit_learns(classes, balance, max_depth):
     cohort = mixed_cohort(3000, classes=classes)
-    rounded = cohort_of(cohort.values.round(1), cohort.classes.labels, [1], cohort.codes)
+    rounded = cohort_of(
+        (cohort.values * 4).round().clip(-8, 12) / 4, cohort.classes.labels, [1], cohort.codes
+    )
+    rounded.values[:, [0, 3]] = rounded.values[:, [0, 3]].clip(max=2)  # 11 rows have each value
     training, _ = fold_of(rounded, preprocessing={"balance": balance})
     models = fit("tree", training, shrinkage=0, min_leaf=30, max_depth=max_depth)
 
@@ -62,7 +65,7 @@ def test_shrinkage_chosen_on_held_out_rows_beats_the_plain_tree():
         auc(shrunk.score(test)[0], test.classes.labels)
         > auc(plain.score(test)[0], test.classes.labels) + 0.005
     )
-    assert "128 quantiles" in shrunk.approximations[0]
+    assert "at most 128" in shrunk.approximations[0]
 
 
 @pytest.mark.parametrize("classes", [2, 3])

@@ -12,6 +12,10 @@ def correlated(n, p, seed=0):
     return ((x - x.mean(axis=0)) / x.std(axis=0)).astype(np.float32)
 
 
+def fit(filled, gaps):
+    return ChainedImputer.fit(filled, gaps, filled.min(axis=0), filled.max(axis=0))
+
+
 def guessed(x, gaps):
     return np.asfortranarray(np.where(gaps, 0, x))
 
@@ -23,7 +27,7 @@ def test_it_matches_a_round_of_scikit_learns_iterative_imputer():
     train, test = slice(2500), slice(2500, None)
     filled, other = guessed(x[train], gaps[train]), guessed(x[test], gaps[test])
     low, high = filled.min(axis=0), filled.max(axis=0)
-    ChainedImputer.fit(filled, gaps[train]).fill(other, gaps[test])
+    fit(filled, gaps[train]).fill(other, gaps[test])
 
     gappy = np.where(gaps, np.nan, x).astype(float)
     reference = IterativeImputer(
@@ -37,7 +41,7 @@ def test_a_panel_is_one_equation_and_may_be_partly_recorded_elsewhere():
     x = correlated(2000, 8)
     gaps = np.zeros(x.shape, bool)
     gaps[:600, :3] = True
-    imputer = ChainedImputer.fit(guessed(x, gaps), gaps)
+    imputer = fit(guessed(x, gaps), gaps)
     assert len(imputer.equations) == 1
 
     gaps[:, 1] = False
@@ -52,7 +56,7 @@ def test_imputed_values_stay_within_the_training_range():
     gaps = np.zeros(x.shape, bool)
     gaps[:100, 0] = True
     filled = guessed(x, gaps)
-    imputer = ChainedImputer.fit(filled, gaps)
+    imputer = fit(filled, gaps)
     wild = np.array([[0, 1e6, 0], [0, -1e6, 0]], np.float32, order="F")
     imputer.fill(wild, gaps[:2])
     assert sorted(wild[:, 0]) == [filled[:, 0].min(), filled[:, 0].max()]
@@ -65,5 +69,5 @@ def test_few_recorded_values_and_copied_columns_do_no_harm(p):
     gaps = np.zeros(x.shape, bool)
     gaps[25:, 0] = True
     filled = guessed(x, gaps)
-    ChainedImputer.fit(filled, gaps)
+    fit(filled, gaps)
     assert np.mean((filled - x)[gaps] ** 2) < (1.2 if p == 1 else 0.9)

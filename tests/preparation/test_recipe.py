@@ -6,6 +6,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from featpick.services.cohort.cohort import Grouping
+from featpick.services.preparation.numeric import NumericRules
 from featpick.services.preparation.recipe import prepare
 from featpick.services.preparation.rows import Kind
 from featpick.services.preparation.splitting import partition
@@ -23,13 +24,27 @@ def whole(rows):
 
 @pytest.mark.parametrize("impute", ["median", "mean"])
 def test_clipping_imputing_and_scaling_match_scikit_learn(rng, impute):
-    x = rng.lognormal(size=(1000, 4))
+    x = rng.lognormal(size=(30_000, 4))
     x[rng.random(x.shape) < 0.2] = np.nan
-    _, test = fold_of(cohort_of(x, rng.integers(2, size=1000)), preprocessing={"impute": impute})
-    clipped = np.clip(x, *np.nanquantile(x[:700], [0.005, 0.995], axis=0))
-    peer = make_pipeline(SimpleImputer(strategy=impute), StandardScaler()).fit(clipped[:700])
-    np.testing.assert_allclose(test.dense, peer.transform(clipped[700:]), atol=1e-5)
-    np.testing.assert_array_equal(test.missing, np.isnan(x[700:]))
+    _, test = fold_of(cohort_of(x, rng.integers(2, size=len(x))), preprocessing={"impute": impute})
+    train, rest = x[:21_000], x[21_000:]
+    bounds = np.nanquantile(train, [0.005, 0.995], axis=0)
+    peer = make_pipeline(SimpleImputer(strategy=impute), StandardScaler()).fit(train.clip(*bounds))
+    # Bounds and medians are moved off any one row's value.
+    np.testing.assert_allclose(test.dense, peer.transform(rest.clip(*bounds)), 0.02, 1e-3)
+    np.testing.assert_array_equal(test.missing, np.isnan(rest))
+
+
+def test_a_small_cohorts_bounds_are_estimated_without_its_most_extreme_rows(rng):
+    def bounds(column):
+        rows = np.arange(len(column))
+        rules = NumericRules.fit(column[:, None], rows, np.array([0]), 0.005, by_mean=False)
+        return rules.low[0], rules.high[0]
+
+    columns = np.sort(rng.normal(size=(50, 500)))
+    assert np.mean([*map(bounds, columns)], axis=0) == pytest.approx([-2.58, 2.58], abs=0.15)
+    wild = np.concatenate([columns[0, :10] - 1e6, columns[0, 10:-10], columns[0, -10:] * 1e3])
+    assert bounds(wild) == bounds(columns[0])
 
 
 @pytest.mark.parametrize("impute", ["median", "iterative"])
@@ -60,7 +75,7 @@ def test_features_that_the_training_rows_cannot_support_are_not_candidates(rng):
     x[:, 3] = np.arange(200) % 15 == 0
     training, test = fold_of(cohort_of(x, np.arange(200) % 2))
     assert training.candidates.tolist() == [4]
-    np.testing.assert_array_equal(np.argsort(test.dense[:, 0]), np.argsort(x[140:, 4]))
+    assert np.corrcoef(test.dense[:, 0], x[140:, 4])[0, 1] > 0.99
 
 
 def test_reference_features_bypass_the_filters_without_becoming_candidates(rng):

@@ -4,8 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from featpick.services.common.notices import Notice
 from featpick.services.evaluation.choice.arms import Arms
 from featpick.services.evaluation.final.explanation import explain
+from featpick.services.evaluation.final.saving import final_model
 from featpick.services.evaluation.folds.fold import Fold, Sweep
 from featpick.services.evaluation.folds.ranker import Ranker
 from featpick.services.evaluation.folds.splits import Split
@@ -22,7 +24,9 @@ from featpick.services.evaluation.folds.study import Study
 from featpick.services.metrics.estimates import number
 from featpick.services.metrics.risks import sigmoid
 from featpick.services.metrics.scorer import Predictions
+from featpick.services.models.predictors.base import NotSaveableError
 from featpick.services.numerics.arrays import Ints
+from featpick.services.scoring.final_model import FinalModel
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,7 @@ class RefitStep:
     def run(self, study: Study, earlier: Outputs, device: str) -> StepOutput:
         arms, picks = Arms(study, earlier), earlier.picks
         refits, final = {}, None
+        warnings: list[Notice] = []
         if not picks:
             return StepOutput(key=self.key, device=device)
         for at in self.trials:
@@ -46,8 +51,10 @@ class RefitStep:
                 refit = refitter.refits()["test"]
                 refits[at] = Refit(**{n: p and p.take(trial.members) for n, p in refit})
         if self.fits_final and picks.served.classifier in self.classifiers:
-            final = _Refitter(arms, picks, picks.served, study.scheme.final, device).final()
-        return StepOutput(key=self.key, device=device, refits=refits, final=final)
+            final = _Refitter(arms, picks, picks.served, study.scheme.final, device).final(warnings)
+        return StepOutput(
+            key=self.key, device=device, refits=refits, final=final, warnings=warnings
+        )
 
 
 class _Refitter:
@@ -75,7 +82,8 @@ class _Refitter:
             for name, own in self._fold.predict(self._model).items()
         }
 
-    def final(self) -> FinalFit:
+    def final(self, warnings: list[Notice]) -> FinalFit:
+        """If the model cannot be saved, the reason is added to `warnings`."""
         cohort, thresholds = self._arms.study.cohort, self._model.points.thresholds
         features, equation = explain(self._arms, self._pick, self._fold, self._model)
         undoubted = [] if self._undoubted is None else self._undoubted.tolist()
@@ -85,7 +93,16 @@ class _Refitter:
             equation=equation,
             without_doubtful=[cohort.names[feature] for feature in undoubted],
             external=self.refits()["external"] if cohort.external else None,
+            model=self._saved(warnings),
         )
+
+    def _saved(self, warnings: list[Notice]) -> FinalModel | None:
+        name = self._arms.study.spec.classifiers[self._pick.classifier].name
+        try:
+            return final_model(self._fold, self._model, name)
+        except NotSaveableError as error:
+            warnings.append(Notice(code="no_model", message=f"No model was saved. {error}"))
+            return None
 
     def _alone(self, features: Ints) -> tuple[Fold, Ints]:
         study, outputs = self._arms.study, self._arms.outputs.splits[self._split.key]

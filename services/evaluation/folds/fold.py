@@ -13,6 +13,7 @@ from featpick.services.evaluation.folds.step_outputs import TestName
 from featpick.services.metrics.scorer import Predictions
 from featpick.services.metrics.thresholds import OperatingPoints
 from featpick.services.models.base import Classifier, Models
+from featpick.services.models.predictors.terms import SumOfTerms
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.preparation.recipe import Recipe, prepare
 from featpick.services.preparation.rows import Rows, Training
@@ -161,4 +162,7 @@ def _for(split: Split, spec: Spec) -> Spec:
 def _prior(training: Training) -> Models:
     """The model of a list whose every feature is constant in these training rows."""
     scores = training.outcome.loss(training.weights, "cpu").intercepts().astype(np.float32)
-    return Models(score=lambda rows: np.tile(scores[:, None], (1, 1, len(rows))))
+    return Models(
+        score=lambda rows: np.tile(scores[:, None], (1, 1, len(rows))),
+        predictor=lambda: SumOfTerms(intercept=scores.tolist()),
+    )

@@ -10,6 +10,7 @@ from featpick.services.common.records import Record
 from featpick.services.common.stored_arrays import StoredArray
 from featpick.services.metrics.scorer import Measured, Predictions
 from featpick.services.results.document import Equation, Itemset, RecommendedFeature
+from featpick.services.scoring.final_model import FinalModel
 from featpick.services.selectors.base import Ranking
 
 TestName = Literal["test", "external"]
@@ -98,6 +99,7 @@ class FinalFit(Record):
     equation: Equation | None
     without_doubtful: list[str]
     external: Refit | None
+    model: FinalModel | None
 
 
 class StepOutput(Record):

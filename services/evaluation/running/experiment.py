@@ -18,8 +18,8 @@ from featpick.services.evaluation.folds.plan import resolve, selector_uses_torch
 from featpick.services.evaluation.folds.splits import Split
 from featpick.services.evaluation.folds.step_outputs import Outputs
 from featpick.services.evaluation.folds.study import Study
+from featpick.services.evaluation.running.products import Products
 from featpick.services.evaluation.running.steps import Step
-from featpick.services.evaluation.summary.assembly import assemble
 from featpick.services.results.document import Results
 from featpick.services.spec.fields import Spec
 
@@ -61,7 +61,10 @@ class Experiment:
         return output.model_dump_json().encode()
 
     def results(self, outputs: Mapping[str, bytes]) -> Results:
-        return assemble(Arms(self.study, Outputs(outputs.values())))
+        return self.products(outputs).results
+
+    def products(self, outputs: Mapping[str, bytes]) -> Products:
+        return Products.of(Arms(self.study, Outputs(outputs.values())))
 
 
 def _by_device(uses_torch: list[bool]) -> tuple[list[int], list[int]]:

@@ -19,6 +19,7 @@ from threadpoolctl import threadpool_limits
 from featpick.services.common.errors import FeatpickError, InputError, without_data
 from featpick.services.evaluation.folds.plan import uses_torch
 from featpick.services.evaluation.running.experiment import Experiment
+from featpick.services.evaluation.running.products import Products
 from featpick.services.numerics.devices import gpu_fault, is_gpu_full
 from featpick.services.results.document import Results
 from featpick.services.spec.fields import Spec
@@ -47,7 +48,17 @@ def run_locally(
     threads: int | None = None,
     may_fork: bool = False,
 ) -> Results:
-    """Run every step, and give the results.
+    """The results of `run_to_end`."""
+    return run_to_end(experiment, on_progress, threads, may_fork).results
+
+
+def run_to_end(
+    experiment: Experiment,
+    on_progress: Progress | None = None,
+    threads: int | None = None,
+    may_fork: bool = False,
+) -> Products:
+    """Run every step, and give the results and the model.
 
     Each step keeps to one thread, so the numbers do not depend on how many run at once.
 
@@ -85,7 +96,7 @@ def run_locally(
                     raise output
             for key in crowded_out:
                 record(key, _run_alone(experiment, key, earlier, device))
-        return experiment.results(outputs)
+        return experiment.products(outputs)
 
 
 def _run_alone(experiment: Experiment, key: str, earlier: Mapping[str, bytes], gpu: str) -> bytes:

@@ -4,6 +4,7 @@ Every column of a feature in the table is a function of the bin that a row falls
 as a row of one look-up table.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -55,6 +56,7 @@ class _Columns:
     """Every column that a fold's features can have: the table's, and then the codes."""
 
     binning: _Binning
+    cuts: dict[int, Floats]  # each numeric feature's edges, in its own unit
     training_bins: Ints  # (table features, rows)
     values: Floats  # (table columns, bins)
     widths: Ints  # (features,)
@@ -72,6 +74,7 @@ def _columns(training: Training, missing_flags: bool) -> _Columns:
     curves = fit_curves(training, numeric, flagged[numeric])
     edges = np.zeros((n_table, BINS), np.float32)
     edges[numeric] = curves.edges
+    cuts = dict(zip(numeric.tolist(), curves.cuts, strict=True))
     binning = _Binning(edges, flagged, max(BINS, int(layout.widths.max())))
 
     widths = layout.widths.copy()
@@ -99,7 +102,7 @@ def _columns(training: Training, missing_flags: bool) -> _Columns:
 
     bins = np.zeros((n_table, len(training)), np.min_scalar_type(binning.missing_bin))
     bins[present] = binning.bins(training, present)
-    return _Columns(binning, bins, values, widths, terms, sources)
+    return _Columns(binning, cuts, bins, values, widths, terms, sources)
 
 
 class Basis:
@@ -130,6 +133,22 @@ class Basis:
 
         flags = rows.flags(sources[is_sparse], np.full(is_sparse.sum(), _STEP))
         return Design.build(len(rows), is_sparse, fill, flags, device)
+
+    def tables(self, slopes: Floats) -> Iterator[tuple[int, Floats, Floats, Floats | None]]:
+        """What the model with these (outputs, columns) `slopes` adds for each feature.
+
+        Yields the feature, its cuts, its (outputs, bins) scores, and a gap's scores if it has any.
+        """
+        layout, binning = self._training.layout, self._all.binning
+        for at, feature in enumerate(self._features.tolist()):
+            columns = self.columns(np.array([at])) - 1
+            if feature >= len(binning.flagged):
+                yield feature, np.array([0.5]), slopes[:, columns] * [0, _STEP], None
+                continue
+            cuts = self._all.cuts.get(feature, layout.level_cuts(feature))
+            scores = slopes[:, columns] @ self._all.values[self._own[columns]]
+            missing = scores[:, -1] if binning.flagged[feature] else None
+            yield feature, cuts, scores[:, : len(cuts) + 1], missing
 
     def gram_blocks(self, weights: Floats, at: Ints) -> Floats:
         """Each feature's own block of X'WX on the training rows, from the weight in each bin.

@@ -1,11 +1,16 @@
-"""Smooth terms of a numeric feature's training rank, tabulated over bins of equal count."""
+"""Smooth terms of a numeric feature's training rank, tabulated over bins of equal count.
+
+A saved model holds the bins' edges, so each bin has at least 11 rows and no edge is a row's value.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import ndtri
 
+from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT
 from featpick.services.numerics.arrays import Bools, Floats, Ints
+from featpick.services.numerics.cut_points import round_cuts, standardised_cuts
 from featpick.services.numerics.jit import kernel
 from featpick.services.preparation.rows import Training
 
@@ -18,6 +23,7 @@ _NO_SPREAD = 1e-20  # what is left of a term for which there are too few bins
 class Curves:
     """A feature with few distinct values has fewer bins, and with under four, fewer terms."""
 
+    cuts: list[Floats]  # each feature's edges in its own unit
     edges: Floats  # (features, BINS): the upper end of each bin; infinity from the last one on
     terms: Floats  # (features, DEGREE, BINS)
     degrees: Ints  # (features,)
@@ -26,30 +32,38 @@ class Curves:
 def fit_curves(training: Training, features: Ints, recorded_only: Bools) -> Curves:
     edges = np.full((len(features), BINS), np.inf, np.float32)
     counts = np.zeros((len(features), BINS))
+    layout, cuts = training.layout, []
     for j, feature in enumerate(features):
-        values = training.dense[:, training.layout.starts[feature]]
-        if recorded_only[j]:
-            values = values.compress(~training.missing[:, feature])
-        _cut(np.sort(values), edges[j], counts[j])
-    degrees = np.minimum(DEGREE, np.count_nonzero(counts, axis=1) - 1)
-    return Curves(edges, _smooth_terms(counts / counts.sum(axis=1, keepdims=True)), degrees)
+        column = layout.starts[feature]
+        values, centre, scale = (
+            training.dense[:, column],
+            layout.centre[column],
+            layout.scale[column],
+        )
+        counted = ~training.missing[:, feature] if recorded_only[j] else None
+        ordered = real = np.sort(values if counted is None else values.compress(counted))
+        if training.synthetic is not None:
+            real = np.sort(values[~training.synthetic & (True if counted is None else counted)])
+        cuts.append(round_cuts(real, _stops(real), SMALLEST_REPORTED_COUNT, centre, scale))
+        edges[j, : len(cuts[j])] = standardised_cuts(cuts[j], centre, scale)
+        counts[j] = ordered.searchsorted(edges[j])
+    counts[:, 1:] = np.diff(counts)
+    # With one bin, the one term is zero.
+    degrees = (np.count_nonzero(counts, axis=1) - 1).clip(1, DEGREE)
+    return Curves(cuts, edges, _smooth_terms(counts / counts.sum(axis=1, keepdims=True)), degrees)
 
 
 @kernel
-def _cut(ordered: Floats, edges: Floats, counts: Floats) -> None:
-    """Fill in the bins. A value that fills a bin shares it with no other."""
-    size, n_bins, start = len(ordered), 0, 0
+def _stops(ordered: Floats) -> Ints:
+    """Where bins of equal count would end, keeping equal values together."""
+    size, stops = len(ordered), np.zeros(BINS - 1, np.intp)
     for quantile in range(1, BINS):
         value = ordered[quantile * size // BINS]
         if quantile > 1 and value == ordered[(quantile - 1) * size // BINS]:
-            stop = np.searchsorted(ordered, value, "right")
+            stops[quantile - 1] = np.searchsorted(ordered, value, "right")
         else:
-            stop = np.searchsorted(ordered, value)
-        if start < stop < size:
-            edges[n_bins] = (np.float64(ordered[stop - 1]) + ordered[stop]) / 2
-            counts[n_bins] = stop - start
-            n_bins, start = n_bins + 1, int(stop)
-    counts[n_bins] = size - start
+            stops[quantile - 1] = np.searchsorted(ordered, value)
+    return stops
 
 
 def _smooth_terms(shares: Floats) -> Floats:

@@ -46,6 +46,7 @@ class Mlp(MlpOptions, Classifier):
         nesting = (_NESTING,) if shared.sum() > 1 else ()
         return Models(
             score=lambda rows: np.concatenate([network.score(rows) for network in networks]),
+            predictor=lambda: networks[-1].saved(training.layout),
             held_out=HeldOut(networks[0].held_out.rows, unseen),
             approximations=nesting + screening_note("mlp", training, order, sizes),
         )

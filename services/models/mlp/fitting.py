@@ -8,13 +8,14 @@ from torch import Tensor
 from featpick.services.common.errors import InputError
 from featpick.services.models.base import HeldOut
 from featpick.services.models.held_out import REFIT_BELOW, first_split
-from featpick.services.models.inputs import bounded, column_counts, screened_columns
+from featpick.services.models.inputs import FARTHEST, bounded, column_counts, screened_columns
 from featpick.services.models.mlp.network import Network
 from featpick.services.models.mlp.options import MlpOptions
 from featpick.services.models.mlp.training import Examples, train, train_and_judge
+from featpick.services.models.predictors.network import Perceptron, Standardised
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.layers import one_torch_thread, tensor
-from featpick.services.preparation.rows import Rows, Training
+from featpick.services.preparation.rows import Layout, Rows, Training
 
 _MAX_HELD = 12_000
 
@@ -41,6 +42,21 @@ class Fitted:
     def score(self, rows: Rows) -> Floats:
         one_torch_thread()
         return _finite(self.network.sweep(self.inputs.of(rows)))
+
+    def saved(self, layout: Layout) -> Perceptron:
+        columns = tuple(
+            Standardised.of(
+                layout,
+                column,
+                centre=layout.centre[column],
+                scale=layout.scale[column] / factor,
+                limit=min(self.inputs.clip, FARTHEST * factor),
+            )
+            for column, factor in zip(
+                self.inputs.columns, self.inputs.factors.tolist(), strict=True
+            )
+        )
+        return Perceptron(columns=columns, layers=self.network.saved_layers())
 
 
 def fit_network(

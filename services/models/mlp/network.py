@@ -14,12 +14,12 @@ import torch
 from torch import Tensor
 from torch.nn.functional import selu
 
+from featpick.services.models.predictors.network import SELU, Layer
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.layers import tensor
 
 _CACHED_ROWS = 2048
 _GPU_ROWS = 65_536
-_SELU = 1.6732632423543772, 1.0507009873554805  # its alpha and scale
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class Network:
             total.biases[depth].add_(slopes.sum(dim=0))
             if depth:
                 slopes = slopes @ self.weights[depth].T
-                slopes = torch.ops.aten.elu_backward(slopes, *_SELU, 1, True, layers[depth])
+                slopes = torch.ops.aten.elu_backward(slopes, *SELU, 1, True, layers[depth])
         if len(self.stops) > 1:
             total.cues.addmm_(self.cued.index_select(0, prefixes).T, slopes)
 
@@ -101,6 +101,14 @@ class Network:
                 *_, last = self._head(running + biases[prefix])
                 scores[prefix, :, first : first + height] = last.T
         return scores.cpu().numpy()
+
+    def saved_layers(self) -> tuple[Layer, ...]:
+        """The network as its longest prefix sees it."""
+        biases = [self._first_biases()[-1], *self.biases[1:]]
+        return tuple(
+            Layer(weights=weights.T.tolist(), biases=bias.tolist())
+            for weights, bias in zip(self.weights, biases, strict=True)
+        )
 
     @cached_property
     def _views(self) -> list[Tensor]:

@@ -54,7 +54,7 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
             type=Path,
             metavar="DIR",
             default=Path("featpick-results"),
-            help="where results.json, features.csv and report.html go (default: %(default)s)",
+            help="where the results, the model and the report go (default: %(default)s)",
         )
 
 
@@ -112,7 +112,8 @@ def _answer(spec: "Spec", folder: Path) -> None:
     from rich.console import Console
     from rich.progress import Progress
 
-    from featpick.services.evaluation.running.local import run_experiment
+    from featpick.services.evaluation.running.experiment import Experiment
+    from featpick.services.evaluation.running.local import run_to_end
     from featpick.services.numerics.allocator import reuse_freed_memory
 
     gc.freeze()
@@ -132,12 +133,13 @@ def _answer(spec: "Spec", folder: Path) -> None:
 
     with progress:
         bar = progress.add_task("Selecting and validating", total=None)
-        results = run_experiment(spec, on_progress=advance, may_fork=True)
+        products = run_to_end(Experiment.open(spec, Path), advance, may_fork=True)
+        results, model = products.results, products.model
         progress.update(bar, description="Writing the report", refresh=True)
         from featpick.services.report.answer import answer_text
         from featpick.services.report.files import write_outputs
 
-        write_outputs(results, folder)
+        write_outputs(results, folder, model.to_json() if model else None)
     print(answer_text(results))
     print(f"\nReport: {folder / 'report.html'}")
     gc.freeze()  # or the exit would first search all the results for garbage

@@ -1,0 +1,61 @@
+"""From the final fit to the `FinalModel` that gives the same scores."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import expit
+
+from featpick.services.cohort.cohort import Cohort
+from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT
+from featpick.services.evaluation.folds.fold import Fold, Sweep
+from featpick.services.models.predictors.base import NotSaveableError
+from featpick.services.numerics.arrays import Ints
+from featpick.services.scoring.final_model import Calibration, FinalModel
+from featpick.services.scoring.preparation import Preparation
+from featpick.services.scoring.summaries import summaries_of
+from featpick.services.scoring.targets import ClassTarget, Target
+
+
+def final_model(fold: Fold, fitted: Sweep, classifier: str) -> FinalModel:
+    """`fold` holds the model's own features only. Raises NotSaveableError with the reason."""
+    cohort, points, rows = fold.cohort, fitted.points, np.flatnonzero(fold.split.train)
+    if not cohort.schema:
+        raise NotSaveableError("The cohort was made from arrays, so it has no columns to read.")
+    predictor = fitted.models.predictor()
+    rare = {feature: _rare_levels(fold, feature, rows) for feature in cohort.levels}
+    values = cohort.values.copy(order="F")
+    for feature, levels in rare.items():
+        values[np.isin(values[:, feature], levels), feature] = -1
+    signed = [feature.signed for feature in cohort.schema.features]
+    target = _target(cohort)
+    has_threshold = isinstance(target, ClassTarget) and len(target.classes) == 2
+    return FinalModel(
+        classifier=classifier,
+        target=target,
+        threshold=expit(float(points.thresholds[0])) if has_threshold else None,
+        features=cohort.schema.hiding_levels({cohort.names[j]: own for j, own in rare.items()}),
+        preparation=Preparation.of(fold.recipe),
+        predictor=predictor,
+        calibration=Calibration(slope=points.factor, shifts=points.shifts[0, :, 0].tolist()),
+        summaries=tuple(summaries_of(replace(cohort, values=values), rows, signed)),
+    )
+
+
+def _target(cohort: Cohort) -> Target:
+    return ClassTarget(classes=cohort.classes.names)
+
+
+def _rare_levels(fold: Fold, feature: int, rows: Ints) -> list[int]:
+    """The levels that too few training rows have for the model to name them."""
+    column = fold.cohort.values[rows, feature]
+    levels = column[~np.isnan(column)].astype(np.intp)
+    counts = np.bincount(levels, minlength=len(fold.cohort.levels[feature]))
+    rare = np.flatnonzero(counts < SMALLEST_REPORTED_COUNT)
+    rule = fold.recipe.encoding.categorical.get(feature)
+    if rule and (rule.slots[rare] != rule.slots[-1]).any():
+        raise NotSaveableError(
+            f"It would name a level of {fold.cohort.names[feature]!r} that fewer than "
+            f"{SMALLEST_REPORTED_COUNT} patients have. To save the model, leave "
+            f"preprocessing.min_count at {SMALLEST_REPORTED_COUNT} or more, or merge its levels."
+        )
+    return [int(level) for level in rare]

@@ -1,0 +1,1 @@
+"""Using a finished model, without the study that made it."""

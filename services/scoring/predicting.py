@@ -1,0 +1,97 @@
+"""Score a table with a saved model. The command line, Python and HTTP all come through here."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from featpick.services.cohort.feature_matrix import FeatureMatrix
+from featpick.services.numerics.arrays import Floats, Ints
+from featpick.services.scoring.contributions import contributions
+from featpick.services.scoring.final_model import FinalModel
+from featpick.services.scoring.targets import PREDICTION
+from featpick.services.tables.table import Table
+
+Problem = Literal["out_of_range", "unseen_level"]
+
+
+@dataclass(frozen=True)
+class Flag:
+    """Rows that were scored, but whose value of a feature is unlike the training rows'."""
+
+    feature: str
+    problem: Problem
+    rows: Ints
+
+    def __str__(self) -> str:
+        return f"{self.feature}: {self.problem.replace('_', ' ')}"
+
+
+@dataclass(frozen=True)
+class Scored:
+    """Some rows, read as a model's training rows were, and what the model says of them."""
+
+    model: FinalModel
+    matrix: FeatureMatrix
+
+    @classmethod
+    def of(cls, model: FinalModel, tables: Mapping[str, Table]) -> Self:
+        """Raises InputError if a table or a column that the model needs is lacking."""
+        return cls(model, model.features.read(tables))
+
+    @cached_property
+    def predictions(self) -> Floats:
+        """(columns of the target, rows)."""
+        return self.model.target.predictions(self.model.scores(self.matrix))
+
+    @cached_property
+    def flags(self) -> list[Flag]:
+        found = []
+        for feature, column in enumerate(self.matrix.values.T):
+            name = self.matrix.names[feature]
+            if feature in self.matrix.levels:
+                found.append(Flag(name, "unseen_level", np.flatnonzero(column < 0)))
+            else:
+                outside = self.model.summaries[feature].out_of_range(column)
+                found.append(Flag(name, "out_of_range", np.flatnonzero(outside)))
+        return [flag for flag in found if len(flag.rows)]
+
+    @property
+    def calls(self) -> NDArray[np.object_] | None:
+        """The class that each row is called, if the outcome has classes."""
+        called = self.model.target.calls(self.predictions, self.model.threshold)
+        return None if called is None else np.array(called[1], object)[called[0]]
+
+    @property
+    def contributions(self) -> Floats:
+        """(features, outputs, rows)."""
+        blocks = [contributions(self.model, inputs) for inputs in self.model.prepared(self.matrix)]
+        return np.concatenate(blocks, axis=2)
+
+    def columns(self, details: bool, with_contributions: bool) -> dict[str, NDArray[Any]]:
+        """The predictions as a table; `details` adds `predicted_class` and `flags`."""
+        names = self.model.target.columns
+        table: dict[str, NDArray[Any]] = dict(zip(names, self.predictions, strict=True))
+        if details:
+            if (calls := self.calls) is not None:
+                table["predicted_class"] = calls
+            table["flags"] = said = np.full(self.matrix.n_rows, "", object)
+            for flag in self.flags:
+                earlier = said[flag.rows]
+                said[flag.rows] = np.where(earlier == "", str(flag), earlier + f"; {flag}")
+        if with_contributions:
+            for feature, by_output in zip(self.matrix.names, self.contributions, strict=True):
+                for name, values in zip(names, by_output, strict=True):
+                    table[f"contribution{name.removeprefix(PREDICTION)}_{feature}"] = values
+        return table
+
+    def cautions(self) -> list[str]:
+        """A sentence for each feature that has flagged rows. It quotes no value."""
+        return [
+            f"{flag} in {len(flag.rows):,} of {self.matrix.n_rows:,} rows, first in row "
+            f"{flag.rows[0] + 1:,}."
+            for flag in self.flags
+        ]

@@ -1,0 +1,57 @@
+"""`featpick predict`: use the model that a run saved."""
+
+import argparse
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from featpick.services.common.errors import InputError
+
+if TYPE_CHECKING:
+    from featpick.services.tables.table import Table
+
+
+def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    predict = commands.add_parser("predict", help="score each row of a file with a saved model")
+    predict.add_argument("model", type=Path, metavar="MODEL", help="a run's model.json")
+    predict.add_argument("file", type=Path, metavar="FILE", help="a table with the model's columns")
+    predict.add_argument("--codes", type=Path, metavar="FILE", help="the table of codes, if used")
+    predict.add_argument(
+        "--out",
+        type=Path,
+        metavar="CSV",
+        default=Path("predictions.csv"),
+        help="where the predictions go (default: %(default)s)",
+    )
+    predict.add_argument(
+        "--contributions", action="store_true", help="add each feature's share of the score"
+    )
+    predict.set_defaults(handle=_predict)
+
+
+def _predict(args: argparse.Namespace) -> None:
+    from featpick.services.report.tables import to_csv
+    from featpick.services.scoring.files import replacing
+    from featpick.services.scoring.final_model import FinalModel
+    from featpick.services.scoring.predicting import Scored
+
+    if args.out.resolve() in [
+        path.resolve() for path in (args.model, args.file, args.codes) if path
+    ]:
+        raise InputError("--out would overwrite a file that is being read; name another.")
+    scored = Scored.of(FinalModel.load(args.model), _tables(args))
+    columns = scored.columns(True, args.contributions)
+    rows = zip(*(column.tolist() for column in columns.values()), strict=True)
+    with replacing(args.out) as partial:
+        partial.write_bytes(to_csv(list(columns), rows).encode())
+    for caution in scored.cautions():
+        print(f"featpick: {caution}", file=sys.stderr)
+    print(f"Scored {scored.matrix.n_rows:,} rows: {args.out}")
+
+
+def _tables(args: argparse.Namespace) -> dict[str, "Table"]:
+    from featpick.services.columns.definitions import MAIN
+    from featpick.services.tables.reading import read_table
+
+    paths = {MAIN: args.file, "codes": args.codes}
+    return {name: read_table(path) for name, path in paths.items() if path}

@@ -1,0 +1,76 @@
+"""`featpick predict` and `Model.predict`."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import logit
+
+import featpick
+from featpick.cli import main
+from featpick.model import Model
+from tests.scoring.wards import fitted, ward
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("run")
+    featpick.run(ward(), "y", selectors=["anova"], classifiers=["additive"], k=[5]).save(folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def model(folder):
+    return featpick.load_model(folder / "model.json")
+
+
+def predict(folder, file, *flags):
+    out = folder / "predictions.csv"
+    assert main(["predict", str(folder / "model.json"), str(file), "--out", str(out), *flags]) == 0
+    return pd.read_csv(out, keep_default_na=False)
+
+
+def test_a_file_as_users_save_it_gives_the_frames_numbers(folder, model):
+    new = ward(80, seed=4)[model.columns].set_axis(range(200, 120, -1))
+    expected = model.predict(new, details=True)
+    saved = new.assign(unit=new["unit"].str.upper()).rename(columns=str.title).iloc[:, ::-1]
+    saved.to_csv(folder / "new.csv", sep=";", decimal=",", index=False, na_rep="NA")
+    found = predict(folder, folder / "new.csv")
+    assert expected.index.equals(new.index)
+    assert expected["prediction"].std() > 0.1
+    np.testing.assert_allclose(found["prediction"], expected["prediction"], atol=1e-12)
+    assert (found["predicted_class"] == (found["prediction"] >= model.threshold)).all()
+
+
+def test_a_wild_value_and_an_unseen_level_are_scored_and_flagged(model):
+    new = pd.DataFrame(
+        {"age": 60, "creatinine": [1.0, 88.4, 1.0], "unit": ["medical", "moon", None]}
+    ).reindex(columns=model.columns)
+    flags = model.predict(new, details=True)["flags"].tolist()
+    assert flags == ["", "creatinine: out of range; unit: unseen level", ""]
+    with pytest.warns(UserWarning, match="creatinine: out of range in 1 of 3 rows, first in row 2"):
+        assert model.predict(new)["prediction"].between(0, 1).all()
+
+
+def test_a_lacking_column_is_named_and_nothing_is_written(folder, capsys):
+    ward(30).drop(columns="age").to_csv(folder / "ageless.csv", index=False)
+    out = folder / "none.csv"
+    assert main(["predict", str(folder), str(folder / "ageless.csv"), "--out", str(out)]) == 2
+    assert "'age'" in capsys.readouterr().err
+    assert not out.exists()
+
+
+@pytest.mark.parametrize("classifier", ["logistic", "additive", "boosting"])
+def test_contributions_add_up_to_the_distance_from_the_typical_patient(classifier):
+    model = Model(fitted(ward(), classifier)[0])
+    found = model.predict(ward(50, seed=5), details=True, contributions=True)
+    shares = found.filter(like="contribution_")
+    typical = model.saved.scores_of(model.saved.typical).item()
+    np.testing.assert_allclose(shares.sum(axis=1), logit(found["prediction"]) - typical, atol=1e-9)
+    assert shares["contribution_age"].corr(ward(50, seed=5)["age"]) > 0.8
+
+
+def test_several_classes_get_a_column_each():
+    model = Model(fitted(ward(classes=3), "logistic")[0])
+    found = model.predict(ward(20, seed=5)[3:])
+    assert list(found) == ["prediction_0", "prediction_1", "prediction_2"]
+    np.testing.assert_allclose(found.sum(axis=1), 1)
