@@ -80,7 +80,7 @@ def _of_quantity(columns: Columns, name: str, column: Quantity) -> Iterator[Gues
         yield _guess(name, "type", f"{name!r} is read as {how}.", spec_line("categorical", name))
     if column.low == -1 and has_doubtful_minus_one(column.spread):
         message = f"In {name!r}, -1 is read as a real value, not as a code for 'not recorded'."
-        yield _guess(name, "missing_codes", message, missing_line(name, -1))
+        yield _guess(name, "missing_codes", message, missing_line(feature, -1.0))
     for notice in column.warnings():
         kind: GuessKind = "missing_codes" if notice.code == "sentinel" else "odd_values"
         lines = [notice.remedy] if notice.remedy else []

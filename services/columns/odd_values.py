@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from featpick.services.columns.definitions import FeatureDefinition
 from featpick.services.columns.spread import FEW_VALUES, Spread
 from featpick.services.common.notices import Notice
 from featpick.services.common.small_counts import count_in_words, is_small
@@ -13,9 +14,9 @@ _FEWEST_ROWS = 20
 _WILD_SPREADS = 4
 
 
-def odd_value_notices(name: str, values: Floats, sample: Floats) -> list[Notice]:
+def odd_value_notices(feature: FeatureDefinition, values: Floats, sample: Floats) -> list[Notice]:
     """`sample` is ascending, and holds all of `values` or enough of them and the two extremes."""
-    rows = len(sample)
+    name, rows = feature.name, len(sample)
     if rows < _FEWEST_ROWS:
         return []
     trimmed = max(2, rows // 100)
@@ -28,7 +29,7 @@ def odd_value_notices(name: str, values: Floats, sample: Floats) -> list[Notice]
         for apart in (values < kept[0], values > kept[1]):
             if apart.any():
                 rest = values[(values >= kept[0]) & (values <= kept[1])]
-                notices.append(_cluster(name, values[apart], rest))
+                notices.append(_cluster(feature, values[apart], rest))
     reach = _WILD_SPREADS * (last - first)
     low, high = max(sample.item(0), kept[0]), min(sample.item(-1), kept[1])
     if reach and (low < first - reach or high > last + reach):
@@ -41,9 +42,13 @@ def odd_value_notices(name: str, values: Floats, sample: Floats) -> list[Notice]
     return notices
 
 
-def missing_line(name: str, code: float) -> str:
-    """The spec line that makes a number missing in one column alone."""
-    return f"dictionary: {{{as_yaml(name)}: {{missing: [{code:.15g}]}}}}"
+def missing_line(feature: FeatureDefinition, code: float) -> str:
+    """The spec line that makes a number missing in one column alone.
+
+    It repeats the codes that were guessed, since declaring any stops the guessing.
+    """
+    codes = ", ".join(map(spell_number, sorted({code, *feature.missing_codes})))
+    return f"dictionary: {{{as_yaml(feature.name)}: {{missing: [{codes}]}}}}"
 
 
 def _has_a_wide_gap(sample: Floats) -> bool:
@@ -89,13 +94,13 @@ def _last_before_cluster(spread: Spread) -> float:
     return np.inf
 
 
-def _cluster(name: str, apart: Floats, rest: Floats) -> Notice:
+def _cluster(feature: FeatureDefinition, apart: Floats, rest: Floats) -> Notice:
     """A cluster of under 11 rows is not located, since that would give a patient's value away."""
     spread, usual = Spread.of(apart), float(np.median(rest))
     spike, middle = float(spread.values[spread.counts.argmax()]), float(np.median(apart))
     where, advice, remedy = "", "check that they are real and in the same unit.", None
     if 2 * spread.counts.max() > len(apart) and not is_small(spread.counts.max()):
-        remedy = missing_line(name, spike)
+        remedy = missing_line(feature, spike)
         where = f" at {spell_number(spike)}"
         advice = f"if that stands for 'not recorded', add `{remedy}` to the spec."
     elif not is_small(len(apart)):
@@ -104,8 +109,8 @@ def _cluster(name: str, apart: Floats, rest: Floats) -> Notice:
         if abs(1.8 * colder + 32 - warmer) < 3:
             advice = "Fahrenheit may be mixed with Celsius, so convert them to one unit."
     message = (
-        f"In {name!r}, a cluster of {count_in_words(len(apart))} values{where} lies far "
+        f"In {feature.name!r}, a cluster of {count_in_words(len(apart))} values{where} lies far "
         f"{'above' if middle > usual else 'below'} the rest, which are near "
         f"{float(f'{usual:.2g}'):g}. They were kept; {advice}"
     )
-    return Notice(code="detached_cluster", feature=name, message=message, remedy=remedy)
+    return Notice(code="detached_cluster", feature=feature.name, message=message, remedy=remedy)

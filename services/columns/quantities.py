@@ -82,7 +82,7 @@ class Quantity:
         """The notices, and those of the odd values that were kept."""
         if self.definition.notation in ("yes_no", "checkbox"):
             return self.notices
-        return self.notices + odd_value_notices(self.definition.name, self.values, self.sample)
+        return self.notices + odd_value_notices(self.definition, self.values, self.sample)
 
 
 class Quantities:

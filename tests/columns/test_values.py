@@ -281,3 +281,10 @@ def test_everything_set_aside_has_a_line_that_restores_it():
     assert {each.feature for each in excluded} >= {"patient_id", "seen", "icu_los"}
     for exclusion in excluded:
         assert exclusion.feature in load(GUESSED, **yaml.safe_load(exclusion.restore)).names
+
+
+def test_making_a_cluster_missing_keeps_the_codes_that_were_guessed():
+    frame = stays(x=np.where(SOME, cycled(0, 999), PRESSURE))
+    (notice,) = (each for each in load(frame).warnings if each.code == "detached_cluster")
+    values = values_of(load(frame, **yaml.safe_load(notice.remedy)), "x")
+    np.testing.assert_array_equal(np.isnan(values), SOME)
