@@ -29,7 +29,7 @@ from sklearn.preprocessing import KBinsDiscretizer
 from benchmarks.stages.case import Case, Peer, Race, Workload
 from featpick.services.cohort.costs import Measurements
 from featpick.services.fitting.penalised.paths import Path
-from featpick.services.fitting.penalised.problem import Problem
+from featpick.services.fitting.penalised.regression import Regression
 from featpick.services.fitting.penalised.tuning import held_out_losses
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.preparation.rows import Kind, Training
@@ -75,7 +75,7 @@ def _matrix(training: Training) -> Any:
 
 
 def _targets(training: Training) -> Floats:
-    return Problem(training, training.candidates, logistic=False).targets.astype(np.float64)
+    return Regression(training, training.candidates, logistic=False).targets.astype(np.float64)
 
 
 def _scores_agree(training: Training, columns: Ints) -> Callable[[Ranking, Floats], str]:
@@ -215,7 +215,7 @@ def _ridge(workload: Workload) -> Race:
     """Dense, the peer tunes by its leave-one-out shortcut; sparse, one of its fits is scaled."""
     training = _all_candidates(workload)
     x, y = _matrix(training), _targets(training).T
-    path = Path.ridge(Problem(training, training.candidates, logistic=False))
+    path = Path.ridge(Regression(training, training.candidates, logistic=False))
     losses = held_out_losses(path)
     alphas = path.l2s[: len(losses), 0] * len(training)
     peer, scale = RidgeCV(alphas), 1
@@ -294,7 +294,7 @@ def _tuned_path(name: str, ratios: list[float], workload: Workload) -> Race:
     scoring those held out.
     """
     training = _all_candidates(workload)
-    path = Path.elastic_net(Problem(training, training.candidates, False), np.array(ratios))
+    path = Path.elastic_net(Regression(training, training.candidates, False), np.array(ratios))
     l1s, targets = path.l1s[: len(held_out_losses(path))], _targets(training)
     rows = slice(training.inner_bounds[1], None)
     x, y = _matrix(training)[rows], targets[0, rows]

@@ -3,10 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import xlogy
 
-from featpick.services.fitting.moments import class_sums
+from featpick.services.fitting.moments import class_sums, column_sums
+from featpick.services.fitting.targets import expected_events, outcome_groups
 from featpick.services.numerics.arrays import Bools, Floats, Ints
+from featpick.services.numerics.information import DECIMALS, counted_information
 from featpick.services.numerics.jit import kernel
+from featpick.services.outcomes.survival import Survival
 from featpick.services.preparation.rows import Kind, Training, once_per_fold
 
 BINS = 10
@@ -22,14 +26,64 @@ class BinCounts:
 
 @once_per_fold
 def bin_counts(training: Training) -> BinCounts:
+    groups = outcome_groups(training)
     in_table = training.layout.starts[training.candidates] < training.n_dense
     tables = [
-        _cross_tabulate(bins, training.classes.labels, int(bins.max()) + 1, training.classes.count)
+        _cross_tabulate(bins, groups.labels, int(bins.max()) + 1, groups.count)
         for bins in (bins_of(training, feature) for feature in training.candidates[in_table])
     ]
     codes = class_sums(training).sums[training.layout.starts[training.candidates[~in_table]]]
     widths = np.array([*map(len, tables), *[1] * len(codes)])
     return BinCounts(np.vstack([*tables, codes]), np.cumsum(widths) - widths)
+
+
+@once_per_fold
+def binned_information(training: Training) -> Floats:
+    """What each candidate's bins say about the outcome, in nats, less what chance alone gives.
+
+    The correction is Miller and Madow's. Without it, features with many bins would be favoured.
+    """
+    if training.outcome.kind == "survival":
+        information, freedom = _information_on_hazard(training)
+    else:
+        table, sizes = bin_counts(training), class_sums(training).sizes
+        rows_by_bin = table.counts.sum(axis=1)
+        uncounted = np.add.reduceat(rows_by_bin, table.starts) < len(training)
+        occupied = np.add.reduceat(np.sign(rows_by_bin), table.starts) + uncounted
+        information = counted_information(table.counts, sizes, table.starts)
+        freedom = (occupied - 1) * (np.count_nonzero(sizes) - 1)
+    return np.maximum(information - freedom / (2 * len(training)), 0)
+
+
+def _information_on_hazard(training: Training) -> tuple[Floats, Floats]:
+    """The log-likelihood a row that a hazard ratio for each bin gains, and its degrees of freedom.
+
+    The gain is the sum of O log(O / E) over the bins' observed and expected events.
+    """
+    events = np.stack([Survival.of(training.outcome).events, expected_events(training)])
+    totals, starts = events.sum(axis=1, dtype=np.float64), training.layout.starts
+    in_table = starts[training.candidates] < training.n_dense
+    tables = [
+        np.array([np.bincount(bins, each) for each in events])
+        for bins in (bins_of(training, feature) for feature in training.candidates[in_table])
+    ]
+    present = column_sums(training, events, events[1])[0][starts[training.candidates[~in_table]]]
+    of_codes = np.stack([present, totals - present], axis=1).reshape(-1, 2).T
+    observed, expected = np.hstack([*tables, of_codes])
+    widths = np.array([*(table.shape[1] for table in tables), *[2] * len(present)])
+    at_risk, firsts = expected > 1e-9, np.cumsum(widths) - widths
+    terms = xlogy(observed, observed / np.where(at_risk, expected, 1)) - observed + expected
+    gains = np.add.reduceat(terms, firsts) / len(training)
+    return gains.round(DECIMALS), np.add.reduceat(at_risk * 1.0, firsts) - 1
+
+
+def binning_note(training: Training, method: str) -> tuple[str, ...]:
+    """The approximation to name, if any, for a `method` that measures information."""
+    return {
+        "classes": (),
+        "continuous": (f"{method} cuts the outcome into at most ten bands of about equal size.",),
+        "survival": (f"{method} compares observed and expected events in a feature's bins.",),
+    }[training.outcome.kind]
 
 
 def bins_of(training: Training, feature: int) -> Ints:

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from featpick.services.fitting.targets import group_indicators
 from featpick.services.numerics.arrays import Bools, Floats, Ints
 from featpick.services.numerics.jit import kernel
-from featpick.services.preparation.rows import Kind, LabelledRows, Rows, Training, once_per_fold
+from featpick.services.preparation.rows import Kind, Rows, Training, once_per_fold
 
 # Products are float32 within a run of rows and float64 across runs, which bounds their rounding.
 _ROWS_A_PRODUCT = 8192
@@ -34,13 +35,9 @@ class ClassSums:
 
 @once_per_fold
 def class_sums(training: Training) -> ClassSums:
-    layout = training.layout
-    indicators = class_indicators(training)
-    is_flag = layout.kinds[layout.owners[: training.n_dense]] != Kind.NUMERIC
-    dense_sums, dense_squares = _sum_columns(training.dense.T, is_flag, indicators)
-    code_counts = (training.codes.T @ indicators.T).astype(np.float64)  # exact to 16 million rows
-    sums = np.vstack([dense_sums, code_counts])
-    squares = np.concatenate([dense_squares, code_counts.sum(axis=1)])
+    """The sums within each of `outcome_groups`."""
+    indicators = group_indicators(training)
+    sums, squares = column_sums(training, indicators, np.ones(len(training), np.float32))
     return ClassSums(
         sizes=indicators.sum(axis=1, dtype=np.float64),
         sums=sums,
@@ -48,28 +45,34 @@ def class_sums(training: Training) -> ClassSums:
     )
 
 
-def class_indicators(rows: LabelledRows) -> Floats:
-    """(classes, rows), float32."""
-    indicators: Floats = (rows.classes.labels == np.arange(rows.classes.count)[:, None]).astype(
-        np.float32
-    )
-    return indicators
+def column_sums(rows: Rows, factors: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Each column's products with (m, rows) `factors`, and its sum of squares under `weights`.
+
+    Returns float64 of shapes (columns, m) and (columns,). Flags and levels count as 0 and 1.
+    """
+    layout = rows.layout
+    is_flag = layout.kinds[layout.owners[: rows.n_dense]] != Kind.NUMERIC
+    sums, squares = _sum_columns(rows.dense.T, is_flag, factors, weights)
+    of_codes = rows.codes.T @ np.vstack([factors, weights], dtype=np.float64).T
+    return np.vstack([sums, of_codes[:, :-1]]), np.append(squares, of_codes[:, -1])
 
 
 @kernel
-def _sum_columns(columns: Floats, is_flag: Bools, indicators: Floats) -> tuple[Floats, Floats]:
-    sums = np.empty((len(columns), len(indicators)))
+def _sum_columns(
+    columns: Floats, is_flag: Bools, factors: Floats, weights: Floats
+) -> tuple[Floats, Floats]:
+    sums = np.empty((len(columns), len(factors)))
     squares = np.empty(len(columns))
     for j in range(len(columns)):
         column, flag = columns[j], is_flag[j]
-        for label in range(len(indicators)):
-            in_class = indicators[label]
+        for at in range(len(factors)):
+            factor = factors[at]
             total = square = 0.0
             for row in range(len(column)):
                 value = np.float64(column[row] > 0) if flag else np.float64(column[row])
-                total += value * in_class[row]
-                square += value * value
-            sums[j, label], squares[j] = total, square
+                total += value * factor[row]
+                square += value * value * weights[row]
+            sums[j, at], squares[j] = total, square
     return sums, squares
 
 

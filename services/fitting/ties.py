@@ -1,34 +1,13 @@
-"""What settles ties between features: their ANOVA scores, their names, and being identical."""
+"""What settles ties between features: their names, and being twins (the same but for units)."""
 
 import numpy as np
 
-from featpick.services.fitting.moments import by_candidate, class_sums
+from featpick.services.fitting.univariate import anova_scores
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.jit import kernel
-from featpick.services.numerics.tails import f_with_log_tail, log_chi2_tail
 from featpick.services.preparation.rows import Kind, Training, once_per_fold
 
 _FLOAT32_VALUES = 1e-5  # how far rounding may part the standardised values of twins
-
-
-@once_per_fold
-def anova_scores(training: Training) -> Floats:
-    """Each candidate's one-way F; if categorical, the F with the p-value of its chi-square test."""
-    stats, rows = class_sums(training), len(training)
-    seen = stats.sizes > 0
-    df_between, df_within = max(seen.sum() - 1, 1), max(rows - seen.sum(), 1)
-    between = (stats.excess[:, seen] ** 2 / stats.sizes[seen]).sum(axis=1)
-    within = np.maximum(stats.squares - between, 1e-12 * rows)
-    scores = by_candidate(training, between / within * df_within / df_between)
-
-    categorical = training.layout.kinds[training.candidates] == Kind.CATEGORICAL
-    if categorical.any():
-        counts = stats.sums.sum(axis=1)
-        chi2 = by_candidate(training, between * rows / np.maximum(counts, 1))[categorical]
-        levels = by_candidate(training, np.sign(counts))[categorical]
-        log_p = log_chi2_tail(chi2, np.maximum(levels - 1, 1) * df_between)
-        scores[categorical] = f_with_log_tail(log_p, df_between, df_within)
-    return scores
 
 
 @once_per_fold

@@ -19,7 +19,7 @@ def log_chi2_tail(statistic: Floats, freedom: Floats) -> Floats:
     return log_tail
 
 
-def log_f_tail(statistic: Floats, between: float, within: float) -> Floats:
+def log_f_tail(statistic: Floats, between: float | Floats, within: float | Floats) -> Floats:
     """`between` and `within` are the degrees of freedom."""
     a, b = within / 2, between / 2
     x = within / (within + between * statistic)

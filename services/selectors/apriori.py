@@ -13,7 +13,7 @@ from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT, is_sm
 from featpick.services.numerics.arrays import Bools, Ints
 from featpick.services.preparation.rows import Kind, Training
 from featpick.services.results.document import Itemset
-from featpick.services.selectors.base import Ranking, Request, Selector
+from featpick.services.selectors.base import EVERY_OUTCOME, Ranking, Request, Selector
 from featpick.services.selectors.ordering import ranked_by
 from featpick.services.spec.fields import Share
 
@@ -31,6 +31,7 @@ class Apriori(Selector):
         "1994:487-499."
     )
     uses_outcome = False
+    outcomes = EVERY_OUTCOME
     score_type = "support: the share of rows that have the item"
 
     min_support: Share = 0.03

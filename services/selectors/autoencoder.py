@@ -8,7 +8,7 @@ from pydantic import Field
 
 from featpick.services.common.notices import Notice
 from featpick.services.preparation.rows import Training
-from featpick.services.selectors.base import Ranking, Request, Selector
+from featpick.services.selectors.base import EVERY_OUTCOME, Ranking, Request, Selector
 from featpick.services.selectors.ordering import ranked_by
 
 _PADDED = Notice(
@@ -25,6 +25,7 @@ class Autoencoder(Selector):
         "Proc ICASSP 2018:2941-2945."
     )
     uses_outcome = False
+    outcomes = EVERY_OUTCOME
     score_type: ClassVar[str] = "norm of the feature's input weights"
     uses_torch: ClassVar[bool] = True
 

@@ -2,8 +2,8 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import ClassVar
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -16,6 +16,8 @@ from featpick.services.results.document import Itemset
 from featpick.services.spec.fields import Method, Spec
 from featpick.services.spec.options import Configured
 
+EVERY_OUTCOME = frozenset({"classes", "continuous", "survival"})
+
 
 @dataclass(frozen=True, kw_only=True)
 class Ranking:
@@ -27,6 +29,10 @@ class Ranking:
     itemsets: tuple[Itemset, ...] = ()
     warnings: tuple[Notice, ...] = ()
     approximations: tuple[str, ...] = ()  # each a sentence, the same in every fold
+
+    def noting(self, *approximations: str) -> Self:
+        """The ranking with some more approximations named."""
+        return replace(self, approximations=(*self.approximations, *approximations))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,20 +47,32 @@ class Request:
 
 
 class Selector(Configured):
+    """A way to rank features. Its fields are its options, and its class attributes describe it."""
+
     score_type: ClassVar[str]  # what the scores mean, in a few words
     uses_outcome: ClassVar[bool] = True
     ranks_components: ClassVar[bool] = False
+    limitation: ClassVar[str] = ""  # why it serves only its `outcomes`, to follow "because"
+
+    def check_outcome(self, kind: str) -> None:
+        if kind not in self.outcomes and self.limitation:
+            raise InputError(
+                f"spec.selectors: {self.title} does not suit a {kind} outcome, because "
+                f"{self.limitation}. Choose another selector."
+            )
+        super().check_outcome(kind)
 
     def members(self) -> list[Method]:
         """The other selectors that this one calls through `Request.rank`."""
         return []
 
     @abstractmethod
-    def rank(self, training: Training, request: Request) -> Ranking: ...
+    def rank(self, training: Training, request: Request) -> Ranking:
+        """Rank `training.candidates`, of which there is at least one, from `training` alone."""
 
 
 class StartingSelector(Selector):
-    """One that can put a clinicians' list first, and rank what adds to it."""
+    """A selector that can put a clinicians' list first, and rank what adds to it."""
 
     start_from: str | None = None
 

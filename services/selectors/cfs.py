@@ -7,7 +7,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from featpick.services.fitting.bins import bin_counts, bin_members
+from featpick.services.fitting.bins import bin_counts, bin_members, binning_note
 from featpick.services.fitting.moments import class_sums
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.information import symmetric_uncertainty
@@ -29,6 +29,8 @@ class Cfs(Selector):
         "University of Waikato, 1999."
     )
     preference = 3
+    outcomes = frozenset({"classes", "continuous"})
+    limitation = "it needs the outcome's entropy, which censoring hides"
     score_type = "merit of the list up to this feature"
 
     pool: Annotated[int, Field(ge=1, le=2000)] = 500
@@ -45,7 +47,7 @@ class Cfs(Selector):
             order=np.append(alone.order[list(chosen)], rest),
             scores=np.append(merits, np.full(len(rest), np.nan)),
             approximations=(pooled,) if len(alone.order) > self.pool else (),
-        )
+        ).noting(*binning_note(training, "CFS"))
 
 
 def _search(training: Training, pool: Ints, relevance: Floats) -> Iterator[tuple[int, float]]:

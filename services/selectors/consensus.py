@@ -8,7 +8,7 @@ from pydantic import Field
 
 from featpick.services.common.errors import InputError
 from featpick.services.preparation.rows import Training
-from featpick.services.selectors.base import Ranking, Request, StartingSelector
+from featpick.services.selectors.base import EVERY_OUTCOME, Ranking, Request, StartingSelector
 from featpick.services.selectors.ordering import ranked_by
 from featpick.services.selectors.registry import selector_for
 from featpick.services.spec.fields import Method, NamedMethod, Spec
@@ -20,6 +20,7 @@ class Consensus(StartingSelector):
     title = "mean rank over selectors"
     meaning = "The average rank given by several selectors"
     preference = 3
+    outcomes = EVERY_OUTCOME
     score_type = "mean rank among the members (lower is better)"
 
     voters: Annotated[list[NamedMethod], Field(min_length=1, max_length=20)] = Field(
@@ -37,6 +38,10 @@ class Consensus(StartingSelector):
                     f"spec.selectors.consensus.members: {method.name!r} ranks components, not "
                     "features; use 'pca_loadings'."
                 )
+
+    def check_outcome(self, kind: str) -> None:
+        for method in self.voters:
+            selector_for(method).check_outcome(kind)
 
     def rank(self, training: Training, request: Request) -> Ranking:
         votes = [request.rank(method) for method in self.voters]

@@ -11,12 +11,12 @@ from featpick.services.numerics.linear.prefixes import Anchor, fit_anchor, null_
 from featpick.services.numerics.linear.problem import Problem
 from featpick.services.numerics.linear.score_tests import ScoreTests
 from featpick.services.preparation.rows import Training
-from featpick.services.selectors.base import Ranking, Request, StartingSelector
+from featpick.services.selectors.base import EVERY_OUTCOME, Ranking, Request, StartingSelector
 from featpick.services.selectors.ordering import ranked_by
 
 _MAX_STEPS = 500
 _SHORT_LIST = 10  # terms are shrunk as in a model that adds this many features
-_REFIT_DRIFT = 0.15  # mean squared change in the log-odds
+_REFIT_DRIFT = 0.15  # mean squared change in the scores (log-odds, for two classes)
 _MAX_GUESSES = 8
 _REAL_SHARE = 0.1  # of the largest gain on offer
 _FREE = 1e-9  # the cost of a feature whose measurement is already paid for
@@ -30,6 +30,7 @@ class Forward(StartingSelector):
         "Camb Philos Soc 1948;44:50-57."
     )
     preference = 1
+    outcomes = EVERY_OUTCOME
     score_type = "score-test gain on entry, less its degrees of freedom"
 
     def rank(self, training: Training, request: Request) -> Ranking:
@@ -110,6 +111,11 @@ class _GrowingModel:
         self._coefficients[:, columns] = fitted.coefficients
         weights = row_weights(fitted.coefficients, design, whole.loss)
         gradient = whole.gradients(self._coefficients[None], np.array([whole.design.width]))[0]
-        basis = self._basis
-        self._tests = ScoreTests(whole, basis.widths, basis.gram_blocks, gradient, weights)
+        basis, dispersion = self._basis, 1.0
+        if whole.loss.has_dispersion:
+            scores = design.scores(fitted.coefficients[None], np.array([design.width]), False)
+            dispersion = whole.loss.dispersion(scores[0], design.width - 1)
+        self._tests = ScoreTests(
+            whole, basis.widths, basis.gram_blocks, gradient, weights, dispersion
+        )
         self._tests.enter(columns, basis.columns(upcoming))

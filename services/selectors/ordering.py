@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from featpick.services.fitting.ties import anova_scores, first_twins, name_ranks
+from featpick.services.fitting.ties import first_twins, name_ranks
+from featpick.services.fitting.univariate import anova_scores
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.preparation.rows import Training, once_per_fold
 from featpick.services.selectors.base import Ranking
@@ -13,7 +14,7 @@ _FLOAT32_SCORES = 1e-3  # how far rounding may part the scores of twins
 
 def ranked_by(training: Training, scores: Floats | Ints, then: Floats | None = None) -> Ranking:
     """Rank the candidates by descending score, NaN last; `then` settles ties ahead of the rule."""
-    keys = [_levelled(training, key) for key in (then, scores) if key is not None]
+    keys = [_equal_for_twins(training, key) for key in (then, scores) if key is not None]
     order = np.lexsort([precedence(training), *(-_rounded(key) for key in keys)])
     return Ranking(order=training.candidates[order], scores=keys[-1][order])
 
@@ -25,7 +26,7 @@ def precedence(training: Training) -> Ints:
     return np.argsort(order)
 
 
-def _levelled(training: Training, scores: Floats | Ints) -> Floats:
+def _equal_for_twins(training: Training, scores: Floats | Ints) -> Floats:
     """Give twins one score where only rounding parts them. Whole numbers are exact."""
     own = scores.astype(np.float64)
     if scores.dtype.kind != "f":

@@ -5,7 +5,7 @@ import numpy as np
 from featpick.services.fitting.moments import by_candidate, class_sums, gram, inner_grams, is_narrow
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.preparation.rows import Kind, Training, once_per_fold
-from featpick.services.selectors.base import Ranking, Request, Selector
+from featpick.services.selectors.base import EVERY_OUTCOME, Ranking, Request, Selector
 from featpick.services.selectors.ordering import ranked_by
 
 MAX_COMPONENTS = 1000
@@ -18,6 +18,7 @@ class Pca(Selector):
     meaning = "Blends all the features into components, so every one must be measured"
     citation = "Jolliffe IT. Principal Component Analysis, 2nd ed. Springer, 2002."
     uses_outcome = False
+    outcomes = EVERY_OUTCOME
     score_type = "share of variance"
     ranks_components = True
 
@@ -38,6 +39,7 @@ class PcaLoadings(Selector):
     meaning = "The features that weigh most in the leading components"
     citation = "Jolliffe IT. Principal Component Analysis, 2nd ed. Springer, 2002."
     uses_outcome = False
+    outcomes = EVERY_OUTCOME
     score_type = "share of the feature's variance in the leading components"
 
     def rank(self, training: Training, request: Request) -> Ranking:

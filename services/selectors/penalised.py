@@ -6,27 +6,39 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
+from featpick.services.common.errors import InputError
 from featpick.services.common.notices import Notice
 from featpick.services.fitting.penalised.fits import MAX_ACTIVE, Fits
 from featpick.services.fitting.penalised.paths import Path
-from featpick.services.fitting.penalised.problem import Problem
+from featpick.services.fitting.penalised.regression import Regression
 from featpick.services.fitting.penalised.tuning import best_point, sparsest_good_path
+from featpick.services.fitting.targets import martingale_note
 from featpick.services.fitting.ties import first_twins
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.preparation.rows import Training
-from featpick.services.selectors.base import Ranking, Request, Selector
+from featpick.services.selectors.base import EVERY_OUTCOME, Ranking, Request, Selector
 from featpick.services.selectors.ordering import ranked_by
 
 L1Ratio = Annotated[float, Field(ge=0.001, le=1)]
 
+_METHOD = "A penalised selector"
 _PADDING_ALLOWED = 0.05  # of the longest list: a few features of a whole table never enter
 
 
 class _Penalised(Selector):
+    outcomes = EVERY_OUTCOME
+
     loss: Literal["squared", "logistic"] = "squared"
 
-    def _problem(self, training: Training, features: Ints) -> Problem:
-        return Problem(training, features, logistic=self.loss == "logistic")
+    def check_outcome(self, kind: str) -> None:
+        if self.loss == "logistic" and kind != "classes":
+            raise InputError(
+                f"spec.selectors: `loss: logistic` needs classes, and the outcome is {kind}. "
+                "Remove it."
+            )
+
+    def _problem(self, training: Training, features: Ints) -> Regression:
+        return Regression(training, features, logistic=self.loss == "logistic")
 
 
 class Ridge(_Penalised):
@@ -38,7 +50,8 @@ class Ridge(_Penalised):
 
     def rank(self, training: Training, request: Request) -> Ranking:
         step, path = best_point(Path.ridge(self._problem(training, training.candidates)))
-        return ranked_by(training, _importances(next(path.follow(start=step))))
+        ranking = ranked_by(training, _importances(next(path.follow(start=step))))
+        return ranking.noting(*martingale_note(training, _METHOD))
 
 
 class _Sparse(_Penalised):
@@ -57,7 +70,8 @@ class _Sparse(_Penalised):
         else:
             ranking = _by_entry(sparsest_good_path(path), depth)
         cut = f"A penalised path ended with about {MAX_ACTIVE:,} columns in or near the model."
-        return replace(ranking, approximations=(cut,) if path.problem.cut_short else ())
+        ranking = ranking.noting(*martingale_note(training, _METHOD))
+        return ranking.noting(cut) if path.problem.cut_short else ranking
 
 
 class Lasso(_Sparse):

@@ -1,4 +1,4 @@
-"""Recursive feature elimination with L2 logistic regression."""
+"""Recursive feature elimination with an L2-penalised logistic, linear or Cox model."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -19,7 +19,7 @@ from featpick.services.numerics.linear.curvature import Whitening
 from featpick.services.numerics.linear.prefixes import Anchor, fit_anchor, fit_prefixes
 from featpick.services.numerics.linear.problem import Problem
 from featpick.services.preparation.rows import Training, once_per_fold
-from featpick.services.selectors.base import Ranking, Request, Selector
+from featpick.services.selectors.base import EVERY_OUTCOME, Ranking, Request, Selector
 from featpick.services.selectors.ordering import precedence
 from featpick.services.spec.fields import Share
 
@@ -36,12 +36,13 @@ Step = Annotated[int, Field(ge=1)] | Share | None
 
 class Rfe(Selector):
     title = "recursive feature elimination"
-    meaning = "Drops the weakest feature of a logistic model, again and again"
+    meaning = "Drops the weakest feature of a regression, again and again"
     citation = (
         "Guyon I, Weston J, Barnhill S, Vapnik V. Gene selection for cancer classification using "
         "support vector machines. Mach Learn 2002;46:389-422."
     )
     preference = 3
+    outcomes = EVERY_OUTCOME
     score_type = "size of the standardised coefficients when eliminated"
 
     step: Step = None

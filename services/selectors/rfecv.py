@@ -22,6 +22,7 @@ class Rfecv(Selector):
         "support vector machines. Mach Learn 2002;46:389-422."
     )
     preference = 3
+    limitation = "it chooses its size by ROC AUC; `rfe` gives the same ranking"
     score_type = "inner cross-validated ROC AUC with this many features (not performance)"
 
     step: Step = None

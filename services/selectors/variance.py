@@ -2,7 +2,7 @@
 
 from featpick.services.fitting.moments import by_candidate
 from featpick.services.preparation.rows import Training
-from featpick.services.selectors.base import Ranking, Request, Selector
+from featpick.services.selectors.base import EVERY_OUTCOME, Ranking, Request, Selector
 from featpick.services.selectors.ordering import ranked_by
 
 
@@ -10,6 +10,7 @@ class Variance(Selector):
     title = "variance"
     meaning = "The features that vary most, whatever the outcome; a baseline"
     uses_outcome = False
+    outcomes = EVERY_OUTCOME
     score_type = "variance before scaling"
 
     def rank(self, training: Training, request: Request) -> Ranking:

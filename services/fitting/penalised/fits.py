@@ -1,4 +1,4 @@
-"""Solvers of a penalised problem. Each keeps its coefficients as the start for a lower penalty."""
+"""Solvers of a penalised regression. Each starts a lower penalty from its last coefficients."""
 
 from abc import ABC, abstractmethod
 from itertools import chain
@@ -6,7 +6,7 @@ from itertools import chain
 import numpy as np
 
 from featpick.services.fitting.moments import gram, is_narrow
-from featpick.services.fitting.penalised.problem import Problem
+from featpick.services.fitting.penalised.regression import Regression
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.descent import descend, extrapolate
 
@@ -27,7 +27,7 @@ class Fits(ABC):
     coefficients: Floats
     gradient: Floats  # of the mean loss, at `coefficients`
 
-    def __init__(self, problem: Problem, count: int) -> None:
+    def __init__(self, problem: Regression, count: int) -> None:
         self.problem = problem
         self.coefficients = np.zeros((len(problem.targets), count, 1 + len(problem.columns)))
         self._previous = self.coefficients.copy()
@@ -50,7 +50,7 @@ class Fits(ABC):
         extrapolate(self.coefficients.ravel(), self._previous.ravel(), share)
 
 
-def fits_for(problem: Problem, held_out: int | None, count: int, sparse_solution: bool) -> Fits:
+def fits_for(problem: Regression, held_out: int | None, count: int, sparse_solution: bool) -> Fits:
     narrow = is_narrow(problem.training)
     if (narrow or problem.screened) and not problem.logistic:
         return GramFits(problem, held_out, count)
@@ -62,7 +62,7 @@ def fits_for(problem: Problem, held_out: int | None, count: int, sparse_solution
 class GramFits(Fits):
     """Squared loss, from the inner folds' Gram matrices: the rows are never read again."""
 
-    def __init__(self, problem: Problem, held_out: int | None, count: int) -> None:
+    def __init__(self, problem: Regression, held_out: int | None, count: int) -> None:
         super().__init__(problem, count)
         grams, products = problem.inner_sums
         self._hessian, self._products = problem.sums
@@ -87,8 +87,8 @@ class GramFits(Fits):
         grams, by_fold = self.problem.inner_sums
         squares, products = grams[self._held_out], by_fold[self._held_out, :, None]
         change = np.vecdot(self._times(squares) - 2 * products, self.coefficients)
-        # An indicator is its own square, so its product with the ones is its sum of squares.
-        loss: Floats = (products[..., 0] + change).sum(axis=0) / (2 * squares[0, 0])
+        total = self.problem.inner_squares[self._held_out] + change.sum(axis=0)
+        loss: Floats = total / (2 * squares[0, 0])
         return loss
 
     def _times(self, matrix: Floats) -> Floats:
@@ -101,7 +101,7 @@ class GramFits(Fits):
 class RowFits(Fits):
     """Newton steps that read the rows for each gradient. Subclasses say how a step is found."""
 
-    def __init__(self, problem: Problem, held_out: int | None, count: int) -> None:
+    def __init__(self, problem: Regression, held_out: int | None, count: int) -> None:
         super().__init__(problem, count)
         self._held_out = slice(0) if held_out is None else problem.training.inner_folds[held_out]
         self._weights = problem.shares_without(self._held_out)

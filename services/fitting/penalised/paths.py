@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from featpick.services.fitting.penalised.fits import Fits, fits_for
-from featpick.services.fitting.penalised.problem import Problem
+from featpick.services.fitting.penalised.regression import Regression
 from featpick.services.numerics.arrays import Floats
 
 TUNED_STEPS = 100
@@ -24,19 +24,19 @@ _FLOAT32_FLOOR = 1e-7
 class Path:
     """Falling penalties for a few fits that share `l1` and differ in `l2`."""
 
-    problem: Problem
+    problem: Regression
     l1s: Floats  # (steps,)
     l2s: Floats  # (steps, fits)
     first_pulls: Floats  # (candidates,), before any of them is in the model
 
     @classmethod
-    def elastic_net(cls, problem: Problem, l1_ratios: Floats) -> Self:
+    def elastic_net(cls, problem: Regression, l1_ratios: Floats) -> Self:
         pulls = _first_pulls(problem)
         l1s = max(pulls.max(), _FLOAT32_FLOOR) * _L1_SHARES
         return cls(problem, l1s, np.outer(l1s, 1 / l1_ratios - 1), pulls)
 
     @classmethod
-    def ridge(cls, problem: Problem) -> Self:
+    def ridge(cls, problem: Regression) -> Self:
         l1s = np.zeros_like(_RIDGE_PENALTIES)
         return cls(problem, l1s, _RIDGE_PENALTIES[:, None], _first_pulls(problem))
 
@@ -55,7 +55,7 @@ class Path:
             yield fits
 
 
-def _first_pulls(problem: Problem) -> Floats:
+def _first_pulls(problem: Regression) -> Floats:
     """At the fit of the intercept and the `always_include` columns alone."""
     fits = fits_for(problem, None, 1, sparse_solution=True)
     fits.solve(1e6, np.zeros(1), _FLOAT32_FLOOR)

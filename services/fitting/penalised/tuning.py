@@ -7,7 +7,7 @@ import numpy as np
 from featpick.services.fitting.moments import is_narrow
 from featpick.services.fitting.penalised.fits import MAX_ACTIVE, Fits
 from featpick.services.fitting.penalised.paths import TUNED_STEPS, Path
-from featpick.services.fitting.penalised.problem import Problem
+from featpick.services.fitting.penalised.regression import Regression
 from featpick.services.numerics.arrays import Floats
 
 # One useless coefficient adds about 1 / rows to the held-out loss, as a share of it. In that unit:
@@ -82,7 +82,7 @@ def _screened_losses(path: Path) -> Floats:
         strongest = included[np.argsort(-pulls[included], kind="stable")]
         fitting = int(np.searchsorted(widths[strongest].cumsum(), size, "right"))
         inside, outside = np.split(strongest, [max(fitting, 1)])
-        screened = Problem(problem.training, candidates[inside], False, screened=True)
+        screened = Regression(problem.training, candidates[inside], False, screened=True)
         reach = np.count_nonzero(path.l1s[:TUNED_STEPS] >= pulls[outside].max(initial=0))
         walk = _walk(replace(path, problem=screened), max(int(reach), 1))
         pulls = np.maximum(pulls, _pulls(problem, walk.folds))
@@ -97,7 +97,7 @@ def _screened_losses(path: Path) -> Floats:
         size = min(round(size * _SCREEN_GROWTH), MAX_ACTIVE)
 
 
-def _pulls(problem: Problem, folds: list[Fits]) -> Floats:
+def _pulls(problem: Regression, folds: list[Fits]) -> Floats:
     """Each candidate's largest squared-loss gradient at any of these fits."""
     pulls = np.zeros(len(problem.training.candidates))
     for fits, held_out in zip(folds, problem.training.inner_folds, strict=True):

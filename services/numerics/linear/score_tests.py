@@ -31,8 +31,13 @@ class ScoreTests:
         own_blocks: OwnBlocks,
         gradient: Floats,
         weights: Floats,
+        dispersion: float = 1,
     ) -> None:
-        """Groups of `widths` columns follow the intercept; `weights` are the rows' curvatures."""
+        """Groups of `widths` columns follow the intercept; `weights` are the rows' curvatures.
+
+        Statistics and drift are divided by `dispersion`, the model's `Loss.dispersion`.
+        """
+        self._dispersion = dispersion
         self._design, self._penalties = problem.design, problem.penalties
         self._gradient, self._weights = gradient, weights
         self._mass = float(weights.sum())
@@ -52,7 +57,7 @@ class ScoreTests:
 
     def drift_with(self, group: int) -> float:
         """The mean squared change of the scores since the start, were a group to enter now."""
-        return self._drift + float(self._statistics[group]) / self._mass
+        return (self._drift + float(self._statistics[group]) / self._mass) / self._dispersion
 
     def enter(self, columns: Ints, upcoming: Ints) -> None:
         """`upcoming` guesses at the columns that will follow, so that one pass can serve them."""
@@ -83,7 +88,8 @@ class ScoreTests:
             gradient = self._gradient[:, columns[kept]]
             statistic = np.einsum("ogi,ogij,ogj->g", gradient, inverse, gradient)
             freedom = 1 - self._penalties[columns[kept]] * inverse.diagonal(axis1=2, axis2=3)
-            gains[members[kept]] = statistic - self._free_share * freedom.sum(axis=(0, 2))
+            by_chance = self._free_share * freedom.sum(axis=(0, 2))
+            gains[members[kept]] = statistic / self._dispersion - by_chance
             self._statistics[members[kept]] = statistic
         return gains
 

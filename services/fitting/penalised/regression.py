@@ -1,4 +1,4 @@
-"""A penalised linear fit of the class indicators, stated.
+"""The penalised regression of the outcome's `regression_targets` on some features.
 
 It minimises `mean loss + l1 * sum(|b|) + l2 / 2 * sum(b ** 2)`. The loss is half the squared error,
 or the log loss. The intercept and the `always_include` columns are not penalised.
@@ -11,11 +11,11 @@ import numpy as np
 
 from featpick.services.fitting.moments import (
     by_candidate,
-    class_indicators,
     grams_by_inner_fold,
     inner_grams,
     is_narrow,
 )
+from featpick.services.fitting.targets import regression_targets
 from featpick.services.fitting.ties import first_twins
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.preparation.rows import Training
@@ -24,7 +24,7 @@ _DAMPING = 1e-4  # of a standardised column's curvature, and well above float32'
 
 
 @dataclass(eq=False)
-class Problem:
+class Regression:
     """Coefficients are (targets, fits, 1 + columns): the intercept, then `columns`."""
 
     training: Training
@@ -57,11 +57,15 @@ class Problem:
         included = np.isin(self.training.candidates, self.features)
         return np.where(included, first_twins(self.training), np.arange(len(included)))
 
-    @cached_property
+    @property
     def targets(self) -> Floats:
-        """(targets, rows): the second of two classes, or each of several."""
-        indicators = class_indicators(self.training)
-        return indicators[1:] if len(indicators) == 2 else indicators
+        return regression_targets(self.training)
+
+    @cached_property
+    def inner_squares(self) -> Floats:
+        """For each inner fold, the targets' weighted sum of squares."""
+        squares = np.square(self.targets).sum(axis=0, dtype=np.float64) * self.weights
+        return np.array([squares[fold].sum() for fold in self.training.inner_folds])
 
     @cached_property
     def weights(self) -> Floats:
