@@ -130,3 +130,12 @@ def test_the_answer_and_the_package_load_no_heavy_library():
     heavy = "{'matplotlib', 'jinja2', 'numpy', 'pandas', 'sklearn'} & set(sys.modules)"
     code = f"import sys, featpick, featpick.services.report.answer; print({heavy})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_a_site_that_is_set_aside_is_not_recommended_for_being_in_a_clinicians_list():
+    frame = studies.ward(400)
+    frame["hospitalid"] = (frame.index % 4).where((frame.died == 0) | (frame.index % 2 == 0), 0)
+    lists = {"clinicians": ["hospitalid", "age"]}
+    results = featpick.run(frame, "died", reference_sets=lists, k=[8], **studies.QUICK).results
+    assert "hospitalid" in [each.feature for each in results.excluded]
+    assert "hospitalid" not in results.recommendation.features

@@ -19,10 +19,11 @@ def blocks(results: Results) -> Iterator[Block]:
         if groups:
             yield _table(results, f"The recommended list in each subgroup{where}", groups)
     if results.sites or results.external_sites:
+        apart = "Each site of this cohort is scored by models trained on none of its rows. "
         yield Text(
-            "Each site is scored by models that were trained on none of its rows. The pooled "
-            "estimate is the average site's. The prediction interval is where a new site's value "
-            "is likely to fall, so it is the one to read before using the list elsewhere.",
+            f"{apart if results.sites else ''}The pooled estimate is the average site's. The "
+            "prediction interval is where a new site's value is likely to fall, so it is the one "
+            "to read before using the list elsewhere.",
             "Does it hold from site to site?",
         )
     for sites, where in ((results.sites, ""), (results.external_sites, _EXTERNAL)):
