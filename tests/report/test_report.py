@@ -131,7 +131,11 @@ def test_a_number_that_is_nearly_always_the_same_has_dots_and_no_curve():
     frame["urea"] = frame.urea.mask(frame.urea.notna() & (frame.index > 8), 5)
     frame.loc[(frame.died == 1) & (frame.index % 4 == 0), "urea"] = np.nan
     page = Page(
-        featpick.run(frame, "died", **studies.QUICK | {"classifiers": ["additive"]}).report()
+        featpick.run(
+            frame,
+            "died",
+            **studies.QUICK | {"classifiers": ["additive"], "preprocessing": {"min_count": 1}},
+        ).report()
     )
     dots = page.table("how-the-odds-change-by-level")
     assert [row["Level"] for row in dots] == ["5", "not recorded"]
