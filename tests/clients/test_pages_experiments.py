@@ -70,6 +70,23 @@ def test_unlike_runs_are_said_to_be_unlike(page, finished, doubtful):
     expect(sides(page, "Row filter")).to_have_text(["None: every row", "pulse is at least -2"])
 
 
+def test_noise_is_given_no_score(page, client, finished):
+    noise = ward(150, seed=3).drop(columns=["lactate", "age"])
+    experiment = client.submit(client.upload(noise), "died", **QUICK)
+    summary = client.wait(experiment, progress=False)["summary"]
+    sign_in(page, "/#/experiments")
+    cells = row_of(page, experiment).get_by_role("cell")
+    expect(cells).to_have_text([re.compile("."), re.compile("."), "none", "", summary["verdict"]])
+
+    page.goto(f"/#/experiments/{finished}/beside/{experiment}")
+    expect(sides(page, "Score (95% interval)")).to_contain_text(
+        ["had no part in picking the list", "Nothing is recommended"]
+    )
+    page.goto(f"/#/experiments/{experiment}/publish")
+    expect(page.get_by_text("This experiment recommends no set.")).to_be_visible()
+    expect(fact(page, "Score (95% interval)")).to_contain_text("One of many sets")
+
+
 def test_printing_the_page_prints_the_whole_report(page, service, finished):
     def sheets(tab):
         return len(re.findall(rb"/Type /Page\b", tab.pdf(format="A4")))

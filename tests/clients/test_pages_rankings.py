@@ -25,18 +25,27 @@ def test_a_suspected_leak_is_published_only_once_acknowledged(page, client, doub
     expect(fact(page, "Outcome")).to_have_text("died = no")
     expect(fact(page, "Row filter")).to_have_text("pulse is at least -2")
     expect(fact(page, "Warnings")).to_contain_text("gloom")
-    score = fact(page, "Score (95% interval)")
-    expect(score).to_contain_text(f"AUC {evidence['metrics']['roc_auc']['mean']:.3f}")
-    expect(score).to_contain_text(re.compile("Scored on|Corrected for"))
+    score = evidence["metrics"]["roc_auc"]["mean"]
+    expect(fact(page, "Score (95% interval)")).to_contain_text(f"AUC {score:.3f}")
 
 
 def test_a_committees_list_can_be_published(page, client, dataset):
     lists = {"bedside": ["pulse", "age"]}
-    experiment = client.submit(dataset, "died", reference_sets=lists, **QUICK)
+    fields = QUICK | {
+        "existing_scores": {"apache": {"column": "weight"}},
+        "rows": [{"column": "sodium", "not_in": [0.25]}],
+    }
+    experiment = client.submit(dataset, "died", reference_sets=lists, **fields)
     sign_in(page, f"/#/experiments/{client.wait(experiment, progress=False)['id']}/publish")
+    expect(page.get_by_label("Chosen by").locator("option")).to_have_text(
+        ["anova", "List: bedside"]
+    )
     page.get_by_label("Chosen by").select_option("List: bedside")
     expect(page.get_by_role("heading", name="Not the recommended set")).to_be_visible()
     fill(page, {"Ranking name": "agreed", "Reason": "the committee's choice\n"})
+    opened(page, "agreed")
+    expect(fact(page, "Score (95% interval)")).to_contain_text("no pick among lists")
+    expect(fact(page, "Row filter")).to_have_text(re.compile("sodium is none of .*withheld"))
 
     press(page, "Open its report")
 
@@ -58,6 +67,10 @@ def test_what_would_be_replaced_is_shown_and_must_still_be_there(
     expect(page.get_by_text("It predicts another outcome.")).to_be_visible()
     expect(sides(page, "Outcome")).to_have_text(["died = no", "died = yes"])
     expect(sides(page, "Row filter")).to_have_text(["pulse is at least -2", "None: every row"])
+    honest = client.experiment(finished)["summary"]["score"]
+    expect(sides(page, "Score (95% interval)").last).to_contain_text(
+        "{mean:.3f} ({low:.3f} to {high:.3f})Scored on rows that had no part".format(**honest)
+    )
     expect(sides(page, "Warnings").first).to_contain_text("gloom")
     page.get_by_label("Replace version 1").check()
 

@@ -10,7 +10,7 @@ const REFUSED_KEYS = {
 };
 const NOT_ALLOWED = "Your key does not allow this. Ask your administrator for one that does.";
 const STALE = "Someone has changed this ranking since the page showed it";
-const FIELD_AT_START = /^(spec|body|query|path)(?:\.(.+?))?: /;
+const FIELD_AT_START = /^(spec|body|query|path|read)(?:\.(.+?))?: /;
 
 /** `undone` says what did not happen, such as "nothing was published". */
 export function refusalInWords(status, problem, undone) {
@@ -42,5 +42,5 @@ export function plainly(message) {
       return `${add ? (add[0] === "A" ? "Choose " : "choose ") : ""}“${changeInWords(change)}”`;
     })
     .replace(/\b(Input|String|List) should\b/, "it should");
-  return /^[a-z]+ /.test(text) ? capitalised(text) : text;
+  return /^[a-z]+:? /.test(text) ? capitalised(text) : text;
 }

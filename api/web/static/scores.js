@@ -16,14 +16,18 @@ const BASES = {
     brief: "on later rows",
     full: "Scored on later rows, which had no part in picking the list.",
   },
+  one_of_many: {
+    brief: "flattered if picked for it",
+    full: "One of many sets scored on the same rows. If it was picked for its score, new patients will see less.",
+  },
   fixed_list: {
     brief: "of a list fixed beforehand",
     full: "Scored on unseen rows, with no pick among lists to flatter it.",
   },
 };
-const FLATTERED = {
-  brief: "may be flattered by the pick",
-  full: "Scored on the rows that also picked the list, so new patients will probably see less.",
+const UNRECORDED = {
+  brief: "basis not recorded",
+  full: "The basis of this score was not recorded.",
 };
 
 const metricName = (metric = "roc_auc") => METRICS[metric] ?? metric;
@@ -36,10 +40,10 @@ export function scoreCell({ metric, score, basis }) {
   const { mean, low, high } = score.mean === undefined ? { mean: score, low: null } : score;
   return [
     h("div", { class: "unbroken" }, scoreText(metric, { mean, low, high })),
-    h("div", { class: "hint" }, (BASES[basis] ?? FLATTERED).brief),
+    h("div", { class: "hint" }, (BASES[basis] ?? UNRECORDED).brief),
   ];
 }
 
 /** Of a recommendation, or a published version's evidence. Those of 0.1.0 name no basis. */
 export const basisInWords = ({ basis, selection_biased }) =>
-  (BASES[basis] ?? (selection_biased === false ? BASES.fixed_list : FLATTERED)).full;
+  (BASES[basis] ?? (selection_biased ? BASES.one_of_many : UNRECORDED)).full;

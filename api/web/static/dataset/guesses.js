@@ -1,43 +1,38 @@
-// Every guess that the reader made about a dataset, each with the buttons that overrule it.
+// The reader's guesses about a dataset's columns, each with the buttons that overrule it.
 import { h } from "../dom.js";
 import { plainly } from "../messages.js";
 import { actionButton } from "../parts/actions.js";
 import { foldedList } from "../parts/layout.js";
 import { can } from "../session.js";
 import { openFormWith } from "../spec/draft.js";
-import { changeInWords } from "../spec/labels.js";
-import { changeIn } from "../spec/lines.js";
+import { changeInWords, restoringInWords } from "../spec/labels.js";
+import { changeIn, merged } from "../spec/lines.js";
 import { askAboutColumn, changeEntry } from "./dictionary.js";
-import { readInWords, reread } from "./read-options.js";
 
 const MOST_SHOWN = 12;
-
-/** What a line of the spec says about one column, in the terms of a dictionary's entry. */
-const AS_ENTRY = {
-  categorical: { type: "categorical", identifier: "none" },
-  numeric: { type: "numeric", identifier: "none" },
-  trusted: { known: "before" },
-  not_missing: { missing: [] },
-};
+const WEIGHTIEST_FIRST = ["patients", "set_aside", "timing", "type", "missing_codes", "odd_values"];
 
 export function guessList(dataset, onChanged) {
-  const { guesses } = dataset.profile;
-  if (!guesses?.length)
+  const weight = ({ kind }) => WEIGHTIEST_FIRST.indexOf(kind);
+  const guesses = dataset.profile.guesses
+    .filter(({ column }) => column !== null)
+    .sort((a, b) => weight(a) - weight(b));
+  if (!guesses.length)
     return h(
       "p",
       { class: "empty" },
       "None is listed. The table below shows how each column is read.",
     );
-  const items = guesses.map(({ column, message, overrule }) => [
-    h("p", {}, column && h("strong", {}, `${column}: `), plainly(message)),
+  const items = guesses.map((guess) => [
+    h("p", {}, plainly(guess.message)),
     h(
       "div",
       { class: "actions" },
-      overrule
+      guess.overrule
         .map(changeIn)
         .filter(Boolean)
-        .map((change) => overruleButton(dataset, column, change, onChanged)),
-      column && changeColumnButton(dataset, column, onChanged),
+        .map((change) => overruleButton(dataset, guess, change, onChanged)),
+      changeColumnButton(dataset, guess.column, onChanged),
     ),
   ]);
   return foldedList(items, MOST_SHOWN, "remedies");
@@ -56,21 +51,33 @@ export const changeColumnButton = (dataset, column, onChanged) =>
   );
 
 /** Stores the overrule with the dataset if it can be, and else puts it into a new experiment's form. */
-function overruleButton(dataset, column, change, onChanged) {
-  const button = (text, action) => actionButton(text, action, "small");
-  const [field] = Object.keys(change);
-  if (can("datasets:write") && change.read) {
-    return button(`Read again with ${readInWords(change.read).toLowerCase()}`, () =>
-      reread(dataset, { ...dataset.read, ...change.read }),
-    );
-  }
-  if (can("datasets:write") && column && field in AS_ENTRY) {
-    return button(changeInWords(change), () =>
-      changeEntry(dataset.id, column, AS_ENTRY[field]).then(onChanged),
+function overruleButton(dataset, guess, change, onChanged) {
+  const text = (guess.kind === "set_aside" ? restoringInWords : changeInWords)(change);
+  const entry = can("datasets:write") && asEntry(dataset, guess, change);
+  if (entry) {
+    const store = () => changeEntry(dataset.id, guess.column, entry).then(onChanged);
+    return actionButton(
+      guess.kind === "set_aside" && entry.identifier ? `${text}, not as an identifier` : text,
+      store,
+      "small",
     );
   }
   return (
     can("experiments:run") &&
-    button(`${changeInWords(change)} in an experiment`, () => openFormWith(change, dataset.id))
+    actionButton(`${text} in an experiment`, () => openFormWith(change, dataset.id), "small")
   );
+}
+
+/** A change to a spec as fields of the column's dictionary entry, if a dictionary can hold it. */
+function asEntry({ dictionary, profile }, { column, kind }, change) {
+  const [field] = Object.keys(change);
+  if (field === "dictionary") return merged(dictionary?.[column] ?? {}, change.dictionary[column]);
+  if (field === "numeric" || field === "categorical") {
+    const isIdentifier = profile.columns.find(({ name }) => name === column).identifier;
+    return { type: field, ...(isIdentifier && { identifier: "none" }) };
+  }
+  if (field === "not_missing") return { missing: [] };
+  if (kind === "timing")
+    return { trusted: { known: "before" }, exclude: { known: "after" } }[field];
+  return null;
 }

@@ -4,67 +4,57 @@ import { h } from "../dom.js";
 import { openDraft } from "../drafts.js";
 import { actionForm } from "../parts/actions.js";
 import { choiceField, fieldRow, numberField, textField } from "../parts/fields.js";
+import { LABELS } from "../spec/labels.js";
 
+/** Each option, with its choices if it has few. */
 const OPTIONS = {
-  sheet: { label: "Sheet" },
-  separator: {
-    label: "Separator",
-    choices: [
-      [",", "comma"],
-      [";", "semicolon"],
-      ["\t", "tab"],
-      ["|", "vertical bar"],
-      [" ", "space"],
-    ],
-  },
-  header_row: { label: "Header row", numeric: true },
-  encoding: { label: "Encoding" },
-  decimal: {
-    label: "Decimal mark",
-    choices: [
-      [".", "point"],
-      [",", "comma"],
-    ],
-  },
-  date_order: {
-    label: "Dates",
-    choices: [
-      ["day_first", "day first"],
-      ["month_first", "month first"],
-    ],
-  },
-  join_records: {
-    label: "REDCap rows",
-    choices: [
-      [true, "one for each record"],
-      [false, "as exported"],
-    ],
-  },
+  sheet: null,
+  separator: [
+    [",", "comma"],
+    [";", "semicolon"],
+    ["\t", "tab"],
+    ["|", "vertical bar"],
+    [" ", "space"],
+  ],
+  header_row: null,
+  encoding: null,
+  decimal: [
+    [".", "point"],
+    [",", "comma"],
+  ],
+  date_order: [
+    ["day_first", "day first"],
+    ["month_first", "month first"],
+  ],
+  join_records: [
+    [true, "one for each record"],
+    [false, "as exported"],
+  ],
 };
 
 const valueInWords = (name, value) =>
-  OPTIONS[name].choices?.find(([each]) => each === value)?.[1] ?? String(value);
+  OPTIONS[name]?.find(([each]) => each === value)?.[1] ?? String(value);
 
-/** Such as "Separator: semicolon · Decimal mark: comma". */
+/** Such as Separator “semicolon”, Decimal mark “comma”. */
 export const readInWords = (read) =>
   Object.keys(OPTIONS)
     .filter((name) => (read[name] ?? null) !== null)
-    .map((name) => `${OPTIONS[name].label}: ${valueInWords(name, read[name])}`)
-    .join(" · ");
+    .map((name) => `${LABELS[`read.${name}`]} “${valueInWords(name, read[name])}”`)
+    .join(", ");
 
 /** A field for each option. One left blank is guessed; `guessed` holds what the guess was. */
 export function readFields(answers, guessed = {}, sheets = []) {
-  const fields = Object.entries(OPTIONS).map(([name, { label, numeric, ...option }]) => {
+  const fields = Object.entries(OPTIONS).map(([name, fixedChoices]) => {
+    const label = LABELS[`read.${name}`];
     const blank =
       (guessed[name] ?? null) === null ? "Guess" : `Guess (${valueInWords(name, guessed[name])})`;
     const choices =
-      name === "sheet" && sheets.length ? sheets.map((sheet) => [sheet, sheet]) : option.choices;
+      name === "sheet" && sheets.length ? sheets.map((sheet) => [sheet, sheet]) : fixedChoices;
     if (choices)
       return choiceField(label, answers, name, { choices: [[undefined, blank], ...choices] });
-    return (numeric ? numberField : textField)(label, answers, name, {
-      placeholder: blank,
-      ...(numeric && { min: 0, step: 1 }),
-    });
+    if (name === "header_row")
+      return numberField(label, answers, name, { placeholder: blank, min: 0, step: 1 });
+    return textField(label, answers, name, { placeholder: blank });
   });
   return [
     h(

@@ -2,14 +2,17 @@ import { get, path } from "../api.js";
 import { columnBrowser } from "../dataset/columns.js";
 import { dictionaryForm } from "../dataset/dictionary.js";
 import { guessList } from "../dataset/guesses.js";
-import { readInWords, rereadForm } from "../dataset/read-options.js";
+import { readInWords, reread, rereadForm } from "../dataset/read-options.js";
 import { h, replace } from "../dom.js";
 import { bytes, datasetName, plural, time } from "../format.js";
 import { plainly } from "../messages.js";
+import { actionButton } from "../parts/actions.js";
 import { deleteButton } from "../parts/deletion.js";
 import { card, heading, linkButton, notice } from "../parts/layout.js";
 import { can } from "../session.js";
 import { formAddress } from "../spec/draft.js";
+import { changeInWords } from "../spec/labels.js";
+import { changesOf } from "../spec/lines.js";
 
 export async function datasetPage(_, id) {
   const page = h("div");
@@ -23,7 +26,6 @@ export async function datasetPage(_, id) {
 function content(dataset, columnView, redraw) {
   const { id, size, created_at, profile } = dataset;
   const shape = [plural(profile.rows, "row"), plural(profile.columns.length, "column")];
-  const described = Object.keys(dataset.dictionary ?? {}).length;
   return [
     heading(datasetName(dataset), {
       back: ["Datasets", "#/datasets"],
@@ -33,22 +35,47 @@ function content(dataset, columnView, redraw) {
         can("datasets:write") && deleteButton("dataset", id, datasetName(dataset)),
       ],
     }),
-    profile.warnings.map(({ message }) => notice("warn", plainly(message))),
+    profile.warnings.map((warning) => warningNotice(dataset, warning)),
     card(
       "The file",
-      h(
-        "p",
-        {},
-        [
-          readInWords(profile.read ?? {}),
-          described ? `Its dictionary describes ${plural(described, "column")}` : "No dictionary",
-        ]
-          .filter(Boolean)
-          .join(" · "),
-      ),
+      h("p", {}, fileInWords(dataset)),
       can("datasets:write") && [rereadForm(dataset), dictionaryForm(dataset, redraw)],
     ),
     card("Guesses to check", guessList(dataset, redraw)),
     card("Columns", columnBrowser(dataset, columnView, redraw)),
   ];
+}
+
+/** What was guessed of the file, what was said of it instead, and whether it has a dictionary. */
+function fileInWords({ profile, read, dictionary }) {
+  const guessed = profile.guesses
+    .filter(({ column }) => column === null)
+    .map(({ message }) => message);
+  const chosen = readInWords(read ?? {});
+  const described = Object.keys(dictionary ?? {}).length;
+  return [
+    ...guessed,
+    chosen && `Chosen, not guessed: ${chosen}.`,
+    described
+      ? `Its dictionary describes ${plural(described, "column")}.`
+      : "It has no dictionary.",
+  ]
+    .filter(Boolean)
+    .join(" ");
+}
+
+function warningNotice(dataset, warning) {
+  const rereadings = can("datasets:write") ? changesOf(warning).filter(({ read }) => read) : [];
+  return notice(
+    "warn",
+    plainly(warning.message),
+    rereadings.map((change) => [
+      " ",
+      actionButton(
+        changeInWords(change),
+        () => reread(dataset, { ...dataset.read, ...change.read }),
+        "small",
+      ),
+    ]),
+  );
 }

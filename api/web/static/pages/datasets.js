@@ -49,6 +49,9 @@ function uploadForm(signal) {
         showProgress,
       );
       if (!signal.aborted) location.hash = path`#/datasets/${id}`;
+    } catch (error) {
+      if (error.problem?.detail?.includes("`read")) options.open = true;
+      throw error;
     } finally {
       progress.hidden = true;
     }

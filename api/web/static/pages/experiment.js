@@ -6,10 +6,11 @@ import { confirmation } from "../parts/actions.js";
 import { deleteButton } from "../parts/deletion.js";
 import { badge, card, datasetLink, heading, linkButton, notice, runTag } from "../parts/layout.js";
 import { isUnfinished, liveProgress } from "../parts/progress.js";
-import { changesIn, remedies, remedyButtons } from "../parts/remedies.js";
+import { remedies, remedyButtons } from "../parts/remedies.js";
 import { downloadButtons, reportFrame } from "../parts/report.js";
 import { can } from "../session.js";
 import { formAddress } from "../spec/draft.js";
+import { changesOf } from "../spec/lines.js";
 
 export async function experimentPage(context, id) {
   const experiment = await get(path`experiments/${id}`);
@@ -96,7 +97,7 @@ function stopped(experiment) {
       ? card(
           "Why it failed",
           notice("bad", plainly(error.message)),
-          canRerun(experiment) && remedyButtons(experiment, changesIn(error.message)),
+          canRerun(experiment) && remedyButtons(experiment, changesOf(error)),
         )
       : card(null, h("p", {}, "It was cancelled before it had results.")),
   };

@@ -4,16 +4,12 @@ import { listed, plural } from "../format.js";
 import { plainly } from "../messages.js";
 import { openFormWith } from "../spec/draft.js";
 import { changeInWords, restoringInWords } from "../spec/labels.js";
-import { changeIn } from "../spec/lines.js";
+import { changeIn, changesOf } from "../spec/lines.js";
 import { actionButton } from "./actions.js";
 import { foldedList } from "./layout.js";
 
 const MOST_SHOWN = 8;
 const LEAKS = ["leak", "outcome_copy"];
-
-/** The changes that a message spells out between backticks. */
-export const changesIn = (message) =>
-  [...message.matchAll(/`([^`]+)`/g)].flatMap(([, code]) => changeIn(code) ?? []);
 
 export const remedyButtons = ({ id, dataset }, changes, inWords = changeInWords) =>
   h(
@@ -24,15 +20,17 @@ export const remedyButtons = ({ id, dataset }, changes, inWords = changeInWords)
     ),
   );
 
-/** Open from the start if a leak is among them. */
-export function remedies(experiment, { excluded, warnings }) {
+/** Open from the start if a leak, or a doubt about when a recommended feature is known, is among them. */
+export function remedies(experiment, { excluded, warnings, recommendation }) {
   const gone = new Set(excluded.map(({ feature }) => feature));
   const found = [
     ...setAside(excluded),
-    ...warnings.filter(({ feature }) => !gone.has(feature)).map(doubt),
+    ...warnings
+      .filter(({ feature }) => !gone.has(feature))
+      .map((warning) => doubt(warning, recommendation?.features ?? [])),
   ]
     .filter(({ changes }) => changes.length)
-    .sort((a, b) => b.isLeak - a.isLeak);
+    .sort((a, b) => b.isUrgent - a.isUrgent);
   const items = found.map(({ text, changes, inWords }) => [
     h("p", {}, text),
     remedyButtons(experiment, changes, inWords),
@@ -41,7 +39,7 @@ export function remedies(experiment, { excluded, warnings }) {
     found.length > 0 &&
     h(
       "details",
-      { class: "card", open: found[0].isLeak },
+      { class: "card", open: found[0].isUrgent },
       h("summary", {}, `${plural(found.length, "thing")} that you can overrule`),
       h("p", { class: "hint" }, "A button opens this experiment's form with that change made."),
       foldedList(items, MOST_SHOWN, "remedies"),
@@ -60,14 +58,21 @@ function setAside(excluded) {
       h("strong", {}, `Set aside: ${listed(alike.map(({ feature }) => feature))}. `),
       alike.every(({ reason }) => reason === alike[0].reason) && plainly(alike[0].reason),
     ],
-    changes: changesIn(`\`${line}\``),
+    changes: [changeIn(line)].filter(Boolean),
     inWords: restoringInWords,
-    isLeak: LEAKS.includes(alike[0].kind),
+    isUrgent: LEAKS.includes(alike[0].kind),
   }));
 }
 
-function doubt({ code, feature, message }) {
-  const isLeak = code === "suspected_leak";
-  const changes = [...changesIn(message), ...(isLeak ? [{ exclude: [feature] }] : [])];
-  return { text: plainly(message), changes, isLeak };
+function doubt(warning, recommended) {
+  const { code, feature, message } = warning;
+  const isSuspected = code === "suspected_leak";
+  const mayBeLate = isSuspected || code === "doubtful_timing";
+  const changes = changesOf(warning);
+  if (mayBeLate && !changes.some(({ exclude }) => exclude)) changes.push({ exclude: [feature] });
+  return {
+    text: plainly(message),
+    changes,
+    isUrgent: isSuspected || (mayBeLate && recommended.includes(feature)),
+  };
 }

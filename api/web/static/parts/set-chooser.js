@@ -50,8 +50,9 @@ function publishableSets({ evaluations, references, selectors }) {
   const selected = evaluations
     .filter(({ selector }) => selectors[selector].publishable)
     .map(({ selector, classifier, k }) => [{ selector, classifier, k }, k]);
+  // Neither `all_features` nor an existing score, which has a column, is a list to publish.
   const listed = references
-    .filter(({ features, classifier }) => features && classifier)
+    .filter(({ features, column }) => features && !column)
     .map(({ name, classifier, features }) => [{ reference: name, classifier }, features.length]);
   return [...selected, ...listed].map(([request, size]) => ({
     request,

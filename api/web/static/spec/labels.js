@@ -31,11 +31,20 @@ export const LABELS = {
   "validation.time.cutoff": "Test from",
   "validation.time.gap": "Gap",
   "validation.external": "External dataset",
+  read: "How to read it",
+  "read.sheet": "Sheet",
+  "read.separator": "Separator",
+  "read.header_row": "Header row",
+  "read.encoding": "Encoding",
+  "read.decimal": "Decimal mark",
+  "read.date_order": "Dates",
+  "read.join_records": "REDCap rows",
   "preprocessing.max_missing": "The limit on missing values",
   "preprocessing.min_count": "The least rows for a flag or level",
   "preprocessing.max_correlation": "The limit on correlation",
 };
 
+/** By field, given its values in words. A dictionary's fields also get the column. */
 const CHANGES = {
   trusted: (names) => `Trust ${names}`,
   exclude: (names) => `Leave out ${names}`,
@@ -44,8 +53,12 @@ const CHANGES = {
   missing_values: (codes) => `Treat ${codes} as not recorded`,
   not_missing: (codes) => `Treat ${codes} as real`,
   positive: (level) => `Make ${level} the event`,
-  "validation.nested": () => "Use nested validation",
+  "validation.nested": (choice) => choice === "yes" && "Use nested validation",
   "validation.group": (column) => `Keep rows together by ${column}`,
+  "read.date_order": (order) => `Read dates ${order.replace("_", " ")}`,
+  "read.join_records": (choice) => choice === "no" && "Keep the rows as exported",
+  "dictionary.missing": (codes, column) => codes && `Treat ${codes} as not recorded in ${column}`,
+  "dictionary.identifier": (role, column) => role === "none" && `Do not group rows by ${column}`,
 };
 
 /** The longest start of `path` that has a label: "panels" for "panels.gas.cost". */
@@ -68,10 +81,11 @@ export const settingName = (path) =>
 export const changeInWords = (change) =>
   leavesOf(change)
     .map(([path, value]) => {
-      const name = settingName(path).replace(/^./, (first) => first.toLowerCase());
+      const name = settingName(path).replace(/^.(?![A-Z])/, (first) => first.toLowerCase());
       if (value === null) return `Turn off ${name}`;
+      const field = path[0] === "dictionary" ? `dictionary.${path[2]}` : path.join(".");
       const values = listed([value].flat().map(valueInWords));
-      return (value !== false && CHANGES[path.join(".")]?.(values)) || `Set ${name} to ${values}`;
+      return CHANGES[field]?.(values, path[1]) || `Set ${name} to ${values}`;
     })
     .join("; ");
 

@@ -27,6 +27,12 @@ export function changeIn(text) {
   }
 }
 
+/** The changes that a warning or an error offers: its `remedy`, and lines between backticks. */
+export function changesOf({ message, remedy }) {
+  const lines = [...message.matchAll(/`([^`]+)`/g)].map(([, line]) => line);
+  return [...new Set(remedy ? [remedy, ...lines] : lines)].flatMap((line) => changeIn(line) ?? []);
+}
+
 export const toLines = (spec) =>
   Object.entries(spec).map(([field, value]) => `${field}: ${spaced(value)}`);
 
