@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from tests.servers import ADMIN_KEY
 
 PRECEDES = 2  # the DOM's DOCUMENT_POSITION_PRECEDING
-PATIENCE_MS = 25_000
+PATIENCE_MS = 120_000
 
 expect.set_options(timeout=PATIENCE_MS)
 

@@ -27,10 +27,10 @@ def test_each_guess_is_listed_and_an_overrule_holds_for_experiments(page, servic
     expect(listed).to_have_count(sum(guess["column"] is not None for guess in guesses))
 
     click(page, "Treat -999 as real")
+    click(page, "Leave out discharge_place")  # without waiting, which must not lose the first
     expect(column_row(page, "sodium").get_by_role("cell").nth(2)).to_have_text("none")
-    click(page, "Leave out discharge_place")
     expect(column_row(page, "discharge_place")).to_contain_text("known only after the outcome")
-    click(page, "Keep patient_id as numbers, not as an identifier")
+    click(page, "patient_id is no identifier")
     expect(column_row(page, "patient_id")).not_to_contain_text("set aside")
     click(page, "Change weight")
     page.get_by_label("It holds").select_option("free text")

@@ -25,12 +25,18 @@ const CHOICES = {
   known: { before: "before the outcome", after: "only after the outcome" },
 };
 
+let lastEdit = Promise.resolve();
+
 /** Set some fields of one column's entry; an undefined one is removed. */
-export async function changeEntry(id, column, changes) {
+export function changeEntry(id, column, changes) {
   const url = path`datasets/${id}`;
-  const entries = (await get(url)).dictionary ?? {}; // afresh, so that a colleague's edits stay
-  const json = { ...entries, [column]: { ...entries[column], ...changes } };
-  await send("PUT", `${url}/dictionary`, { json, undone: UNDONE });
+  const edit = async () => {
+    const entries = (await get(url, { undone: UNDONE })).dictionary ?? {};
+    const json = { ...entries, [column]: { ...entries[column], ...changes } };
+    await send("PUT", `${url}/dictionary`, { json, undone: UNDONE });
+  };
+  // The whole dictionary is replaced, so each edit waits for the last and starts from the latest.
+  return (lastEdit = lastEdit.then(edit, edit));
 }
 
 /** The overrules in an entry, as phrases. */

@@ -57,7 +57,7 @@ function overruleButton(dataset, guess, change, onChanged) {
   if (entry) {
     const store = () => changeEntry(dataset.id, guess.column, entry).then(onChanged);
     return actionButton(
-      guess.kind === "set_aside" && entry.identifier ? `${text}, not as an identifier` : text,
+      guess.kind === "set_aside" && entry.identifier ? `${guess.column} is no identifier` : text,
       store,
       "small",
     );

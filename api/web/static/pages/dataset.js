@@ -14,12 +14,19 @@ import { formAddress } from "../spec/draft.js";
 import { changeInWords } from "../spec/labels.js";
 import { changesOf } from "../spec/lines.js";
 
+const FURTHER_GUESSES = ".remedies + details";
+
 export async function datasetPage(_, id) {
   const page = h("div");
   const columnView = {};
   // In place, so that an overrule far down a long table does not send the reader back to the top.
-  const draw = async () =>
-    replace(page, content(await get(path`datasets/${id}`), columnView, draw));
+  async function draw() {
+    const dataset = await get(path`datasets/${id}`);
+    const wasUnfolded = page.querySelector(FURTHER_GUESSES)?.open;
+    replace(page, content(dataset, columnView, draw));
+    if (wasUnfolded) page.querySelector(FURTHER_GUESSES)?.setAttribute("open", "");
+    return page;
+  }
   return draw();
 }
 

@@ -44,7 +44,7 @@ export function listOfVersion(ranking) {
     validation,
     warnings,
     spec: provenance.spec,
-    scored: evidence,
+    scored: { ...evidence, basis: evidence.basis ?? (ranking.reference && "fixed_list") },
     metric: evidence.primary_metric,
     method: method(ranking),
     needed: [...always_include, ...features].map(({ feature }) => feature),

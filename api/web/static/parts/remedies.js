@@ -23,12 +23,10 @@ export const remedyButtons = ({ id, dataset }, changes, inWords = changeInWords)
 /** Open from the start if a leak, or a doubt about when a recommended feature is known, is among them. */
 export function remedies(experiment, { excluded, warnings, recommendation }) {
   const gone = new Set(excluded.map(({ feature }) => feature));
-  const found = [
-    ...setAside(excluded),
-    ...warnings
-      .filter(({ feature }) => !gone.has(feature))
-      .map((warning) => doubt(warning, recommendation?.features ?? [])),
-  ]
+  const doubts = warnings
+    .filter(({ feature }) => !gone.has(feature))
+    .map((warning) => doubt(warning, recommendation?.features ?? []));
+  const found = [...setAside(excluded), ...onceEach(doubts)]
     .filter(({ changes }) => changes.length)
     .sort((a, b) => b.isUrgent - a.isUrgent);
   const items = found.map(({ text, changes, inWords }) => [
@@ -61,6 +59,18 @@ function setAside(excluded) {
     changes: [changeIn(line)].filter(Boolean),
     inWords: restoringInWords,
     isUrgent: LEAKS.includes(alike[0].kind),
+  }));
+}
+
+/** Warnings with one remedy, such as a code found in many columns, share a row. */
+function onceEach(doubts) {
+  const byRemedy = Map.groupBy(doubts, ({ changes }) => JSON.stringify(changes));
+  return [...byRemedy.values()].map(([first, ...others]) => ({
+    ...first,
+    text: [
+      first.text,
+      others.length > 0 && ` The same goes for ${plural(others.length, "other column")}.`,
+    ],
   }));
 }
 
