@@ -1,8 +1,11 @@
 """What a user does in the browser, for the tests of the web pages."""
 
+from contextlib import suppress
+
 import pytest
 from playwright.sync_api import expect
 
+from featpick.client import ConflictError
 from tests.servers import ADMIN_KEY
 
 PRECEDES = 2  # the DOM's DOCUMENT_POSITION_PRECEDING
@@ -87,5 +90,6 @@ def started(page, client):
         click(page, "Start experiment")
     experiment = submission.value.json()
     assert submission.value.ok, experiment
-    client.cancel(experiment["id"])
+    with suppress(ConflictError):  # it has already ended
+        client.cancel(experiment["id"])
     return experiment
