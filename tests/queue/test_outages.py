@@ -66,6 +66,7 @@ def test_jobs_run_through_pgbouncer_and_leave_nothing_in_its_sessions(
                 setting = func.current_setting("idle_in_transaction_session_timeout")
                 assert session.scalar(select(setting)) == "20s"
         with psycopg.connect(url) as other:
+            assert other.execute("TABLE pg_prepared_statements").fetchall() == []
             assert other.execute("SHOW idle_in_transaction_session_timeout").fetchone() == ("0",)
 
 
