@@ -8,7 +8,6 @@ import hashlib
 import time
 
 from featpick.services.columns.profile import profile_table
-from featpick.services.dictionaries.applying import described
 from featpick.services.evaluation.folds.plan import resolve
 from featpick.services.evaluation.running.experiment import Experiment
 from featpick.services.spec.fields import Spec
@@ -65,8 +64,7 @@ class TaskRunner:
             sources.snapshot(reference, self._settings.for_project(project), path)
             with path.open("rb") as file:
                 sha256 = hashlib.file_digest(file, "sha256").hexdigest()
-            table, _ = described(read_table(path))
-            profile = profile_table(table).model_dump(mode="json")
+            profile = profile_table(read_table(path)).model_dump(mode="json")
             snapshot = Snapshot(dataset_id, sha256, path.stat().st_size, profile)
             self._blobs.put(dataset_id, path)
         return snapshot
