@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from ctypes import c_bool
 
-from featpick.services.store import disk, workers
+from featpick.services.store import datasets, disk, workers
 from featpick.services.store.blobs import open_blob_store
 from featpick.services.store.database import UNAVAILABLE, Database
 from featpick.services.store.settings import Settings
@@ -95,6 +95,9 @@ def _reconciling(settings: Settings, database: Database, wake: WakeWorkers) -> I
 
     with (
         BackgroundLoop("sweep", blobs.sweep, _SWEEP_SECONDS),
+        BackgroundLoop(
+            "remove unrecorded", lambda: datasets.remove_unrecorded(database, blobs), _SWEEP_SECONDS
+        ),
         BackgroundLoop("forget dead workers", forget_dead_workers, _SWEEP_SECONDS),
         BackgroundLoop("rescue", reconciler.rescue, settings.heartbeat_seconds),
         BackgroundLoop("wake", reconciler.wake_workers, settings.heartbeat_seconds) as waking,

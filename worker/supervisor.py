@@ -115,16 +115,23 @@ class Supervisor:
         return None
 
     def _attempt(self, claim: Claim) -> None:
-        started = self._renewed_at = time.monotonic()
         dataset_id = new_id()
+        if claim.kind != "snapshot":
+            self._run(claim, dataset_id)
+            return
+        with scratch.marking(self._blobs.scratch_dir, dataset_id) as mark:
+            self._run(claim, dataset_id)
+            self._discard_unless_recorded(dataset_id)
+            mark.unlink()
+
+    def _run(self, claim: Claim, dataset_id: str) -> None:
+        started = self._renewed_at = time.monotonic()
         try:
             outcome = self._record(claim, self._compute(claim, dataset_id))
         except SupersededError:
             outcome = {"outcome": "superseded"}
         seconds = round(time.monotonic() - started, 3)
         log.info("task ended", extra={"attempt": claim.attempt, "seconds": seconds, **outcome})
-        if claim.kind == "snapshot":
-            self._discard_unless_recorded(dataset_id)
 
     def _compute(self, claim: Claim, dataset_id: str) -> Done | Fault | None:
         """None means that the task should simply be run again."""

@@ -1,17 +1,19 @@
 """Datasets: a row that describes each, and its bytes in the blob store."""
 
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from filelock import Timeout
 from sqlalchemy import select
 from sqlalchemy.orm import Session, defer
 
 from featpick.services.common.errors import ConflictError, NotFoundError
 from featpick.services.spec.fields import Spec
+from featpick.services.store import scratch
 from featpick.services.store.blobs import BlobStore
-from featpick.services.store.database import now
+from featpick.services.store.database import Database, now
 from featpick.services.store.dictionary import copy_to_experiments
 from featpick.services.store.paging import Position, beyond, newest_first
 from featpick.services.store.projects import DEFAULT
@@ -29,12 +31,29 @@ def storing(blobs: BlobStore, path: Path) -> Iterator[str]:
     This comes before the transaction, which a slow copy would otherwise hold open.
     """
     dataset_id = new_id()
-    try:
-        blobs.put(dataset_id, path)
-        yield dataset_id
-    except BaseException:
-        blobs.delete(dataset_id)
-        raise
+    with scratch.marking(blobs.scratch_dir, dataset_id) as mark:
+        try:
+            blobs.put(dataset_id, path)
+            yield dataset_id
+        except BaseException:
+            blobs.delete(dataset_id)
+            mark.unlink()
+            raise
+        mark.unlink()
+
+
+def remove_unrecorded(database: Database, blobs: BlobStore) -> None:
+    """Remove the files that a crash left between storing them and recording them.
+
+    Only marked files are looked at, so a wrong or restored database cannot empty the store.
+    """
+    for dataset_id in scratch.marked(blobs.scratch_dir):
+        with suppress(Timeout), scratch.marking(blobs.scratch_dir, dataset_id) as mark:
+            with database.read() as session:
+                is_recorded = bool(names(session, [dataset_id]))
+            if not is_recorded:
+                blobs.delete(dataset_id)
+            mark.unlink()
 
 
 def create(

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-_LOCK = ".lock"
+_LOCK, _MARK = ".lock", ".unrecorded"
 _LONE_LOCK_SECONDS = 24 * 3600
 
 
@@ -25,9 +25,29 @@ def new_file(folder: Path) -> Iterator[Path]:
         yield path
 
 
+@contextmanager
+def marking(folder: Path, key: str) -> Iterator[Path]:
+    """An empty file that says `key` may be in the store with no row that names it.
+
+    Remove it once the row exists or the bytes are gone; after a crash it stays, for `marked` to
+    find. Raises TimeoutError if a live process is marking that key.
+    """
+    mark = folder / (key + _MARK)
+    with _locking(mark):
+        mark.touch(mode=0o600)
+        yield mark
+
+
+def marked(folder: Path) -> list[str]:
+    """The keys that have a mark, whether or not its process is alive."""
+    return [mark.stem for mark in folder.glob(f"*{_MARK}")]
+
+
 def remove_abandoned(folder: Path) -> None:
-    """Remove every file that no live process is working on."""
+    """Remove every file, but for marks, that no live process is working on."""
     for path in filter(Path.is_file, folder.iterdir()):
+        if _MARK in path.suffixes:
+            continue
         with suppress(OSError):  # its lock is held, or it has just gone
             if path.suffix != _LOCK:
                 with _owning(path):
@@ -41,15 +61,23 @@ def remove_abandoned(folder: Path) -> None:
 @contextmanager
 def _owning(path: Path) -> Iterator[None]:
     """Hold the file's lock, and then remove both. Raises TimeoutError if another holds it."""
+    with _locking(path):
+        try:
+            yield
+        finally:
+            # Windows refuses while a virus scanner has a file open; a later sweep then removes it.
+            with suppress(PermissionError):
+                path.unlink(missing_ok=True)
+
+
+@contextmanager
+def _locking(path: Path) -> Iterator[None]:
     lock = path.with_name(path.name + _LOCK)
     holder = FileLock(lock, timeout=0, mode=0o600, thread_local=False)
     holder.acquire()
     try:
         yield
     finally:
-        # Windows refuses while a virus scanner has a file open; a later sweep then removes it.
-        with suppress(PermissionError):
-            path.unlink(missing_ok=True)
         holder.release()
         with suppress(PermissionError):
             lock.unlink(missing_ok=True)

@@ -1,5 +1,7 @@
 """The queue's contract, held on SQLite and on Postgres alike."""
 
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
@@ -11,7 +13,15 @@ from sqlalchemy import func, select
 from featpick.services.common.errors import ConflictError, InputError, NotFoundError
 from featpick.services.evaluation.running.steps import Step
 from featpick.services.spec.fields import Spec
-from featpick.services.store import datasets, experiments, recovery, results, tasks, workers
+from featpick.services.store import (
+    datasets,
+    experiments,
+    recovery,
+    results,
+    scratch,
+    tasks,
+    workers,
+)
 from featpick.services.store.blobs import open_blob_store
 from featpick.services.store.experiments import Failure, Idempotency, QueueFullError
 from featpick.services.store.settings import Settings
@@ -23,6 +33,14 @@ LONG, LAPSED = timedelta(hours=1), timedelta(seconds=-1)
 TWO_STAGES = [Step("a", 0, False), Step("b", 0, False), Step("c", 1, False)]
 WITH_TORCH = [Step("plain", 0, False), Step("network", 0, True)]
 PROFILE = {"rows": 40, "columns": [{"name": "y"}]}
+CRASH_WHILE_STORING = """
+import os, pathlib, sys
+from featpick.services.store import datasets, folder_store
+blobs = folder_store.FolderStore(pathlib.Path(sys.argv[1]), "datasets")
+(path := blobs.scratch_dir / "upload").write_text("y")
+with datasets.storing(blobs, path):
+    os._exit(0)
+"""
 
 
 class Queue:
@@ -138,6 +156,20 @@ class TestDatasets:
         with pytest.raises(KeyError):
             queue.upload(profile={})
         assert {path.name for path in queue.blobs.folder.glob("[!.]*")} == {queue.dataset}
+
+    def test_bytes_that_a_crash_left_unrecorded_are_removed_and_no_others(self, queue, tmp_path):
+        blobs = queue.blobs
+        subprocess.run([sys.executable, "-c", CRASH_WHILE_STORING, tmp_path], check=True)
+        with scratch.marking(blobs.scratch_dir, queue.dataset):
+            pass  # as a crash just after the commit leaves it
+        (blobs.folder / "of-a-later-backup").write_text("y")
+        (arriving := blobs.scratch_dir / "arriving").write_text("y")
+        with datasets.storing(blobs, arriving) as in_flight:
+            assert len(list(blobs.folder.glob("[!.]*"))) == 4
+            blobs.sweep()
+            datasets.remove_unrecorded(queue.database, blobs)
+        kept = {path.name for path in blobs.folder.rglob("*") if path.is_file()}
+        assert kept == {queue.dataset, "of-a-later-backup", in_flight}
 
     def test_a_reference_named_twice_is_snapshotted_once_before_the_plan(self, queue):
         name = "file:exports/a.csv"
