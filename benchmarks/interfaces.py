@@ -14,7 +14,7 @@ import joblib
 from benchmarks.command import run_command
 from benchmarks.workloads import NAMES, arguments, make, print_row
 from featpick.client import Client
-from featpick.services.models.registry import CLASSIFIERS
+from featpick.services.models.registry import classifiers_of
 from featpick.services.selectors.registry import SELECTORS
 from tests.servers import ADMIN_KEY, Serve
 
@@ -26,7 +26,7 @@ BASE = {
 }
 VARIATIONS = {
     **{name: {"selectors": [name]} for name in SELECTORS},
-    **{name: {"classifiers": [name]} for name in CLASSIFIERS},
+    **{name: {"classifiers": [name]} for name in classifiers_of("classes")},
     **{f"impute {name}": {"preprocessing": {"impute": name}} for name in ("mean", "iterative")},
     **{f"balance {name}": {"preprocessing": {"balance": name}} for name in ("weights", "smote")},
 }

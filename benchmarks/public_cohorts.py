@@ -1,4 +1,4 @@
-"""The public classification cohorts in ../shared/data, each with a two-class outcome."""
+"""The public cohorts in ../shared/data."""
 
 import pandas as pd
 import yaml
@@ -45,3 +45,23 @@ def two_class_table(name):
     group = about.get("group")
     fields = {"categorical": about.get("categorical", []), "validation": {"group": group}}
     return table, group, fields
+
+
+SURVIVAL = ["metabric", "actg175", "nhanes1", "nki295_genes", "rotterdam", "gbsg"]
+CONTINUOUS = ["warfarin_iwpc", "parkinson_telemonitoring", "meps2004"]
+
+
+def spec_for(name, **fields):
+    """The spec of a survival or continuous cohort, as cohorts.yaml describes it."""
+    folder = SHARED / "data"
+    about = yaml.safe_load((folder / "cohorts.yaml").read_text())[name]
+    return {
+        "dataset": str(folder / about["file"]),
+        "target": about["target"],
+        "follow_up": about.get("time"),
+        "positive": about.get("positive"),
+        "competing": about.get("competing", []),
+        "exclude": about["exclude"],
+        "categorical": about["categorical"],
+        "validation": {"group": about.get("group")},
+    } | fields

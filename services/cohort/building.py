@@ -17,7 +17,6 @@ from featpick.services.cohort.row_rules import Eligible, times_from_cutoff
 from featpick.services.cohort.schema import FeatureSchema, Source
 from featpick.services.cohort.screening.leaks import screen
 from featpick.services.cohort.screening.repeated_columns import twins
-from featpick.services.cohort.screening.sample_size import sample_size_notices
 from featpick.services.cohort.sources.base import RowIndex, SetAside
 from featpick.services.cohort.sources.codes import CodeSource
 from featpick.services.cohort.sources.table_columns import ColumnSource, refusal, requested
@@ -106,7 +105,7 @@ def _gathered(tables: Mapping[str, Table], spec: Spec) -> tuple[Cohort, _Finding
     if split := spec.validation.time:
         times = times_from_cutoff(columns, split)
         eligible.keep(~np.isnan(times), f"{split.column!r} is not recorded")
-    outcome = read_outcome(columns.labels(spec.target), spec, eligible)
+    outcome = read_outcome(columns, spec, eligible)
     if times is not None and not np.any(times[eligible.rows] < 0):
         raise InputError("spec.validation.time.cutoff: no row comes before it.")
     rows, sources = eligible.rows, _sources(spec)
@@ -172,8 +171,7 @@ def _screened(cohort: Cohort, spec: Spec, rows: Ints, set_aside: list[SetAside])
     if not cohort.names:
         reasons = " ".join(f"{each.feature!r}: {each.reason}" for each in cohort.excluded[-3:])
         raise InputError(f"No column is left to be a feature. {reasons}".strip())
-    warnings = [*found.warnings, *sample_size_notices(cohort, spec.preprocessing)]
-    return replace(cohort, warnings=[*warnings, *cohort.warnings])
+    return replace(cohort, warnings=[*found.warnings, *cohort.warnings])
 
 
 def _without(cohort: Cohort, names: set[str], excluded: list[Exclusion]) -> Cohort:

@@ -11,7 +11,7 @@ from featpick.services.cohort.feature_matrix import FeatureMatrix
 from featpick.services.cohort.groupings import subgroups, validation_groups
 from featpick.services.cohort.patients import copied_from, digests_of, patients_of
 from featpick.services.cohort.row_rules import Eligible
-from featpick.services.cohort.target import read_outcome_as
+from featpick.services.cohort.target import read_outcome_like
 from featpick.services.columns.columns import Columns
 from featpick.services.columns.definitions import MAIN
 from featpick.services.columns.labels import Labels
@@ -23,7 +23,6 @@ from featpick.services.common.errors import InputError
 from featpick.services.common.notices import Notice
 from featpick.services.common.small_counts import count_in_words
 from featpick.services.numerics.arrays import Bools, Floats, Ints
-from featpick.services.outcomes.classes import Classes
 from featpick.services.spec.fields import Spec
 from featpick.services.tables.table import Table
 
@@ -31,19 +30,19 @@ from featpick.services.tables.table import Table
 def external_cohort(
     tables: Mapping[str, Table], main: Cohort, spec: Spec, identifiers: Mapping[str, Labels]
 ) -> Cohort:
-    """The rows of `tables["main"]` that are not in `main`, with the same features and classes.
+    """The rows of `tables["main"]` that are not in `main`, with the same features and outcome.
 
     `identifiers` are the main cohort's, by column. Nothing read here changes that cohort.
     """
     assert main.schema
-    needed = [spec.target, *(rule.column for rule in spec.rows), *main.schema.columns]
+    needed = [*spec.outcome_columns, *(rule.column for rule in spec.rows), *main.schema.columns]
     needed += [score.column for score in spec.existing_scores.values()]
     advice = " Add them, or list them under `exclude`."
     table = with_columns_named(tables[MAIN], needed, advice)
     columns = Columns.of(table, spec)
     eligible = Eligible(columns)
     eligible.apply(spec.rows)
-    outcome = read_outcome_as(main.classes.names, columns.labels(spec.target), spec, eligible)
+    outcome = read_outcome_like(main.outcome, columns, spec, eligible)
     rows = np.flatnonzero(eligible.kept)
     schema = main.schema.adapted_to(table)
     matrix = schema.read({**tables, MAIN: table}, rows)
@@ -54,8 +53,9 @@ def external_cohort(
     copied = copied_from(main, values, held, _shared_identifiers(identifiers, columns, rows))
     if copied.any():
         notices.append(_drop(copied, eligible))
-        values, held, outcome = np.asfortranarray(values[~copied]), held[~copied], outcome[~copied]
-        if len(np.unique(outcome)) < main.classes.count:
+        values, held = np.asfortranarray(values[~copied]), held[~copied]
+        outcome = outcome.take(~copied)
+        if not outcome.sizes.all():
             raise InputError(
                 f"Every row of some class of {spec.target!r} is in the main table too."
             )
@@ -66,7 +66,7 @@ def external_cohort(
         levels=main.levels,
         codes=held,
         schema=schema,
-        outcome=Classes(outcome, main.classes.names),
+        outcome=outcome,
         scores=existing_scores(columns, spec, eligible.rows),
         patients=patients_of(
             _identified(columns, identifiers, eligible.rows), values, held, digests_of(values, held)

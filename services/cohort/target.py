@@ -1,183 +1,38 @@
-"""Turn the target column into classes."""
+"""Decide what kind of outcome a table holds, and read it."""
 
-import json
-
-import numpy as np
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from featpick.services.cohort.row_rules import Eligible
-from featpick.services.columns.labels import Labels, key_of
-from featpick.services.columns.notations import says_not_recorded
-from featpick.services.columns.sentinels import looks_like_a_code, sentinels
-from featpick.services.columns.spread import Spread
-from featpick.services.common import limits
-from featpick.services.common.errors import InputError
-from featpick.services.common.notices import Notice
-from featpick.services.common.small_counts import count_in_words
-from featpick.services.numerics.arrays import Ints
-from featpick.services.outcomes.classes import Classes
-from featpick.services.spec.fields import Cell, Spec, spec_line
-from featpick.services.tables.numbers import parse_number
-from featpick.services.tables.spelling import is_event
-
-MIN_CLASS_ROWS = 20
-_THE_REST = "*"
+from featpick.services.cohort.targets import classes, continuous, survival
+from featpick.services.cohort.targets.unstated_follow_up import refuse_unstated_follow_up
+from featpick.services.columns.columns import Columns
+from featpick.services.outcomes.base import Outcome
+from featpick.services.spec.fields import OutcomeKind, Spec
 
 
-def read_outcome(labels: Labels, spec: Spec, eligible: Eligible) -> Classes:
-    """Drops from `eligible` the rows that have no class."""
-    written = _classified(labels, spec, eligible)
-    kept = written if spec.classes else written.within(np.flatnonzero(eligible.kept))
-    _check_classes(kept, labels.within(eligible.rows), spec)
-    if len(kept.levels) > 2:
-        if spec.positive is not None:
-            raise InputError(
-                f"spec.positive: {spec.target!r} has {len(kept.levels)} classes. Remove `positive` "
-                'to predict them all, or merge them into two with `classes`, where "*" is the rest.'
-            )
-        return Classes(kept.rows.astype(np.intp), kept.levels)
-    positive = _positive(kept, labels.within(eligible.rows), spec)
-    classes = kept.levels[1 - positive], kept.levels[positive]
-    if spec.positive is None and is_event(*classes):
-        message = (
-            f"The rarer class, {classes[1]!r}, is the positive one, so sensitivity, predictive "
-            f"values and odds ratios are about it. To make them about {classes[0]!r}, add "
-            f"`positive: {json.dumps(classes[0], ensure_ascii=False)}` to the spec."
-        )
-        eligible.notices.append(Notice(code="positive_class", message=message))
-    return Classes((kept.rows == positive).astype(np.intp), classes)
+class _Reader(NamedTuple):
+    first: Callable[[Columns, Spec, Eligible], Outcome]
+    alike: Callable[[Any, Columns, Spec, Eligible], Outcome]
 
 
-def read_outcome_as(
-    classes: tuple[str, ...], labels: Labels, spec: Spec, eligible: Eligible
-) -> Ints:
-    """Another table's outcome, in classes that are already decided."""
-    given = spec.classes or {name: name for name in classes}
-    rows = _merged(labels, {name: given[name] for name in classes}, eligible, spec.target)
-    if len(np.unique(rows)) < len(classes):
-        raise InputError(f"Some class of {spec.target!r} has no rows; every class is needed.")
-    return rows.astype(np.intp)
+_READERS: dict[OutcomeKind, _Reader] = {
+    "classes": _Reader(classes.read, classes.read_like),
+    "continuous": _Reader(continuous.read, continuous.read_like),
+    "survival": _Reader(survival.read, survival.read_like),
+}
 
 
-def _classified(labels: Labels, spec: Spec, eligible: Eligible) -> Labels:
-    """With `classes`, the kept rows' classes; without, the labels as they are."""
-    if not spec.classes:
-        gaps = _not_outcomes(labels, spec)
-        recorded = (labels.rows >= 0) & ~np.isin(labels.rows, gaps)
-        eligible.keep(recorded, f"{spec.target!r} is not recorded")
-        if gaps:
-            eligible.notices.append(_dropped(labels, gaps, spec.target))
-        return labels
-    names = tuple(sorted(spec.classes))
-    rows = _merged(labels, {name: spec.classes[name] for name in names}, eligible, spec.target)
-    return Labels(names, tuple(map(key_of, names)), rows)
-
-
-def _not_outcomes(labels: Labels, spec: Spec) -> list[int]:
-    """The levels that say "not recorded", in words or by a code, if two classes are left."""
-    spared = {level for cell in spec.not_missing for level in labels.find(cell)}
-    parsed = {level: parse_number(key, ".") for level, key in enumerate(labels.keys)}
-    numbers = {level: n.value for level, n in parsed.items() if n and not (n.bound or n.unit)}
-    words = {level for level in parsed if level not in numbers}
-    gaps = {level for level in words if says_not_recorded(labels.keys[level])}
-    if len(numbers) > 2:
-        spread = Spread.of(np.repeat([*numbers.values()], labels.counts[[*numbers]]))
-        codes = sentinels(spread)
-    elif len(words - gaps) > 1:  # a code among words
-        codes = [number for number in numbers.values() if looks_like_a_code(number) or number < 0]
-    else:
-        codes = []
-    gaps |= {level for level, number in numbers.items() if number in codes}
-    gaps -= spared
-    return sorted(gaps) if len(labels.levels) - len(gaps) > 1 else []
-
-
-def _dropped(labels: Labels, gaps: list[int], target: str) -> Notice:
-    """The labels are codes or words of the vocabulary, and so no patient's own."""
-    spelled = [labels.levels[level] for level in gaps]
-    remedy = spec_line("not_missing", *spelled)
-    message = (
-        f"In {target!r}, rows that hold {' or '.join(map(repr, spelled))} were taken to have no "
-        f"outcome, and were left out. If that is a class, add `{remedy}` to the spec."
+def read_outcome(columns: Columns, spec: Spec, eligible: Eligible) -> Outcome:
+    """The outcome of the rows in `eligible`, from which those that have none are dropped."""
+    kind = spec.stated_outcome or (
+        "continuous" if continuous.holds_a_quantity(columns, spec) else "classes"
     )
-    return Notice(code="sentinel", feature=target, message=message, remedy=remedy)
+    if not (spec.outcome or spec.follow_up):
+        refuse_unstated_follow_up(columns, spec, eligible, is_number=kind == "continuous")
+    return _READERS[kind].first(columns, spec, eligible)
 
 
-def _merged(
-    labels: Labels, classes: dict[str, list[Cell] | Cell], eligible: Eligible, target: str
-) -> Ints:
-    lists = [given if isinstance(given, list) else [given] for given in classes.values()]
-    rest = [number for number, cells in enumerate(lists) if _THE_REST in cells]
-    if len(rest) > 1:
-        raise InputError('spec.classes: only one class can gather the rest with "*".')
-    class_of = np.full(len(labels.levels), -1)
-    for number, (name, cells) in enumerate(zip(classes, lists, strict=True)):
-        found = [labels.find(cell) for cell in cells if cell != _THE_REST]
-        levels = [level for some in found for level in some]
-        if np.any(class_of[levels] >= 0):
-            raise InputError(f"spec.classes.{name}: one of its values is in another class too.")
-        if not all(found):
-            message = f"A value in spec.classes.{name} does not occur in {target!r}."
-            eligible.notices.append(Notice(code="unmatched_value", message=message))
-        class_of[levels] = number
-    class_of[class_of < 0] = rest[0] if rest else -1
-    rows = np.append(class_of, -1)[labels.rows]
-    eligible.keep(labels.rows >= 0, f"{target!r} is not recorded")
-    eligible.keep(rows >= 0, f"{target!r} is in none of the classes")
-    return rows[eligible.rows]
-
-
-def _check_classes(classes: Labels, labels: Labels, spec: Spec) -> None:
-    target, count = spec.target, len(classes.levels)
-    if count < 2:
-        raise InputError(
-            f"The outcome {target!r} has only one class; at least two are needed. Rows where it is "
-            "empty are left out, so if empty means no, fill them in."
-        )
-    rare = classes.counts < MIN_CLASS_ROWS
-    if count > limits.MAX_CLASSES or (count > 20 and rare.mean() > 0.5):
-        if all(parse_number(level, ".") for level in labels.levels[:: count // 100 + 1]):
-            raise InputError(
-                f"The outcome {target!r} is continuous ({count:,} distinct numbers), and featpick "
-                "predicts classes. Add a column that cuts it into classes."
-            )
-        raise InputError(
-            f"The outcome {target!r} has {count:,} distinct values, too many for classes (the "
-            f"limit is {limits.MAX_CLASSES}). Choose another column, or merge them with `classes`."
-        )
-    if not rare.any():
-        return
-    if spec.classes:
-        name, rows = classes.levels[rare.argmax()], int(classes.counts[rare.argmax()])
-        raise InputError(
-            f"spec.classes.{name}: it has {count_in_words(rows)} rows, and a class needs "
-            f"{MIN_CLASS_ROWS}. Check its values, or merge it with another class."
-        )
-    raise InputError(
-        f"Each class of {target!r} needs at least {MIN_CLASS_ROWS} rows, and "
-        f"{'one has' if rare.sum() == 1 else 'some have'} fewer. {_remedy(classes)}"
-    )
-
-
-def _remedy(classes: Labels) -> str:
-    """A `classes` line that works and names no rare label."""
-    common = classes.counts >= MIN_CLASS_ROWS
-    line: dict[str, list[str] | str] = {
-        level: [level] for level, kept in zip(classes.levels, common, strict=True) if kept
-    }
-    pooled = classes.counts[~common].sum() >= MIN_CLASS_ROWS
-    if pooled:
-        line["other classes" if "other" in line else "other"] = _THE_REST
-    if len(line) < 2:
-        return "There are too few to learn from; more rows are needed."
-    action = "pool the rare ones" if pooled else "leave those rows out"
-    return f"To {action}, add this to the spec: classes: {json.dumps(line, ensure_ascii=False)}"
-
-
-def _positive(classes: Labels, labels: Labels, spec: Spec) -> int:
-    if spec.positive is None:
-        return int(classes.counts[1] <= classes.counts[0])
-    found = classes.find(spec.positive) or np.unique(classes.rows[labels.among([spec.positive])])
-    if len(found) != 1:
-        first, second = classes.levels
-        raise InputError(f"spec.positive: the classes are {first!r} and {second!r}; name one.")
-    return int(found[0])
+def read_outcome_like(known: Outcome, columns: Columns, spec: Spec, eligible: Eligible) -> Outcome:
+    """Another table's outcome, with the classes, event, horizon or scale that `known` has."""
+    return _READERS[known.kind].alike(known, columns, spec, eligible)

@@ -52,7 +52,7 @@ def match_columns(spec: Spec, names: Iterable[str]) -> Spec:
     if both := set(spec.numeric) & set(spec.categorical):
         raise InputError(f"spec.numeric: {min(both)!r} is also listed as categorical.")
     for field, name in required_features(spec):
-        if name in (spec.target, spec.validation.group, spec.codes and spec.codes.key):
+        if name in (*spec.outcome_columns, spec.validation.group, spec.codes and spec.codes.key):
             raise InputError(
                 f"spec.{field}: {name!r} is the outcome, the validation group or the key of the "
                 "codes, so it cannot be a feature."
@@ -118,6 +118,7 @@ def _with_table_columns(spec: Spec, match: Callable[[str, str], str]) -> Spec:
     time = matched(validation.time, "column", "validation.time")
     changed = {
         "target": match(spec.target, "target"),
+        "follow_up": spec.follow_up and match(spec.follow_up, "follow_up"),
         "rows": [
             rule.model_copy(update={"column": match(rule.column, f"rows.{number}.column")})
             for number, rule in enumerate(spec.rows)

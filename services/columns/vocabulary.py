@@ -102,6 +102,12 @@ EARLIER_PATTERN = (
     r"vaginal|nasal|nipple|wound|ear|eye|urethral|purulent|pack)\b"
     r"|\blast (admission|stay|visit|year|month|\d+)\b"
 )
+FIXED_TIME_PATTERN = (
+    r"hosp|\b(icu|unit|ward|inpatient)\b|disch|\b(day|week|month|year|[dmy]) \d|"
+    r"\d ?(h|hr|hours?|d|days?|w|wks?|weeks?|m|mo|months?|y|yrs?|years?)\b|"
+    r"[a-z] (7|14|28|30|60|90|180|365)$|\b(one|two|three|five|six|ten|thirty) (day|month|year)"
+)
+"""Matched within a target's words: the outcome is settled at one time for everyone."""
 AFTER_DISCHARGE_PATTERN = r"re ?admi|re ?hospitali|revisit|(post|after) ?discharge"
 
 # Which columns come from one order

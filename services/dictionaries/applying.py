@@ -182,6 +182,7 @@ def _in_labels(spec: Spec, labels: dict[str, dict[str, str]], entries: Dictionar
     return spec.model_copy(
         update={
             "positive": spec.positive if classes else relabelled(spec.positive, spec.target),
+            "competing": spec.competing if classes else relabelled(spec.competing, spec.target),
             "classes": classes or spec.classes,
             "rows": rules,
             "trusted": list(dict.fromkeys([*spec.trusted, *before])),

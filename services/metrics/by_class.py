@@ -7,16 +7,16 @@ import numpy as np
 from featpick.services.common.small_counts import withheld
 from featpick.services.metrics.estimates import metrics_of
 from featpick.services.metrics.held_out import ByTest, HeldOutRows
+from featpick.services.metrics.predictions import Predictions
 from featpick.services.metrics.risks import one_versus_rest
-from featpick.services.metrics.scorer import Predictions
 from featpick.services.outcomes.classes import Classes
 from featpick.services.results.document import Metrics
 
 
 def metrics_by_class(held_out: HeldOutRows, predictions: ByTest) -> dict[str, Metrics]:
     """A class's rates are withheld if they would count a few rows called rightly or wrongly."""
-    classes, metrics = held_out.cohort.classes, held_out.scorer.metrics
-    if classes.count == 2:
+    classes, metrics = held_out.cohort.outcome, held_out.scorer.metrics
+    if not isinstance(classes, Classes) or classes.count == 2:
         return {}
     log_odds = [one_versus_rest(own.scores) for own in predictions]
     called = Predictions.joined(predictions[: held_out.folds]).calls[0]

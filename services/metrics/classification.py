@@ -1,21 +1,34 @@
 """The metrics of an outcome of classes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from featpick.services.common.errors import InputError
 from featpick.services.metrics.calibration import binned, calibration, pooled_calibration
 from featpick.services.metrics.catalogue import CALIBRATION_INTERCEPT, CALIBRATION_SLOPE, OF_CLASSES
+from featpick.services.metrics.curves import curves_of_risks
+from featpick.services.metrics.predictions import Correction, Link, Predictions, RawScores
 from featpick.services.metrics.risks import memberships, one_versus_rest, sigmoid
-from featpick.services.metrics.scorer import Predictions, Scorer
+from featpick.services.metrics.sample_size import patients_needed
+from featpick.services.metrics.scorer import Cases, Scorer
+from featpick.services.metrics.thresholds import SAMPLE_ROWS_PER_CLASS, OperatingPoints
+from featpick.services.models.base import Models
 from featpick.services.numerics.areas import areas
 from featpick.services.numerics.arrays import Bools, Floats, Ints
 from featpick.services.numerics.jit import kernel
 from featpick.services.outcomes.base import Outcome
 from featpick.services.outcomes.classes import Classes
+from featpick.services.preparation.rows import Training
+from featpick.services.results.document import Curves
+from featpick.services.spec.fields import Spec, Threshold
 
 _BLOCK_CELLS = 1 << 17  # scores measured at a time, so that they stay in cache
 _OF_CALIBRATION = (CALIBRATION_SLOPE.name, CALIBRATION_INTERCEPT.name)
+_THINNED = (
+    f"Thresholds and training accuracy use at most {SAMPLE_ROWS_PER_CLASS:,} training rows of "
+    "each class."
+)
 
 
 class ClassScorer(Scorer):
@@ -26,6 +39,32 @@ class ClassScorer(Scorer):
     """
 
     metrics = OF_CLASSES
+    by_subgroup = ("roc_auc", *_OF_CALIBRATION)
+
+    def check(self, spec: Spec, outcome: Outcome, existing: Mapping[str, Floats]) -> None:
+        if Classes.of(outcome).count == 2:
+            return
+        if spec.threshold.risk or spec.threshold.sensitivity:
+            raise InputError(
+                "spec.threshold needs an outcome with two classes; with more, the most probable is "
+                "called. Remove it, or merge classes with `classes`."
+            )
+        if spec.existing_scores:
+            raise InputError(
+                "spec.existing_scores needs an outcome with two classes. Remove it, or merge "
+                "classes with `classes`."
+            )
+
+    def link(
+        self, models: Models, training: Training, rule: Threshold, correction: Correction
+    ) -> Link:
+        return OperatingPoints.fit(models, training, rule, correction.factor)
+
+    def approximations(self, trained_on: Outcome) -> list[str]:
+        return [_THINNED] if trained_on.sizes.max() > SAMPLE_ROWS_PER_CLASS else []
+
+    def ranking_link(self, models: Models, training: Training) -> Link:
+        return RawScores()
 
     def primary_score(self, scores: Floats, outcome: Outcome, weights: Floats) -> Floats:
         log_odds, members = one_versus_rest(scores), _members(outcome)
@@ -54,6 +93,20 @@ class ClassScorer(Scorer):
         outputs = range(summaries[0].shape[1])
         by_class = [pooled_calibration([fold[:, c] for fold in summaries]) for c in outputs]
         return dict(zip(_OF_CALIBRATION, np.mean(by_class, axis=0), strict=True))
+
+    def patients_needed(self, parameters: int, outcome: Outcome, score: float | None) -> int:
+        """With several classes, for the rarest against the rest."""
+        return patients_needed(parameters, outcome.effective_size / len(outcome), score)
+
+    def cases(self, outcome: Outcome) -> Cases | None:
+        members = _members(outcome)
+        return Cases(members[0], 1) if len(members) == 1 else None
+
+    def curves(self, name: str, scores: Floats, outcome: Outcome) -> list[Curves]:
+        members = _members(outcome)
+        labels = Classes.of(outcome).names[-len(members) :]
+        by_class = zip(labels, one_versus_rest(scores)[0], members, strict=True)
+        return [curves for own in by_class for curves in curves_of_risks(name, *own)]
 
 
 def _members(outcome: Outcome) -> Bools:

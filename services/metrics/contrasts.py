@@ -77,9 +77,10 @@ def paired_difference(
 
 def _benefits(tested: HeldOutRows, predictions: ByTest, risk: float, by_risk: bool) -> list[Floats]:
     """Each row's part in the net benefit (Vickers and Elkin, 2006) of acting from this risk on."""
-    odds, labels = risk / (1 - risk), tested.cohort.classes.labels
-    return [
-        np.where(labels[rows], 1, -odds)
-        * (own.scores[0, 0] >= np.log(odds) if by_risk else own.calls[0])
-        for own, rows in zip(predictions, tested.tests, strict=True)
-    ]
+    odds, benefits = risk / (1 - risk), []
+    for own, rows in zip(predictions, tested.tests, strict=True):
+        cases = tested.scorer.cases(tested.cohort.outcome.take(rows))
+        assert cases
+        acted_on = own.scores[0, -1] >= np.log(odds) if by_risk else own.calls[0]
+        benefits.append(np.where(cases.members, 1, -odds) * cases.weights * acted_on)
+    return benefits

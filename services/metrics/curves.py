@@ -3,9 +3,8 @@
 import numpy as np
 
 from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT, is_small
-from featpick.services.metrics.risks import histogram, memberships, one_versus_rest, sigmoid
-from featpick.services.numerics.arrays import Floats
-from featpick.services.outcomes.classes import Classes
+from featpick.services.metrics.risks import histogram, sigmoid
+from featpick.services.numerics.arrays import Bools, Floats
 from featpick.services.results.document import Curves, Points
 
 _BINS, _SPAN = 1024, 16.0
@@ -13,31 +12,42 @@ _EDGES = np.linspace(-_SPAN, _SPAN, _BINS + 1)
 _CURVE_POINTS, _CALIBRATION_POINTS = 60, 10
 
 
-def curves_of(name: str, scores: Floats, classes: Classes) -> list[Curves]:
-    """Of one model's (1, outputs, rows) scores, for each class that has enough rows."""
-    pairs = zip(one_versus_rest(scores)[0], memberships(classes.labels, classes.count), strict=True)
-    histograms = [histogram(row, own, -_SPAN, _SPAN, _BINS) for row, own in pairs]
-    outcomes = classes.names[-len(histograms) :]
-    return [
-        _curves(name, outcome, counts[:, ::-1])
-        for outcome, counts in zip(outcomes, histograms, strict=True)
-        if counts.sum(axis=1).min() >= SMALLEST_REPORTED_COUNT
-    ]
+def curves_of_risks(
+    name: str, outcome: str, log_odds: Floats, cases: Bools, weights: Floats | None = None
+) -> list[Curves]:
+    """One model's curves for one `outcome`, or none if it has too few cases or other rows.
+
+    `weights` says how many patients each row stands for; 0 where its outcome is not known.
+    """
+    known = slice(None) if weights is None else weights > 0
+    log_odds, cases = log_odds[known], cases[known]
+    weighted = counts = histogram(log_odds, cases, -_SPAN, _SPAN, _BINS)
+    if counts.sum(axis=1).min() < SMALLEST_REPORTED_COUNT:
+        return []
+    if weights is not None:
+        bins = (
+            ((log_odds.astype(float) + _SPAN) * _BINS / (2 * _SPAN))
+            .clip(0, _BINS - 1)
+            .astype(np.intp)
+        )
+        sums = np.bincount(_BINS * cases + bins, weights[known], 2 * _BINS)
+        weighted = sums.astype(float).reshape(2, -1)
+    return [_curves(name, outcome, weighted[:, ::-1], counts[:, ::-1].cumsum(axis=1))]
 
 
-def _curves(name: str, outcome: str, counts: Floats) -> Curves:
-    """`counts` runs from the highest risk down."""
+def _curves(name: str, outcome: str, counts: Floats, rows_passed: Floats) -> Curves:
+    """From the highest risk down: each bin's patients, and the rows up to its end."""
     passed = counts.cumsum(axis=1)
     others, events = passed[:, -1]
     total = others + events
 
-    cuts = _cuts(passed, (passed[0] / others + passed[1] / events) / 2 * _CURVE_POINTS)
+    cuts = _cuts(rows_passed, (passed[0] / others + passed[1] / events) / 2 * _CURVE_POINTS)
     false, true = passed[:, cuts]
     thresholds = sigmoid(_EDGES[-2::-1][cuts[:-1]])
     benefit = (true[:-1] - false[:-1] * thresholds / (1 - thresholds)) / total
     plausible = (thresholds > 0.005) & (thresholds < 0.995)
 
-    bands = _cuts(passed, passed.sum(axis=0) / total * _CALIBRATION_POINTS)
+    bands = _cuts(rows_passed, passed.sum(axis=0) / total * _CALIBRATION_POINTS)
     risks = sigmoid((_EDGES[1:] + _EDGES[:-1])[::-1] / 2)
     expected = np.diff((risks * counts.sum(axis=0)).cumsum()[bands], prepend=0)
     sizes = np.diff(passed[:, bands], prepend=0)

@@ -3,15 +3,14 @@
 import numpy as np
 from scipy.special import logit
 
+from featpick.services.metrics.catalogue import METRICS
 from featpick.services.metrics.contrasts import Rival
 from featpick.services.metrics.held_out import HeldOutRows
-from featpick.services.metrics.scorer import Predictions
+from featpick.services.metrics.predictions import Predictions
 from featpick.services.results.document import Metrics
 from featpick.services.spec.fields import ExistingScore
 
 _SUREST = 1e-3  # a stated risk of 0 or 1 is read as this far from it
-_OF_ORDER = {"roc_auc", "average_precision"}
-_OF_RISKS = {"brier", "calibration_slope", "calibration_intercept"}
 
 
 def as_rival(held_out: HeldOutRows, name: str, score: ExistingScore) -> Rival:
@@ -22,11 +21,11 @@ def as_rival(held_out: HeldOutRows, name: str, score: ExistingScore) -> Rival:
     if score.is_risk:
         risks = values / (100 if np.nanmax(values) > 1 else 1)
         risks = np.select([risks == 0, risks == 1], [_SUREST, 1 - _SUREST], risks)
-        ordered = sign * logit(risks)
+        scores = held_out.scorer.stated_risks(sign * logit(np.where(recorded, risks, 0.5)))
     else:
-        ordered = np.unique(sign * values, return_inverse=True)[1] / len(values)
+        scores = held_out.scorer.stated_score(sign * values)
     everyone = Predictions(
-        scores=ordered.astype(np.float32)[None, None],
+        scores=scores.astype(np.float32)[None],
         calls=calls.astype(np.int16)[None],
         train_accuracy=np.full(1, np.nan),
     )
@@ -41,9 +40,7 @@ def metrics_as_it_stands(held_out: HeldOutRows, rival: Rival) -> Metrics:
     if not shared.outcome.effective_size:
         return {}
     metrics = shared.metrics(pooled.narrowed(predictions, rival.rows))
-    del metrics["train_accuracy"]
-    return {
-        name: value
-        for name, value in metrics.items()
-        if name in _OF_ORDER or (rival.gives_risks if name in _OF_RISKS else rival.makes_calls)
-    }
+    # A score for a continuous outcome is itself the prediction, and so serves as risks would.
+    predicts = rival.gives_risks or not shared.scorer.cases(shared.outcome)
+    gives = {"order": True, "risks": predicts, "calls": rival.makes_calls, "model": False}
+    return {name: value for name, value in metrics.items() if gives[METRICS[name].needs]}

@@ -10,8 +10,9 @@ from featpick.services.cohort.cohort import Cohort
 from featpick.services.metrics.bootstrap import bootstrap_weights, unweighted
 from featpick.services.metrics.estimates import estimate, metrics_of
 from featpick.services.metrics.intervals import Replicated
+from featpick.services.metrics.predictions import Predictions
 from featpick.services.metrics.registry import SCORERS
-from featpick.services.metrics.scorer import Predictions, Scorer
+from featpick.services.metrics.scorer import Scorer
 from featpick.services.numerics.arrays import Bools, Floats, Ints
 from featpick.services.outcomes.base import Outcome
 from featpick.services.results.document import Estimate, Metrics
@@ -81,11 +82,13 @@ class HeldOutRows:
         return metrics_of(self.measured(predictions), self.scorer.metrics)[0]
 
     def primary(self, predictions: ByTest) -> Replicated:
-        values = [
-            self.scorer.primary_score(own.scores, self.cohort.outcome.take(rows), weights)[0]
-            for own, rows, weights in zip(predictions, self.tests, self.weights, strict=True)
+        tests = [
+            (own.scores, self.cohort.outcome.take(rows))
+            for own, rows in zip(predictions, self.tests, strict=True)
         ]
-        return Replicated(np.concatenate(values), self.folds)
+        if self.folds:
+            return Replicated(self.scorer.primary_of_folds(tests), self.folds)
+        return Replicated(self.scorer.primary_score(*tests[0], self.weights[0])[0], None)
 
     def score(self, predictions: ByTest) -> Estimate:
         return estimate(self.primary(predictions), self.scorer.primary.bounds)

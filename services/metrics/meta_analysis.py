@@ -14,14 +14,17 @@ MIN_SITES = 3
 def pooled(values: Floats, errors: Floats, metric: Metric) -> Pooled | None:
     """A random-effects mean of the sites' `values`, given their standard errors.
 
-    Shares are pooled as logits (Snell et al., 2018). The variance between sites is DerSimonian
-    and Laird's (1986), and the interval Hartung and Knapp's (2001), never narrower than a plain t
-    interval. None with fewer than three usable sites.
+    Shares are pooled as logits, and other positive metrics as logarithms (Snell et al., 2018). The
+    variance between sites is DerSimonian and Laird's (1986), and the interval Hartung and Knapp's
+    (2001), never narrower than a plain t interval. None with fewer than three usable sites.
     """
-    is_share = metric.bounds == (0, 1)
+    is_share, is_ratio = metric.bounds == (0, 1), metric.bounds == (0, np.inf)
     if is_share:
         with np.errstate(divide="ignore", invalid="ignore"):
             values, errors = logit(values), errors / (values * (1 - values))
+    elif is_ratio:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            values, errors = np.log(values), errors / values
     usable = np.isfinite(values) & np.isfinite(errors) & (errors > 0)
     values, variances = values[usable], errors[usable] ** 2
     if (sites := len(values)) < MIN_SITES:
@@ -29,7 +32,7 @@ def pooled(values: Floats, errors: Floats, metric: Metric) -> Pooled | None:
 
     weights = 1 / variances
     cochran_q = weights @ (values - np.average(values, weights=weights)) ** 2
-    excess = max(cochran_q - (sites - 1), 0)
+    excess = max(float(cochran_q) - (sites - 1), 0.0)
     between = excess / (weights.sum() - weights @ weights / weights.sum())
     weights = 1 / (variances + between)
     mean = np.average(values, weights=weights)
@@ -37,7 +40,9 @@ def pooled(values: Floats, errors: Floats, metric: Metric) -> Pooled | None:
 
     def interval(half: float) -> Estimate:
         ends = np.array([mean, mean - half, mean + half])
-        centre, low, high = map(number, expit(ends) if is_share else ends)
+        centre, low, high = map(
+            number, expit(ends) if is_share else np.exp(ends) if is_ratio else ends
+        )
         return Estimate(mean=centre, low=low, high=high)
 
     return Pooled(

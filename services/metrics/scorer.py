@@ -1,53 +1,27 @@
 """What turns one kind of outcome's predictions into metrics."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import ClassVar, Self
+from collections.abc import Mapping, Sequence
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from featpick.services.common.errors import InputError
 from featpick.services.common.records import Record
 from featpick.services.common.small_counts import is_small
 from featpick.services.common.stored_arrays import StoredArray
+from featpick.services.metrics.bootstrap import unweighted
 from featpick.services.metrics.catalogue import CALIBRATION_SLOPE, Metric
 from featpick.services.metrics.intervals import Replicated
-from featpick.services.numerics.arrays import Bools, Floats, Ints
+from featpick.services.metrics.predictions import Correction, Link, Predictions
+from featpick.services.models.base import Models
+from featpick.services.numerics.arrays import Bools, Floats
 from featpick.services.outcomes.base import Outcome
+from featpick.services.preparation.rows import Training
+from featpick.services.results.document import Curves, HazardCheck, PredictionGroup
+from featpick.services.spec.fields import Spec, Threshold
 
 _FACTORS = (0.1, 2.0)  # the least and the most that a model's scores are multiplied by
-
-
-class Predictions(Record):
-    """What some models say of the same rows."""
-
-    scores: StoredArray  # (models, outputs, rows), as `Models.score` gives them
-    calls: StoredArray  # (models, rows): the class called
-    train_accuracy: StoredArray  # (models,)
-
-    def take(self, rows: Ints | Bools) -> Self:
-        return self.model_copy(
-            update={
-                "scores": np.ascontiguousarray(self.scores[:, :, rows]),
-                "calls": np.ascontiguousarray(self.calls[:, rows]),
-            }
-        )
-
-    @classmethod
-    def stacked(cls, parts: Sequence[Self]) -> Self:
-        """Several sets of models' predictions for the same rows."""
-        if len(parts) == 1:
-            return parts[0]
-        fields = cls.model_fields
-        return cls(**{name: np.concatenate([getattr(p, name) for p in parts]) for name in fields})
-
-    @classmethod
-    def joined(cls, parts: Sequence[Self]) -> Self:
-        """The same models' predictions for several sets of rows, end to end."""
-        return cls(
-            scores=np.concatenate([part.scores for part in parts], axis=-1),
-            calls=np.concatenate([part.calls for part in parts], axis=-1),
-            train_accuracy=np.mean([part.train_accuracy for part in parts], axis=0),
-        )
 
 
 class Measured(Record):
@@ -55,6 +29,13 @@ class Measured(Record):
 
     values: StoredArray  # (models, metrics, weightings)
     calibration: StoredArray | None = None  # of a fold: its summary, to pool with the others'
+
+
+class Cases(NamedTuple):
+    """Which rows had the event that a risk is about."""
+
+    members: Bools
+    weights: Floats | float  # how many patients each row stands for
 
 
 class Scorer(ABC):
@@ -65,6 +46,7 @@ class Scorer(ABC):
     """
 
     metrics: ClassVar[tuple[Metric, ...]]  # the first is the primary one, and higher is better
+    by_subgroup: ClassVar[tuple[str, ...]]  # those that are given for subgroups and sites
 
     @property
     def primary(self) -> Metric:
@@ -72,6 +54,28 @@ class Scorer(ABC):
 
     def index(self, name: str) -> int:
         return [metric.name for metric in self.metrics].index(name)
+
+    def check(self, spec: Spec, outcome: Outcome, existing: Mapping[str, Floats]) -> None:
+        """Raise InputError if the spec, or the `existing` scores, do not suit the outcome."""
+        if spec.threshold.sensitivity or (spec.threshold.risk and not self.cases(outcome)):
+            raise InputError(
+                f"spec.threshold does not suit a {outcome.kind} outcome as written. `risk` needs "
+                "two classes or a time to an event, and `sensitivity` two classes."
+            )
+
+    @abstractmethod
+    def link(
+        self, models: Models, training: Training, rule: Threshold, correction: Correction
+    ) -> Link:
+        """Fit the step from these models' scores to the predictions that this scorer measures."""
+
+    def approximations(self, trained_on: Outcome) -> list[str]:
+        """The shortcuts that `link` takes on these training rows, each a sentence."""
+        return []
+
+    def ranking_link(self, models: Models, training: Training) -> Link:
+        """One that suffices for `primary_score` and `calibration_summary`, and may cost less."""
+        return self.link(models, training, Threshold(), Correction())
 
     @abstractmethod
     def primary_score(self, scores: Floats, outcome: Outcome, weights: Floats) -> Floats:
@@ -93,6 +97,51 @@ class Scorer(ABC):
         bias of a fit to a few rows.
         """
 
+    @abstractmethod
+    def patients_needed(self, parameters: int, outcome: Outcome, score: float | None) -> int:
+        """To fit so many parameters, by Riley's criteria, given the primary `score` if known."""
+
+    def cases(self, outcome: Outcome) -> Cases | None:
+        """None unless one risk is predicted. Its log-odds are then the scores' last output."""
+        return None
+
+    def overall_risk(self, outcome: Outcome) -> float | None:
+        """The share of `cases`."""
+        cases = self.cases(outcome)
+        return float(np.mean(cases.members * cases.weights)) if cases else None
+
+    def stated_risks(self, log_odds: Floats) -> Floats:
+        """(outputs, rows): the scores that stand for an existing score's risks."""
+        return log_odds[None]
+
+    def stated_score(self, values: Floats) -> Floats:
+        """(outputs, rows): those that stand for any other existing score. Higher is worse."""
+        return self.stated_risks(np.unique(values, return_inverse=True)[1] / len(values))
+
+    def curves(self, name: str, scores: Floats, outcome: Outcome) -> list[Curves]:
+        """The ROC, calibration and decision curves of one model's (1, outputs, rows) scores."""
+        return []
+
+    def groups(self, scores: Floats, outcome: Outcome) -> list[PredictionGroup]:
+        """What was predicted and what happened, in groups by one model's predictions."""
+        return []
+
+    def hazard_checks(self, training: Training) -> list[HazardCheck]:
+        """Of the features in `training`, where the models assume proportional hazards."""
+        return []
+
+    def primary_of_folds(self, folds: Sequence[tuple[Floats, Outcome]]) -> Floats:
+        """One model's replicates, as `across` gives them, from each fold's scores and outcome."""
+        each = [self.primary_score(scores, own, unweighted(len(own))) for scores, own in folds]
+        return np.concatenate(each)[:, 0]
+
+    def table(self, found: Mapping[str, Floats], models: int, weights: Floats) -> Floats:
+        """What `values` returns, from some metrics' (models, weightings); NaN for the others."""
+        values = np.full((models, len(self.metrics), weights.shape[1]), np.nan)
+        for name, own in found.items():
+            values[:, self.index(name)] = own
+        return values
+
     def measure(self, predictions: Predictions, outcome: Outcome, weights: Floats) -> Measured:
         """One fold, or with bootstrap weights a lone test set, whose small counts are withheld."""
         values = self.values(predictions, outcome, weights)
@@ -112,14 +161,28 @@ class Scorer(ABC):
                 values[:, self.index(name)] = pseudo_values
         return Replicated(values, folds)
 
-    def shrinkage_factor(self, summaries: Sequence[Floats], folds: int) -> float:
-        """What to multiply one model's scores by, given summaries of its held-out predictions.
-
-        It is their calibration slope (van Houwelingen and le Cessie, 1990), drawn towards 1 by
-        James and Stein's rule, so that a slope that differs from 1 only by chance changes nothing.
-        """
+    def correction(self, summaries: Sequence[Floats], folds: int) -> Correction:
+        """For one model, given the calibration summaries of its held-out predictions."""
         slopes = self.pooled_calibration(summaries)[CALIBRATION_SLOPE.name][0]
-        excess, variance = slopes.mean() - 1, slopes.var(ddof=1) / folds
-        if not excess**2 > variance:
-            return 1.0
-        return float(np.clip(1 + excess - variance / excess, *_FACTORS))
+        return Correction(factor=shrinkage_factor(slopes, folds))
+
+
+def shrinkage_factor(slopes: Floats, folds: int) -> float:
+    """What to multiply a model's scores by, given pseudo-values of its held-out slope.
+
+    It is that calibration slope (van Houwelingen and le Cessie, 1990), drawn towards 1 by James
+    and Stein's rule, so that a slope that differs from 1 only by chance changes nothing.
+    """
+    excess, variance = slopes.mean() - 1, slopes.var(ddof=1) / folds
+    if not excess**2 > variance:
+        return 1.0
+    return float(np.clip(1 + excess - variance / excess, *_FACTORS))
+
+
+def pooled_ratio(above: Floats, below: Floats) -> Floats:
+    """Pseudo-values of a ratio of sums over the folds. All three are (models, folds)."""
+    with np.errstate(invalid="ignore", divide="ignore"):
+        size = below.mean(axis=1, keepdims=True)
+        ratio = above.mean(axis=1, keepdims=True) / size
+        pseudo_values: Floats = ratio + (above - ratio * below) / size
+    return pseudo_values

@@ -1,12 +1,12 @@
 """What is settled on training rows once a model is fitted: its threshold and recalibration."""
 
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
+from featpick.services.common.stored_arrays import StoredArray
+from featpick.services.metrics.predictions import Link, Predictions
 from featpick.services.metrics.risks import histogram, memberships, one_versus_rest, sigmoid
-from featpick.services.metrics.scorer import Predictions
 from featpick.services.models.base import Models
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.jit import kernel
@@ -18,12 +18,12 @@ _THRESHOLD_BINS = 1024
 _THRESHOLD_SPAN = 20  # log-odds beyond this share the end bins
 
 
-@dataclass(frozen=True)
-class OperatingPoints:
-    factor: float  # multiplies the scores, to undo overfitting
-    shifts: Floats  # (models, outputs, 1), then added, so that mean risk is the prevalence
-    thresholds: Floats  # (models,), log-odds from which a row is called positive; two classes only
-    train_accuracy: Floats  # (models,)
+class OperatingPoints(Link):
+    """Predictions are log-odds for two classes, and for more a score each for the softmax."""
+
+    shifts: StoredArray  # (models, outputs, 1), added so that mean risk is the prevalence
+    thresholds: StoredArray  # (models,), log-odds from which a row is called positive
+    train_accuracy: StoredArray  # (models,)
 
     @classmethod
     def fit(cls, models: Models, training: Training, rule: Threshold, factor: float = 1) -> Self:
@@ -51,13 +51,11 @@ class OperatingPoints:
 
         y = sample.classes.labels
         correct = _calls(own + shifts if shifts.any() else own, thresholds) == y.astype("i2")
-        return cls(factor, shifts, thresholds, correct.astype(np.float32) @ _shares(y, prevalence))
+        accuracy = correct.astype(np.float32) @ _shares(y, prevalence)
+        return cls(factor=factor, shifts=shifts, thresholds=thresholds, train_accuracy=accuracy)
 
-    @classmethod
-    def raw(cls, n_models: int) -> Self:
-        """Leaves the scores as they are."""
-        zeros = np.zeros(n_models, np.float32)
-        return cls(1, zeros[:, None, None], zeros, zeros + np.nan)
+    def scaling(self) -> tuple[float, Floats]:
+        return self.factor, self.shifts[0, :, 0]
 
     def predictions(self, raw_scores: Floats) -> Predictions:
         scores = raw_scores * self.factor

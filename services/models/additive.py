@@ -1,4 +1,4 @@
-"""Ridge logistic regression on a smooth curve and a missing flag for each feature."""
+"""Ridge regression on a smooth curve and a missing flag for each feature."""
 
 from typing import ClassVar
 
@@ -17,12 +17,14 @@ from featpick.services.models.predictors.terms import Steps, SumOfTerms
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.linear.prefixes import Anchor, fit_anchor, fit_prefixes
 from featpick.services.preparation.rows import Training, once_per_fold
+from featpick.services.spec.options import EVERY_OUTCOME
 
 
 class Additive(Classifier):
-    title = "a penalised additive logistic model"
-    meaning = "Logistic regression in which each feature's effect may curve"
+    title = "a penalised additive model"
+    meaning = "A regression in which each feature's effect may curve"
     citation = "Hastie T, Tibshirani R. Generalized additive models. Stat Sci 1986;1:297-310."
+    outcomes = EVERY_OUTCOME
     preference = 1
     sees_missingness: ClassVar[bool] = True
 

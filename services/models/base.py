@@ -7,6 +7,7 @@ from typing import ClassVar
 
 from featpick.services.models.predictors.kinds import Predictor
 from featpick.services.numerics.arrays import Floats, Ints
+from featpick.services.outcomes.base import Outcome
 from featpick.services.preparation.rows import Rows, Training
 from featpick.services.spec.options import Configured
 
@@ -23,8 +24,8 @@ class HeldOut:
 class Models:
     """One fitted model for each prefix of a ranking.
 
-    Scores are finite, C-contiguous float32 of shape (models, outputs, rows). With two classes the
-    one output is the log-odds of the second; with more, the outputs' softmax gives the risks.
+    Scores are finite, C-contiguous float32 of shape (models, outputs, rows). Each kind of
+    `Outcome` says what its outputs are, such as the log-odds of the second of two classes.
     """
 
     score: Callable[[Rows], Floats]
@@ -37,8 +38,8 @@ class Models:
 class Classifier(Configured):
     sees_missingness: ClassVar[bool] = False  # whether it reads `Rows.missing`
 
-    def check_classes(self, n_classes: int) -> None:
-        """Raise InputError if the options do not suit an outcome with so many classes."""
+    def check_against(self, outcome: Outcome) -> None:
+        """Raise InputError if the options do not suit this outcome."""
 
     def settings(self, training: Training, device: str) -> dict[str, Floats]:
         """What it estimates with all the candidates, for `Training.inherited` of a chosen few."""

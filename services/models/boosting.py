@@ -1,13 +1,15 @@
 """scikit-learn's histogram gradient boosting, stopped early on an inner fold."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from pydantic import Field
-from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
+from featpick.services.fitting.regression_targets import row_targets
 from featpick.services.models.base import Classifier, HeldOut, Models
 from featpick.services.models.binning import MAX_BINS, Bins, bins_for
 from featpick.services.models.held_out import REFIT_BELOW, Split, first_split
@@ -17,7 +19,9 @@ from featpick.services.models.predictors.trees import Leaf, SumOfTrees, require_
 from featpick.services.models.predictors.trees import Split as SavedSplit
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.openmp import one_openmp_thread
+from featpick.services.outcomes.classes import Classes
 from featpick.services.preparation.rows import Layout, Rows, Training
+from featpick.services.spec.options import EVERY_OUTCOME
 
 _PATIENCE = 10
 _LEAST_RECORDED = 2e-4
@@ -46,6 +50,54 @@ class _Input:
         return values
 
 
+@dataclass(frozen=True)
+class _Task:
+    """What one scikit-learn model fits: all the classes, or one output of another outcome."""
+
+    make: Callable[..., Any]
+    y: Floats | Ints
+    weights: Floats | None
+    n_outputs: int
+    output: int | None = None  # None for classes
+
+    def outputs(self, model: Any) -> tuple[Floats, Floats]:
+        """The matrix and the offsets that turn the model's raw predictions into scores."""
+        if self.output is not None or self.n_outputs == 1:
+            return np.eye(self.n_outputs)[:, [self.output or 0]], np.zeros(self.n_outputs)
+        seen = np.eye(self.n_outputs)[:, model.classes_]
+        mixing = seen if len(model.classes_) > 2 else seen @ [[-0.5], [0.5]]
+        return mixing, _UNSEEN_CLASS * (1 - seen.sum(axis=1))
+
+    def scores(self, model: Any, x: Floats) -> Floats:
+        with one_openmp_thread():
+            raw = model.decision_function(x).T if self.output is None else model.predict(x)
+        mixing, offsets = self.outputs(model)
+        scores: Floats = mixing @ np.atleast_2d(np.log(raw) if model.loss == "poisson" else raw)
+        return scores + offsets[:, None]
+
+
+def _tasks(
+    training: Training, order: Ints, sizes: Ints
+) -> tuple[list[list[_Task]], tuple[str, ...]]:
+    """For each prefix, the tasks whose scores add up to its own; and any approximation."""
+    if isinstance(classes := training.outcome, Classes):
+        outputs = classes.count if classes.count > 2 else 1
+        task = _Task(HistGradientBoostingClassifier, classes.labels, training.weights, outputs)
+        return [[task]] * len(sizes), ()
+    targets = row_targets(training, order, sizes)
+    if targets.exposures is None:
+        return [[_Task(HistGradientBoostingRegressor, targets.values[0], None, 1, 0)]] * len(
+            sizes
+        ), ()
+    poisson, outputs = partial(HistGradientBoostingRegressor, loss="poisson"), len(targets.values)
+    # A trace in every row lets a part of the rows have no event of a rare cause.
+    rates = targets.values / np.maximum(targets.exposures, 1e-12) + 1e-9
+    return [
+        [_Task(poisson, own[n], exposures[n] + 1e-12, outputs, n) for n in range(outputs)]
+        for own, exposures in zip(rates, targets.exposures, strict=True)
+    ], targets.approximations
+
+
 class Boosting(Classifier):
     title = "gradient-boosted trees"
     meaning = "Many small decision trees, each correcting the last"
@@ -53,6 +105,7 @@ class Boosting(Classifier):
         "Friedman JH. Greedy function approximation: a gradient boosting machine. Ann Stat "
         "2001;29:1189-1232."
     )
+    outcomes = EVERY_OUTCOME
     preference = 3
     sees_missingness: ClassVar[bool] = True
 
@@ -69,37 +122,47 @@ class Boosting(Classifier):
             [input_for(column) for column in screened_columns(training, order[:size]).tolist()]
             for size in sizes
         ]
+        tasks, approximations = _tasks(training, order, sizes)
         models, held_out = [], []
-        for inputs in prefixes:
-            model, unseen = self._fit_one(training, _matrix(training, inputs), split)
-            models.append(model)
-            held_out.append(unseen)
+        for inputs, own in zip(prefixes, tasks, strict=True):
+            x = _matrix(training, inputs)
+            fitted, unseen = zip(
+                *(self._fit_one(task, x, split, training.seed) for task in own), strict=True
+            )
+            models.append(list(zip(own, fitted, strict=True)))
+            held_out.append(np.sum(unseen, axis=0))
 
         def score(rows: Rows) -> Floats:
-            fitted = zip(models, prefixes, strict=True)
+            matrices = (_matrix(rows, inputs) for inputs in prefixes)
             return stacked(
                 [
-                    _scores(model, _matrix(rows, inputs), training.classes.count)
-                    for model, inputs in fitted
+                    np.sum([task.scores(model, x) for task, model in own], axis=0)
+                    for own, x in zip(models, matrices, strict=True)
                 ]
             )
 
         def predictor() -> SumOfTrees:
             require_large_leaves("boosting", self.min_leaf)
-            outputs = _outputs(models[-1], training.classes.count)
-            return _saved(models[-1], training.layout, prefixes[-1], *outputs)
+            parts = [
+                _saved(model, training.layout, prefixes[-1], *task.outputs(model))
+                for task, model in models[-1]
+            ]
+            return SumOfTrees(
+                intercept=np.sum([part.intercept for part in parts], axis=0).tolist(),
+                trees=tuple(tree for part in parts for tree in part.trees),
+            )
 
         return Models(
             score=score,
             predictor=predictor,
             held_out=HeldOut(split.held, stacked(held_out)),
-            approximations=screening_note("boosting", training, order, sizes),
+            approximations=approximations + screening_note("boosting", training, order, sizes),
         )
 
-    def _fit_one(self, training: Training, x: Floats, split: Split) -> tuple[Any, Floats]:
+    def _fit_one(self, task: _Task, x: Floats, split: Split, seed: int) -> tuple[Any, Floats]:
         """The model, and the held-out rows' scores."""
-        y, weights, kept, held = training.classes.labels, training.weights, split.kept, split.held
-        model = HistGradientBoostingClassifier(
+        y, weights, kept, held = task.y, task.weights, split.kept, split.held
+        model = task.make(
             learning_rate=self.learning_rate,
             max_iter=self.max_trees,
             max_leaf_nodes=self.max_leaves,
@@ -109,7 +172,7 @@ class Boosting(Classifier):
             n_iter_no_change=_PATIENCE,
             tol=1e-4,
             max_bins=MAX_BINS,
-            random_state=training.seed,
+            random_state=seed,
         )
         with one_openmp_thread():
             model.fit(
@@ -120,8 +183,8 @@ class Boosting(Classifier):
                 y_val=y[held],
                 sample_weight_val=None if weights is None else weights[held],
             )
-            unseen = _scores(model, x[held], training.classes.count)
-            if len(training) < REFIT_BELOW:
+            unseen = task.scores(model, x[held])
+            if len(x) < REFIT_BELOW:
                 best = max(int(model.validation_score_.argmax()), _PATIENCE)
                 model.set_params(early_stopping=False, max_iter=min(best, self.max_trees))
                 model.fit(x, y, weights)
@@ -130,22 +193,6 @@ class Boosting(Classifier):
 
 def _matrix(rows: Rows, inputs: list[_Input]) -> Floats:
     return np.array([column.values(rows) for column in inputs]).T
-
-
-def _scores(model: Any, x: Floats, n_classes: int) -> Floats:
-    with one_openmp_thread():
-        raw: Floats = model.decision_function(x).T
-    mixing, offsets = _outputs(model, n_classes)
-    return mixing @ np.atleast_2d(raw) + offsets[:, None]
-
-
-def _outputs(model: Any, n_classes: int) -> tuple[Floats, Floats]:
-    """The matrix and the offsets that turn scikit-learn's raw predictions into scores."""
-    if n_classes == 2:
-        return np.ones((1, 1)), np.zeros(1)
-    seen = np.eye(n_classes)[:, model.classes_]
-    mixing = seen if len(model.classes_) > 2 else seen @ [[-0.5], [0.5]]
-    return mixing, _UNSEEN_CLASS * (1 - seen.sum(axis=1))
 
 
 def _saved(

@@ -15,7 +15,7 @@ REFIT_BELOW = 20_000
 
 @dataclass(frozen=True)
 class Split:
-    """Positions in the training rows. Every class of the training rows is among `kept`."""
+    """Positions in the training rows. Every stratum of the training rows is among `kept`."""
 
     kept: Ints
     held: Ints
@@ -35,7 +35,7 @@ def enough_splits(training: Training) -> list[Split]:
     for fold in training.inner_folds:
         held = np.zeros(len(training), bool)
         held[fold] = True
-        held &= np.isin(training.classes.labels, training.classes.labels[~held])
+        held &= np.isin(training.outcome.strata, training.outcome.strata[~held])
         if held.any():
             splits.append(Split(np.flatnonzero(~held), np.flatnonzero(held)))
         if sum(len(split.held) for split in splits) >= _ENOUGH_ROWS:

@@ -65,8 +65,8 @@ def screening_note(name: str, training: Training, order: Ints, sizes: Ints) -> t
 def _code_strengths(training: Training) -> Floats:
     """Chi-square, without the first inner fold: that one has to judge the fitted model."""
     rest = slice(int(training.inner_bounds[1]), None)
-    members = np.eye(training.classes.count)[training.classes.labels[rest]]
-    observed = training.codes[rest].T @ members
-    expected = np.outer(observed.sum(axis=1), members.mean(axis=0))
-    strengths: Floats = ((observed - expected) ** 2 / np.maximum(expected, 1e-9)).sum(axis=1)
+    residuals, codes = training.outcome.take(rest).residuals().T, training.codes[rest]
+    expected = np.outer(codes.sum(axis=0), residuals.var(axis=0, dtype=np.float64))
+    excess = codes.T @ residuals.astype(np.float64)
+    strengths: Floats = (excess**2 / np.maximum(expected, 1e-9)).sum(axis=1)
     return strengths

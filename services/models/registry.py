@@ -6,6 +6,8 @@ from featpick.services.spec.options import configure
 
 CLASSIFIERS = {
     "logistic": "logistic:Logistic",
+    "cox": "regressions:Cox",
+    "linear": "regressions:Linear",
     "additive": "additive:Additive",
     "boosting": "boosting:Boosting",
     "mlp": "mlp.classifier:Mlp",
@@ -14,6 +16,12 @@ CLASSIFIERS = {
     "svm_linear": "svm_linear:SvmLinear",
     "svm_rbf": "svm_rbf:SvmRbf",
 }
+LINEAR_MODELS = {"classes": "logistic", "survival": "cox", "continuous": "linear"}
+
+
+def classifiers_of(kind: str) -> list[str]:
+    """The names of those that serve this kind of outcome."""
+    return [name for name in CLASSIFIERS if kind in classifier_for(Method(name=name)).outcomes]
 
 
 def classifier_for(method: Method) -> Classifier:

@@ -7,8 +7,8 @@ from featpick.services.numerics.jit import kernel
 
 # A row is packed into one integer, as its score, its outcome and its number: NumPy sorts values
 # several times faster than it sorts their positions.
-_SCORE_SHIFT, _EVENT_SHIFT = 32, 31
-_LOW_BITS = 2**31 - 1
+SCORE_SHIFT, _EVENT_SHIFT = 32, 31
+ROW_BITS = 2**31 - 1
 
 
 def areas(scores: Floats, events: Bools, weights: Floats) -> Floats:
@@ -16,9 +16,14 @@ def areas(scores: Floats, events: Bools, weights: Floats) -> Floats:
 
     `scores` is (models, rows), compared as float32, and `weights` is (rows, weightings).
     """
+    return _walk(by_falling_score(scores, events), weights)
+
+
+def by_falling_score(scores: Floats, events: Bools) -> Ints:
+    """(models, rows): each model's packed rows, from the highest score down."""
     packed = _pack(np.ascontiguousarray(scores, np.float32).view(np.int32), events)
     packed.sort(axis=1)
-    return _walk(packed, weights)
+    return packed
 
 
 @kernel
@@ -28,8 +33,8 @@ def _pack(score_bits: Ints, events: Bools) -> Ints:
     for model in range(len(packed)):
         for row in range(len(events)):
             bits = np.int64(score_bits[model, row])
-            negated = bits & _LOW_BITS if bits < 0 else -bits
-            packed[model, row] = negated << _SCORE_SHIFT | int(events[row]) << _EVENT_SHIFT | row
+            negated = bits & ROW_BITS if bits < 0 else -bits
+            packed[model, row] = negated << SCORE_SHIFT | int(events[row]) << _EVENT_SHIFT | row
     return packed
 
 
@@ -44,7 +49,7 @@ def _walk(packed: Ints, weights: Floats) -> Floats:
         start = 0
         while start < n_rows:
             stop = start + 1
-            while stop < n_rows and keys[stop] >> _SCORE_SHIFT == keys[start] >> _SCORE_SHIFT:
+            while stop < n_rows and keys[stop] >> SCORE_SHIFT == keys[start] >> SCORE_SHIFT:
                 stop += 1
             any_event = keys[stop - 1] >> _EVENT_SHIFT & 1
             if any_event:
@@ -52,7 +57,7 @@ def _walk(packed: Ints, weights: Floats) -> Floats:
                     before[0, w], before[1, w] = passed[0, w], passed[1, w]
             for position in range(start, stop):
                 key = keys[np.uintp(position)]
-                row, side = np.uintp(key & _LOW_BITS), np.uintp(key >> _EVENT_SHIFT & 1)
+                row, side = np.uintp(key & ROW_BITS), np.uintp(key >> _EVENT_SHIFT & 1)
                 for w in range(width):
                     passed[side, w] += weights[row, w]
             if any_event:

@@ -1,14 +1,13 @@
 """What every kind of outcome tells the code that splits rows and fits models."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar, Literal, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from featpick.services.numerics.arrays import Bools, Floats, Ints
 from featpick.services.numerics.linear.losses import Loss
-
-OutcomeKind = Literal["classes", "continuous", "survival"]
+from featpick.services.spec.fields import OutcomeKind
 
 
 class Outcome(ABC):
@@ -49,9 +48,43 @@ class Outcome(ABC):
     def effective_size(self) -> int:
         """The count that limits what can be learned, such as the rows of the rarest class."""
 
+    @property
+    def categories(self) -> Ints:
+        """What each row counts as in a table of the patients, from 0."""
+        return self.strata
+
+    @property
+    def category_names(self) -> tuple[str, ...]:
+        return self.stratum_names
+
+    @property
+    def event_category(self) -> int | None:
+        """The category whose rows are counted as events, if there is one."""
+        return None
+
+    @abstractmethod
+    def sentence(self, target: str) -> str:
+        """How the column `target` was read, for whoever holds the table."""
+
+    @abstractmethod
+    def summary(self) -> dict[str, Any]:
+        """The fields of a `DatasetSummary` that describe this kind, without small counts."""
+
     @abstractmethod
     def loss(self, weights: Floats | None, device: str) -> Loss:
         """The negative log-likelihood that linear and additive models minimise."""
+
+    def as_classes(self) -> "list[Outcome]":
+        """Divisions of the rows that no feature should be able to repeat, for the leak screen."""
+        return []
+
+    def as_number(self) -> Floats | None:
+        """Likewise, a number that no feature should repeat."""
+        return None
+
+    def settled(self) -> dict[str, Any]:
+        """The spec's fields that reading this outcome has decided."""
+        return {}
 
     def for_ranking(self) -> Self:
         """What selectors rank features against: the outcome less any part that is a nuisance."""

@@ -2,14 +2,16 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
+from featpick.services.common.small_counts import quantiles
 from featpick.services.numerics.arrays import Bools, Floats, Ints
 from featpick.services.numerics.linear.continuous_losses import QuasiPoisson, Squared
 from featpick.services.numerics.linear.losses import Loss
 from featpick.services.outcomes.base import Outcome
+from featpick.services.results.document import ValueSummary
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +53,26 @@ class Continuous(Outcome):
         """With mean 0 and variance 1 or, if `skewed`, with mean 1."""
         centre, unit = self.scale
         return (self.values - centre) / unit
+
+    def as_number(self) -> Floats:
+        return self.values
+
+    def settled(self) -> dict[str, Any]:
+        return {"outcome": self.kind, "skewed": self.skewed}
+
+    def sentence(self, target: str) -> str:
+        skew = ", and skewed, so effects on it will multiply" if self.skewed else ""
+        return f"{target} is continuous, with a mean of {self.values.mean():.4g}{skew}."
+
+    def summary(self) -> dict[str, Any]:
+        quartiles = quantiles(np.sort(self.values), (0.25, 0.5, 0.75))
+        values = ValueSummary(
+            mean=float(f"{self.values.mean():.5g}"),
+            standard_deviation=float(f"{self.values.std():.5g}"),
+            quartiles=tuple(quartiles) or None,
+            skewed=self.skewed,
+        )
+        return {"values": values}
 
     def loss(self, weights: Floats | None, device: str) -> Loss:
         return (QuasiPoisson if self.skewed else Squared)(self.standardised, weights, device)

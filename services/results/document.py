@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 from featpick.services.common.notices import Exclusion, Notice, Removal
 from featpick.services.common.records import Record
 from featpick.services.results.upgrade import upgraded
-from featpick.services.spec.fields import Spec
+from featpick.services.spec.fields import OutcomeKind, Spec
 
 NOT_RECORDED = "not recorded"
 CODE_LEVELS = ("absent", "present")
@@ -37,11 +37,54 @@ class Estimate(Record):
 Metrics = dict[str, Estimate]
 
 
+# Stands for a field that only classes have, in the results of another kind of outcome.
+_ABSENT = Estimate(mean=None)
+_ABSENT_NUMBER = float("nan")
+
+
+def _of_classes(absent: Any = _ABSENT) -> Any:
+    """A field that is written only if it was given, even as null."""
+    return Field(default_factory=lambda: absent, exclude_if=lambda value: value is absent)
+
+
+def _if_given() -> Any:
+    return Field(None, exclude_if=lambda value: value is None)
+
+
+def if_auc(primary_metric: str, **fields: Any) -> dict[str, Any]:
+    """The `fields` that are named after the AUC, if that is the primary metric; otherwise none."""
+    return fields if primary_metric == "roc_auc" else {}
+
+
+class FollowUpSummary(Record):
+    """A time to an event. Times are in the unit of the spec's `follow_up`."""
+
+    event: str
+    competing: list[str]
+    horizon: float
+    unit: str | None  # such as "days", where the column's name or the dictionary gives it
+    events: int | None
+    competing_events: int | None
+    censored: int | None
+    median_time: float | None  # to the event or to the end of follow-up
+
+
+class ValueSummary(Record):
+    """A continuous outcome."""
+
+    mean: float
+    standard_deviation: float
+    quartiles: tuple[float, float, float] | None
+    skewed: bool  # whether the models are of the logarithm of its expected value
+
+
 class DatasetSummary(Record):
     rows: int
     features: int
-    classes: dict[str, int | None]
+    classes: dict[str, int | None] = Field(default_factory=dict)  # empty for other outcomes
     positive: str | None = None
+    follow_up: FollowUpSummary | None = _if_given()
+    values: ValueSummary | None = _if_given()
     patients: int | None = None
     removed: list[Removal] = Field(default_factory=list)
     sha256: str
@@ -105,9 +148,9 @@ class Comparison(SmallestK):
 
     selector: str
     classifier: str
-    curve_area: float  # mean height of the AUC-against-k curve
+    curve_area: float  # mean height of the curve of the primary metric against k
     stability: float | None
-    gain_needed: dict[str, float | None]  # the least AUC gain over a reference that would count
+    gain_needed: dict[str, float | None]  # the least gain over a reference that would count
     exploratory: SmallestK  # the same questions without the adjustment
 
 
@@ -142,11 +185,19 @@ class Substitute(Record):
 
 
 class EffectPoint(Record):
-    """The model's log-odds, against the average patient, at a value or level of one feature."""
+    """The model's score, against the average patient, at a value or level of one feature."""
 
     label: str
     value: float | None  # null for a level or "not recorded"
-    log_odds: dict[str, float]  # by class; only the positive class if there are two
+    # By class; only the positive class if there are two.
+    log_odds: dict[str, float] = Field(default_factory=dict, exclude_if=lambda given: not given)
+    # For other outcomes: the log hazard ratio, the difference in the expected value or, if the
+    # outcome is skewed, the log of its ratio.
+    change: float | None = _if_given()
+
+    @property
+    def size(self) -> float:
+        return max(map(abs, [self.change or 0, *self.log_odds.values()]))
 
 
 class RecommendedFeature(Record):
@@ -177,19 +228,31 @@ class Term(Record):
 class Equation(Record):
     """The final model, preparation included, as an intercept and a term for each feature.
 
-    With one outcome, their sum is its log-odds; with several, the sums' softmax gives the risks.
+    Their sum is a score on `scale`, for each of `outcomes`:
+
+    - log_odds: of the one class; with several, the sums' softmax gives the risks.
+    - log_hazard: the log of the cumulative hazard at the horizon, so the risk is
+      1 - exp(-exp(sum)). With competing events, see `baseline`.
+    - value: the expected value.
+    - log_value: its logarithm, which is cut at `ceiling`.
     """
 
+    scale: Literal["log_odds", "log_hazard", "value", "log_value"] = "log_odds"
+    # For each period up to the horizon, the hazards of the event and of the competing events,
+    # which exp(sum) multiplies. docs/outcomes.md gives the risk that follows.
+    baseline: list[list[float]] | None = _if_given()
+    ceiling: float | None = _if_given()
     outcomes: list[str]
     intercept: Scores
     terms: list[Term]
-    risk_error: float  # the mean absolute difference from the fitted model's risks
+    risk_error: float  # the mean absolute difference from the fitted model's predictions
 
 
 class NestedValidation(Record):
     """The score of choosing a list this way, with the choice made anew for each test set."""
 
-    roc_auc: Estimate
+    score: Estimate
+    roc_auc: Estimate = _of_classes()
     differences: dict[str, Estimate]  # from each reference
     sizes: list[int]  # the k that each choice had
 
@@ -201,7 +264,8 @@ class Assessment(Record):
     metrics: Metrics
     external: Metrics | None = None
     contrasts: list[Contrast]
-    roc_auc_without_missing_flags: Estimate | None
+    score_without_missing_flags: Estimate | None
+    roc_auc_without_missing_flags: Estimate | None = _of_classes()
     by_class: dict[str, Metrics]  # of three or more classes, each against the rest
 
 
@@ -218,9 +282,9 @@ class Recommendation(Assessment, Evaluation):
     always_include: list[str]
     reason: str
     selection_biased: bool  # whether `basis` is one_of_many
-    roc_auc_simultaneous_low: float | None  # a lower limit that allows for the pick
+    roc_auc_simultaneous_low: float | None = _of_classes(_ABSENT_NUMBER)  # allows for the pick
     threshold: float | None  # the risk at which the final model calls a row positive
-    shrinkage_factor: float = 1  # what the final model's log-odds were multiplied by
+    shrinkage_factor: float = 1  # what the final model's scores were multiplied by
     details: list[RecommendedFeature]
     without_doubtful: WithoutDoubtful | None = None
     nested: NestedValidation | None
@@ -235,7 +299,8 @@ class SampleSize(Record):
     needed_to_select: int
     list_parameters: int | None
     needed_to_fit: int | None
-    assumed_auc: float | None  # null where 15% of the largest possible R² was assumed
+    assumed_score: float | None  # null where 15% of the largest possible R² was assumed
+    assumed_auc: float | None = _of_classes(_ABSENT_NUMBER)
 
 
 class Distribution(Record):
@@ -261,14 +326,15 @@ class FrontierPoint(Record):
     k: int
     measurements: int
     cost: float
-    roc_auc: float
+    score: float
+    roc_auc: float = _of_classes(_ABSENT_NUMBER)
 
 
 Points = list[tuple[float, float]]
 
 
 class Curves(Record):
-    """Binned curves of one model's test predictions, for one class against the rest."""
+    """Binned curves of one model's test predictions, for one class or event against the rest."""
 
     name: str  # "recommendation", or a reference's name
     outcome: str
@@ -279,6 +345,25 @@ class Curves(Record):
     net_benefit: Points  # risk threshold, net benefit
 
 
+class PredictionGroup(Record):
+    """Test rows with like predictions: their risk by the horizon, or their mean value."""
+
+    label: str
+    rows: int
+    predicted: float
+    observed: Estimate
+    incidence: Points | None = _if_given()  # time, and the share who have had the event by then
+    interval: tuple[float, float] | None = _if_given()  # the mean ends of prediction intervals
+
+
+class HazardCheck(Record):
+    """A test of whether a feature's hazard ratio stays the same over follow-up."""
+
+    feature: str
+    p_value: float
+    changes: bool  # whether `p_value` is below 0.05 divided by the number of features
+
+
 class Subgroup(Record):
     """The recommendation's test performance in one level of a `subgroups` column."""
 
@@ -286,8 +371,8 @@ class Subgroup(Record):
     level: str
     rows: int | None
     events: int | None
-    roc_auc: Estimate | None
-    metrics: Metrics = Field(default_factory=dict)  # also calibration, sensitivity and specificity
+    roc_auc: Estimate | None = _of_classes()
+    metrics: Metrics = Field(default_factory=dict)  # the primary one, calibration and any rates
 
 
 class Pooled(Record):
@@ -327,6 +412,7 @@ class Provenance(Record):
 class Results(Record):
     schema_version: Literal[1, 2] = 2  # the version that it was written in
     spec: Spec
+    outcome: OutcomeKind = "classes"
     primary_metric: str
     dataset: DatasetSummary
     validation: ValidationSummary
@@ -344,6 +430,9 @@ class Results(Record):
     sample_size: SampleSize | None = None
     frontier: list[FrontierPoint]
     curves: list[Curves]
+    prediction_groups: list[PredictionGroup] = Field(default_factory=list)
+    external_prediction_groups: list[PredictionGroup] = Field(default_factory=list)
+    proportional_hazards: list[HazardCheck] = Field(default_factory=list)
     subgroups: list[Subgroup]
     external_subgroups: list[Subgroup] = Field(default_factory=list)
     sites: Sites | None = None

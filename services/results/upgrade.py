@@ -18,4 +18,11 @@ def _from_version_1(document: Document) -> Document:
     if chosen:
         unflattered = "later_rows" if document["validation"]["scheme"] == "time" else "nested"
         chosen = {"basis": "one_of_many" if chosen["selection_biased"] else unflattered} | chosen
-    return document | {"primary_metric": "roc_auc", "recommendation": chosen}
+        chosen["score_without_missing_flags"] = chosen["roc_auc_without_missing_flags"]
+        chosen["nested"] = chosen["nested"] and _with_score(chosen["nested"])
+    frontier = [_with_score(point) for point in document["frontier"]]
+    return document | {"primary_metric": "roc_auc", "recommendation": chosen, "frontier": frontier}
+
+
+def _with_score(record: Document) -> Document:
+    return record | {"score": record["roc_auc"]}

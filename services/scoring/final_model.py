@@ -101,7 +101,7 @@ class FinalModel(Record):
     def _parts_match(self) -> Self:
         """So that an edited file fails when it is opened, and not on some later patient."""
         features, rules = self.features.features, self.preparation.rules
-        outputs = len(self.target.columns)
+        outputs = len(self.target.outputs)
         try:
             for feature, rule, _ in zip(features, rules, self.summaries, strict=True):
                 if isinstance(rule, CategoryRule) and len(rule.groups) != len(feature.levels):

@@ -12,7 +12,6 @@ from featpick.services.cohort.feature_matrix import FeatureMatrix
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.scoring.contributions import contributions
 from featpick.services.scoring.final_model import FinalModel
-from featpick.services.scoring.targets import PREDICTION
 from featpick.services.tables.table import Table
 
 Problem = Literal["out_of_range", "unseen_level"]
@@ -83,9 +82,11 @@ class Scored:
                 earlier = said[flag.rows]
                 said[flag.rows] = np.where(earlier == "", str(flag), earlier + f"; {flag}")
         if with_contributions:
+            outputs = self.model.target.outputs
             for feature, by_output in zip(self.matrix.names, self.contributions, strict=True):
-                for name, values in zip(names, by_output, strict=True):
-                    table[f"contribution{name.removeprefix(PREDICTION)}_{feature}"] = values
+                for output, values in zip(outputs, by_output, strict=True):
+                    which = f"_{output}" if len(outputs) > 1 else ""
+                    table[f"contribution{which}_{feature}"] = values
         return table
 
     def cautions(self) -> list[str]:

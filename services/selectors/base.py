@@ -14,9 +14,8 @@ from featpick.services.numerics.arrays import Bools, Floats, Ints
 from featpick.services.preparation.rows import Training
 from featpick.services.results.document import Itemset
 from featpick.services.spec.fields import Method, Spec
+from featpick.services.spec.options import EVERY_OUTCOME as EVERY_OUTCOME
 from featpick.services.spec.options import Configured
-
-EVERY_OUTCOME = frozenset({"classes", "continuous", "survival"})
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -24,6 +24,8 @@ ALL_FEATURES = "all_features"
 DEFAULT_SELECTORS = ("forward", "elastic_net", "anova", "mutual_information", "rfe")
 DEFAULT_CLASSIFIERS = ("logistic", "additive")
 
+OutcomeKind = Literal["classes", "continuous", "survival"]
+
 Share = Annotated[float, Field(gt=0, lt=1)]
 Cost = Annotated[float, Field(ge=0, le=1e12)]
 Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00]*$")]
@@ -219,8 +221,31 @@ class Spec(Section):
         "themselves.",
     )
     target: str = Field(description="The outcome column.")
-    positive: Cell | None = Field(
-        None, description="Of two classes, the event; by default the rarer."
+    outcome: OutcomeKind | None = Field(
+        None,
+        description="Overrules the kind of outcome. By default it is survival with `follow_up`, "
+        "continuous for a number with many values, and otherwise classes.",
+    )
+    follow_up: str | None = Field(
+        None, description="The column of times to the event or to the end of follow-up."
+    )
+    positive: Cell | list[Cell] | None = Field(
+        None,
+        description="The event. Of two classes it is by default the rarer; with `follow_up`, the "
+        "value spelled like one, and it may be a list.",
+    )
+    competing: list[Cell] = Field(
+        [], description="With `follow_up`, the target's values for events that rule the event out."
+    )
+    horizon: Annotated[float, Field(gt=0, le=1e15)] | None = Field(
+        None,
+        description="With `follow_up`, the time by which risks are predicted; by default a round "
+        "time that most follow-up reaches.",
+    )
+    skewed: bool | None = Field(
+        None,
+        description="Whether effects on a continuous outcome multiply, as on a cost; by default, "
+        "if it is never negative and has a long upper tail.",
     )
     classes: dict[str, list[Cell] | Cell] | None = Field(
         None, description='Merges classes. Unlisted ones are dropped, or gathered by `"*"`.'
@@ -303,6 +328,44 @@ class Spec(Section):
         if both := self.reference_sets.keys() & self.existing_scores.keys():
             raise ValueError(f"{min(both)!r} names a reference set and an existing score")
         return self
+
+    @field_validator("competing", mode="before")
+    @classmethod
+    def _allow_a_single_competing_event(cls, given: Any) -> Any:
+        return [given] if isinstance(given, Cell) else given
+
+    @model_validator(mode="after")
+    def _fit_the_outcome(self) -> Self:
+        if self.outcome == "survival" and not self.follow_up:
+            raise ValueError("a survival outcome needs `follow_up`, the column of times")
+        if self.follow_up and self.stated_outcome != "survival":
+            raise ValueError("`follow_up` makes the outcome survival; remove it or `outcome`")
+        if self.follow_up == self.target:
+            raise ValueError("`follow_up` is the time; `target` must say who had the event")
+        if (self.competing or self.horizon) and not self.follow_up:
+            raise ValueError("`competing` and `horizon` need `follow_up`, the column of times")
+        if self.skewed is not None and self.stated_outcome != "continuous":
+            raise ValueError("`skewed` applies only to a continuous outcome")
+        if self.stated_outcome == "continuous" and (self.positive is not None or self.classes):
+            raise ValueError("a continuous outcome has no `positive` and no `classes`")
+        return self
+
+    @property
+    def stated_outcome(self) -> OutcomeKind | None:
+        """The kind of outcome, if the spec alone decides it."""
+        if self.outcome or self.follow_up:
+            return self.outcome or "survival"
+        return None if self.skewed is None else "continuous"
+
+    @property
+    def outcome_columns(self) -> list[str]:
+        return [self.target, self.follow_up] if self.follow_up else [self.target]
+
+    @property
+    def positives(self) -> list[Cell]:
+        if self.positive is None:
+            return []
+        return self.positive if isinstance(self.positive, list) else [self.positive]
 
     def starting_features(self) -> list[str]:
         """The features of the reference sets that a selector starts from."""

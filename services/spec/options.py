@@ -2,10 +2,12 @@
 
 import pkgutil
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, get_args
 
 from featpick.services.common.errors import InputError, suggestion
-from featpick.services.spec.fields import Method, Section, Spec, validated
+from featpick.services.spec.fields import Method, OutcomeKind, Section, Spec, validated
+
+EVERY_OUTCOME = frozenset(get_args(OutcomeKind))
 
 
 class Configured(Section):

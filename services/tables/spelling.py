@@ -35,7 +35,18 @@ def fold(text: str) -> str:
 
 def is_event(label: str, other: str) -> bool:
     """Whether `label` is the event by convention: 1 beside 0, 2 beside 1, "dead" beside "alive"."""
-    label, other = fold(label), fold(other)
+    label, other = _plain(label), _plain(other)
     return (
         (label, other) == ("2", "1") or other in _NON_EVENTS or (label in _EVENTS and other != "2")
     )
+
+
+def spells_event(label: str) -> bool:
+    """Whether `label` names an event by itself, as "1" and "dead" do."""
+    return _plain(label) in _EVENTS
+
+
+def _plain(label: str) -> str:
+    """Without the code that registries put first, as in "1:DECEASED"."""
+    code, colon, word = fold(label).partition(":")
+    return (word.strip() if word.strip() in _EVENTS | _NON_EVENTS else code) if colon else code

@@ -55,7 +55,7 @@ def test_a_rare_class_is_refused_with_a_line_that_works_and_does_not_name_it(rar
 @pytest.mark.parametrize(
     ("fields", "cause"),
     [
-        ({"target": "urine"}, "continuous"),
+        ({"target": "urine", "outcome": "classes"}, "outcome: continuous"),
         ({"rows": [{"column": "died", "in": ["no"]}]}, "only one class"),
         ({"rows": [{"column": "age", "at_least": 200}]}, "No row is left"),
         ({"rows": [{"column": "ward", "at_least": 2}]}, "holds no numbers"),
@@ -202,12 +202,6 @@ def test_common_values_are_a_copy_only_under_the_same_identifier():
     other = pd.concat([main[:30], namesakes, strangers]).rename(columns=str.upper)
     external = load(main, {"other": other}, validation={"external": "other"}).external
     assert (external.n_rows, external.removed[-1].rows) == (ROWS + 30, 30)
-
-
-def test_few_events_are_warned_of_with_the_counts():
-    message = warned(load(stays(died=cycled(1, 0, 0, 0, 0))), "few_events")[None]
-    assert "60 patients, for 8 candidate" in message
-    assert not warned(load(stays(rows=1000)), "few_events")
 
 
 def test_a_site_in_a_clinicians_list_serves_it_and_is_still_listed_as_set_aside():

@@ -1,5 +1,7 @@
 """What the screen sets aside, and what it leaves alone."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,8 +10,10 @@ from sklearn.metrics import roc_auc_score
 
 from featpick.services.cohort.screening.separation import separation
 from featpick.services.common.errors import InputError
-from tests.hospital_tables import ROWS, load, set_aside, stays, warned
+from tests import hospital_tables
+from tests.hospital_tables import ROWS, set_aside, stays, warned
 
+load = partial(hospital_tables.load, outcome="classes")  # though a time of follow-up is there
 DIED = (stays().died == "yes").to_numpy()
 NOISE = np.random.default_rng(3).normal(size=ROWS)
 

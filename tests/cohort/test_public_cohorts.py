@@ -78,7 +78,7 @@ def test_no_described_cohort_loses_a_predictor_or_a_value(shared_data):
         others = {facts["target"], facts.get("time"), facts.get("group"), *facts["exclude"]}
         predictors = set(frame) - others
         frame[facts["target"]] = died
-        cohort = load(frame, target=facts["target"], exclude=facts["exclude"])
+        cohort = load(frame, target=facts["target"], exclude=facts["exclude"], outcome="classes")
         assert predictors - set(cohort.names) - _constant(cohort) == RECODED.get(name, set()), name
         numbers = frame[sorted(predictors & set(cohort.names))].select_dtypes("number")
         gaps = np.isnan(cohort.values[:, cohort.features(list(numbers))])

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from featpick.services.models.registry import CLASSIFIERS
+from featpick.services.models.registry import classifiers_of
 from featpick.services.report.html import render_report
 from featpick.services.selectors.registry import SELECTORS
 from tests.experiments import lab_table, run_on
@@ -38,7 +38,7 @@ def test_every_pairing_runs_and_learns(classes, shape):
         others,
         codes=codes,
         selectors=list(SELECTORS),
-        classifiers=list(CLASSIFIERS),
+        classifiers=classifiers_of("classes"),
         k=[2, 6],
         validation={"holdout": 0.4},
     )
@@ -47,7 +47,7 @@ def test_every_pairing_runs_and_learns(classes, shape):
         for e in results.evaluations
         if e.k == 6
     }
-    assert len(aucs) == len(SELECTORS) * len(CLASSIFIERS)
+    assert len(aucs) == len(SELECTORS) * len(classifiers_of("classes"))
     assert not {arm: auc for arm, auc in aucs.items() if auc < 0.55 and arm[0] != "pca"}
     json.loads(results.model_dump_json(), parse_constant=pytest.fail)
     assert results.recommendation.features[0] in render_report(results)

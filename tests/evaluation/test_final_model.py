@@ -90,8 +90,11 @@ def test_values_that_differ_only_in_their_fourth_digit_keep_their_effect():
 
 def test_each_class_is_measured_as_scikit_learn_does():
     table = lab_table(2000, classes=3)
-    experiment = experiment_on(table, k=[3], validation={"holdout": 0.3}, **UNCLIPPED)
-    by_class = run_locally(experiment, threads=1).recommendation.by_class
+    validation = {"holdout": 0.3, "nested": True}
+    experiment = experiment_on(table, k=[3], validation=validation, **UNCLIPPED)
+    chosen = run_locally(experiment, threads=1).recommendation
+    by_class = chosen.by_class
+    assert chosen.shrinkage_factor == 1  # so the model is scikit-learn's
     split = experiment.study.scheme.reporting[0]
     x = StandardScaler().fit(table[CAUSES][split.train]).transform(table[CAUSES])
     model = LogisticRegression(tol=1e-8).fit(x[split.train], table.y[split.train])

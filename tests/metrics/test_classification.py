@@ -16,7 +16,11 @@ from tests.folds import cohort_of, training_of
 def measured(scores, y, weights=None, threshold=0.0):
     """Each metric of one model, (outputs, rows), by weighting."""
     columns = [np.ones(len(y)), np.ones(len(y)) if weights is None else weights]
-    points = OperatingPoints(1, np.zeros((1, 1, 1), "f4"), np.array([threshold], "f4"), np.ones(1))
+    points = OperatingPoints(
+        shifts=np.zeros((1, 1, 1), "f4"),
+        thresholds=np.array([threshold], "f4"),
+        train_accuracy=np.ones(1),
+    )
     values = ClassScorer().values(
         points.predictions(scores[None].astype("f4")),
         Classes.numbered(y),

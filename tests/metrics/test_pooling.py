@@ -42,7 +42,7 @@ def test_the_shrinkage_factor_undoes_overconfidence(boldness):
     rng = np.random.default_rng(1)
     truth = rng.normal(0, 1.5, 5000)
     y = (rng.random(5000) < expit(truth)).astype(int)
-    factor = ClassScorer().shrinkage_factor(summaries(boldness * truth, y), 10)
+    factor = ClassScorer().correction(summaries(boldness * truth, y), 10).factor
     assert factor == pytest.approx(1 / boldness, abs=0.04)
 
 

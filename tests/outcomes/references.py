@@ -36,3 +36,13 @@ def aalen_johansen(times, status, horizon):
         risk += free * np.sum(now == 1) / at_risk
         free *= 1 - np.sum(now > 0) / at_risk
     return risk
+
+
+def censoring_weights(outcome):
+    """1 over the Kaplan-Meier chance of being followed long enough; 0 for those who were not."""
+    times, lost = outcome.times, (outcome.status == 0) & (outcome.times < outcome.horizon)
+    followed = np.ones(len(times))
+    for time in np.unique(times[lost]):
+        leaving = np.sum(lost & (times == time))
+        followed[times > time] *= 1 - leaving / (leaving + np.sum(times > time))
+    return ~lost / followed

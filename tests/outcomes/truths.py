@@ -1,6 +1,7 @@
 """Simulated outcomes whose truth is known. Each depends on the first three columns of `x`."""
 
 import numpy as np
+import pandas as pd
 
 from featpick.services.outcomes.continuous import Continuous
 from featpick.services.outcomes.survival import Survival
@@ -35,3 +36,11 @@ def survival(x, competing=False, tied=False, seed=1):
 def continuous(x, skewed=False, seed=1):
     noisy = x[:, :3] @ EFFECTS + 0.8 * np.random.default_rng(seed).standard_normal(len(x))
     return Continuous(1000 * np.exp(noisy) if skewed else 120 + 15 * noisy, skewed)
+
+
+def table(x, outcome):
+    """The features as `lab0` and so on, with the outcome as `y` and any follow-up as `years`."""
+    frame = pd.DataFrame(x.round(4), columns=[f"lab{j}" for j in range(x.shape[1])])
+    if outcome.kind == "survival":
+        return frame.assign(y=outcome.status, years=outcome.times)
+    return frame.assign(y=outcome.values)

@@ -10,12 +10,12 @@ import pytest
 
 import featpick
 from featpick.services.models.predictors.base import NotSaveableError
-from featpick.services.models.registry import CLASSIFIERS
+from featpick.services.models.registry import classifiers_of
 from featpick.services.scoring.final_model import FinalModel
 from featpick.services.tables.frames import table_from_frame
 from tests.scoring.wards import fitted, ward
 
-SAVED = [name for name in CLASSIFIERS if name != "svm_rbf"]
+SAVED = [name for name in classifiers_of("classes") if name != "svm_rbf"]
 STORED = Path(__file__).with_name("stored")
 
 

@@ -14,7 +14,9 @@ _REASONS: dict[Timing, str] = {
 }
 
 
-def known_afterwards(cohort: Cohort, target: str) -> tuple[dict[int, str], list[str]]:
+def known_afterwards(
+    cohort: Cohort, target: str, has_follow_up: bool
+) -> tuple[dict[int, str], list[str]]:
     """The reason for each feature whose name leaves no doubt, and the names that leave some."""
     timings = Timings(target)
     names = cohort.names[: cohort.values.shape[1]]
@@ -22,7 +24,7 @@ def known_afterwards(cohort: Cohort, target: str) -> tuple[dict[int, str], list[
     late = {j for j, timing in timed.items() if timing == "stay"}
     spans = {j for j, timing in timed.items() if timing in _SPANS and _is_a_span(cohort, j)}
     unwanted = (each.feature for each in cohort.excluded if each.kind in ("requested", "leak"))
-    if spans or any(timings.of(name) in _SPANS for name in unwanted):
+    if has_follow_up or spans or any(timings.of(name) in _SPANS for name in unwanted):
         late |= spans | {
             feature
             for feature, timing in timed.items()

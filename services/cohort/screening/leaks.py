@@ -1,12 +1,13 @@
 """Find the features that give the outcome away."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
 
 from featpick.services.cohort.cohort import Cohort
 from featpick.services.cohort.screening.late_names import known_afterwards
+from featpick.services.cohort.screening.likeness_to_outcome import like_the_outcome
 from featpick.services.cohort.screening.recodings import followers
 from featpick.services.cohort.screening.separation import Separation, separation
 from featpick.services.cohort.sources.base import SetAside
@@ -34,34 +35,44 @@ class Screen:
     warnings: list[Notice]
 
 
+@dataclass(frozen=True)
+class _Signs:
+    """What the features' values say, with the reason for each."""
+
+    copies: set[int] = field(default_factory=set)
+    leaks: dict[int, str] = field(default_factory=dict)
+    doubts: dict[int, str] = field(default_factory=dict)
+
+
 def screen(cohort: Cohort, spec: Spec, rows: Ints, set_aside: list[SetAside]) -> Screen:
     """Judge the features on `rows`, which are in a random order.
 
     What nearly equals or recodes a leak, or a column of `set_aside`, goes with it.
     """
-    found = separation(cohort, rows)
-    scores = _scores(found)
     trusted = set(spec.trusted)
     doubted = np.array([name not in trusted for name in cohort.names], bool)
-    copies = _copies(cohort, rows, found) & doubted
-    afterwards, doubtful = known_afterwards(cohort, spec.target)
+    afterwards, doubtful = known_afterwards(cohort, spec.target, bool(spec.follow_up))
     late = np.isin(np.arange(len(doubted)), list(afterwards)) & doubted
-    suspect = (scores >= _SUSPECT) & (found.auc > found.chance).any(axis=1) & doubted
-    clear = suspect & (scores >= max(_CLEAR, _cliff(scores[doubted & ~copies & ~late])))
-    marks = (found.revealed >= _REVEALS) & (doubted & ~(copies | late | clear))[:, None]
-    marks &= marks.sum(axis=0) <= _MOST_REVEALING
-    revealing, one_sided = marks[:, _event_classes(cohort)].any(axis=1), marks.any(axis=1)
+    signs = _Signs()
+    for classes in cohort.outcome.as_classes():
+        _add_signs(signs, replace(cohort, outcome=classes), rows, doubted, late)
+    if (values := cohort.outcome.as_number()) is not None:
+        for feature, is_copy in like_the_outcome(cohort, rows, values).items():
+            if doubted[feature] and is_copy:
+                signs.copies.add(feature)
+            elif doubted[feature]:
+                signs.doubts[feature] = "It puts the patients in nearly the outcome's own order."
+    reasons = signs.leaks | {j: reason for j, reason in afterwards.items() if late[j]}
     result, queries, leaks = Screen([], []), {}, []
-    for feature in np.flatnonzero(copies | late | suspect | one_sided).tolist():
-        name, alone = cohort.names[feature], f"Alone it has an AUC of {scores[feature]:.2f}"
-        if copies[feature]:
+    for feature in sorted({*signs.copies, *reasons, *signs.doubts}):
+        name = cohort.names[feature]
+        if feature in signs.copies:
             _set_aside(result, name, "It is a copy or a recoding of the outcome.", is_copy=True)
-        elif late[feature] or clear[feature] or revealing[feature]:
-            reason = f"{alone}, far above the other features." if clear[feature] else _ONE_SIDED
-            _set_aside(result, name, afterwards[feature] if late[feature] else reason)
+        elif feature in reasons:
+            _set_aside(result, name, reasons[feature])
             leaks.append(SetAside(name, cohort.column(feature), feature in cohort.levels, "late"))
         else:
-            queries[name] = _suspected(name, f"{alone}." if suspect[feature] else _ONE_SIDED)
+            queries[name] = _suspected(name, signs.doubts[feature])
     queries = {name: doubtful_timing(name) for name in doubtful if name not in trusted} | queries
     gone = {each.feature for each in (*result.excluded, *cohort.excluded)}
     for name, original in followers(cohort, rows, [*leaks, *set_aside]):
@@ -69,6 +80,27 @@ def screen(cohort: Cohort, spec: Spec, rows: Ints, set_aside: list[SetAside]) ->
             gone.add(name)
     result.warnings.extend(notice for name, notice in queries.items() if name not in gone)
     return result
+
+
+def _add_signs(signs: _Signs, cohort: Cohort, rows: Ints, doubted: Bools, late: Bools) -> None:
+    """From how well each feature tells the cohort's classes apart."""
+    found = separation(cohort, rows)
+    scores = _scores(found)
+    copies = _copies(cohort, rows, found) & doubted
+    suspect = (scores >= _SUSPECT) & (found.auc > found.chance).any(axis=1) & doubted
+    clear = suspect & (scores >= max(_CLEAR, _cliff(scores[doubted & ~copies & ~late])))
+    marks = (found.revealed >= _REVEALS) & (doubted & ~(copies | late | clear))[:, None]
+    marks &= marks.sum(axis=0) <= _MOST_REVEALING
+    revealing = np.asarray(marks[:, _event_classes(cohort)].any(axis=1))
+    signs.copies.update(np.flatnonzero(copies).tolist())
+    for feature in np.flatnonzero(suspect | marks.any(axis=1)).tolist():
+        alone = f"Alone it has an AUC of {scores[feature]:.2f}"
+        if clear[feature]:
+            signs.leaks[feature] = f"{alone}, far above the other features."
+        elif revealing[feature]:
+            signs.leaks[feature] = _ONE_SIDED
+        else:
+            signs.doubts[feature] = f"{alone}." if suspect[feature] else _ONE_SIDED
 
 
 def _event_classes(cohort: Cohort) -> list[int]:
@@ -104,11 +136,11 @@ def _follows(
     named = {*spec.numeric, *spec.categorical, *(each for _, each in required_features(spec))}
     if name in named:
         return False
-    field = "categorical" if cohort.names.index(name) in cohort.levels else "numeric"
+    listed = "categorical" if cohort.names.index(name) in cohort.levels else "numeric"
     kind: Literal["identifier", "timestamp"] = (
         "identifier" if original.why == "site" else "timestamp"
     )
-    restore = spec_line(field, name)
+    restore = spec_line(listed, name)
     result.excluded.append(Exclusion(feature=name, kind=kind, reason=reason, restore=restore))
     return True
 

@@ -79,7 +79,7 @@ def _disguises(ours: Floats, theirs: Floats, original: SetAside, is_category: bo
     if original.is_category:
         return False
     if not is_category and fewest > FEW_VALUES:
-        return _kappa(ours, theirs) >= _MOST or abs(_rank_correlation(ours, theirs)) >= _SAME_RANKS
+        return _kappa(ours, theirs) >= _MOST or abs(rank_correlation(ours, theirs)) >= _SAME_RANKS
     return our_spread.distinct > FEW_VALUES and _is_banding(ours, theirs, their_spread.distinct)
 
 
@@ -101,7 +101,7 @@ def _kappa(ours: Floats, theirs: Floats) -> float:
     return float((np.mean(ours == theirs) - chance) / (1 - chance))
 
 
-def _rank_correlation(ours: Floats, theirs: Floats) -> float:
+def rank_correlation(ours: Floats, theirs: Floats) -> float:
     ranks = [
         np.sort(each).searchsorted(each) + np.sort(each).searchsorted(each, "right")
         for each in (ours, theirs)

@@ -72,7 +72,10 @@ class _Gathering:
 
     def block(self) -> FeatureBlock:
         for name in sorted(self._columns.table.names, key=name_order):
-            if name != self._spec.target:
+            if name == self._spec.follow_up:
+                times = self._columns.quantity(name).values[self._rows]
+                self._aside.append(SetAside(name, times, False, "late"))
+            elif name != self._spec.target:
                 self._consider(name)
         repeats = self._finder.found()
         for name, each in repeats.items():

@@ -14,8 +14,8 @@ from featpick.services.metrics.contrasts import Rival, best_recorded_rows, paire
 from featpick.services.metrics.existing_scores import as_rival
 from featpick.services.metrics.held_out import ByTest
 from featpick.services.metrics.intervals import Replicated
-from featpick.services.metrics.scorer import Predictions
-from featpick.services.results.document import Assessment, Contrast, PairedDifference
+from featpick.services.metrics.predictions import Predictions
+from featpick.services.results.document import Assessment, Contrast, PairedDifference, if_auc
 from featpick.services.spec.fields import ALL_FEATURES
 
 _BEYOND_DOUBT = 3.5  # standard errors, for a score that may have been picked for being high
@@ -62,6 +62,7 @@ class Tried:
 def assess(arms: Arms, picks: Picks, inside: Tried, outside: Tried | None) -> Assessment:
     held_out = inside.results.held_out
     beyond = _differences(arms, picks, outside) if outside else {}
+    blind = held_out.score(inside.blind) if inside.blind else None
     return Assessment(
         basis=arms.study.scheme.basis,
         metrics=held_out.metrics(inside.predictions),
@@ -70,7 +71,8 @@ def assess(arms: Arms, picks: Picks, inside: Tried, outside: Tried | None) -> As
             Contrast(reference=name, external=beyond.get(name), **dict(difference))
             for name, difference in _differences(arms, picks, inside).items()
         ],
-        roc_auc_without_missing_flags=held_out.score(inside.blind) if inside.blind else None,
+        score_without_missing_flags=blind,
+        **if_auc(held_out.scorer.primary.name, roc_auc_without_missing_flags=blind),
         by_class=metrics_by_class(held_out, inside.predictions),
     )
 
@@ -123,7 +125,5 @@ def _differences(arms: Arms, picks: Picks, tried: Tried) -> dict[str, PairedDiff
 
 def _decision_threshold(arms: Arms) -> float | None:
     """The spec's risk, or else the prevalence, at which Youden's index weighs the two errors."""
-    classes = arms.study.cohort.classes
-    if classes.count > 2:
-        return None
-    return arms.study.spec.threshold.risk or min(0.99, float(f"{classes.labels.mean():.2g}"))
+    overall = arms.study.scorer.overall_risk(arms.study.cohort.outcome)
+    return overall and (arms.study.spec.threshold.risk or min(0.99, float(f"{overall:.2g}")))

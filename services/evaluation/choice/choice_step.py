@@ -72,7 +72,7 @@ def _pick(arms: Arms, evidence: list[Part], allowed: dict[int, int]) -> Pick:
         selector=selector,
         classifier=classifier,
         k=int(ks[position]),
-        shrinkage_factor=study.scorer.shrinkage_factor(summaries, folds),
+        correction=study.scorer.correction(summaries, folds),
         instead_of=procedures[0] if number else None,
         among=sum(allowed.values()) * len(study.classifiers),
     )

@@ -58,7 +58,7 @@ class _Family:
 def _baseline(held_out: HeldOutRows, predictions: ByTest, rows: Bools | None) -> Replicated:
     """Under the very resamples that the sweeps had, so that the differences are paired."""
     if rows is None:
-        return held_out.primary(predictions)
+        rows = np.ones(held_out.cohort.n_rows, bool)
     values = [
         held_out.scorer.primary_score(
             own.take(rows[test]).scores,

@@ -13,6 +13,7 @@ from featpick.services.evaluation.final.levels import common_levels, is_code
 from featpick.services.metrics.risks import one_versus_rest
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.results.document import NOT_RECORDED, EffectPoint
+from featpick.services.scoring.targets import Target
 
 Score = Callable[[Cohort, Ints], Floats]  # (1, outputs, rows) for some of a cohort's rows
 
@@ -48,21 +49,25 @@ class Dependence:
         scores = scores.reshape(-1, len(settings) + 1, len(sample)).astype(np.float64)
         return cls(feature, settings, scores[:, :-1], scores[:, -1:])
 
-    def effect(self, classes: tuple[str, ...]) -> list[EffectPoint]:
-        """Each class's mean log-odds against the rest, less that of the rows as they are."""
+    def effect(self, target: Target) -> list[EffectPoint]:
+        """The mean score at each setting, less that of the rows as they are.
+
+        For classes it is each one's log-odds against the rest, and otherwise the first score.
+        """
+        of_classes = target.kind == "classes"
         settings, actual = (
-            one_versus_rest(scores.swapaxes(0, 1)).mean(axis=2)
-            for scores in (self.scores, self.actual)
+            (one_versus_rest(scores) if of_classes else scores).mean(axis=2)
+            for scores in (self.scores.swapaxes(0, 1), self.actual.swapaxes(0, 1))
         )
+        changes = (settings - actual).round(target.decimals).tolist()
         points = [
             EffectPoint(
                 label=setting.label,
                 value=setting.value if setting.kind == "knot" else None,
-                log_odds=dict(zip(classes[-len(by_class) :], by_class, strict=True)),
+                log_odds=dict(zip(target.outputs, change, strict=True)) if of_classes else {},
+                change=None if of_classes else change[0],
             )
-            for setting, by_class in zip(
-                self.settings, (settings - actual).round(4).tolist(), strict=True
-            )
+            for setting, change in zip(self.settings, changes, strict=True)
             if setting.plotted
         ]
         return points if len(points) > 1 else []

@@ -4,52 +4,59 @@ import numpy as np
 
 from featpick.services.cohort.cohort import Cohort
 from featpick.services.evaluation.final.effects import Dependence, Setting
-from featpick.services.metrics.risks import one_versus_rest, sigmoid
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.results.document import Equation, Term
+from featpick.services.scoring.targets import Target
 
 # A rare outcome's risks are all small, so the error is also held to a share of their spread.
 _LARGEST_RISK_ERROR, _LARGEST_SHARE_OF_SPREAD = 0.01, 0.1
-_LEAST_BEND = 0.005  # in log-odds
-_DECIMALS = 4
+_LEAST_BEND = 50  # in the scores' last decimal place: 0.005 of log-odds
 
 _Points = list[tuple[Setting, Floats]]  # one feature's, with a score for each output
 
 
 def equation_of(
-    cohort: Cohort, dependences: list[Dependence], rows: Ints, scores: Floats
+    cohort: Cohort, target: Target, dependences: list[Dependence], rows: Ints, scores: Floats
 ) -> Equation | None:
-    """None unless it gives `rows` nearly the risks of their (1, outputs, rows) `scores`.
+    """None unless it gives `rows` nearly the predictions of their (1, outputs, rows) `scores`.
 
     A model that is a sum over its features passes; one that rests on interactions does not.
     """
-    points = {dependence.feature: _points(dependence) for dependence in dependences}
+    points = {
+        dependence.feature: _points(dependence, target.decimals) for dependence in dependences
+    }
     total = sum(_looked_up(own, cohort.column(feature)[rows]) for feature, own in points.items())
-    intercept = np.median(scores[0] - total, axis=1, keepdims=True).round(_DECIMALS)
-    risks, tabled = (sigmoid(one_versus_rest(each)) for each in (scores, (intercept + total)[None]))
+    intercept = np.median(scores[0] - total, axis=1, keepdims=True).round(target.decimals)
+    risks, tabled = (
+        target.predictions(each)[: len(each)] for each in (scores[0], intercept + total)
+    )
     error = float(np.abs(risks - tabled).mean())
     spread = np.abs(risks - risks.mean(axis=-1, keepdims=True)).mean()
-    if error > min(_LARGEST_RISK_ERROR, _LARGEST_SHARE_OF_SPREAD * spread):
+    largest = np.inf if target.kind == "continuous" else _LARGEST_RISK_ERROR
+    if error > min(largest, _LARGEST_SHARE_OF_SPREAD * spread):
         return None
     return Equation(
-        outcomes=list(cohort.classes.names[-len(intercept) :]),
+        outcomes=target.outputs,
         intercept=intercept[:, 0].tolist(),
         terms=[_term(cohort.names[feature], own) for feature, own in points.items()],
-        risk_error=round(error, _DECIMALS),
+        risk_error=round(error, target.decimals),
+        **target.equation_fields(),
     )
 
 
-def _points(dependence: Dependence) -> _Points:
-    means = (dependence.scores - dependence.actual).mean(axis=2).round(_DECIMALS)
+def _points(dependence: Dependence, decimals: int) -> _Points:
+    means = (dependence.scores - dependence.actual).mean(axis=2).round(decimals)
     points = list(zip(dependence.settings, means.T, strict=True))
-    return _bends(_of_kind(points, "knot")) + [each for each in points if each[0].kind != "knot"]
+    return _bends(_of_kind(points, "knot"), _LEAST_BEND / 10.0**decimals) + [
+        each for each in points if each[0].kind != "knot"
+    ]
 
 
 def _of_kind(points: _Points, kind: str) -> _Points:
     return [(setting, scores) for setting, scores in points if setting.kind == kind]
 
 
-def _bends(knots: _Points) -> _Points:
+def _bends(knots: _Points, least: float) -> _Points:
     """The end knots, and those that interpolation would miss: a straight line needs only two."""
     if len(knots) <= 2:
         return knots
@@ -58,7 +65,7 @@ def _bends(knots: _Points) -> _Points:
     while True:
         bends = [knots[index] for index in sorted(kept)]
         errors = np.abs(_interpolated(bends, values) - exact).max(axis=0)
-        if not errors.max() > _LEAST_BEND:
+        if not errors.max() > least:
             return bends
         kept.append(int(errors.argmax()))
 

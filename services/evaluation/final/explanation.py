@@ -14,6 +14,7 @@ from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.preparation.encoding import Encoding
 from featpick.services.preparation.rows import Rows
 from featpick.services.results.document import EffectPoint, Equation, RecommendedFeature, Substitute
+from featpick.services.scoring.targets import target_of
 
 _EFFECT_FEATURES, _EFFECT_ROWS, _EQUATION_ROWS = 60, 100, 2000
 _SUBSTITUTES, _SUBSTITUTE_ROWS, _LEAST_CORRELATION = 3, 20_000, 0.3
@@ -29,18 +30,21 @@ def explain(
     rng = np.random.default_rng(study.spec.seed)
     shuffled = rng.permutation(np.flatnonzero(study.scheme.final.train))
 
+    target, (slope, shifts) = target_of(own.outcome, model.link, study.spec), model.link.scaling()
+
     def score(cohort: Cohort, rows: Ints) -> Floats:
-        return model.predict(fold.recipe.apply(cohort, rows)).scores
+        scores: Floats = model.models.score(fold.recipe.apply(cohort, rows)) * slope
+        return scores + shifts[:, None]
 
     dependences = [
         Dependence.of(own, feature, shuffled[:_EFFECT_ROWS], score)
         for feature in own.features(names)[:_EFFECT_FEATURES].tolist()
     ]
-    effects = {own.names[each.feature]: each.effect(own.classes.names) for each in dependences}
+    effects = {own.names[each.feature]: each.effect(target) for each in dependences}
     checked = shuffled[:_EQUATION_ROWS]
     equation = None
     if len(dependences) == len(own.names):
-        equation = equation_of(own, dependences, checked, score(own, checked))
+        equation = equation_of(own, target, dependences, checked, score(own, checked))
     return _describe(arms, picked, np.sort(shuffled[:_SUBSTITUTE_ROWS]), effects), equation
 
 

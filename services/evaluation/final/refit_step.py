@@ -7,7 +7,7 @@ import numpy as np
 from featpick.services.common.notices import Notice
 from featpick.services.evaluation.choice.arms import Arms
 from featpick.services.evaluation.final.explanation import explain
-from featpick.services.evaluation.final.saving import final_model
+from featpick.services.evaluation.final.saving import final_model, threshold_of
 from featpick.services.evaluation.folds.fold import Fold, Sweep
 from featpick.services.evaluation.folds.ranker import Ranker
 from featpick.services.evaluation.folds.splits import Split
@@ -22,8 +22,7 @@ from featpick.services.evaluation.folds.step_outputs import (
 )
 from featpick.services.evaluation.folds.study import Study
 from featpick.services.metrics.estimates import number
-from featpick.services.metrics.risks import sigmoid
-from featpick.services.metrics.scorer import Predictions
+from featpick.services.metrics.predictions import Predictions
 from featpick.services.models.predictors.base import NotSaveableError
 from featpick.services.numerics.arrays import Ints
 from featpick.services.scoring.final_model import FinalModel
@@ -84,14 +83,16 @@ class _Refitter:
 
     def final(self, warnings: list[Notice]) -> FinalFit:
         """If the model cannot be saved, the reason is added to `warnings`."""
-        cohort, thresholds = self._arms.study.cohort, self._model.points.thresholds
+        study, threshold = self._arms.study, threshold_of(self._fold, self._model)
+        cohort = study.cohort
         features, equation = explain(self._arms, self._pick, self._fold, self._model)
         undoubted = [] if self._undoubted is None else self._undoubted.tolist()
         return FinalFit(
-            threshold=number(sigmoid(thresholds)[0]) if cohort.classes.count == 2 else None,
+            threshold=threshold and number(threshold),
             features=features,
             equation=equation,
             without_doubtful=[cohort.names[feature] for feature in undoubted],
+            hazard_checks=study.scorer.hazard_checks(self._fold.training),
             external=self.refits()["external"] if cohort.external else None,
             model=self._saved(warnings),
         )
@@ -110,7 +111,7 @@ class _Refitter:
         return Fold.of_list(study.cohort, study.spec, self._split, features, settings)
 
     def _fit(self, fold: Fold, features: Ints) -> Sweep:
-        return fold.fit(self._classifier, features, self._device, self._pick.shrinkage_factor)
+        return fold.fit(self._classifier, features, self._device, self._pick.correction)
 
     def _ranked_without(self, doubtful: list[int]) -> Ints:
         """The pick's list had these features been excluded: others may stand in for them."""

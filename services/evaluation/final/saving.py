@@ -5,20 +5,20 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import expit
 
-from featpick.services.cohort.cohort import Cohort
 from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT
 from featpick.services.evaluation.folds.fold import Fold, Sweep
+from featpick.services.metrics.thresholds import OperatingPoints
 from featpick.services.models.predictors.base import NotSaveableError
 from featpick.services.numerics.arrays import Ints
 from featpick.services.scoring.final_model import Calibration, FinalModel
 from featpick.services.scoring.preparation import Preparation
 from featpick.services.scoring.summaries import summaries_of
-from featpick.services.scoring.targets import ClassTarget, Target
+from featpick.services.scoring.targets import target_of
 
 
 def final_model(fold: Fold, fitted: Sweep, classifier: str) -> FinalModel:
     """`fold` holds the model's own features only. Raises NotSaveableError with the reason."""
-    cohort, points, rows = fold.cohort, fitted.points, np.flatnonzero(fold.split.train)
+    cohort, link, rows = fold.cohort, fitted.link, np.flatnonzero(fold.split.train)
     if not cohort.schema:
         raise NotSaveableError("The cohort was made from arrays, so it has no columns to read.")
     predictor = fitted.models.predictor()
@@ -27,22 +27,25 @@ def final_model(fold: Fold, fitted: Sweep, classifier: str) -> FinalModel:
     for feature, levels in rare.items():
         values[np.isin(values[:, feature], levels), feature] = -1
     signed = [feature.signed for feature in cohort.schema.features]
-    target = _target(cohort)
-    has_threshold = isinstance(target, ClassTarget) and len(target.classes) == 2
+    slope, shifts = link.scaling()
     return FinalModel(
         classifier=classifier,
-        target=target,
-        threshold=expit(float(points.thresholds[0])) if has_threshold else None,
+        target=target_of(cohort.outcome, link, fold.spec),
+        threshold=threshold_of(fold, fitted),
         features=cohort.schema.hiding_levels({cohort.names[j]: own for j, own in rare.items()}),
         preparation=Preparation.of(fold.recipe),
         predictor=predictor,
-        calibration=Calibration(slope=points.factor, shifts=points.shifts[0, :, 0].tolist()),
+        calibration=Calibration(slope=slope, shifts=shifts.tolist()),
         summaries=tuple(summaries_of(replace(cohort, values=values), rows, signed)),
     )
 
 
-def _target(cohort: Cohort) -> Target:
-    return ClassTarget(classes=cohort.classes.names)
+def threshold_of(fold: Fold, fitted: Sweep) -> float | None:
+    """The risk from which a row is called positive, if there is one."""
+    link = fitted.link
+    if isinstance(link, OperatingPoints) and link.shifts.shape[1] == 1:
+        return float(expit(float(link.thresholds[0])))
+    return fold.spec.threshold.risk
 
 
 def _rare_levels(fold: Fold, feature: int, rows: Ints) -> list[int]:

@@ -10,8 +10,8 @@ from featpick.services.cohort.cohort import Cohort
 from featpick.services.evaluation.folds.components import Projection
 from featpick.services.evaluation.folds.splits import Split
 from featpick.services.evaluation.folds.step_outputs import TestName
-from featpick.services.metrics.scorer import Predictions
-from featpick.services.metrics.thresholds import OperatingPoints
+from featpick.services.metrics.predictions import Correction, Link, Predictions
+from featpick.services.metrics.registry import SCORERS
 from featpick.services.models.base import Classifier, Models
 from featpick.services.models.predictors.terms import SumOfTerms
 from featpick.services.numerics.arrays import Floats, Ints
@@ -27,11 +27,11 @@ class Sweep:
     """Fitted models, one for each k asked for; two values of k may share one."""
 
     models: Models
-    points: OperatingPoints
+    link: Link
     model_of_k: Ints
 
     def predict(self, rows: Rows) -> Predictions:
-        predictions = self.points.predictions(self.models.score(rows))
+        predictions = self.link.predictions(self.models.score(rows))
         if len(self.model_of_k) == len(predictions.scores):
             return predictions
         return Predictions(**{name: values[self.model_of_k] for name, values in predictions})
@@ -88,12 +88,16 @@ class Fold:
         return replace(self, training=projection.training, tests=tests)
 
     def sweep(
-        self, classifier: Classifier, features: Ints, ks: Ints, device: str, factor: float = 1
+        self,
+        classifier: Classifier,
+        features: Ints,
+        ks: Ints,
+        device: str,
+        correction: Correction | None = None,
     ) -> Sweep:
         """Fit the `always_include` features with the first k of `features`, for each k.
 
-        Scores are multiplied by `factor`. An inner split's are left raw, as only their order and
-        slope are read.
+        A pick's refit has a `correction`. An inner split's predictions serve only to rank the arms.
         """
         training, fixed = self.training, self.training.fixed
         features = features[(training.layout.widths[features] > 0) & ~np.isin(features, fixed)]
@@ -102,14 +106,21 @@ class Fold:
         )
         order = np.append(fixed, features)[: sizes[-1]]
         models = classifier.fit(training, order, sizes, device) if len(order) else _prior(training)
+        scorer = SCORERS[training.outcome.kind]
         if self.split.is_inner:
-            return Sweep(models, OperatingPoints.raw(len(sizes)), model_of_k)
-        points = OperatingPoints.fit(models, training, self.spec.threshold, factor)
-        return Sweep(models, points, model_of_k)
+            return Sweep(models, scorer.ranking_link(models, training), model_of_k)
+        link = scorer.link(models, training, self.spec.threshold, correction or Correction())
+        return Sweep(models, link, model_of_k)
 
-    def fit(self, classifier: Classifier, features: Ints, device: str, factor: float = 1) -> Sweep:
+    def fit(
+        self,
+        classifier: Classifier,
+        features: Ints,
+        device: str,
+        correction: Correction | None = None,
+    ) -> Sweep:
         """One model, on all of `features`."""
-        return self.sweep(classifier, features, np.array([len(features)]), device, factor)
+        return self.sweep(classifier, features, np.array([len(features)]), device, correction)
 
     def predict(self, sweep: Sweep) -> dict[TestName, Predictions]:
         return {name: sweep.predict(rows) for name, rows in self.tests.items()}
@@ -136,7 +147,7 @@ class Fold:
                     matrix = replace(cohort, values=filled, codes=codes)
                     found = model.models.score(self.recipe.apply(matrix, np.arange(len(own))))
                     scores[:, :, gappy] += found / len(stand_ins)
-            predictions[name] = model.points.predictions(scores)
+            predictions[name] = model.link.predictions(scores)
         return predictions
 
 

@@ -1,5 +1,6 @@
 """What can be settled about an experiment from its spec and its size."""
 
+from collections.abc import Callable
 from importlib.util import find_spec
 
 import numpy as np
@@ -7,10 +8,16 @@ import numpy as np
 from featpick.services.columns.name_matching import Names
 from featpick.services.common.errors import InputError, LimitError
 from featpick.services.common.limits import MAX_MODEL_FITS
-from featpick.services.models.registry import classifier_for
+from featpick.services.models.registry import LINEAR_MODELS, classifier_for
 from featpick.services.numerics.arrays import Ints
 from featpick.services.selectors.registry import selector_for
-from featpick.services.spec.fields import Method, Spec
+from featpick.services.spec.fields import (
+    DEFAULT_CLASSIFIERS,
+    DEFAULT_SELECTORS,
+    Method,
+    OutcomeKind,
+    Spec,
+)
 from featpick.services.spec.options import Configured
 
 AUTO_K = (1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40, 50)
@@ -18,6 +25,8 @@ AUTO_K = (1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40, 50)
 
 def resolve(spec: Spec) -> Spec:
     """Check everything that needs no data, and spell out every method's options."""
+    if spec.stated_outcome:
+        spec = suited(spec, spec.stated_outcome)
     selectors = [_spelled_out(m, selector_for(m), spec) for m in spec.selectors]
     classifiers = [_spelled_out(m, classifier_for(m), spec) for m in spec.classifiers]
     for member in (member for m in spec.selectors for member in selector_for(m).members()):
@@ -44,6 +53,45 @@ def resolve(spec: Spec) -> Spec:
         )
     check_size(spec, len(spec.k) if isinstance(spec.k, list) else 1)
     return spec.model_copy(update={"selectors": selectors, "classifiers": classifiers})
+
+
+def suited(spec: Spec, kind: OutcomeKind) -> Spec:
+    """The spec with default methods that suit this kind of outcome. Refuses others that do not."""
+    selectors, classifiers = spec.selectors, spec.classifiers
+    if _are_defaults(selectors, DEFAULT_SELECTORS, selector_for):
+        selectors = [method for method in selectors if kind in selector_for(method).outcomes]
+    if _are_defaults(classifiers, DEFAULT_CLASSIFIERS, classifier_for):
+        classifiers = [Method(name=LINEAR_MODELS[kind]), *classifiers[1:]]
+    members = [member for method in selectors for member in selector_for(method).members()]
+    for field, methods, configured in (
+        ("selectors", [*selectors, *members], selector_for),
+        ("classifiers", classifiers, classifier_for),
+    ):
+        for method in methods:
+            try:
+                configured(method).check_outcome(kind)
+            except InputError as error:
+                hint = (
+                    f" Use `{LINEAR_MODELS[kind]}`."
+                    if method.name in LINEAR_MODELS.values()
+                    else ""
+                )
+                raise InputError(f"spec.{field}: {method.name!r}: {error}{hint}") from None
+    if kind != "classes" and spec.preprocessing.balance not in (None, "none"):
+        raise InputError(
+            f"spec.preprocessing.balance evens out classes, and this outcome is {kind}; remove it."
+        )
+    return spec.model_copy(update={"selectors": selectors, "classifiers": classifiers})
+
+
+def _are_defaults(
+    methods: list[Method], names: tuple[str, ...], configured: Callable[[Method], Configured]
+) -> bool:
+    """A stored spec has its defaults spelled out, so they are known by what they say."""
+    return tuple(method.title for method in methods) == names and all(
+        method.name == method.title and configured(method) == configured(Method(name=method.name))
+        for method in methods
+    )
 
 
 def _spelled_out(method: Method, configured: Configured, spec: Spec) -> Method:

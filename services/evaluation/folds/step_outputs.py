@@ -8,8 +8,9 @@ from pydantic import Field
 from featpick.services.common.notices import Exclusion, Notice
 from featpick.services.common.records import Record
 from featpick.services.common.stored_arrays import StoredArray
-from featpick.services.metrics.scorer import Measured, Predictions
-from featpick.services.results.document import Equation, Itemset, RecommendedFeature
+from featpick.services.metrics.predictions import Correction, Predictions
+from featpick.services.metrics.scorer import Measured
+from featpick.services.results.document import Equation, HazardCheck, Itemset, RecommendedFeature
 from featpick.services.scoring.final_model import FinalModel
 from featpick.services.selectors.base import Ranking
 
@@ -74,7 +75,7 @@ class Pick(Record):
     selector: int
     classifier: int
     k: int
-    shrinkage_factor: float
+    correction: Correction
     instead_of: tuple[int, int] | None  # the default selector and classifier, if it left them
     among: int  # the arms within the user's limits
 
@@ -98,6 +99,7 @@ class FinalFit(Record):
     features: list[RecommendedFeature]
     equation: Equation | None
     without_doubtful: list[str]
+    hazard_checks: list[HazardCheck]
     external: Refit | None
     model: FinalModel | None
 

@@ -6,7 +6,7 @@ from typing import Self
 from featpick.services.cohort.cohort import Cohort
 from featpick.services.cohort.costs import Measurements
 from featpick.services.common.errors import InputError
-from featpick.services.evaluation.folds.plan import check_size, k_grid
+from featpick.services.evaluation.folds.plan import check_size, k_grid, resolve, suited
 from featpick.services.evaluation.folds.splits import Scheme, make_scheme
 from featpick.services.metrics.contrasts import best_recorded_rows
 from featpick.services.metrics.registry import SCORERS
@@ -41,22 +41,13 @@ class Study:
             raise InputError(
                 "no column is left to rank: each is the outcome, set aside or in `always_include`."
             )
-        if cohort.classes.count > 2 and (spec.threshold.risk or spec.threshold.sensitivity):
-            raise InputError(
-                "spec.threshold needs an outcome with two classes; with more, the most probable is "
-                "called. Remove it, or merge classes with `classes`."
-            )
-        if spec.existing_scores and cohort.classes.count > 2:
-            raise InputError(
-                "spec.existing_scores needs an outcome with two classes. Remove it, or merge "
-                "classes with `classes`."
-            )
+        outcome = cohort.outcome
+        spec = resolve(suited(spec, outcome.kind)).model_copy(update=outcome.settled())
+        SCORERS[outcome.kind].check(spec, outcome, cohort.scores)
         selectors = [selector_for(method) for method in spec.selectors]
         classifiers = [classifier_for(method) for method in spec.classifiers]
-        for method in (*selectors, *classifiers):
-            method.check_outcome(cohort.outcome.kind)
         for classifier in classifiers:
-            classifier.check_classes(cohort.classes.count)
+            classifier.check_against(outcome)
         lists = {name: cohort.features(names) for name, names in spec.reference_sets.items()}
         recorded = {name: best_recorded_rows(cohort, features) for name, features in lists.items()}
         grid = k_grid(spec, n_rankable)

@@ -17,19 +17,15 @@ from featpick.services.evaluation.folds.step_outputs import (
 )
 from featpick.services.evaluation.folds.study import Study
 from featpick.services.metrics.bootstrap import bootstrap_weights, unweighted
-from featpick.services.metrics.scorer import Measured, Predictions, Scorer
-from featpick.services.metrics.thresholds import SAMPLE_ROWS_PER_CLASS
+from featpick.services.metrics.predictions import Predictions
+from featpick.services.metrics.scorer import Measured, Scorer
 from featpick.services.numerics.arrays import Bools, Floats, Ints
 from featpick.services.outcomes.base import Outcome
 from featpick.services.spec.fields import ALL_FEATURES
 
 _MOST_PREPARED_APART = 20  # values of k; beyond it, neighbouring ones share a preparation
-_SHARED_SPAN = 1.3
+_SHARED_SPAN = 2
 
-_THINNED = (
-    f"Thresholds and training accuracy use at most {SAMPLE_ROWS_PER_CLASS:,} training rows of "
-    "each class."
-)
 _SHARED_PREPARATION = (
     f"With more than {_MOST_PREPARED_APART} values of k, neighbouring lists are prepared together: "
     "gaps are imputed within the shortest of them, and SMOTE finds neighbours within the longest."
@@ -103,9 +99,9 @@ class Sweeps:
         sweeps = [self._sweep(ranking) for ranking in rankings if self._tests]
         names = [] if self._fold.split.is_inner or not self._tests else self._study.references
         references = {name: self._reference(name) for name in names}
-        sizes = self._study.cohort.outcome.take(self._fold.split.train).sizes
-        if names and sizes.max() > SAMPLE_ROWS_PER_CLASS:
-            self._approximations.append(_THINNED)
+        trained_on = self._study.cohort.outcome.take(self._fold.split.train)
+        if names:
+            self._approximations.extend(self._study.scorer.approximations(trained_on))
         return {
             c: ClassifierOutput(
                 settings=self._settings,

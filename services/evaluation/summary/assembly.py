@@ -16,20 +16,18 @@ from featpick.services.evaluation.choice.comparisons import compare
 from featpick.services.evaluation.folds.plan import uses_torch
 from featpick.services.evaluation.folds.study import Study
 from featpick.services.evaluation.summary import performances
-from featpick.services.evaluation.summary.cautions import cautions
+from featpick.services.evaluation.summary.cautions import cautions, too_few_patients
 from featpick.services.evaluation.summary.characteristics import characteristic
 from featpick.services.evaluation.summary.rankings import served_ranking
 from featpick.services.evaluation.summary.recommendation import recommend
 from featpick.services.metrics.contrasts import Rival
-from featpick.services.metrics.curves import curves_of
 from featpick.services.metrics.existing_scores import as_rival
-from featpick.services.metrics.sample_size import patients_needed
 from featpick.services.metrics.subgroups import sites_of, subgroups_of
-from featpick.services.outcomes.classes import Classes
 from featpick.services.results.document import (
     Characteristic,
     Curves,
     DatasetSummary,
+    PredictionGroup,
     Provenance,
     Recommendation,
     Results,
@@ -37,11 +35,12 @@ from featpick.services.results.document import (
     SelectorSummary,
     Subgroup,
     ValidationSummary,
+    if_auc,
 )
 from featpick.services.spec.fields import Spec
 
 _MOST_DESCRIBED = 60
-_LEAST_AUC = 0.52  # nearer to chance, the patients needed grow without bound
+_ABOVE_CHANCE = 0.02  # with a score nearer to it, the patients needed grow without bound
 
 
 def assemble(arms: Arms) -> Results:
@@ -62,7 +61,9 @@ def assemble(arms: Arms) -> Results:
         list(performances.references(arms)),
     )
     selectors = _selectors(study, k)
+    sample_size = _sample_size(arms, recommendation)
     warnings = [
+        *too_few_patients(sample_size),
         *cohort.warnings,
         *study.scheme.warnings,
         *(warning for step in steps for warning in step.warnings),
@@ -70,6 +71,7 @@ def assemble(arms: Arms) -> Results:
     ]
     return Results(
         spec=spec,
+        outcome=cohort.outcome.kind,
         primary_metric=metric,
         dataset=_dataset(cohort),
         validation=_validation(arms),
@@ -84,11 +86,14 @@ def assemble(arms: Arms) -> Results:
         comparisons=comparisons,
         recommendation=recommendation,
         rejected=rejected,
-        sample_size=_sample_size(arms, recommendation),
+        sample_size=sample_size,
         frontier=performances.frontier(
             [arm for arm in evaluations if selectors[arm.selector].publishable], metric
         ),
         curves=list(_curves(arms, inside)),
+        prediction_groups=_prediction_groups(inside),
+        external_prediction_groups=_prediction_groups(outside),
+        proportional_hazards=arms.outputs.final.hazard_checks if recommendation else [],
         subgroups=_subgroups(inside),
         external_subgroups=_subgroups(outside),
         sites=inside and sites_of(inside.results.held_out, inside.predictions),
@@ -100,15 +105,14 @@ def assemble(arms: Arms) -> Results:
 
 
 def _dataset(cohort: Cohort) -> DatasetSummary:
-    classes, patients = cohort.classes, None
+    patients = None
     if cohort.patients:
         count = len(np.unique(cohort.patients.codes))
         patients = reportable([count, cohort.n_rows - count])[0]
     return DatasetSummary(
         rows=cohort.n_rows,
         features=len(cohort.names),
-        classes=dict(zip(classes.names, reportable(classes.sizes.tolist()), strict=True)),
-        positive=classes.names[1] if classes.count == 2 else None,
+        **cohort.outcome.summary(),
         patients=patients,
         removed=cohort.removed,
         sha256=cohort.sha256,
@@ -141,22 +145,22 @@ def _selectors(study: Study, frequency_k: int) -> dict[str, SelectorSummary]:
 
 
 def _sample_size(arms: Arms, chosen: Recommendation | None) -> SampleSize:
-    """With several classes, for the rarest against the rest."""
     cohort, widths = arms.study.cohort, arms.outputs.filtered.widths
     by_feature = np.where(widths > 1, widths - 1, widths)
-    prevalence = cohort.outcome.effective_size / cohort.n_rows
-    auc = chosen.metrics["roc_auc"].mean if chosen else None
-    auc = auc if auc and auc > _LEAST_AUC else None
+    scorer, primary = arms.study.scorer, arms.study.scorer.primary
+    score = chosen.metrics[primary.name].mean if chosen else None
+    score = score if score and score > (primary.chance or 0) + _ABOVE_CHANCE else None
     candidates, listed = int(by_feature[arms.with_fixed(arms.candidates)].sum()), None
     if chosen:
         listed = int(by_feature[arms.with_fixed(cohort.features(chosen.features))].sum())
     return SampleSize(
         patients=_dataset(cohort).patients or cohort.n_rows,
         candidate_parameters=candidates,
-        needed_to_select=patients_needed(candidates, prevalence, auc),
+        needed_to_select=scorer.patients_needed(candidates, cohort.outcome, score),
         list_parameters=listed,
-        needed_to_fit=listed and patients_needed(listed, prevalence, auc),
-        assumed_auc=auc,
+        needed_to_fit=listed and scorer.patients_needed(listed, cohort.outcome, score),
+        assumed_score=score,
+        **if_auc(primary.name, assumed_auc=score),
     )
 
 
@@ -178,7 +182,14 @@ def _curves(arms: Arms, tried: Tried | None) -> Iterator[Curves]:
     for name, model in models.items():
         pooled, predictions = held_out.pooled(model.predictions)
         (own,) = pooled.narrowed(predictions, model.rows)
-        yield from curves_of(name, own.scores, Classes.of(pooled.within(model.rows).outcome))
+        yield from study.scorer.curves(name, own.scores, pooled.within(model.rows).outcome)
+
+
+def _prediction_groups(tried: Tried | None) -> list[PredictionGroup]:
+    if not tried:
+        return []
+    pooled, (predictions,) = tried.results.held_out.pooled(tried.predictions)
+    return pooled.scorer.groups(predictions.scores, pooled.outcome)
 
 
 def _subgroups(tried: Tried | None) -> list[Subgroup]:

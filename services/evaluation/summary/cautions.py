@@ -7,12 +7,15 @@ import numpy as np
 from featpick.services.common.notices import Notice
 from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT, is_small
 from featpick.services.evaluation.choice.arms import Arms
+from featpick.services.metrics.catalogue import Metric
 from featpick.services.results.document import (
     NOT_RECORDED,
     Assessment,
     Comparison,
+    HazardCheck,
     Recommendation,
     Reference,
+    SampleSize,
 )
 from featpick.services.spec.fields import ALL_FEATURES
 
@@ -43,7 +46,8 @@ def cautions(
     if recommendation:
         yield from _of_recommendation(arms, recommendation)
         yield from _weak_yardstick(recommendation, references)
-        yield from _missingness(recommendation)
+        yield from _missingness(recommendation, arms.study.scorer.primary)
+        yield from _changing_hazards(arms.outputs.final.hazard_checks)
     elif rejected:
         message = (
             "The data do not show that any list predicts better than chance, so none is "
@@ -56,6 +60,17 @@ def cautions(
     else:
         message = "Components need every feature measured, so none can be recommended."
         yield Notice(code="nothing_to_recommend", message=message)
+
+
+def too_few_patients(size: SampleSize) -> Iterator[Notice]:
+    if size.patients < size.needed_to_select:
+        message = (
+            f"There are {size.patients:,} patients, and choosing among "
+            f"{size.candidate_parameters:,} candidate parameters needs about "
+            f"{size.needed_to_select:,} by Riley's criteria. Another sample could well rank the "
+            "features differently."
+        )
+        yield Notice(code="few_events", message=message)
 
 
 def _small_tests(arms: Arms) -> Iterator[Notice]:
@@ -121,15 +136,13 @@ def _weak_yardstick(
         yield Notice(code="overfitted_reference", message=message)
 
 
-def _missingness(recommendation: Recommendation) -> Iterator[Notice]:
-    auc, blind = (
-        recommendation.metrics["roc_auc"].mean,
-        recommendation.roc_auc_without_missing_flags,
-    )
-    if auc and blind and blind.mean and auc - blind.mean > _TELLING_LOSS:
-        # The variance in log-odds between having a value and not; effects average to zero.
+def _missingness(recommendation: Recommendation, primary: Metric) -> Iterator[Notice]:
+    score = recommendation.metrics[primary.name].mean
+    blind = recommendation.score_without_missing_flags
+    if score and blind and blind.mean and score - blind.mean > _TELLING_LOSS:
+        # The variance in the scores between having a value and not; effects average to zero.
         gaps = {
-            detail.feature: (1 - share) / share * max(map(abs, point.log_odds.values())) ** 2
+            detail.feature: (1 - share) / share * point.size**2
             for detail in recommendation.details
             for point in detail.effect
             if point.label == NOT_RECORDED and (share := detail.recorded)
@@ -137,7 +150,17 @@ def _missingness(recommendation: Recommendation) -> Iterator[Notice]:
         culprit = max(gaps, key=gaps.__getitem__, default=None)
         message = (
             "The list predicts partly from which features were recorded at all"
-            f"{f', most of all {culprit!r}' if culprit else ''}. Without that its AUC is "
-            f"{blind.mean:.3f}, and collecting them for everyone would take that signal away."
+            f"{f', most of all {culprit!r}' if culprit else ''}. Without that its "
+            f"{primary.title} is {blind.mean:.3f}, and collecting them for everyone would take "
+            "that signal away."
         )
         yield Notice(code="leans_on_missingness", feature=culprit, message=message)
+
+
+def _changing_hazards(checks: list[HazardCheck]) -> Iterator[Notice]:
+    if changing := [repr(check.feature) for check in checks if check.changes]:
+        message = (
+            f"The effect of {', '.join(changing)} changes over follow-up, and the model averages "
+            "it. Read such a hazard ratio as an average, and check the calibration at the horizon."
+        )
+        yield Notice(code="changing_hazard_ratio", message=message)

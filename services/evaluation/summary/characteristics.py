@@ -20,7 +20,8 @@ def characteristic(cohort: Cohort, feature: int) -> Characteristic:
     if levels is not None:
         levels = dict(sorted([*levels.items()][:_MOST_LEVELS], key=lambda level: level[1]))
     column = cohort.column(feature)
-    classes = [column[cohort.classes.labels == c] for c in range(cohort.classes.count)]
+    categories, names = cohort.outcome.categories, cohort.outcome.category_names
+    classes = [column[categories == c] for c in range(len(names))]
     hidden_overall, hidden_by_class = _hidden(classes, levels)
     external = None
     if cohort.external:
@@ -31,7 +32,8 @@ def characteristic(cohort: Cohort, feature: int) -> Characteristic:
         overall=_distribution(column, levels, hidden_overall),
         by_class={
             name: _distribution(own, levels, hidden_by_class)
-            for name, own in zip(cohort.classes.names, classes, strict=True)
+            for name, own in zip(names, classes, strict=True)
+            if len(names) > 1
         },
         external=external,
     )

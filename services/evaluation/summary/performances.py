@@ -6,7 +6,7 @@ from featpick.services.common.small_counts import reportable
 from featpick.services.evaluation.choice.arms import Arms
 from featpick.services.metrics.estimates import metrics_of, number
 from featpick.services.metrics.existing_scores import as_rival, metrics_as_it_stands
-from featpick.services.results.document import Evaluation, FrontierPoint, Reference
+from featpick.services.results.document import Evaluation, FrontierPoint, Reference, if_auc
 
 
 def evaluations(arms: Arms) -> Iterator[Evaluation]:
@@ -69,7 +69,7 @@ def frontier(publishable: list[Evaluation], metric: str) -> list[FrontierPoint]:
     scored = [(arm, arm.metrics[metric].mean or 0) for arm in publishable]
     kept: list[FrontierPoint] = []
     for arm, score in sorted(scored, key=lambda each: (each[0].cost, -each[1], each[0].k)):
-        if not kept or score > kept[-1].roc_auc:
+        if not kept or score > kept[-1].score:
             fields = arm.model_dump(include=set(FrontierPoint.model_fields))
-            kept.append(FrontierPoint(**fields, roc_auc=score))
+            kept.append(FrontierPoint(**fields, score=score, **if_auc(metric, roc_auc=score)))
     return kept

@@ -9,16 +9,19 @@ from featpick.services.results.document import (
     NestedValidation,
     Recommendation,
     WithoutDoubtful,
+    if_auc,
 )
 
 
 def recommend(arms: Arms, picks: Picks, assessment: Assessment, tried: Tried) -> Recommendation:
     study, pick, final = arms.study, picks.served, arms.outputs.final
-    score = assessment.metrics[study.scorer.primary.name]
+    metric = study.scorer.primary.name
+    score = assessment.metrics[metric]
     nested = without_doubtful = None
     if assessment.basis == "nested":
         nested = NestedValidation(
-            roc_auc=score,
+            score=score,
+            **if_auc(metric, roc_auc=score),
             differences={each.reference: each.difference for each in assessment.contrasts},
             sizes=[trial.k for trial in picks.trials],
         )
@@ -39,9 +42,9 @@ def recommend(arms: Arms, picks: Picks, assessment: Assessment, tried: Tried) ->
         reason=_reason(arms, pick),
         stability=number(arms.stability(pick.selector, pick.k)),
         selection_biased=False,
-        roc_auc_simultaneous_low=score.low,
+        **if_auc(metric, roc_auc_simultaneous_low=score.low),
         threshold=final.threshold and round(final.threshold, 4),
-        shrinkage_factor=round(pick.shrinkage_factor, 3),
+        shrinkage_factor=round(pick.correction.factor, 3),
         details=final.features,
         without_doubtful=without_doubtful,
         nested=nested,

@@ -9,7 +9,10 @@ from featpick.services.models.base import Classifier, HeldOut, Models
 from featpick.services.models.inputs import MAX_CODES, code_counts, screening_note
 from featpick.services.models.mlp.options import MlpOptions
 from featpick.services.numerics.arrays import Ints
+from featpick.services.outcomes.base import Outcome
+from featpick.services.outcomes.classes import Classes
 from featpick.services.preparation.rows import Training
+from featpick.services.spec.options import EVERY_OUTCOME
 
 _NESTING = (
     "mlp draws its curve from one network for each selector and fold, trained with the ranking "
@@ -24,11 +27,12 @@ class Mlp(MlpOptions, Classifier):
         "Klambauer G, Unterthiner T, Mayr A, Hochreiter S. Self-normalizing neural networks. Proc "
         "NeurIPS 2017:971-980."
     )
+    outcomes = EVERY_OUTCOME
     preference = 4
     uses_torch: ClassVar[bool] = True
 
-    def check_classes(self, n_classes: int) -> None:
-        if self.positive_weight != 1 and n_classes > 2:
+    def check_against(self, outcome: Outcome) -> None:
+        if self.positive_weight != 1 and not (isinstance(outcome, Classes) and outcome.count == 2):
             raise InputError("spec.classifiers.mlp: positive_weight needs two classes.")
 
     def fit(self, training: Training, order: Ints, sizes: Ints, device: str) -> Models:
@@ -48,5 +52,7 @@ class Mlp(MlpOptions, Classifier):
             score=lambda rows: np.concatenate([network.score(rows) for network in networks]),
             predictor=lambda: networks[-1].saved(training.layout),
             held_out=HeldOut(networks[0].held_out.rows, unseen),
-            approximations=nesting + screening_note("mlp", training, order, sizes),
+            approximations=nesting
+            + networks[0].approximations
+            + screening_note("mlp", training, order, sizes),
         )

@@ -10,6 +10,7 @@ from featpick.services.models.base import HeldOut
 from featpick.services.models.held_out import REFIT_BELOW, first_split
 from featpick.services.models.inputs import FARTHEST, bounded, column_counts, screened_columns
 from featpick.services.models.mlp.network import Network
+from featpick.services.models.mlp.objectives import objective_of
 from featpick.services.models.mlp.options import MlpOptions
 from featpick.services.models.mlp.training import Examples, train, train_and_judge
 from featpick.services.models.predictors.network import Perceptron, Standardised
@@ -38,6 +39,7 @@ class Fitted:
     inputs: _Inputs
     network: Network
     held_out: HeldOut
+    approximations: tuple[str, ...]
 
     def score(self, rows: Rows) -> Floats:
         one_torch_thread()
@@ -69,7 +71,8 @@ def fit_network(
     # Principal components arrive unscaled, and clipping would flatten the largest.
     spreads = np.array([bounded(training, column).std() for column in columns[:, None]])
     inputs = _Inputs(columns, 1 / spreads.clip(1), options.clip or np.inf, device)
-    examples = Examples(training, inputs.of(training), stops)
+    objective = objective_of(training, order, sizes, options.positive_weight, device)
+    examples = Examples(training, inputs.of(training), stops, objective)
 
     split = first_split(training)
     kept, held = split.kept, split.held[:_MAX_HELD]
@@ -84,7 +87,7 @@ def fit_network(
     held_out = HeldOut(held, _finite(network.sweep(examples.x[tensor(held, device)])))
     if options.epochs or len(training) < REFIT_BELOW:
         network = train(options, examples, np.arange(len(training)), trained.steps)
-    return Fitted(inputs, network, held_out)
+    return Fitted(inputs, network, held_out, objective.approximations)
 
 
 def _finite(scores: Floats) -> Floats:

@@ -8,11 +8,11 @@ from itertools import islice
 import numpy as np
 from torch import Tensor
 from torch.linalg import vector_norm
-from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
 from featpick.services.models.mlp.network import Network
+from featpick.services.models.mlp.objectives import Objective
 from featpick.services.models.mlp.options import MlpOptions
-from featpick.services.models.outputs import as_outputs, row_weights
+from featpick.services.models.outputs import row_weights
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.layers import Adam, Nesterov, tensor
 from featpick.services.preparation.rows import Training
@@ -31,23 +31,11 @@ class Examples:
     training: Training
     x: Tensor  # its rows as the network takes them
     stops: Ints  # the number of inputs in each prefix
+    objective: Objective
 
     @cached_property
     def weights(self) -> Floats:
         return row_weights(self.training)
-
-    @cached_property
-    def targets(self) -> Tensor:
-        """(rows, outputs): 1 for the second of two classes, or for each row's own of several."""
-        classes = self.training.classes.count
-        labels = np.arange(classes) if classes > 2 else 1
-        return tensor(self.training.classes.labels[:, None] == labels, self.x.device)
-
-    @cached_property
-    def events(self) -> int:
-        """The real rows of the rarest class."""
-        y, synthetic = self.training.classes.labels, self.training.synthetic
-        return int(np.unique_counts(y if synthetic is None else y[~synthetic]).counts.min())
 
 
 @dataclass(frozen=True)
@@ -64,14 +52,13 @@ class _Batch:
     prefixes: Ints  # which one each row sees
 
     def parts(self, examples: Examples) -> Iterator[tuple[Tensor, Tensor, Tensor, Tensor]]:
-        """Inputs, targets, shares and prefixes, in parts that need little memory."""
+        """Inputs, rows, shares and prefixes, in parts that need little memory."""
         for start in range(0, len(self.rows), _CHUNK_ROWS):
             rows, shares, prefixes = (
                 tensor(values[start : start + _CHUNK_ROWS], examples.x.device)
                 for values in (self.rows, self.shares[:, None], self.prefixes)
             )
-            x, targets = examples.x.index_select(0, rows), examples.targets.index_select(0, rows)
-            yield x, targets, shares, prefixes
+            yield examples.x.index_select(0, rows), rows, shares, prefixes
 
 
 def train_and_judge(options: MlpOptions, examples: Examples, kept: Ints, held: Ints) -> Trained:
@@ -112,18 +99,14 @@ def _descend(options: MlpOptions, examples: Examples, rows: Ints) -> Iterator[Ne
     """The network after each step: under AdamW, a running average, which removes the jitter."""
     training, device = examples.training, str(examples.x.device)
     rng = np.random.default_rng(training.seed)
-    totals = np.bincount(
-        training.classes.labels[rows], examples.weights[rows], training.classes.count
-    ).clip(1e-9)
-    prior = as_outputs(np.log(totals / totals.sum()))
+    prior = examples.objective.prior(rows)
     network = Network.drawn(examples.stops, [*options.hidden, len(prior)], rng, device)
     averaged = options.optimizer == "adamw"
     if averaged:
         network.biases[-1].copy_(tensor(prior, device))
-    # Minibatches favour rare classes. Shifting the scores to match leaves the network calibrated.
-    boosts = totals**-0.5 if options.batch_size else np.ones(len(totals))
-    shift = tensor(as_outputs(np.log(boosts)), device)
-    pulls, decay = _pulls(options, examples, network), _decay(options, examples.events)
+    boosts, undoing = examples.objective.sampling(rows)
+    shift = tensor(undoing * bool(options.batch_size), device)
+    pulls, decay = _pulls(options, examples, network), _decay(options, examples.objective.events)
     optimizer = (Adam if averaged else Nesterov)(network.parameters, options.momentum)
 
     gradient, shown, first = network.copy(), network.copy(), network.weights[0]
@@ -131,7 +114,7 @@ def _descend(options: MlpOptions, examples: Examples, rows: Ints) -> Iterator[Ne
         gradient.parameters.zero_()
         norms = vector_norm(first, dim=1, keepdim=True).add_(1e-4)
         gradient.weights[0].addcmul_(first, pulls / norms)
-        _add_gradient(network, examples, batch, shift, options.positive_weight, gradient)
+        _add_gradient(network, examples, batch, shift, gradient)
         if averaged:
             network.all_weights.mul_(1 - options.learning_rate * decay)
         else:
@@ -145,9 +128,9 @@ def _descend(options: MlpOptions, examples: Examples, rows: Ints) -> Iterator[Ne
 
 def _pulls(options: MlpOptions, examples: Examples, network: Network) -> Tensor:
     """The group lasso's strength on each input: more, the fewer events there are for each."""
-    crowding = min(1 + 25 * examples.stops[-1] / examples.events, 20)
+    crowding = min(1 + 25 * examples.stops[-1] / examples.objective.events, 20)
     seen = network.visible.mean(dim=0)[:, None]
-    return (seen / examples.events).sqrt() * float(options.sparsity * crowding)
+    return (seen / examples.objective.events).sqrt() * float(options.sparsity * crowding)
 
 
 def _decay(options: MlpOptions, events: int) -> float:
@@ -165,11 +148,11 @@ def _whole(examples: Examples, rows: Ints, rng: np.random.Generator) -> _Batch:
 def _batches(
     examples: Examples, rows: Ints, size: int | None, boosts: Floats, rng: np.random.Generator
 ) -> Iterator[_Batch]:
-    """Without end. A minibatch draws each row in proportion to its weight and its class's boost."""
+    """Without end. A minibatch draws each row in proportion to its weight and its boost."""
     while size is None:
         yield _whole(examples, rows, rng)
     size = min(size, len(rows))
-    odds = np.cumsum(examples.weights[rows] * boosts[examples.training.classes.labels[rows]])
+    odds = np.cumsum(examples.weights[rows] * boosts)
     shares = np.full(size, 1 / size)
     while True:
         # Sorted draws are found several times faster.
@@ -178,27 +161,19 @@ def _batches(
 
 
 def _loss(network: Network, examples: Examples, batch: _Batch) -> float:
-    """The log loss; infinite where training has diverged."""
+    """Infinite where training has diverged."""
     total = 0.0
-    for x, targets, shares, prefixes in batch.parts(examples):
-        scores = network.layers(x, prefixes)[-1]
-        loss = binary_cross_entropy_with_logits if scores.shape[1] == 1 else cross_entropy
-        total += float(loss(scores, targets, reduction="none").flatten() @ shares.flatten())
+    for x, rows, shares, prefixes in batch.parts(examples):
+        losses = examples.objective.losses(network.layers(x, prefixes)[-1], rows, prefixes)
+        total += float(losses @ shares.flatten())
     return total if np.isfinite(total) else np.inf
 
 
 def _add_gradient(
-    network: Network,
-    examples: Examples,
-    batch: _Batch,
-    shift: Tensor,
-    positive_weight: float,
-    total: Network,
+    network: Network, examples: Examples, batch: _Batch, shift: Tensor, total: Network
 ) -> None:
-    """Of the log loss, with `shift` added to the scores."""
-    for x, targets, shares, prefixes in batch.parts(examples):
+    """With `shift` added to the scores."""
+    for x, rows, shares, prefixes in batch.parts(examples):
         layers = network.layers(x, prefixes)
-        scores = layers[-1].add_(shift)
-        risks = scores.sigmoid_() if scores.shape[1] == 1 else scores.softmax(dim=1)
-        weighted = shares.addcmul(shares, targets, value=positive_weight - 1)
-        network.add_gradient(layers, prefixes, risks.sub_(targets).mul_(weighted), total)
+        slopes = examples.objective.slopes(layers[-1].add_(shift), rows, prefixes, shares)
+        network.add_gradient(layers, prefixes, slopes, total)

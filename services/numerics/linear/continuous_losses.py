@@ -35,6 +35,9 @@ class Squared(_ContinuousLoss):
     def intercepts(self) -> Floats:
         return np.array([self._mean])
 
+    def by_row(self, scores: Floats) -> tuple[Floats, None]:
+        return self.targets, None
+
     def _slopes(self, scores: Tensor, targets: Tensor) -> Tensor:
         scores -= targets
         return scores
@@ -56,6 +59,9 @@ class QuasiPoisson(_ContinuousLoss):
 
     def intercepts(self) -> Floats:
         return np.log([max(self._mean, 1e-6)])
+
+    def by_row(self, scores: Floats) -> tuple[Floats, Floats]:
+        return self.targets * self._precision, np.full_like(scores, self._precision)
 
     def _slopes(self, scores: Tensor, targets: Tensor) -> Tensor:
         return self._curvatures(scores) - targets

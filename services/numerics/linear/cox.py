@@ -46,6 +46,11 @@ class Cox(Loss):
     def intercepts(self) -> Floats:
         return np.zeros(self.n_outputs)
 
+    def by_row(self, scores: Floats) -> tuple[Floats, Floats]:
+        """Each row's events, and the baseline's cumulative hazard at its own time."""
+        observed = np.array([cause.observed for cause in self._causes])
+        return observed, np.array([self.curvatures(own) * np.exp(-own.clip(-60)) for own in scores])
+
 
 class _Cause:
     def __init__(self, times: Floats, events: Bools, weights: Floats | None) -> None:

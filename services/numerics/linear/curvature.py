@@ -13,6 +13,7 @@ from featpick.services.numerics.linear.grams import gram, gram_diagonal, gram_ro
 from featpick.services.numerics.linear.losses import Loss
 
 _MAX_FACTORED = 1500
+_ALWAYS_FACTORED = 400  # columns; the penalty makes up for fewer rows, and iterating costs more
 _WIDE_HEAD = 8
 _ROUNDING = 1e-5  # of the diagonal: covers float32's error where columns are collinear
 _LEAST_WEIGHT = 1e-6
@@ -27,7 +28,7 @@ def row_weights(coefficients: Floats, design: Design, loss: Loss) -> Floats:
 
 
 def is_factorable(design: Design) -> bool:
-    return design.width <= min(_MAX_FACTORED, design.n_rows)
+    return design.width <= min(_MAX_FACTORED, max(design.n_rows, _ALWAYS_FACTORED))
 
 
 @dataclass(frozen=True)

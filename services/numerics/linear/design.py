@@ -159,7 +159,8 @@ class Design:
                 scores[:, block.rows] = device.get(self._scores(block, batch))
             by_model = scores.reshape(-1, outputs, self.n_rows)
             slope = slopes(by_model, slice(None)).reshape(scores.shape)
-            dense, sparse = np.zeros(batch.dense.shape), np.zeros(batch.sparse.shape)
+            dense = np.zeros(tuple(batch.dense.shape))
+            sparse: Floats = np.zeros_like(batch.sparse)
             for block in self.blocks:
                 own = device.xp.asarray(slope[:, block.rows], device=device.name)
                 dense += device.get(own @ block.dense[: dense.shape[1]].T)

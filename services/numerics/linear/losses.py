@@ -39,6 +39,13 @@ class Loss(ABC):
         """What to divide the loss by to make it a likelihood, given one fit's scores and size."""
         return 1.0
 
+    def by_row(self, scores: Floats) -> tuple[Floats, Floats | None]:
+        """A squared or Poisson loss that agrees with this one at some models' scores.
+
+        That is (outputs, rows) targets and, for Poisson's, exposures in the scores' shape.
+        """
+        raise NotImplementedError
+
 
 class RowLoss(Loss):
     """A weighted sum over rows, each of which has a target for each output."""

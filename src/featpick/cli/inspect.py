@@ -20,7 +20,6 @@ _WIDEST_NAME = 40
 _WARNINGS_SHOWN = (
     "suspected_leak",
     "doubtful_timing",
-    "few_events",
     "repeated_patients",
     "duplicate_rows",
 )
@@ -140,14 +139,9 @@ def _outcome_lines(spec: "Spec", read: Callable[[str], "Table"]) -> list[str]:
         cohort = load_cohort(spec, read)
     except InputError as error:
         return ["", f"It cannot be run as it is. {error}"]
-    classes = [
-        f"{name} ({(cohort.classes.labels == label).sum():,})"
-        for label, name in enumerate(cohort.classes.names)
-    ]
-    positive = f"; the positive one is {cohort.classes.names[1]}" if len(classes) == 2 else ""
     return [
         "",
-        f"The classes of {spec.target} are {', '.join(classes)}{positive}.",
+        cohort.outcome.sentence(spec.target),
         *(f"Left out: {removal.reason}." for removal in cohort.removed),
         f"There are {len(cohort.names):,} candidate features.",
         *(

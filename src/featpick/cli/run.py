@@ -45,7 +45,13 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
         run.add_argument(
             flag, nargs="+", action="extend", default=[], metavar="COLUMN", help=meaning
         )
-    run.add_argument("--positive", metavar="CLASS", help="of two classes, the event to predict")
+    run.add_argument("--positive", metavar="CLASS", help="the event to predict")
+    run.add_argument(
+        "--follow-up", metavar="COLUMN", help="the time to the event, or to the end of follow-up"
+    )
+    run.add_argument(
+        "--horizon", type=float, metavar="N", help="the time by which to predict the risk"
+    )
     run.add_argument("--max-features", type=int, metavar="N", help="the longest list to recommend")
     run.set_defaults(handle=_run)
     for parser in (demo, run):
@@ -66,7 +72,13 @@ def _run(args: argparse.Namespace) -> None:
     if args.file and args.file.suffix.casefold() in (".yaml", ".yml", ".json"):
         raise InputError(f"FILE is the table. For a spec, use: featpick run --spec {args.file}")
     dataset = str(args.file.absolute()) if args.file else None
-    spec = load_spec(args.spec and args.spec.absolute(), dataset=dataset, target=args.target)
+    spec = load_spec(
+        args.spec and args.spec.absolute(),
+        dataset=dataset,
+        target=args.target,
+        follow_up=args.follow_up,
+        horizon=args.horizon,
+    )
     if not spec.dataset:
         raise InputError("name the table: featpick run FILE --target COLUMN.")
     spec = validated(Spec, _with_flags(spec.model_dump(), args))

@@ -1,0 +1,175 @@
+"""The metrics of a continuous outcome."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from featpick.services.common.errors import InputError
+from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT
+from featpick.services.metrics.bootstrap import unweighted
+from featpick.services.metrics.catalogue import CALIBRATION_SLOPE, OF_CONTINUOUS
+from featpick.services.metrics.continuous.link import OwnScale
+from featpick.services.metrics.estimates import number
+from featpick.services.metrics.predictions import Correction, Link, Predictions
+from featpick.services.metrics.sample_size import patients_for_continuous
+from featpick.services.metrics.scorer import Scorer, pooled_ratio, shrinkage_factor
+from featpick.services.models.base import Models
+from featpick.services.numerics.arrays import Floats
+from featpick.services.outcomes.base import Outcome
+from featpick.services.outcomes.continuous import Continuous
+from featpick.services.preparation.rows import Training
+from featpick.services.results.document import Estimate, PredictionGroup
+from featpick.services.spec.fields import Spec, Threshold
+
+_MOST_GROUPS, _ROWS_A_GROUP = 10, 20
+_FAR_OFF = -1  # an R² so low that a score must be in another unit
+
+
+class ContinuousScorer(Scorer):
+    """Scores are those of `OwnScale`, so every metric is on the outcome's own scale.
+
+    R², RMSE and the slope are those of all the folds' rows together. The mean of each fold's own
+    R² would be too low where folds are small, and unsteady where the outcome has a long tail.
+    """
+
+    metrics = OF_CONTINUOUS
+    by_subgroup = ("r2", "mae", "calibration_slope", "interval_coverage")
+
+    def check(self, spec: Spec, outcome: Outcome, existing: Mapping[str, Floats]) -> None:
+        super().check(spec, outcome, existing)
+        for name, score in spec.existing_scores.items():
+            recorded = ~np.isnan(existing[name])
+            stated, ones = existing[name][None, None, recorded], unweighted(int(recorded.sum()))
+            is_far_off = self.primary_score(stated, outcome.take(recorded), ones)[0, 0] < _FAR_OFF
+            if (
+                is_far_off
+                or score.is_risk
+                or score.cutoff is not None
+                or score.higher_is != "worse"
+            ):
+                raise InputError(
+                    f"spec.existing_scores.{name}: for a continuous outcome it must be a "
+                    f"prediction in the unit of {spec.target!r}, given by `column` alone. To "
+                    "compare with a score on another scale, list it under `reference_sets`."
+                )
+
+    def link(
+        self, models: Models, training: Training, rule: Threshold, correction: Correction
+    ) -> Link:
+        raw_scores = (models.score_quickly or models.score)(training)
+        return OwnScale.fit(raw_scores, Continuous.of(training.outcome), correction)
+
+    def primary_score(self, scores: Floats, outcome: Outcome, weights: Floats) -> Floats:
+        y = Continuous.of(outcome).values
+        with np.errstate(invalid="ignore", divide="ignore"):
+            r2: Floats = 1 - (scores[:, 0] - y) ** 2 @ weights / _products(y, y, weights)
+        return np.where(np.isfinite(r2), r2, np.nan)
+
+    def primary_of_folds(self, folds: Sequence[tuple[Floats, Outcome]]) -> Floats:
+        summaries = [self.calibration_summary(*fold) for fold in folds if len(fold[1])]
+        r2: Floats = self.pooled_calibration(summaries)["r2"][0]
+        return r2
+
+    def values(self, predictions: Predictions, outcome: Outcome, weights: Floats) -> Floats:
+        y, scores = Continuous.of(outcome).values, predictions.scores
+        expected, rows = scores[:, 0], weights.sum(axis=0)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            found = {
+                "r2": self.primary_score(scores, outcome, weights),
+                "rmse": np.sqrt((expected - y) ** 2 @ weights / rows),
+                "mae": np.abs(expected - y) @ weights / rows,
+            }
+            if weights.shape[1] > 1:
+                spread = _products(expected, expected, weights)
+                found["calibration_slope"] = _products(expected, y, weights) / spread
+            if scores.shape[1] > 1:
+                covered = (scores[:, 1] <= y) & (y <= scores[:, 2])
+                found["interval_coverage"] = covered @ weights / rows
+        return self.table(found, len(scores), weights)
+
+    def calibration_summary(self, scores: Floats, outcome: Outcome) -> Floats:
+        """(models, sums), in the order of `_Sums`."""
+        continuous = Continuous.of(outcome)
+        y, expected = continuous.values, scores[:, 0]
+        errors, centred = y - expected, expected - expected.mean(axis=1, keepdims=True)
+        slope = on_log_scale = centred @ y, np.vecdot(centred, centred)
+        if continuous.skewed:  # one Newton step of a Poisson regression on the log, from slope 1
+            logs = np.log(expected.clip(1e-300))
+            logs -= (np.vecdot(logs, expected) / expected.sum(axis=1))[:, None]
+            information = np.vecdot(logs**2, expected)
+            on_log_scale = information + np.vecdot(logs, errors), information
+        sums = len(y), y.mean(), y.var(), np.vecdot(errors, errors), np.abs(errors).sum(axis=1)
+        return np.column_stack(np.broadcast_arrays(*sums, *slope, *on_log_scale))
+
+    def pooled_calibration(self, summaries: Sequence[Floats]) -> dict[str, Floats]:
+        sums = _Sums(*np.transpose(summaries))
+        mean = np.average(sums.means, 1, sums.rows, keepdims=True)
+        spread = sums.rows * (sums.variances + (sums.means - mean) ** 2)
+        squared = pooled_ratio(sums.squared_errors, sums.rows)
+        root = np.sqrt(squared.mean(axis=1, keepdims=True)).clip(1e-300)
+        return {
+            "r2": 1 - pooled_ratio(sums.squared_errors, spread),
+            "rmse": (root + squared / root) / 2,
+            "mae": pooled_ratio(sums.absolute_errors, sums.rows),
+            CALIBRATION_SLOPE.name: pooled_ratio(sums.products, sums.squares),
+        }
+
+    def correction(self, summaries: Sequence[Floats], folds: int) -> Correction:
+        sums = _Sums(*np.transpose(summaries))
+        return Correction(
+            factor=shrinkage_factor(pooled_ratio(sums.link_products, sums.link_squares)[0], folds),
+            held_out_error=sums.absolute_errors.sum() / sums.rows.sum(),
+        )
+
+    def stated_score(self, values: Floats) -> Floats:
+        return values[None]
+
+    def groups(self, scores: Floats, outcome: Outcome) -> list[PredictionGroup]:
+        """Up to ten of equal size, by expected value."""
+        y, expected = Continuous.of(outcome).values, scores[0, 0]
+        count = int(np.clip(len(y) // _ROWS_A_GROUP, 1, _MOST_GROUPS))
+        if len(y) < SMALLEST_REPORTED_COUNT:
+            return []
+        return [
+            PredictionGroup(
+                label=f"{n} of {count}",
+                rows=len(rows),
+                predicted=float(f"{expected[rows].mean():.5g}"),
+                observed=_mean(y[rows]),
+                interval=tuple(scores[0, 1:, rows].mean(axis=0)) or None,
+            )
+            for n, rows in enumerate(np.array_split(np.argsort(expected, kind="stable"), count), 1)
+        ]
+
+    def patients_needed(self, parameters: int, outcome: Outcome, score: float | None) -> int:
+        return patients_for_continuous(parameters, score)
+
+
+class _Sums(NamedTuple):
+    """Each is (models, folds)."""
+
+    rows: Floats
+    means: Floats  # of the outcome
+    variances: Floats
+    squared_errors: Floats
+    absolute_errors: Floats
+    products: Floats  # of the centred predictions with the outcome
+    squares: Floats  # of the centred predictions
+    link_products: Floats  # the same two on the scale of the model's scores
+    link_squares: Floats
+
+
+def _products(first: Floats, second: Floats, weights: Floats) -> Floats:
+    """The sum of products about the means, under each weighting."""
+    if not len(weights):
+        return np.full(weights.shape[1], np.nan)
+    first, second = (each - each[..., :1] for each in (first, second))  # a constant gives 0 exactly
+    means = (first @ weights) * (second @ weights) / weights.sum(axis=0)
+    products: Floats = (first * second) @ weights - means
+    return products
+
+
+def _mean(values: Floats) -> Estimate:
+    mean, half = values.mean(), 1.96 * values.std(ddof=1) / np.sqrt(len(values))
+    return Estimate(mean=number(mean), low=number(mean - half), high=number(mean + half))

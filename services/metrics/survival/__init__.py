@@ -1,0 +1,1 @@
+"""The predictions and metrics of a time to an event."""
