@@ -19,17 +19,24 @@ from featpick.services.cohort.screening.leaks import screen
 from featpick.services.cohort.screening.repeated_columns import twins
 from featpick.services.cohort.sources.base import RowIndex, SetAside
 from featpick.services.cohort.sources.codes import CodeSource
+from featpick.services.cohort.sources.events import EventSource
 from featpick.services.cohort.sources.table_columns import ColumnSource, refusal, requested
 from featpick.services.cohort.target import read_outcome
 from featpick.services.columns.columns import Columns
-from featpick.services.columns.definitions import MAIN
+from featpick.services.columns.definitions import MAIN, FeatureDefinition, measurements_of
 from featpick.services.columns.labels import Labels
-from featpick.services.columns.name_matching import check_features, match_columns, required_features
+from featpick.services.columns.name_matching import (
+    check_features,
+    match_columns,
+    match_features,
+    required_features,
+)
 from featpick.services.columns.roles import constant
 from featpick.services.common.errors import InputError
 from featpick.services.common.notices import Exclusion
 from featpick.services.dictionaries.applying import described
 from featpick.services.numerics.arrays import Ints
+from featpick.services.spec.events import named_tables
 from featpick.services.spec.fields import Spec
 from featpick.services.tables.table import Table
 
@@ -41,6 +48,7 @@ class _Findings:
     rows: Ints  # those that the screen may see, in a random order
     set_aside: list[SetAside]
     identifiers: dict[str, Labels]  # by column; none unless there is an external table
+    unbuilt: list[FeatureDefinition]
 
 
 def check_columns(spec: Spec, names: Iterable[str]) -> None:
@@ -48,8 +56,8 @@ def check_columns(spec: Spec, names: Iterable[str]) -> None:
     match_columns(spec, names)
 
 
-def load_cohort(spec: Spec, read: Callable[[str], Table]) -> Cohort:
-    """The cohort that `spec` describes. `read` gives the table for each dataset that it names."""
+def read_tables(spec: Spec, read: Callable[[str], Table]) -> tuple[dict[str, Table], Spec]:
+    """The tables that the sources read, and the spec with columns spelled as the main one's."""
     table, spec = described(read(spec.dataset or ""), spec)
     tables = {MAIN: table}
     del table
@@ -57,12 +65,32 @@ def load_cohort(spec: Spec, read: Callable[[str], Table]) -> Cohort:
     if spec.codes:
         with _about("codes.dataset"):
             tables["codes"] = read(spec.codes.dataset)
+    for name, events in named_tables(spec.events).items():
+        tables |= {
+            f"{name}.{role}".rstrip("."): read(each) for role, each in events.parts().items()
+        }
+    return tables, spec
+
+
+def load_cohort(spec: Spec, read: Callable[[str], Table], may_be_empty: bool = False) -> Cohort:
+    """The cohort that `spec` describes. `read` gives the table for each dataset that it names.
+
+    A cohort without features is refused, unless it `may_be_empty`.
+    """
+    tables, spec = read_tables(spec, read)
     cohort, findings = _gathered(tables, spec)
-    if spec.codes:
-        spec = check_features(spec, tables[MAIN].names, cohort.names[cohort.values.shape[1] :])
+    if spec.codes or spec.events:
+        unbuilt = [*(each.name for each in findings.unbuilt), *measurements_of(findings.unbuilt)]
+        names = [*tables[MAIN].names, *cohort.names]
+        spec = match_features(spec, names, cohort.measurements)
+        spec = check_features(spec, tables[MAIN].names, [*names, *cohort.measurements, *unbuilt])
     tables = {name: t for name, t in tables.items() if spec.validation.external and name != MAIN}
     pa.default_memory_pool().release_unused()
-    cohort = _screened(_without_idle_codes(cohort, spec), spec, findings.rows, findings.set_aside)
+    cohort = _without_idle_codes(_without_unwanted_summaries(cohort, spec), spec)
+    cohort = _screened(cohort, spec, findings.rows, findings.set_aside)
+    if not (cohort.names or may_be_empty):
+        reasons = " ".join(f"{each.feature!r}: {each.reason}" for each in cohort.excluded[-3:])
+        raise InputError(f"No column is left to be a feature. {reasons}".strip())
     if not spec.validation.external:
         return cohort
     with _about("validation.external"):
@@ -71,10 +99,23 @@ def load_cohort(spec: Spec, read: Callable[[str], Table]) -> Cohort:
     return replace(cohort, external=external, warnings=[*cohort.warnings, *external.warnings])
 
 
-def _sources(spec: Spec) -> list[Source]:
-    """In the order of their features: dense ones first, and codes last."""
+def sources_of(spec: Spec, columns: Columns) -> list[Source]:
+    """In the order of their features."""
+    events = [EventSource.of(spec, columns)] if spec.predict_at else []
     codes = [CodeSource(key=spec.codes.key, code=spec.codes.code)] if spec.codes else []
-    return [ColumnSource(), *codes]
+    return [ColumnSource(), *events, *codes]
+
+
+def eligible_rows(
+    tables: Mapping[str, Table], columns: Columns, spec: Spec, sources: list[Source]
+) -> Eligible:
+    """The rows that meet `rows`, and that are not over by their moment of prediction."""
+    eligible = Eligible(columns)
+    eligible.apply(spec.rows)
+    for source in sources:
+        if isinstance(source, EventSource):
+            source.drop_ended(tables, columns, eligible)
+    return eligible
 
 
 def _matched(spec: Spec, table: Table) -> Spec:
@@ -99,8 +140,8 @@ def _about(field: str) -> Iterator[None]:
 def _gathered(tables: Mapping[str, Table], spec: Spec) -> tuple[Cohort, _Findings]:
     table = tables[MAIN]
     columns = Columns.of(table, spec)
-    eligible = Eligible(columns)
-    eligible.apply(spec.rows)
+    sources = sources_of(spec, columns)
+    eligible = eligible_rows(tables, columns, spec, sources)
     times, group = None, spec.validation.group
     if split := spec.validation.time:
         times = times_from_cutoff(columns, split)
@@ -108,7 +149,7 @@ def _gathered(tables: Mapping[str, Table], spec: Spec) -> tuple[Cohort, _Finding
     outcome = read_outcome(columns, spec, eligible)
     if times is not None and not np.any(times[eligible.rows] < 0):
         raise InputError("spec.validation.time.cutoff: no row comes before it.")
-    rows, sources = eligible.rows, _sources(spec)
+    rows = eligible.rows
     blocks = [source.build(tables, RowIndex(columns, rows), spec) for source in sources]
     matrix = FeatureMatrix.joined([block.matrix for block in blocks], len(outcome))
     identifiers = {name: each for block in blocks for name, each in block.identifiers.items()}
@@ -116,6 +157,7 @@ def _gathered(tables: Mapping[str, Table], spec: Spec) -> tuple[Cohort, _Finding
     patients, repeated = patients_of(identifiers, matrix.values, matrix.codes, digests)
     notices = [notice for block in blocks for notice in block.notices]
     definitions = [feature for block in blocks for feature in block.definitions]
+    definitions.sort(key=lambda feature: feature.type == "code")
     cohort = Cohort(
         **vars(matrix),
         schema=FeatureSchema.of(definitions, sources, table, spec),
@@ -140,7 +182,16 @@ def _gathered(tables: Mapping[str, Table], spec: Spec) -> tuple[Cohort, _Finding
         if spec.validation.external and repeats.is_identifier
     }
     set_aside = [each for block in blocks for each in block.set_aside]
-    return cohort, _Findings(shuffled_rows(cohort, digests), set_aside, shared)
+    unbuilt = [each for block in blocks for each in block.unbuilt]
+    return cohort, _Findings(shuffled_rows(cohort, digests), set_aside, shared, unbuilt)
+
+
+def _without_unwanted_summaries(cohort: Cohort, spec: Spec) -> Cohort:
+    """As with a column, one that a reference set needs stays, though it is not ranked."""
+    summaries = {name for names in cohort.measurements.values() for name in names}
+    dense = summaries.intersection(cohort.names[: cohort.values.shape[1]], spec.exclude)
+    required = {name for _, name in required_features(spec)}
+    return _without(cohort, dense - required, [requested(name) for name in sorted(dense)])
 
 
 def _without_idle_codes(cohort: Cohort, spec: Spec) -> Cohort:
@@ -168,10 +219,9 @@ def _screened(cohort: Cohort, spec: Spec, rows: Ints, set_aside: list[SetAside])
     cohort = _without(cohort, set(leaks), found.excluded)
     repeats = list(twins(cohort, spec, rows))
     cohort = _without(cohort, {each.feature for each in repeats}, repeats)
-    if not cohort.names:
-        reasons = " ".join(f"{each.feature!r}: {each.reason}" for each in cohort.excluded[-3:])
-        raise InputError(f"No column is left to be a feature. {reasons}".strip())
-    return replace(cohort, warnings=[*found.warnings, *cohort.warnings])
+    summaries = {name for names in cohort.measurements.values() for name in names}
+    known = cohort.known_before | summaries.difference(each.feature for each in found.warnings)
+    return replace(cohort, warnings=[*found.warnings, *cohort.warnings], known_before=known)
 
 
 def _without(cohort: Cohort, names: set[str], excluded: list[Exclusion]) -> Cohort:

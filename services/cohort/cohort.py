@@ -45,6 +45,11 @@ class Cohort(FeatureMatrix):
         return Classes.of(self.outcome)
 
     @property
+    def measurements(self) -> dict[str, list[str]]:
+        """The summaries of each item of the event tables, by the item's name."""
+        return self.schema.measurements if self.schema else {}
+
+    @property
     def kept_together(self) -> Grouping | None:
         """The grouping that splits deal out whole."""
         return self.groups or self.patients

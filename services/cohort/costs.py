@@ -13,11 +13,14 @@ from featpick.services.spec.fields import Spec
 
 @dataclass(frozen=True)
 class Measurements:
-    """Each feature comes from one measurement: its panel, or else itself, at a cost of 1."""
+    """Each feature comes from one measurement: its panel, its item, or else itself.
+
+    A measurement costs 1 unless the spec says.
+    """
 
     source: Ints  # (features,), the measurement that yields each
     costs: Floats  # (measurements,)
-    priced: bool  # whether the spec has costs or panels
+    priced: bool  # whether the spec has costs, panels or events
 
     @classmethod
     def of(cls, cohort: Cohort, spec: Spec) -> Self:
@@ -32,8 +35,14 @@ class Measurements:
                     )
                 panel_of[name] = len(costs)
             costs.append(panel.cost)
+        for item, names in cohort.measurements.items():
+            free = [name for name in names if name not in panel_of and name not in spec.costs]
+            panel_of |= dict.fromkeys(free, len(costs))
+            costs.append(spec.costs.get(item, 1.0))
         source = [panel_of.get(name, feature) for feature, name in enumerate(cohort.names)]
-        return cls(np.array(source), np.array(costs), bool(spec.costs or spec.panels))
+        return cls(
+            np.array(source), np.array(costs), bool(spec.costs or spec.panels or spec.events)
+        )
 
     def bill(self, features: Ints) -> tuple[int, float]:
         """The number of measurements that the features need, and their total cost."""

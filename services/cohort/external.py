@@ -37,17 +37,21 @@ def external_cohort(
     assert main.schema
     needed = [*spec.outcome_columns, *(rule.column for rule in spec.rows), *main.schema.columns]
     needed += [score.column for score in spec.existing_scores.values()]
+    if spec.predict_at and spec.predict_at.column:
+        needed.append(spec.predict_at.column)
     advice = " Add them, or list them under `exclude`."
     table = with_columns_named(tables[MAIN], needed, advice)
     columns = Columns.of(table, spec)
     eligible = Eligible(columns)
     eligible.apply(spec.rows)
+    if main.schema.events:
+        main.schema.events.drop_ended(tables, columns, eligible)
     outcome = read_outcome_like(main.outcome, columns, spec, eligible)
     rows = np.flatnonzero(eligible.kept)
     schema = main.schema.adapted_to(table)
     matrix = schema.read({**tables, MAIN: table}, rows)
     values, held = matrix.values, matrix.codes
-    if spec.codes and held.shape[1] and not held.nnz:
+    if spec.codes and not spec.events and held.shape[1] and not held.nnz:
         raise InputError(f"no value of {spec.codes.key!r} has any of the main table's codes.")
     notices = [*eligible.notices, *_unlike(matrix)]
     copied = copied_from(main, values, held, _shared_identifiers(identifiers, columns, rows))

@@ -12,7 +12,7 @@ from featpick.services.numerics.arrays import Floats, Ints, Sparse
 
 @dataclass(frozen=True, kw_only=True)
 class FeatureMatrix:
-    """Features are numbered: the table's columns sorted by name, then the codes sorted by name."""
+    """Features are numbered: each source's columns sorted by name, then each one's codes."""
 
     names: tuple[str, ...]
     values: Floats  # (rows, columns), float64, column-major; finite, or NaN where missing
@@ -29,19 +29,23 @@ class FeatureMatrix:
 
     @staticmethod
     def joined(blocks: Sequence["FeatureMatrix"], n_rows: int) -> "FeatureMatrix":
-        """The features of blocks of the same rows, of which only the last may hold codes."""
+        """The features of blocks of the same rows, with every block's codes last."""
         blocks = blocks or [FeatureMatrix.dense((), np.empty((n_rows, 0)), {})]
         dense = [block.values for block in blocks if block.values.size] or [blocks[0].values]
+        coded = [block.codes for block in blocks if block.codes.shape[1]] or [blocks[0].codes]
         starts = np.cumsum([0, *(block.values.shape[1] for block in blocks)]).tolist()
         return FeatureMatrix(
-            names=tuple(name for block in blocks for name in block.names),
+            names=(
+                *(name for block in blocks for name in block.names[: block.values.shape[1]]),
+                *(name for block in blocks for name in block.names[block.values.shape[1] :]),
+            ),
             values=dense[0] if len(dense) == 1 else np.concatenate([each.T for each in dense]).T,
             levels={
                 start + feature: levels
                 for start, block in zip(starts, blocks, strict=False)
                 for feature, levels in block.levels.items()
             },
-            codes=blocks[-1].codes,
+            codes=coded[0] if len(coded) == 1 else sparse.hstack(coded, format="csc"),
         )
 
     @property

@@ -9,9 +9,10 @@ from pydantic import Field
 from featpick.services.cohort.feature_matrix import FeatureMatrix
 from featpick.services.cohort.sources.base import FeatureSource, RowIndex
 from featpick.services.cohort.sources.codes import CodeSource
+from featpick.services.cohort.sources.events import EventSource
 from featpick.services.cohort.sources.table_columns import ColumnSource
 from featpick.services.columns.columns import Columns
-from featpick.services.columns.definitions import MAIN, FeatureDefinition
+from featpick.services.columns.definitions import EVENTS, MAIN, FeatureDefinition, measurements_of
 from featpick.services.columns.labels import Labels
 from featpick.services.columns.name_matching import with_columns_named
 from featpick.services.common.errors import InputError
@@ -22,7 +23,7 @@ from featpick.services.spec.dictionary import Dictionary, Entry
 from featpick.services.spec.fields import Cell, Spec
 from featpick.services.tables.table import Table
 
-Source = Annotated[ColumnSource | CodeSource, Field(discriminator="name")]
+Source = Annotated[ColumnSource | EventSource | CodeSource, Field(discriminator="name")]
 
 
 class FeatureSchema(Record):
@@ -74,13 +75,28 @@ class FeatureSchema(Record):
         needed = (source.main_columns(features) for source, features in self._by_source())
         return list(dict.fromkeys(name for names in needed for name in names))
 
+    @property
+    def tables(self) -> list[str]:
+        """The names of the tables that `read` needs, the main one first."""
+        needed = (source.tables(features) for source, features in self._by_source())
+        return list(dict.fromkeys([MAIN, *(name for names in needed for name in names)]))
+
+    @property
+    def events(self) -> EventSource | None:
+        return next((each for each in self.sources if isinstance(each, EventSource)), None)
+
+    @property
+    def measurements(self) -> dict[str, list[str]]:
+        """The summaries of each item of the event tables, by the item's name."""
+        return measurements_of(self.features)
+
     def restricted(self, names: Iterable[str]) -> Self:
         """Only the named features, still in this schema's order, and the sources that they need."""
         wanted = set(names)
         features = tuple(feature for feature in self.features if feature.name in wanted)
         if len(features) < len(wanted):
             raise KeyError(min(wanted - set(self.names)))
-        used = {feature.source for feature in features}
+        used = {EVENTS, *(feature.source for feature in features)}  # the moment holds without them
         sources = tuple(source for source in self.sources if source.name in used)
         entries = {
             name: entry
@@ -114,13 +130,15 @@ class FeatureSchema(Record):
     def read(self, tables: Mapping[str, Table], rows: Ints | None = None) -> FeatureMatrix:
         """The features of each row of `tables["main"]`, or of these `rows` of it.
 
-        `tables` holds a table for each of `sources`, by its name. Further columns are ignored, and
-        a column's name may differ in letter case and spacing. A gap is NaN, and a level that the
-        schema does not name is -1. No row's features depend on another row, except that each file
-        settles its own decimal mark.
+        `tables` holds each of `self.tables`, or its parts, as `cdm.measurement` is of `cdm`.
+        Further columns are ignored, and a column's name may differ in letter case and spacing. A
+        gap is NaN, and a level that the schema does not name is -1. No row's features depend on
+        another row, except that each file settles its own decimal mark.
         """
-        if lacking := sorted({MAIN, *(source.name for source in self.sources)} - set(tables)):
-            raise InputError(f"These features also need the table of {lacking[0]}.")
+        given = {name.partition(".")[0] for name in tables}
+        if lacking := [name for name in self.tables if name not in given]:
+            what = "of codes" if lacking[0] == "codes" else f"of events named {lacking[0]!r}"
+            raise InputError(f"These features also need the table {what}.")
         index = RowIndex(self._columns_of(tables[MAIN]), slice(None) if rows is None else rows)
         blocks = [source.read(features, tables, index) for source, features in self._by_source()]
         return FeatureMatrix.joined(blocks, len(index))
@@ -136,8 +154,9 @@ class FeatureSchema(Record):
 
     def _by_source(self) -> list[tuple[FeatureSource, list[FeatureDefinition]]]:
         return [
-            (source, [feature for feature in self.features if feature.source == source.name])
+            (source, own)
             for source in self.sources
+            if (own := [feature for feature in self.features if feature.source == source.name])
         ]
 
 

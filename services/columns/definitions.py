@@ -1,16 +1,56 @@
 """What was decided about one feature, so that any other table can be read the same way."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+from featpick.services.spec.dictionary import Coding
+from featpick.services.spec.events import Summary
+
 MAIN = "main"
 """The name of the main table, among the sources of features."""
+
+EVENTS = "events"
 
 Notation = Literal[
     "decimal", "yes_no", "checkbox", "clock", "clock_to_seconds", "weeks_and_days", "date"
 ]
 """In a checkbox a blank is 0. A clock's 8:30 is 8.5; one that runs to seconds counts minutes, so
 that 1:02:30 is 62.5. Weeks and days are written 37+2. A date is counted in days since 1970."""
+
+
+@dataclass(frozen=True, slots=True)
+class Series:
+    """Events that are summarised together: an item's numbers, one of its results, or its mentions.
+
+    Attributes
+    ----------
+    item : the code or name, as its table spells it.
+    prefix : the letters and digits that codes are rolled up to.
+    units : for numbers, the units that are taken as the same, where "" is none stated.
+    result : a result in words.
+    is_mixed : whether the item was also recorded in another unit.
+    """
+
+    item: str
+    prefix: int | None = None
+    units: tuple[str, ...] = ()
+    result: str | None = None
+    is_mixed: bool = False
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class EventOrigin:
+    """How a feature is made from the events before the moment of prediction."""
+
+    table: str
+    series: Series
+    summary: Summary
+    window: str
+    measurement: str  # the item's name, which all of its features share
+    label: str
+    unit: str | None = None  # of the events' numbers
+    codings: tuple[Coding, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -30,6 +70,7 @@ class FeatureDefinition:
     unit : the unit that cells are converted to, if any cell stated one.
     words : the number for each kind of result in words, such as "none found", or for a phrase.
     signed : whether real values can be negative.
+    event : for a summary of events, what it is made from.
     """
 
     name: str
@@ -43,3 +84,13 @@ class FeatureDefinition:
     unit: str | None = None
     words: tuple[tuple[str, float], ...] = ()
     signed: bool = False
+    event: EventOrigin | None = None
+
+
+def measurements_of(features: Iterable[FeatureDefinition]) -> dict[str, list[str]]:
+    """The names of the summaries of each item of the event tables, by the item's name."""
+    measurements: dict[str, list[str]] = {}
+    for feature in features:
+        if feature.event:
+            measurements.setdefault(feature.event.measurement, []).append(feature.name)
+    return measurements

@@ -87,6 +87,11 @@ class Labels:
         )
 
     @cached_property
+    def unpadded_keys(self) -> list[str]:
+        """To join by: a spreadsheet drops a number's leading zeros, perhaps in only one table."""
+        return [key.lstrip("0") if key.isdigit() else key for key in self.keys]
+
+    @cached_property
     def counts(self) -> Ints:
         return tally(self.rows, len(self.levels))
 

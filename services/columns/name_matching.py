@@ -1,12 +1,14 @@
 """Match the column names in a spec to the table's own."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 from featpick.services.common.errors import InputError, suggestion
+from featpick.services.spec.events import EventTable
 from featpick.services.spec.fields import Spec
 from featpick.services.tables.spelling import fold
 from featpick.services.tables.table import Table
@@ -45,24 +47,58 @@ class Names:
 
 
 def match_columns(spec: Spec, names: Iterable[str]) -> Spec:
-    """The spec with each column as the table spells it. With `codes`, a feature may be a code."""
+    """The spec with each column as the table spells it. A feature may be a code or a summary."""
     known = Names(names)
     spec = _with_table_columns(spec, known.require)
-    spec = _with_features(spec, _lenient(known) if spec.codes else known.require)
+    spec = _with_features(spec, _lenient(known) if spec.codes or spec.events else known.require)
     if both := set(spec.numeric) & set(spec.categorical):
         raise InputError(f"spec.numeric: {min(both)!r} is also listed as categorical.")
     for field, name in required_features(spec):
-        if name in (*spec.outcome_columns, spec.validation.group, spec.codes and spec.codes.key):
+        if name in (*spec.outcome_columns, spec.validation.group, *spec.key_columns):
             raise InputError(
                 f"spec.{field}: {name!r} is the outcome, the validation group or the key of the "
-                "codes, so it cannot be a feature."
+                "codes or events, so it cannot be a feature."
             )
     return spec
 
 
-def match_features(spec: Spec, names: Iterable[str]) -> Spec:
-    """The spec with the features that it names spelled as in `names`, where they are there."""
-    return _with_features(spec, _lenient(Names(names)))
+def match_features(
+    spec: Spec, names: Iterable[str], measurements: Mapping[str, list[str]] | None = None
+) -> Spec:
+    """The spec with the features that it names spelled as in `names`, where they are there.
+
+    In a list, the name of one of `measurements` stands for all of its summaries.
+    """
+    known = Names(names)
+    spec = _with_features(spec, _lenient(known))
+    if not measurements:
+        return spec
+    items = Names(measurements)
+    aside = {*spec.exclude}
+
+    def item_of(name: str) -> str | None:
+        return None if known.find(name) else items.find(name)
+
+    def expanded(listed: list[str], without: set[str] = aside) -> list[str]:
+        groups = (
+            [each for each in measurements[item] if each not in without] if item else [name]
+            for name in listed
+            for item in [item_of(name)]
+        )
+        return [name for group in groups for name in group]
+
+    changed = {
+        "exclude": expanded(spec.exclude, set()),
+        "trusted": expanded(spec.trusted),
+        "always_include": expanded(spec.always_include),
+        "reference_sets": {title: expanded(each) for title, each in spec.reference_sets.items()},
+        "panels": {
+            title: panel.model_copy(update={"features": expanded(panel.features)})
+            for title, panel in spec.panels.items()
+        },
+        "costs": {item_of(name) or name: cost for name, cost in spec.costs.items()},
+    }
+    return spec.model_copy(update=changed)
 
 
 def required_features(spec: Spec) -> list[tuple[str, str]]:
@@ -75,7 +111,9 @@ def required_features(spec: Spec) -> list[tuple[str, str]]:
 def check_features(spec: Spec, columns: list[str], codes: Iterable[str]) -> Spec:
     """As `match_features`, but refuses an unknown name. It suggests no code: codes are cells."""
     known = Names([*columns, *codes])
-    only_columns = Names(columns, "there is no column or code")
+    only_columns = Names(
+        columns, f"there is no column{', item, summary' * bool(spec.events)} or code"
+    )
     return _with_features(spec, lambda name, at: known.find(name) or only_columns.require(name, at))
 
 
@@ -127,10 +165,29 @@ def _with_table_columns(spec: Spec, match: Callable[[str, str], str]) -> Spec:
             name: matched(score, "column", f"existing_scores.{name}")
             for name, score in spec.existing_scores.items()
         },
+        "events": [
+            table.model_copy(update={"main_key": _main_key(table, number, match)})
+            for number, table in enumerate(spec.events)
+        ],
+        "predict_at": matched(spec.predict_at, "column", "predict_at"),
+        "stay_ends": spec.stay_ends and match(spec.stay_ends, "stay_ends"),
+        "outcome_at": spec.outcome_at and match(spec.outcome_at, "outcome_at"),
         "codes": matched(spec.codes, "key", "codes"),
         "validation": validation.model_copy(update={"time": time}),
     }
     return spec.model_copy(update=changed | _lists(spec, _TABLE_LISTS, match))
+
+
+def _main_key(table: EventTable, number: int, match: Callable[[str, str], str]) -> str:
+    """OHDSI's cohort tables call the person `subject_id`."""
+    if table.omop and not table.main_key:
+        with suppress(InputError):
+            return match(table.main_column, "")
+        with suppress(InputError):
+            return match("subject_id", "")
+    return match(
+        table.main_column, f"events.{number}.main_key" if table.main_key else f"events.{number}.key"
+    )
 
 
 def _with_features(spec: Spec, match: Callable[[str, str], str]) -> Spec:

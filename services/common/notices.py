@@ -19,6 +19,14 @@ SEVERITIES: dict[str, Severity] = {
     "sentinel": "note",
     "text_in_numbers": "note",
     "wild_values": "note",
+    # Summarising events
+    "codes_have_times": "doubt",
+    "mostly_without_events": "doubt",
+    "unplaced_events": "doubt",
+    "mixed_units": "note",
+    "rare_summaries": "note",
+    "unmatched_keys": "note",
+    "without_events": "note",
     # Building the cohort
     "suspected_leak": "leak",
     "doubtful_timing": "note",  # to be queried wherever its feature is recommended

@@ -9,6 +9,7 @@ from featpick.services.spec.fields import Spec
 from featpick.services.spec.reading import Read
 from featpick.services.tables.reading import as_asked, read_table
 from featpick.services.tables.table import Table
+from featpick.services.tables.unread import unread
 
 
 def opened(spec: Spec, locate: Callable[[str], Any]) -> tuple[Spec, Callable[[str], Table]]:
@@ -25,13 +26,22 @@ def opened(spec: Spec, locate: Callable[[str], Any]) -> tuple[Spec, Callable[[st
 
     def read_source(number: str) -> Table:
         name, read = sources[int(number)]
-        if isinstance(found := locate(name), Path):
-            return read_table(found, read)
-        from featpick.services.tables.frames import table_from_frame  # imports pandas
-
-        return as_asked(table_from_frame(found), read)
+        return table_from(locate(name), read, holds_events=number in events)
 
     if isinstance(spec.dictionary, str):
         entries = dictionary_from_file(locate(spec.dictionary)) if spec.dictionary else None
         spec = spec.model_copy(update={"dictionary": entries})
-    return spec.with_sources(numbered), read_source
+    spec = spec.with_sources(numbered)
+    events = {number for table in spec.events for number in table.parts().values()}
+    return spec, read_source
+
+
+def table_from(found: Any, read: Read, holds_events: bool = False) -> Table:
+    """The table of a Path or a DataFrame. A file of events is left for the query engine."""
+    if isinstance(found, Path):
+        return unread(found, read) if holds_events else read_table(found, read)
+    if holds_events and found.empty:
+        return unread(None)
+    from featpick.services.tables.frames import table_from_frame  # imports pandas
+
+    return as_asked(table_from_frame(found), read)

@@ -16,6 +16,17 @@ from pydantic import (
 
 from featpick.services.common.errors import InputError
 from featpick.services.spec.dictionary import Dictionary
+from featpick.services.spec.events import (
+    ALL,
+    DEFAULT_SUMMARIES,
+    EventTable,
+    Moment,
+    Summaries,
+    TimeUnit,
+    Windows,
+    named_tables,
+    unless_given,
+)
 from featpick.services.spec.reading import Read
 from featpick.services.spec.sections import Cell as Cell
 from featpick.services.spec.sections import Section as Section
@@ -277,6 +288,31 @@ class Spec(Section):
     codes: Codes | None = Field(
         None, description="A long table of codes, such as diagnoses, to join on."
     )
+    events: Annotated[list[EventTable], Field(max_length=50)] = unless_given(
+        "Tables of time-stamped events, to summarise up to `predict_at`.", []
+    )
+    predict_at: Moment | None = unless_given(
+        "The moment of prediction: `{column: intime, after: 24h}`, or a number where times are "
+        "offsets."
+    )
+    stay_ends: str | None = unless_given(
+        "A column of times. Rows that end before the prediction are dropped and counted."
+    )
+    outcome_at: str | None = unless_given(
+        "A column of times. Rows whose outcome came before the prediction are dropped and counted."
+    )
+    windows: Windows = unless_given(
+        "How far each summary looks back from the prediction, as in `[6h, 365d, all]`.", [ALL]
+    )
+    summaries: Summaries = unless_given(
+        "What is taken of each item's numbers in each window.", list(DEFAULT_SUMMARIES)
+    )
+    time_unit: TimeUnit | None = unless_given(
+        "What offsets count, where a column's name does not say."
+    )
+    time_zone: Name | None = unless_given(
+        "The zone of times that state none, such as `Europe/Berlin`, if others state theirs."
+    )
     selectors: Annotated[list[NamedMethod], Field(min_length=1)] = Field(
         [Method(name=name) for name in DEFAULT_SELECTORS],
         description="The ways of ranking features: each a name, or a name with options.",
@@ -367,6 +403,23 @@ class Spec(Section):
             return []
         return self.positive if isinstance(self.positive, list) else [self.positive]
 
+    @model_validator(mode="after")
+    def _need_a_moment(self) -> Self:
+        if (self.events or self.stay_ends or self.outcome_at) and not self.predict_at:
+            raise ValueError(
+                "say when the prediction is made, as in `predict_at: {column: intime, after: 24h}` "
+                "or, where times are offsets, `predict_at: 1440`"
+            )
+        if len(named_tables(self.events)) < len(self.events):
+            raise ValueError("two tables of events have the same name")
+        return self
+
+    @property
+    def key_columns(self) -> list[str]:
+        """The main table's columns that events and codes are joined by."""
+        keys = [table.main_column for table in self.events]
+        return list(dict.fromkeys([*keys, *([self.codes.key] if self.codes else [])]))
+
     def starting_features(self) -> list[str]:
         """The features of the reference sets that a selector starts from."""
         lists = [getattr(method, "start_from", None) for method in self.selectors]
@@ -405,6 +458,7 @@ class Spec(Section):
             update={
                 "codes": self.codes and replaced(self.codes, "dataset", "read"),
                 "validation": replaced(self.validation, "external", "external_read"),
+                "events": [table.with_sources(replace) for table in self.events],
             }
         )
 

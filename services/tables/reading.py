@@ -31,13 +31,18 @@ def read_table(path: Path, read: Read | None = None) -> Table:
     content = guarded(
         partial(unpacked, content), "The compressed file is damaged or was cut short."
     )
-    name, reader = next(
-        ((name, reader) for start, name, reader in _FORMATS if re.match(start, content, re.S)),
-        ("text", read_delimited),
-    )
+    name, reader = format_of(content)
     table = guarded(partial(reader, content, asked), unreadable(name))
     table = replace(table, sha256=sha256)
     return guarded(partial(as_asked, table, asked), unreadable(name))
+
+
+def format_of(content: bytes) -> tuple[str, Callable[[bytes, Read], Table]]:
+    """The name and the reader of the format that a file starts like."""
+    return next(
+        ((name, reader) for start, name, reader in _FORMATS if re.match(start, content, re.S)),
+        ("text", read_delimited),
+    )
 
 
 def as_asked(table: Table, asked: Read) -> Table:

@@ -40,6 +40,13 @@ def unpacked(content: bytes) -> bytes:
     return content
 
 
+def unpacking(file: Any) -> Any:
+    """A stream of what a binary file holds, under any compression but a zip's."""
+    start = file.read(8)
+    file.seek(0)
+    return next((each(file) for marks, each in _STREAMS.items() if start.startswith(marks)), file)
+
+
 def check_workbook(content: bytes) -> None:
     """Unpack every part and keep none, since the sizes that a zip declares may be false."""
     packed = io.BytesIO(content)

@@ -20,7 +20,8 @@ def known_afterwards(
     """The reason for each feature whose name leaves no doubt, and the names that leave some."""
     timings = Timings(target)
     names = cohort.names[: cohort.values.shape[1]]
-    timed = {j: timing for j, name in enumerate(names) if (timing := timings.of(name))}
+    cut = {name for summaries in cohort.measurements.values() for name in summaries}
+    timed = {j: t for j, name in enumerate(names) if name not in cut and (t := timings.of(name))}
     late = {j for j, timing in timed.items() if timing == "stay"}
     spans = {j for j, timing in timed.items() if timing in _SPANS and _is_a_span(cohort, j)}
     unwanted = (each.feature for each in cohort.excluded if each.kind in ("requested", "leak"))

@@ -1,1 +1,1 @@
-"""Where features come from: the main table's columns, and tables of codes."""
+"""Where features come from: the main table's columns, tables of codes, and tables of events."""

@@ -45,18 +45,22 @@ class FeatureBlock:
     notices: list[Notice] = field(default_factory=list)
     identifiers: dict[str, Repeats] = field(default_factory=dict)  # who each row is, by column
     set_aside: list[SetAside] = field(default_factory=list)
+    unbuilt: list[FeatureDefinition] = field(default_factory=list)  # too rare to be worth holding
 
 
 class FeatureSource(Protocol):
-    """Turns one table into features of the main table's rows.
+    """Turns tables into features of the main table's rows.
 
     A source is a `Record` of settings alone, so that a `FeatureSchema` can store it. A new one
-    joins `Source` in schema.py and `_sources` in building.py.
+    joins `Source` in schema.py and `sources_of` in building.py.
     """
 
     @property
     def name(self) -> str:
-        """Its table's key in `tables`, and the `source` of its features."""
+        """The `source` of its features."""
+
+    def tables(self, features: Sequence[FeatureDefinition]) -> list[str]:
+        """The tables that reading these features needs, by their keys in `tables`."""
 
     def main_columns(self, features: Sequence[FeatureDefinition]) -> list[str]:
         """The columns of the main table that reading these features needs."""

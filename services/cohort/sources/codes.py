@@ -1,21 +1,27 @@
 """Features from a long table of codes: one flag for each code."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
+import pyarrow as pa
 from scipy import sparse
 
 from featpick.services.cohort.feature_matrix import FeatureMatrix
 from featpick.services.cohort.sources.base import FeatureBlock, RowIndex
+from featpick.services.columns import name_hints
+from featpick.services.columns.columns import Columns
 from featpick.services.columns.definitions import FeatureDefinition
 from featpick.services.columns.labels import Labels, key_of
 from featpick.services.columns.name_matching import Names, name_order
 from featpick.services.common import limits
 from featpick.services.common.errors import InputError, LimitError
+from featpick.services.common.notices import Notice
 from featpick.services.common.records import Record
+from featpick.services.events.times import is_offset_name
 from featpick.services.numerics.arrays import Ints, Sparse
-from featpick.services.spec.fields import Spec
+from featpick.services.spec.fields import Spec, as_yaml
 from featpick.services.tables.table import Table
 
 _CLASH = " (code)"
@@ -31,6 +37,9 @@ class CodeSource(Record):
     def main_columns(self, features: Sequence[FeatureDefinition]) -> list[str]:
         return [self.key]
 
+    def tables(self, features: Sequence[FeatureDefinition]) -> list[str]:
+        return [self.name]
+
     def build(self, tables: Mapping[str, Table], index: RowIndex, spec: Spec) -> FeatureBlock:
         """A code that is spelled like a column of the main table is marked "(code)"."""
         keys, codes = self._keys_and_codes(tables, index)
@@ -43,7 +52,12 @@ class CodeSource(Record):
         if not held.nnz:
             raise InputError(f"spec.codes.key: no value of {self.key!r} is in the table of codes.")
         features = [FeatureDefinition(name=names[c], source=self.name, type="code") for c in order]
-        return FeatureBlock(_matrix(features, held), features)
+        columns = index.columns.for_table(tables[self.name])
+        known = Names(columns.table.names)
+        notices = _about_times(
+            columns, (str(known.find(self.key)), str(known.find(self.code))), spec
+        )
+        return FeatureBlock(_matrix(features, held), features, notices=notices)
 
     def read(
         self, features: Sequence[FeatureDefinition], tables: Mapping[str, Table], index: RowIndex
@@ -67,7 +81,9 @@ class CodeSource(Record):
     ) -> Sparse:
         """`feature_of` gives the feature of each level of `codes`, or -1 for none."""
         row_of: dict[str, int] = {}
-        owner = np.array([row_of.setdefault(key, len(row_of)) for key in _unpadded(keys)], np.int32)
+        owner = np.array(
+            [row_of.setdefault(key, len(row_of)) for key in keys.unpadded_keys], np.int32
+        )
         features = np.append(feature_of, -1).astype(np.int32)[codes.rows]
         paired = (keys.rows >= 0) & (features >= 0)
         cells = owner[keys.rows[paired]], features[paired]
@@ -77,7 +93,7 @@ class CodeSource(Record):
         )
         held.data[:] = 1
         wanted = index.columns.labels(self.key).within(index.rows)
-        owners = np.array([*(row_of.get(key, nobody) for key in _unpadded(wanted)), nobody])
+        owners = np.array([*(row_of.get(key, nobody) for key in wanted.unpadded_keys), nobody])
         return held[owners[wanted.rows]].tocsc()
 
 
@@ -86,6 +102,29 @@ def _matrix(features: Sequence[FeatureDefinition], held: Sparse) -> FeatureMatri
     return FeatureMatrix(names=names, values=np.empty((held.shape[0], 0)), levels={}, codes=held)
 
 
-def _unpadded(keys: Labels) -> list[str]:
-    """A spreadsheet drops the leading zeros of a number, perhaps in only one of the two tables."""
-    return [key.lstrip("0") if key.isdigit() else key for key in keys.keys]
+def _about_times(columns: Columns, used: tuple[str, str], spec: Spec) -> list[Notice]:
+    """Every code counts, whenever it was recorded, so a column of times must not go unremarked."""
+    timed = next(
+        (n for n in columns.table.names if n not in used and _holds_times(columns, n)), None
+    )
+    if timed is None:
+        return []
+    key, code, time = map(as_yaml, (*used, timed))
+    remedy = f"events: [{{dataset: FILE, key: {key}, time: {time}, item: {code}}}]"
+    message = (
+        f"The table of codes has times, in {timed!r}, which `codes` ignores: codes from after the "
+        "moment of prediction count too, and may give the outcome away. To cut them there, list "
+        f"the table as `{remedy}`, with `predict_at`."
+    )
+    if spec.predict_at:
+        raise InputError(f"spec.codes: {message}")
+    return [Notice(code="codes_have_times", message=message)]
+
+
+def _holds_times(columns: Columns, name: str) -> bool:
+    """Dates show in the values, and offsets only in the name."""
+    if name_hints.holds_times(name) or name_hints.holds_dates(name) or is_offset_name(name):
+        return True
+    cells = columns.table.columns[name][:1000]
+    head = columns.for_table(replace(columns.table, columns={name: cells}, n_rows=len(cells)))
+    return not pa.types.is_nested(cells.type) and head.holds_written_dates(name)

@@ -34,6 +34,9 @@ class ColumnSource(Record):
     def main_columns(self, features: Sequence[FeatureDefinition]) -> list[str]:
         return [feature.name for feature in features]
 
+    def tables(self, features: Sequence[FeatureDefinition]) -> list[str]:
+        return [self.name]
+
     def build(self, tables: Mapping[str, Table], index: RowIndex, spec: Spec) -> FeatureBlock:
         return _Gathering(index, spec).block()
 
@@ -88,7 +91,7 @@ class _Gathering:
 
     def _consider(self, name: str) -> None:
         column = self._columns.read(name)
-        is_key = self._spec.codes and name == self._spec.codes.key
+        is_key = name in self._spec.key_columns
         role = "patient" if is_key else role_of(self._columns, name, column)
         if not self._columns.is_no_identifier(name):
             self._finder.add_column(name, column, role)
@@ -111,15 +114,22 @@ class _Gathering:
             self._remember(listed, role, column)
 
     def _unfit(self, name: str, role: Role | None, column: Column) -> Exclusion | None:
-        validation, codes = self._spec.validation, self._spec.codes
+        validation, moment = self._spec.validation, self._spec.predict_at
         if name in (validation.group, validation.time and validation.time.column):
             reason = "It decides which rows are held out."
             return Exclusion(feature=name, kind="validation", reason=reason)
         if any(score.column == name for score in self._spec.existing_scores.values()):
             reason = "It is an existing score, which is judged as it stands."
             return Exclusion(feature=name, kind="existing_score", reason=reason)
-        if codes and name == codes.key:
-            return Exclusion(feature=name, kind="identifier", reason="It joins the codes on.")
+        if name in self._spec.key_columns:
+            reason = f"It joins the {'events' if self._spec.events else 'codes'} on."
+            return Exclusion(feature=name, kind="identifier", reason=reason)
+        if name in (self._spec.stay_ends, self._spec.outcome_at):
+            reason = "It says when the stay ended, or when the outcome came."
+            return Exclusion(feature=name, kind="leak", reason=reason)
+        if moment and name == moment.column and not self._columns.is_declared(name):
+            reason, restore = "It sets the moment of prediction.", spec_line("numeric", name)
+            return Exclusion(feature=name, kind="timestamp", reason=reason, restore=restore)
         if role and (isinstance(column, Unusable) or not self._columns.is_declared(name)):
             return set_aside(name, role, column)
         entry = self._columns.table.entries.get(name)

@@ -36,7 +36,9 @@ class _Planned(NamedTuple):
 class Experiment:
     def __init__(self, spec: Spec, cohort: Cohort) -> None:
         """`spec` comes from `resolve`."""
-        self.study = study = Study.of(match_features(spec, cohort.names), cohort)
+        self.study = study = Study.of(
+            match_features(spec, cohort.names, cohort.measurements), cohort
+        )
         planned = [
             *(work for split in study.scheme.splits for work in _fold_steps(study, split)),
             _Planned(_CHOICE, False, ChoiceStep()),

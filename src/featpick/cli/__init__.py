@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from featpick import __version__
-from featpick.cli import db, inspect, keys, models, run, serve, worker
+from featpick.cli import db, features, inspect, keys, models, run, serve, worker
 from featpick.services.common.errors import FeatpickError, kind_of, places
 
 
@@ -37,7 +37,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"featpick {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", dest="command")
-    for module in (run, inspect, models, serve, worker, keys, db):
+    for module in (run, inspect, features, models, serve, worker, keys, db):
         module.register(commands)
     args, unknown = parser.parse_known_args(argv)
     if unknown:

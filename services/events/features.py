@@ -1,0 +1,215 @@
+"""The features of a spec's events: found in one cohort, and then read alike from any other."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import product
+
+import numpy as np
+
+from featpick.services.columns.columns import Columns
+from featpick.services.columns.definitions import FeatureDefinition, Series
+from featpick.services.common.errors import InputError
+from featpick.services.common.notices import Notice
+from featpick.services.events import remarks
+from featpick.services.events.cells import Reading
+from featpick.services.events.cutting import Account, Rows, cut
+from featpick.services.events.engine import Engine, literal
+from featpick.services.events.moments import Moments
+from featpick.services.events.naming import OF_CODES, Found, definitions_of
+from featpick.services.events.series import Grouped, Spelling, grouped, matched, spellings_of
+from featpick.services.events.streams import MEDS_DEATH, DataSet, Stream
+from featpick.services.events.summaries import Summarised, summarised
+from featpick.services.events.vocabularies import terms_of
+from featpick.services.numerics.arrays import Floats, Ints
+from featpick.services.spec.events import ALL, EventTable, Summary
+from featpick.services.tables.arrow import to_numpy
+from featpick.services.tables.spelling import fold
+from featpick.services.tables.table import Table
+
+_ENOUGH_KEYS = 20  # with so many patients and no event among them, the keys do not match
+_STRAY_UNITS = 0.05  # the share of an item's numbers that may be in units that a model never saw
+
+
+@dataclass(frozen=True)
+class EventFeatures:
+    """Each feature holds only the rows that have a value. Another row's count is 0."""
+
+    definitions: list[FeatureDefinition] = field(default_factory=list)
+    columns: list[tuple[Ints, Floats]] = field(default_factory=list)  # rows, and their values
+    notices: list[Notice] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Summariser:
+    """Summarises events for some rows of a main table."""
+
+    engine: Engine
+    mappings: Mapping[str, EventTable]  # by name
+    tables: Mapping[str, Table]  # by name, or by name and role, as in `labs.lookup`
+    columns: Columns  # the main table
+    moments: Moments
+    rows: Ints
+
+    def found(self, windows: Sequence[float | str], summaries: Sequence[Summary]) -> EventFeatures:
+        """Every feature that some row has. A table's own windows and summaries overrule these."""
+        features, found = EventFeatures(), []
+        for name, mapping in self.mappings.items():
+            own = list(dict.fromkeys(map(str, mapping.windows or windows)))
+            with _about(name):
+                found += self._found_in(name, own, mapping.summaries or summaries, features)
+        if not found:
+            raise InputError(
+                "spec.predict_at: no event lies in a window before the moment of prediction. Check "
+                "it against the events' times, and their unit."
+            )
+        taken, unit = self.columns.table.names, self.moments.clock.elapsed_unit
+        features.definitions.extend(definitions_of(found, taken, unit))
+        features.notices.extend(remarks.mixed_units(features))
+        return features
+
+    def read(self, definitions: Sequence[FeatureDefinition]) -> EventFeatures:
+        """The features that `found` defined on another cohort."""
+        origins = [each.event for each in definitions if each.event]
+        columns = {}
+        for name in dict.fromkeys(origin.table for origin in origins):
+            own = [origin for origin in origins if origin.table == name]
+            series = {each: n for n, each in enumerate(dict.fromkeys(o.series for o in own))}
+            with _about(name):
+                data = self._data(name)
+                events, account, _ = self._counted(name, data, data.streams())
+                if len(self._rows_of(name).keys.levels) >= _ENOUGH_KEYS:
+                    self._need_a_match(name, account)
+                spellings = spellings_of(self.engine, events)
+                groups = matched(spellings, list(series), self.columns.missing)
+                _check_units(spellings, groups)
+                wanted = list(dict.fromkeys((each.summary, each.window) for each in own))
+                result = self._summarised(name, events, groups, wanted)
+            columns |= {o: result.of(series[o.series], o.summary, o.window) for o in own}
+        return EventFeatures(list(definitions), [columns[origin] for origin in origins])
+
+    def died(self) -> EventFeatures:
+        """One unnamed column, of the rows that OMOP or MEDS says have died by their moment."""
+        dead = np.zeros(len(self.rows), bool)
+        for name, mapping in self.mappings.items():
+            if not mapping.dataset and self._parts(name):
+                with _about(name):
+                    data = self._data(name)
+                    events = self._counted(name, data, data.deaths())[0]
+                    is_death = f"item = {literal(MEDS_DEATH)}" if mapping.meds else "true"
+                    query = f"SELECT DISTINCT row FROM ({events}) WHERE {is_death} AND age > 0"
+                    dead[to_numpy(self.engine.fetch(query)["row"], np.int64(0))] = True
+        return EventFeatures(columns=[(np.flatnonzero(dead), np.ones(dead.sum()))])
+
+    def _found_in(
+        self, name: str, windows: list[str], summaries: Sequence[Summary], into: EventFeatures
+    ) -> list[Found]:
+        data = self._data(name)
+        events, account, bounds = self._counted(name, data, data.streams())
+        self._need_a_match(name, account)
+        prefixes = [None if each == ALL else each for each in data.mapping.prefix] or [None]
+        spellings = spellings_of(self.engine, events)
+        groups = grouped(spellings, list(dict.fromkeys(prefixes)), self.columns.missing)
+        of_numbers = list(product(dict.fromkeys(summaries), windows))
+        asked = [each for each in data.mapping.summaries or () if each in OF_CODES]
+        of_codes = list(product(dict.fromkeys(asked or OF_CODES), windows))
+        kinds = {bool(series.units) for series in groups.series}
+        wanted = [*of_numbers * (True in kinds), *of_codes * (False in kinds)]
+        result = self._summarised(name, events, groups, list(dict.fromkeys(wanted)))
+        static = {n for spelling, n in groups.members} - {
+            n for spelling, n in groups.members if spelling.is_timed
+        }
+        present = _present(groups.series, np.diff(result.starts))
+        codes = (
+            c for n in present for s in [groups.series[n]] for c in (s.item, s.result, *s.units)
+        )
+        terms = terms_of(self.engine, data, filter(None, codes))
+        found = []
+        for n in present:
+            own = of_numbers if groups.series[n].units else of_codes
+            if n in static:  # every window holds the same
+                own = [
+                    (s, window) for s, window in own if window == windows[-1] and s != "time_since"
+                ]
+            found.append(Found(name, groups.series[n], own, terms))
+            into.columns.extend(result.of(n, *each) for each in own)
+        without = len(self.rows) - np.count_nonzero(np.bincount(result.rows))
+        into.notices.extend(remarks.of_table(name, account, bounds, int(without), len(self.rows)))
+        return found
+
+    def _parts(self, name: str) -> dict[str, Table]:
+        keys = ((key.partition("."), table) for key, table in self.tables.items())
+        return {role: table for (own, _, role), table in keys if own == name}
+
+    def _data(self, name: str) -> DataSet:
+        self.engine.doing = f"Reading {name}"
+        return DataSet(self.engine, self.mappings[name], self._parts(name))
+
+    def _rows_of(self, name: str) -> Rows:
+        keys = self.columns.labels(self.mappings[name].main_column, codes=True)
+        return Rows(keys, self.moments, self.rows)
+
+    def _counted(self, name: str, data: DataSet, streams: list[Stream]) -> tuple[str, Account, int]:
+        """A query for the events before the moment, what was left out, and the cells like <0.5."""
+        rows, account, reading = self._rows_of(name), Account(), Reading(self.engine, self.columns)
+        for stream in streams:
+            file = data.file(stream.part)
+            assert file
+            relation = file.relation(stream.columns, stream.part)
+            reading.add(relation, stream, cut(self.engine, relation, stream, rows, account))
+        return reading.events, account, reading.bounds
+
+    def _need_a_match(self, name: str, account: Account) -> None:
+        if account.unmatched_keys and not account.matched_keys:
+            ours, column = len(self._rows_of(name).keys.levels), self.mappings[name].main_column
+            raise InputError(
+                f"none of its {len(account.unmatched_keys):,} keys matches any of the {ours:,} in "
+                f"the main table's {column!r}. Check `key` and `main_key`."
+            )
+
+    def _summarised(
+        self, name: str, events: str, groups: Grouped, wanted: list[tuple[Summary, str]]
+    ) -> Summarised:
+        self.engine.doing, clock = f"Summarising {name}", self.moments.clock
+        windows = {w: None if w == ALL else clock.ticks(w, "windows") for _, w in wanted}
+        return summarised(self.engine, events, groups, wanted, windows, clock.ticks_elapsed)
+
+
+def _present(series: list[Series], sizes: Collection[int]) -> list[int]:
+    """The series that some row has, less the empty results of an item that has numbers."""
+    measured = {fold(each.item) for each in series if each.units}
+    return [
+        n
+        for n, (each, size) in enumerate(zip(series, sizes, strict=True))
+        if size
+        and each.item != MEDS_DEATH
+        and (each.units or each.result or fold(each.item) not in measured)
+    ]
+
+
+def _check_units(spellings: list[Spelling], groups: Grouped) -> None:
+    """Numbers in another unit than a model's would pass for tests that were never done."""
+    accepted = {spelling for spelling, _ in groups.members}
+    events: dict[str, Counter[bool]] = defaultdict(Counter)
+    for each in spellings:
+        if each.has_number:
+            events[fold(each.item)][each in accepted] += each.events
+    for series in groups.series:
+        own = events[fold(series.item)]
+        if series.units and not series.is_mixed and own[False] > _STRAY_UNITS * own.total():
+            expected = f"in {series.units[0]!r}" if series.units[0] else "without a unit"
+            raise InputError(
+                f"the model takes {series.item!r} {expected}, but {own[False]:,} of its "
+                f"{own.total():,} numbers here state another. Convert them."
+            )
+
+
+@contextmanager
+def _about(name: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        if not str(error).startswith("spec."):
+            error.args = (f"the event table {name!r}: {error}",)
+        raise
