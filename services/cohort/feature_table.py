@@ -56,7 +56,7 @@ class FeatureTable:
             read_outcome(columns.labels(matched.target), matched, eligible)
             leaks = _leaks(spec, read)
         index = RowIndex(columns, np.flatnonzero(eligible.kept))
-        moment = matched.predict_at and matched.predict_at.column
+        moment = matched.predict_at.column if matched.predict_at else None
         names = [*matched.key_columns, *filter(None, [moment]), matched.target]
         leading = {name: _as_written(columns, name, index) for name in names}
         sparse, notices = [], [*eligible.notices]
@@ -102,7 +102,7 @@ class FeatureTable:
 def _leaks(spec: Spec, read: Callable[[str], Table]) -> set[str]:
     """The main table's columns that an experiment would set aside for giving the outcome away."""
     known = set(read(str(spec.dataset)).names)
-    alone = {"events": [], "codes": None, "reference_sets": {}, "always_include": [], "panels": {}}
+    alone: dict[str, Any] = {"events": [], "codes": None, "reference_sets": {}, "always_include": [], "panels": {}}
     lists = {
         field: [n for n in getattr(spec, field) if n in known] for field in ("exclude", "trusted")
     }

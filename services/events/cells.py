@@ -12,6 +12,7 @@ from featpick.services.columns.written_numbers import WrittenNumbers
 from featpick.services.events.engine import Engine, literal
 from featpick.services.events.relations import Column, Relation
 from featpick.services.events.streams import Stream
+from featpick.services.numerics.arrays import Floats
 from featpick.services.tables.arrow import from_numpy, from_texts, taken, to_numpy
 from featpick.services.tables.numbers import parse_number
 
@@ -85,7 +86,8 @@ class Reading:
             f"WHERE {value.sql} IS NOT NULL GROUP BY ALL"
         )
         spellings, cells = found["text"].combine_chunks(), to_numpy(found["n"], np.int64(0))
-        numbers, is_word = np.empty(0), np.zeros(len(cells), bool)
+        numbers: Floats = np.empty(0)
+        is_word = np.zeros(len(cells), bool)
         stated: dict[str, int] = {}
         unit_of = np.full(len(cells), -1)
         if len(cells):

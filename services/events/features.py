@@ -9,7 +9,7 @@ from itertools import product
 import numpy as np
 
 from featpick.services.columns.columns import Columns
-from featpick.services.columns.definitions import FeatureDefinition, Series
+from featpick.services.columns.definitions import EventOrigin, FeatureDefinition, Series
 from featpick.services.common.errors import InputError
 from featpick.services.common.notices import Notice
 from featpick.services.events import remarks
@@ -72,7 +72,7 @@ class Summariser:
     def read(self, definitions: Sequence[FeatureDefinition]) -> EventFeatures:
         """The features that `found` defined on another cohort."""
         origins = [each.event for each in definitions if each.event]
-        columns = {}
+        columns: dict[EventOrigin, tuple[Ints, Floats]] = {}
         for name in dict.fromkeys(origin.table for origin in origins):
             own = [origin for origin in origins if origin.table == name]
             series = {each: n for n, each in enumerate(dict.fromkeys(o.series for o in own))}
@@ -108,7 +108,9 @@ class Summariser:
         data = self._data(name)
         events, account, bounds = self._counted(name, data, data.streams())
         self._need_a_match(name, account)
-        prefixes = [None if each == ALL else each for each in data.mapping.prefix] or [None]
+        prefixes = [each if isinstance(each, int) else None for each in data.mapping.prefix] or [
+            None
+        ]
         spellings = spellings_of(self.engine, events)
         groups = grouped(spellings, list(dict.fromkeys(prefixes)), self.columns.missing)
         of_numbers = list(product(dict.fromkeys(summaries), windows))

@@ -43,7 +43,7 @@ class Moments:
         """`predict_at` is one moment."""
         check_zone(engine, clock)
         table, name = columns.table, predict_at.column or "predict_at"
-        zeros = np.zeros(table.n_rows, np.int64)
+        zeros: Ints = np.zeros(table.n_rows, np.int64)
         starts, zoned = zeros, None
         if predict_at.column:
             # A date stands for the start of its day, so that none of that day's events gets in.

@@ -1,5 +1,6 @@
 """Read columns of times, of events and of the main table alike, as whole ticks of one clock."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
@@ -51,9 +52,7 @@ class Clock(Record):
         cls, dated: bool, columns: Iterable[str], unit: TimeUnit | None, zone: str | None
     ) -> Self:
         """Without `unit`, the event tables' time `columns` may state one. eICU's are minutes."""
-        stated = {
-            unit_in_name(name) or ("minutes" if _is_eicu_offset(name) else None) for name in columns
-        } - {None}
+        stated = {own for name in columns if (own := unit_in_name(name) or _eicu_unit(name))}
         if not unit and len(stated) > 1 and not dated:
             raise InputError(
                 "spec.time_unit: the tables' offsets are in different units, so say which one "
@@ -94,8 +93,9 @@ class Clock(Record):
         return TICKS * seconds / (1 if self.dated else SECONDS[str(self.unit)])
 
 
-def _is_eicu_offset(column: str) -> bool:
-    return column.isalpha() and column.casefold().endswith("offset") and len(column) > len("offset")
+def _eicu_unit(column: str) -> TimeUnit | None:
+    """eICU names its times like `labresultoffset`."""
+    return "minutes" if re.fullmatch(r"[a-z]+offset", column, re.I) else None
 
 
 @dataclass(frozen=True)

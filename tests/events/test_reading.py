@@ -125,7 +125,7 @@ def test_names_and_cells_stay_text_in_every_query(tmp_path):
 
 def test_a_missing_column_or_file_is_named(tmp_path):
     with pytest.raises(
-        InputError, match="'events': it has no column 'values'. Did you mean 'value'"
+        InputError, match=r"'events': it has no column 'values'\. Did you mean 'value'"
     ):
         summarised(*icu(2), LONG | {"value": "values"})
     with pytest.raises(InputError, match="There is no file"):
