@@ -102,7 +102,13 @@ class FeatureTable:
 def _leaks(spec: Spec, read: Callable[[str], Table]) -> set[str]:
     """The main table's columns that an experiment would set aside for giving the outcome away."""
     known = set(read(str(spec.dataset)).names)
-    alone: dict[str, Any] = {"events": [], "codes": None, "reference_sets": {}, "always_include": [], "panels": {}}
+    alone: dict[str, Any] = {
+        "events": [],
+        "codes": None,
+        "reference_sets": {},
+        "always_include": [],
+        "panels": {},
+    }
     lists = {
         field: [n for n in getattr(spec, field) if n in known] for field in ("exclude", "trusted")
     }
