@@ -53,11 +53,11 @@ class FeatureTable:
         eligible = eligible_rows(tables, columns, matched, sources)
         leaks: set[str] = set()
         with suppress(InputError):
-            read_outcome(columns.labels(matched.target), matched, eligible)
+            read_outcome(columns, matched, eligible)
             leaks = _leaks(spec, read)
         index = RowIndex(columns, np.flatnonzero(eligible.kept))
         moment = matched.predict_at.column if matched.predict_at else None
-        names = [*matched.key_columns, *filter(None, [moment]), matched.target]
+        names = [*matched.key_columns, *filter(None, [moment]), *matched.outcome_columns]
         leading = {name: _as_written(columns, name, index) for name in names}
         sparse, notices = [], [*eligible.notices]
         for source in sources:
