@@ -143,6 +143,14 @@ class FeatureSchema(Record):
         blocks = [source.read(features, tables, index) for source, features in self._by_source()]
         return FeatureMatrix.joined(blocks, len(index))
 
+    def unreadable(self, table: Table) -> dict[str, Ints]:
+        """By column of the main table, any rows whose text `read` could only take for a gap."""
+        columns = self._columns_of(table)
+        found = {
+            each.name: columns.unreadable(each) for each in self.features if each.source == MAIN
+        }
+        return {name: rows for name, rows in found.items() if len(rows)}
+
     def _columns_of(self, table: Table) -> Columns:
         if not table.entries:  # or else a dictionary has been applied to it already
             declared = Spec(

@@ -16,13 +16,14 @@ from featpick.services.columns.spread import FEW_VALUES, Spread
 from featpick.services.columns.texts import Texts
 from featpick.services.columns.written_numbers import WrittenNumbers
 from featpick.services.common.errors import InputError
-from featpick.services.numerics.arrays import Floats
+from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.spec.fields import Cell, Spec
 from featpick.services.tables.arrow import any_zero_padded, is_moment, is_text
 from featpick.services.tables.numbers import spell_number
-from featpick.services.tables.spelling import fold
+from featpick.services.tables.spelling import UNKNOWN, fold
 from featpick.services.tables.table import Table
 
+_INFINITIES = ("inf", "-inf", "infinity", "-infinity")
 _LARGEST_EXACT = 2.0**53
 
 
@@ -136,6 +137,20 @@ class Columns:
                 WrittenNumbers.of(texts, self.table, self.missing).values(feature)
             )
         return self._quantities.as_defined(feature, values)
+
+    def unreadable(self, feature: FeatureDefinition) -> Ints:
+        """The rows where a number's column holds text that is neither a number nor a gap."""
+        name = feature.name
+        is_text_for_number = feature.type == "number" and self._quantities.bare(name) is None
+        if not is_text_for_number or feature.notation == "date":
+            return np.empty(0, np.intp)
+        texts = self._texts(name)
+        numbers = WrittenNumbers.of(texts, self.table, self.missing)
+        values, strays = numbers.values(feature), np.zeros(len(numbers.plain))
+        for spelling, word in numbers.words.items():
+            is_gap = word in UNKNOWN or notations.says_not_recorded(word) or word in _INFINITIES
+            strays[spelling] = np.isnan(values[spelling]) and not is_gap
+        return np.flatnonzero(texts.by_row(strays) == 1)
 
     def with_new_codes(self, feature: FeatureDefinition) -> FeatureDefinition:
         """The definition, with any further codes for "not recorded" that this table uses."""

@@ -19,7 +19,7 @@ from featpick.services.tables.arrow import Cells, matching, to_numpy
 from featpick.services.tables.numbers import spell_number
 from featpick.services.tables.spelling import NO, UNKNOWN, YES, fold, tidy
 
-_OPPOSITES = (
+OPPOSITES = (
     (YES, NO),
     (("male", "männlich", "m"), ("female", "weiblich", "f", "w")),
     (("positive", "pos", "+"), ("negative", "neg", "-")),
@@ -134,7 +134,7 @@ class Labels:
         if exact:
             return []
         same = self._levels_by_number.get(_respelled(key))
-        synonyms = (word for words in chain(*_OPPOSITES) if key in words for word in words)
+        synonyms = (word for words in chain(*OPPOSITES) if key in words for word in words)
         return same or [self._level[word] for word in synonyms if word in self._level]
 
     def among(self, cells: Iterable[Cell]) -> Bools:
@@ -209,7 +209,7 @@ def _respelled(text: str) -> str:
 def _unified(keys: list[str], missing: Collection[str]) -> list[str]:
     """In a column of two opposites, Y, Yes and 1 are one level."""
     present = {key for key in keys if key not in missing} if len(keys) < 50 else set()
-    for opposites in _OPPOSITES:
+    for opposites in OPPOSITES:
         sides = [[word for word in words if word in present] for words in opposites]
         if all(sides) and present <= {*chain(*sides), *UNKNOWN, "other"}:
             fullest = {word: side[0] for side in sides for word in side}

@@ -11,6 +11,7 @@ CLASSIFIERS = {
     "additive": "additive:Additive",
     "boosting": "boosting:Boosting",
     "mlp": "mlp.classifier:Mlp",
+    "score_card": "score_card.classifier:ScoreCard",
     "naive_bayes": "naive_bayes:NaiveBayes",
     "tree": "tree:Tree",
     "svm_linear": "svm_linear:SvmLinear",

@@ -8,6 +8,7 @@ a fixed set of orders of the features, and still add up to the row's score less 
 import numpy as np
 
 from featpick.services.models.predictors.base import Inputs
+from featpick.services.models.predictors.points import SumOfPoints
 from featpick.services.models.predictors.terms import SumOfTerms
 from featpick.services.numerics.arrays import Floats
 from featpick.services.scoring.final_model import FinalModel
@@ -23,6 +24,10 @@ def contributions(model: FinalModel, inputs: Inputs) -> Floats:
         for term in predictor.terms:
             found[term.feature] += term.values(inputs) - term.values(typical)
         return found * model.calibration.slope
+    if isinstance(predictor, SumOfPoints):
+        for band in predictor.terms:
+            found[band.feature] += band.values(inputs) - band.values(typical)
+        return found * predictor.per_point * model.calibration.slope
     rng = np.random.default_rng(0)
     orders = [rng.permutation(sorted(predictor.features())) for _ in range(_ORDERS)]
     for order in [*orders, *(order[::-1] for order in orders)]:

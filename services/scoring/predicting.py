@@ -9,12 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from featpick.services.cohort.feature_matrix import FeatureMatrix
+from featpick.services.columns.definitions import MAIN
+from featpick.services.common.errors import InputError
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.scoring.contributions import contributions
 from featpick.services.scoring.final_model import FinalModel
 from featpick.services.tables.table import Table
 
-Problem = Literal["out_of_range", "unseen_level"]
+Problem = Literal["out_of_range", "unseen_level", "not_a_number"]
 
 
 @dataclass(frozen=True)
@@ -35,11 +37,23 @@ class Scored:
 
     model: FinalModel
     matrix: FeatureMatrix
+    unreadable: dict[str, Ints]  # by feature, the rows whose text was taken for a gap
 
     @classmethod
     def of(cls, model: FinalModel, tables: Mapping[str, Table]) -> Self:
-        """Raises InputError if a table or a column that the model needs is lacking."""
-        return cls(model, model.features.read(tables))
+        """Raises InputError for a table or column that is lacking, or text in place of a number.
+
+        Where the training rows had such text too, it is read as a gap, as theirs was, and flagged.
+        """
+        matrix, unreadable = model.features.read(tables), model.features.unreadable(tables[MAIN])
+        for name, rows in unreadable.items():
+            if not model.summaries[matrix.names.index(name)].has_text:
+                more = f" (and {len(rows) - 1:,} more)" if len(rows) > 1 else ""
+                raise InputError(
+                    f"In row {rows[0] + 1:,}{more}, {name!r} is not a number in the model's unit. "
+                    "Correct it, or leave it blank if it was not recorded."
+                )
+        return cls(model, matrix, unreadable)
 
     @cached_property
     def predictions(self) -> Floats:
@@ -48,7 +62,7 @@ class Scored:
 
     @cached_property
     def flags(self) -> list[Flag]:
-        found = []
+        found = [Flag(name, "not_a_number", rows) for name, rows in self.unreadable.items()]
         for feature, column in enumerate(self.matrix.values.T):
             name = self.matrix.names[feature]
             if feature in self.matrix.levels:

@@ -4,7 +4,7 @@ from typing import Self
 
 import numpy as np
 
-from featpick.services.cohort.feature_matrix import FeatureMatrix
+from featpick.services.cohort.cohort import Cohort
 from featpick.services.common.records import Record
 from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT, is_small
 from featpick.services.numerics.arrays import Bools, Floats, Ints
@@ -27,6 +27,7 @@ class FeatureSummary(Record):
     missing: int
     median: float | None = None
     expected: tuple[float, float] | None = None  # a number outside this range is flagged
+    has_text: bool = False  # whether some cells of a number were text, and were read as gaps
 
     @classmethod
     def of_category(cls, column: Floats, n_levels: int) -> Self:
@@ -35,7 +36,7 @@ class FeatureSummary(Record):
         return cls(counts=counts[:-1], missing=counts[-1])
 
     @classmethod
-    def of_number(cls, column: Floats, signed: bool) -> Self:
+    def of_number(cls, column: Floats, signed: bool, has_text: bool) -> Self:
         rows, first = np.arange(len(column)), np.zeros(1, np.intp)
         rules = NumericRules.fit(column[:, None], rows, first, _TAIL, by_mean=False)
         low, high = float(rules.low[0]), float(rules.high[0])
@@ -52,6 +53,7 @@ class FeatureSummary(Record):
             missing=counts[-1],
             median=rules.fill[0] if slack else None,
             expected=(_tidy(lowest), _tidy(high + slack)) if slack else None,
+            has_text=has_text,
         )
 
     def counted(self, column: Floats, is_category: bool) -> Ints:
@@ -66,13 +68,14 @@ class FeatureSummary(Record):
         return outside
 
 
-def summaries_of(matrix: FeatureMatrix, rows: Ints, signed: list[bool]) -> list[FeatureSummary]:
+def summaries_of(cohort: Cohort, rows: Ints, signed: list[bool]) -> list[FeatureSummary]:
     """Of these rows, by feature. `signed` says which features can be negative."""
+    with_text = {each.feature for each in cohort.warnings if each.code == "text_in_numbers"}
     return [
-        FeatureSummary.of_category(matrix.column(feature)[rows], len(matrix.levels[feature]))
-        if feature in matrix.levels
-        else FeatureSummary.of_number(matrix.column(feature)[rows], signed[feature])
-        for feature in range(len(matrix.names))
+        FeatureSummary.of_category(cohort.column(j)[rows], len(cohort.levels[j]))
+        if j in cohort.levels
+        else FeatureSummary.of_number(cohort.column(j)[rows], signed[j], name in with_text)
+        for j, name in enumerate(cohort.names)
     ]
 
 

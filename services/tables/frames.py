@@ -12,14 +12,17 @@ from featpick.services.tables.arrow import Cells
 from featpick.services.tables.table import Table, check_size, table_of
 
 
-def table_from_frame(frame: Any) -> Table:
-    """An index that has a name counts as a column, since it often holds the patient."""
+def table_from_frame(frame: Any, hashed: bool = True) -> Table:
+    """An index that has a name counts as a column, since it often holds the patient.
+
+    Unless `hashed`, the table has no `sha256`, which takes longer than reading it.
+    """
     check_size(*frame.shape)
     levels = [name for name in frame.index.names if name is not None and name not in frame]
     series = [*(frame.index.get_level_values(name) for name in levels), *_columns(frame)]
     table = table_of([str(column.name) for column in series], map(_cells, series))
     declared = {str(column.name).strip() for column in series if column.dtype == "category"}
-    return replace(table, categorical=frozenset(declared), sha256=_digest(table))
+    return replace(table, categorical=frozenset(declared), sha256=_digest(table) if hashed else "")
 
 
 def _columns(frame: Any) -> list[Any]:

@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,9 +10,12 @@ import pandas as pd
 
 from featpick.services.columns.definitions import MAIN
 from featpick.services.common.errors import InputError
+from featpick.services.results.model_tables import ScoreCard
+from featpick.services.scoring.cards import score_card
 from featpick.services.scoring.files import replacing
 from featpick.services.scoring.final_model import FinalModel
 from featpick.services.scoring.predicting import Scored
+from featpick.services.scoring.sql import select
 from featpick.services.tables.frames import table_from_frame
 from featpick.services.tables.reading import read_table
 from featpick.services.tables.table import Table
@@ -41,6 +45,11 @@ class Model:
         """Of two classes, the risk from which a patient is called positive."""
         return self.saved.threshold
 
+    @property
+    def score_card(self) -> ScoreCard | None:
+        """Each feature's bands and points, and each total's risk; None unless it is a card."""
+        return score_card(self.saved)
+
     def predict(
         self, data: Data, *, details: bool = False, contributions: bool = False, **tables: Data
     ) -> pd.DataFrame:
@@ -60,6 +69,13 @@ class Model:
             warnings.warn(" ".join(scored.cautions()), stacklevel=2)
         index = data.index if isinstance(data, pd.DataFrame) else None
         return pd.DataFrame(scored.columns(details, contributions), index=index, copy=False)
+
+    def sql(self, table: str = "patients", keep: Sequence[str] = ()) -> str:
+        """One SELECT, for SQLite or Postgres, that gives the predictions for `table`'s rows.
+
+        `keep` names columns to return beside them. Raises InputError for trees and networks.
+        """
+        return select(self.saved, table, [keep] if isinstance(keep, str) else keep)
 
     def save(self, path: FilePath) -> None:
         """Write the model as JSON, for `load_model` and the command line."""
@@ -81,4 +97,4 @@ def _table(data: Data) -> Table:
         return read_table(Path(data).expanduser())
     if not isinstance(data, pd.DataFrame):
         raise InputError("give a pandas DataFrame or a path to a file.")
-    return table_from_frame(data)
+    return table_from_frame(data, hashed=False)

@@ -33,12 +33,13 @@ def test_every_pairing_runs_and_learns(classes, shape):
     table = lab_table(700, 6, classes)
     table, others = shape(table) if shape else (table, {})
     codes = {"dataset": "codes", "key": "patient_id", "code": "code"} if others else None
+    classifiers = [n for n in classifiers_of("classes") if classes == 2 or n != "score_card"]
     results = run_on(
         table,
         others,
         codes=codes,
         selectors=list(SELECTORS),
-        classifiers=classifiers_of("classes"),
+        classifiers=classifiers,
         k=[2, 6],
         validation={"holdout": 0.4},
     )
@@ -47,7 +48,7 @@ def test_every_pairing_runs_and_learns(classes, shape):
         for e in results.evaluations
         if e.k == 6
     }
-    assert len(aucs) == len(SELECTORS) * len(classifiers_of("classes"))
+    assert len(aucs) == len(SELECTORS) * len(classifiers)
     assert not {arm: auc for arm, auc in aucs.items() if auc < 0.55 and arm[0] != "pca"}
     json.loads(results.model_dump_json(), parse_constant=pytest.fail)
     assert results.recommendation.features[0] in render_report(results)

@@ -59,7 +59,19 @@ def test_a_lacking_column_is_named_and_nothing_is_written(folder, capsys):
     assert not out.exists()
 
 
-@pytest.mark.parametrize("classifier", ["logistic", "additive", "boosting"])
+def test_text_in_place_of_a_number_is_refused_unless_training_had_it_too(model):
+    new = ward(9, seed=4)[3:].astype({"creatinine": object})
+    new.loc[[4, 6, 7], "creatinine"] = "not recorded", "Mrs Planted", "haemolysed"
+    with pytest.raises(featpick.InputError, match=r"row 4 \(and 1 more\), 'creatinine'") as caught:
+        model.predict(new)
+    assert "Planted" not in str(caught.value)
+    spoiled = ward().astype({"creatinine": object})
+    spoiled.loc[:14, "creatinine"] = "spilt"
+    flags = Model(fitted(spoiled, "logistic")[0]).predict(new, details=True)["flags"]
+    assert flags[6] == "creatinine: not a number"
+
+
+@pytest.mark.parametrize("classifier", ["logistic", "score_card", "boosting"])
 def test_contributions_add_up_to_the_distance_from_the_typical_patient(classifier):
     model = Model(fitted(ward(), classifier)[0])
     found = model.predict(ward(50, seed=5), details=True, contributions=True)

@@ -53,7 +53,7 @@ def assert_same_scores(model, fold, fit, tables):
 def test_the_saved_model_gives_the_assessed_scores(classifier, classes, preprocessing):
     if classifier == "mlp":
         pytest.importorskip("torch")
-    if classifier == "score_card" and classes > 2:
+    if classifier == "score_card":
         classes = 2
     table, new = ward(classes=classes).assign(id=np.arange(600)), newcomers()
     codes = {"dataset": "codes", "key": "id", "code": "code"}

@@ -5,6 +5,7 @@ import pandas as pd
 
 from featpick.services.evaluation.final.saving import final_model
 from featpick.services.evaluation.folds.fold import Fold
+from featpick.services.metrics.predictions import Correction
 from tests.experiments import experiment_on
 
 
@@ -39,5 +40,5 @@ def fitted(table, classifier, tables=None, **fields):
     features = np.arange(len(study.cohort.names))
     split = study.scheme.final
     fold, own = Fold.of_list(study.cohort, study.spec, split, features, {})
-    fit = fold.fit(study.classifiers[0], own, "cpu", 0.9)
+    fit = fold.fit(study.classifiers[0], own, "cpu", Correction(factor=0.9))
     return final_model(fold, fit, study.spec.classifiers[0].name), fold, fit

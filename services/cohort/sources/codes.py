@@ -64,9 +64,12 @@ class CodeSource(Record):
     ) -> FeatureMatrix:
         """A row whose key is not in the table of codes has none of them."""
         keys, codes = self._keys_and_codes(tables, index)
-        number = {key_of(each.name.removesuffix(_CLASH)): n for n, each in enumerate(features)}
+        number = {key_of(self.code_of(each)): n for n, each in enumerate(features)}
         feature_of = np.array([number.get(key, -1) for key in codes.keys], np.intp)
         return _matrix(features, self._joined(index, keys, codes, feature_of, len(features)))
+
+    def code_of(self, feature: FeatureDefinition) -> str:
+        return feature.name.removesuffix(_CLASH)
 
     def _keys_and_codes(
         self, tables: Mapping[str, Table], index: RowIndex

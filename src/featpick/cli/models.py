@@ -1,4 +1,4 @@
-"""`featpick predict`: use the model that a run saved."""
+"""`featpick predict`, `export` and `validate`: use the model that a run saved."""
 
 import argparse
 import sys
@@ -28,6 +28,17 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     )
     predict.set_defaults(handle=_predict)
 
+    export = commands.add_parser("export", help="print a saved model as SQL")
+    export.add_argument("model", type=Path, metavar="MODEL", help="a run's model.json")
+    export.add_argument(
+        "--sql", action="store_true", required=True, help="one SELECT, for SQLite or Postgres"
+    )
+    export.add_argument("--table", default="patients", help="what it reads (default: %(default)s)")
+    export.add_argument(
+        "--keep", nargs="+", default=[], metavar="COLUMN", help="also return these, such as an ID"
+    )
+    export.set_defaults(handle=_export)
+
 
 def _predict(args: argparse.Namespace) -> None:
     from featpick.services.report.tables import to_csv
@@ -47,6 +58,13 @@ def _predict(args: argparse.Namespace) -> None:
     for caution in scored.cautions():
         print(f"featpick: {caution}", file=sys.stderr)
     print(f"Scored {scored.matrix.n_rows:,} rows: {args.out}")
+
+
+def _export(args: argparse.Namespace) -> None:
+    from featpick.services.scoring.final_model import FinalModel
+    from featpick.services.scoring.sql import select
+
+    print(select(FinalModel.load(args.model), args.table, args.keep))
 
 
 def _tables(args: argparse.Namespace) -> dict[str, "Table"]:

@@ -1,0 +1,37 @@
+"""A score card as a predictor: whole-number points, whose total gives the score."""
+
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import model_validator
+
+from featpick.services.models.predictors.base import BasePredictor, Inputs
+from featpick.services.models.predictors.terms import Steps
+from featpick.services.numerics.arrays import Floats
+
+
+class SumOfPoints(BasePredictor):
+    """The one score is `intercept + per_point * total`."""
+
+    kind: Literal["points"] = "points"
+    intercept: float
+    per_point: float
+    terms: tuple[Steps, ...]
+
+    @model_validator(mode="after")
+    def _points_are_whole(self) -> Self:
+        for term in self.terms:
+            for (points,) in (*term.scores, term.missing or (0.0,)):
+                if not (points.is_integer() and 0 <= points <= 100):
+                    raise ValueError("points are whole numbers from 0 to 100")
+        return self
+
+    def totals(self, inputs: Inputs) -> Floats:
+        """(1, rows)."""
+        return sum((term.values(inputs) for term in self.terms), np.zeros((1, len(inputs))))
+
+    def scores(self, inputs: Inputs) -> Floats:
+        return self.intercept + self.per_point * self.totals(inputs)
+
+    def features(self) -> set[int]:
+        return {term.feature for term in self.terms}

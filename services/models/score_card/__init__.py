@@ -1,0 +1,1 @@
+"""A bedside score card: a few bands for each feature, and whole-number points."""

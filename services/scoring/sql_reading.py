@@ -1,0 +1,105 @@
+"""SQL that reads a feature's column as featpick does, whatever type the database gave it.
+
+Each cell is compared as lower-case text. The spellings that the SQL knows are first put through
+featpick's own reader, so that the two cannot disagree about them.
+"""
+
+from collections.abc import Iterable
+from itertools import chain
+
+import numpy as np
+import pyarrow as pa
+
+from featpick.services.cohort.schema import FeatureSchema
+from featpick.services.columns import notations
+from featpick.services.columns.definitions import MAIN, FeatureDefinition
+from featpick.services.columns.labels import OPPOSITES, key_of
+from featpick.services.scoring.preparation import CategoryRule
+from featpick.services.tables.numbers import parse_number, spell_number
+from featpick.services.tables.spelling import MISSING, UNKNOWN
+from featpick.services.tables.table import Table
+
+_LARGEST_MEASUREMENT = 1e30
+_BOUND_SIGNS = "<>=≤≥ "
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def literal(text: str) -> str:
+    return "'" + text.replace("\0", "").replace("'", "''") + "'"
+
+
+def as_text(column: str) -> str:
+    return f"LOWER(TRIM(CAST({column} AS TEXT)))"
+
+
+def is_among(text: str, spellings: Iterable[str]) -> str:
+    """SQLite lowers only ASCII letters, so other letters are listed in each case."""
+    cases = {case for each in spellings for case in (each, each.upper(), each.title())}
+    lowered = {own for case in cases for own in (case.lower(), case.encode().lower().decode())}
+    return f"{text} IN ({', '.join(map(literal, sorted(lowered)))})"
+
+
+def group_of(
+    schema: FeatureSchema, feature: FeatureDefinition, rule: CategoryRule, text: str
+) -> str:
+    """The group of a category's cell; NULL for a gap."""
+    by_group: dict[str, list[str]] = {}
+    for spelling, level in _readings(schema, feature).items():
+        if not level < 0:
+            group = "NULL" if np.isnan(level) else str(rule.groups[int(level)])
+            by_group.setdefault(group, []).append(spelling)
+    by_group.pop(str(rule.other), None)
+    cases = "".join(f" WHEN {is_among(text, own)} THEN {group}" for group, own in by_group.items())
+    return f"CASE WHEN {text} IS NULL THEN NULL{cases} ELSE {rule.other} END"
+
+
+def number_of(schema: FeatureSchema, feature: FeatureDefinition, text: str) -> tuple[str, str]:
+    """A number's cell, NULL for a gap; and the condition that the cell could be read."""
+    readings = _readings(schema, feature)
+    unreadable = schema.restricted([feature.name]).unreadable(_table(feature, list(readings)))
+    by_value: dict[str, list[str]] = {}
+    for row, (spelling, value) in enumerate(readings.items()):
+        if np.isnan(value) and row not in unreadable.get(feature.name, ()):
+            by_value.setdefault("NULL", []).append(spelling)
+        elif not np.isnan(value) and not parse_number(spelling, "."):
+            by_value.setdefault(repr(value), []).append(spelling)
+    blank = "0" if feature.notation == "checkbox" else "NULL"
+    bare = f"LTRIM({text}, {literal(_BOUND_SIGNS)})"
+    if feature.unit:
+        bare = f"TRIM(REPLACE({bare}, {literal(feature.unit.lower())}, ''))"
+    digits = f"REPLACE(REPLACE(LTRIM({bare}, '+-'), 'e-', ''), 'e+', '')"
+    is_numeral = f"({digits} NOT IN ('', '.') AND LTRIM({digits}, '0123456789.') = '')"
+    value = f"CAST({bare} AS DOUBLE PRECISION)"
+    codes = {float(n.value) for each in by_value.get("NULL", []) if (n := parse_number(each, "."))}
+    is_code = "".join(f" OR {value} = {code!r}" for code in sorted(codes))
+    cases = "".join(f" WHEN {is_among(text, own)} THEN {each}" for each, own in by_value.items())
+    number = (
+        f"CASE WHEN {text} IS NULL THEN {blank}{cases} WHEN NOT {is_numeral} THEN {blank} "
+        f"WHEN ABS({value}) > {_LARGEST_MEASUREMENT!r}{is_code} THEN NULL ELSE {value} END"
+    )
+    known = is_among(text, chain(*by_value.values()))
+    return number, f"({text} IS NULL OR {known} OR {is_numeral})"
+
+
+def _table(feature: FeatureDefinition, cells: list[str]) -> Table:
+    return Table({feature.name: pa.chunked_array([cells])}, len(cells))
+
+
+def _readings(schema: FeatureSchema, feature: FeatureDefinition) -> dict[str, float]:
+    """What featpick reads for each spelling that the feature's column is likely to hold."""
+    entry = schema.dictionary.get(feature.name)
+    cells = [
+        *(level for level in feature.levels if level is not None),
+        *chain(MISSING, UNKNOWN, schema.missing_values, feature.missing_codes),
+        *chain(*chain(*OPPOSITES), notations.TICKS, dict(feature.words)),
+        *((*(entry.levels or ()), *(entry.missing or ())) if entry else ()),
+        *("inf", "-inf", "infinity", "-infinity"),
+    ]
+    spellings = {key_of(cell) for cell in cells} | {each for each in cells if isinstance(each, str)}
+    numbers = [float(found.value) for each in spellings if (found := parse_number(each, "."))]
+    ordered = sorted({*spellings, *map(repr, numbers), *map(spell_number, numbers)})
+    values = schema.restricted([feature.name]).read({MAIN: _table(feature, ordered)}).values[:, 0]
+    return dict(zip(ordered, values.tolist(), strict=True))

@@ -1,0 +1,106 @@
+"""The exported SELECT gives `predict`'s numbers on SQLite and Postgres."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import sqlalchemy as sa
+
+import featpick
+from featpick.cli import main
+from featpick.model import Model
+from tests.scoring.test_saved_model import STORED, codes_for, newcomers
+from tests.scoring.wards import fitted, ward
+
+
+def queried(url, sql, **tables):
+    engine = sa.create_engine(url.replace("postgresql://", "postgresql+psycopg://"))
+    with engine.begin() as connection:
+        cursor = connection.connection.cursor()
+        for name, frame in tables.items():
+            # Under plain names at first, as a driver would take a % or : for a parameter.
+            frame.set_axis([f"c{at}" for at in range(frame.shape[1])], axis=1).to_sql(
+                name, connection, index=False, if_exists="replace"
+            )
+            for at, column in enumerate(frame):
+                quoted = column.replace('"', '""')
+                cursor.execute(f'ALTER TABLE {name} RENAME COLUMN c{at} TO "{quoted}"')
+        cursor.execute(sql)
+        found = pd.DataFrame(cursor.fetchall(), columns=[each[0] for each in cursor.description])
+    engine.dispose()
+    return found
+
+
+@pytest.fixture(scope="module")
+def models():
+    made = []
+    for classifier, classes, impute in [
+        ("logistic", 2, "iterative"),
+        ("additive", 3, "median"),
+        ("score_card", 2, "median"),
+        ("naive_bayes", 2, "mean"),
+        ("svm_linear", 3, "median"),
+    ]:
+        table = ward(classes=classes).assign(id=np.arange(600))
+        fields = {
+            "codes": {"dataset": "codes", "key": "id", "code": "code"},
+            "preprocessing": {"impute": impute},
+        }
+        made.append(Model(fitted(table, classifier, {"codes": codes_for(table)}, **fields)[0]))
+    return made
+
+
+def test_sql_agrees_on_gaps_wild_values_unseen_levels_and_codes(database_url, models):
+    new = newcomers()
+    for model in models:
+        expected = model.predict(new, details=True, codes=codes_for(new)).filter(like="prediction")
+        found = queried(database_url, model.sql(keep=["id"]), patients=new, codes=codes_for(new))
+        assert list(found) == [*expected, "id"]
+        np.testing.assert_allclose(found.sort_values("id")[list(expected)], expected, atol=1e-9)
+
+
+def test_hostile_names_and_levels_stay_text(database_url):
+    names = {
+        "age": 'age"; DROP TABLE patients; --',
+        "creatinine": "100% :x $1 ? \\ /* '",
+        "unit": "select",
+    }
+    levels = {"cardiac": "'); DROP TABLE patients; --", "medical": "Ärzte\\", "surgical": "%s"}
+    table = ward().replace({"unit": levels}).rename(columns=names)
+    model = Model(fitted(table, "logistic")[0])
+    found = queried(database_url, model.sql(), patients=table)
+    expected = model.predict(table, details=True)["prediction"]
+    np.testing.assert_allclose(found["prediction"], expected, atol=1e-9)
+
+
+def test_cells_stored_as_text_are_read_as_in_a_file(database_url):
+    table = ward()
+    table.loc[:39, "age"] = 999
+    model = Model(fitted(table, "additive", missing_values=["n.d."])[0])
+    cells = {
+        "age": ["999", "> 89", " 54 ", "999.0", "61", "61"],
+        "creatinine": ["NA", "<0.5", "1.2e+0", "n.d.", "", "high"],
+        "lactate": [1.0, None, 2.5, np.inf, 1e-7, 1.0],
+        "sex": ["M", "FEMALE ", "f", "?", None, "male"],
+        "smoker": [True, False, True, False, True, True],
+        "unit": ["Cardiac", "moon", "", "burns", "SURGICAL", "medical"],
+    }
+    new = pd.DataFrame(cells)
+    found = queried(database_url, model.sql(), patients=new)["prediction"]
+    expected = model.predict(new[:-1], details=True)["prediction"]
+    np.testing.assert_allclose(found[:-1], expected, atol=1e-9)
+    assert pd.isna(found.iloc[-1])
+
+
+def test_a_lacking_column_is_an_error_and_not_a_string(tmp_path):
+    sql = featpick.load_model(STORED / "terms.json").sql()
+    with pytest.raises(Exception, match=r"no such column: p\.age"):
+        queried(f"sqlite:///{tmp_path}/a.db", sql, patients=ward(5).drop(columns="age"))
+
+
+def test_the_command_prints_one_select_and_refuses_trees(capsys):
+    assert main(["export", str(STORED / "terms.json"), "--sql", "--table", "ward.beds"]) == 0
+    sql = capsys.readouterr().out
+    assert sql.startswith("SELECT")
+    assert 'FROM "ward"."beds"' in sql
+    assert main(["export", str(STORED / "trees.json"), "--sql"]) == 2
+    assert "boosting model cannot be written as SQL" in capsys.readouterr().err
