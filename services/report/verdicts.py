@@ -71,7 +71,7 @@ def _judged(
     rival, is_all = _rival(results, reference), reference.name == ALL_FEATURES
     if difference.mean is None:
         return Verdict("open", f"Not compared with {rival}", "Too few test rows have it.")
-    evidence = _evidence(results, reference, paired, tested_rows)
+    evidence = _evidence(results, reference, paired, tested_rows) + _direction(results, reference)
     if paired.confirmed:
         won = f"At least as good as {rival}, to within {margin:g}" if is_all else f"Beats {rival}"
         return Verdict("confirmed", won, evidence)
@@ -92,6 +92,16 @@ def _judged(
     return Verdict(
         "open", f"Not shown to {'be as good as' if is_all else 'beat'} {rival}", evidence
     )
+
+
+def _direction(results: Results, reference: Reference) -> str:
+    """A doubt about an existing score that orders patients worse than chance would."""
+    own = reference.metrics.get(results.primary_metric)
+    if not (reference.column and own and own.high is not None):
+        return ""
+    if arms.primary(results).chance != 0.5 or own.high >= 0.5:
+        return ""
+    return " But that score runs the other way: check its `higher_is`."
 
 
 def _evidence(
