@@ -76,3 +76,19 @@ def test_residuals_are_observed_less_expected():
     assert Classes.numbered(labels).residuals()[0] == pytest.approx(
         labels - labels.mean(), abs=1e-6
     )
+
+
+@pytest.mark.parametrize("kind", [truths.survival, truths.continuous])
+def test_a_model_with_more_columns_than_rows_reaches_its_optimum(kind):
+    x = truths.features(90, 450)
+    codes = sparse.random(90, 5, density=0.3, random_state=0).astype(bool)
+    training = training_of(cohort_of(x, kind(x), codes=codes))
+    order, outcome = training.candidates, training.outcome
+    fits = logistic_fits(training, order, np.array([len(order)]), "cpu")
+    slopes, x = fits.coefficients[0, 0, 1:], training.take(order).astype(float)
+    if outcome.kind == "survival":
+        expected = cox_coefficients(x, outcome.times, outcome.events, penalty=1)
+    else:
+        expected = Ridge(alpha=1).fit(x, outcome.standardised).coef_
+    assert slopes == pytest.approx(expected, abs=5e-4)
+    assert np.abs(expected).max() > 0.03

@@ -10,13 +10,16 @@ from featpick.services.numerics.jit import kernel
 from featpick.services.numerics.linear.losses import Loss
 from featpick.services.numerics.risk_sets import RiskSets, exposures, relative_hazards
 
+# The Hessian treats the event times in periods: one each in a small cohort, and a few in a large.
+_FEWEST_PERIODS, _COUPLED_CELLS = 4, 100_000
+
 
 class Cox(Loss):
     """One output for each cause, whose score is the log of its cause-specific hazard.
 
     The likelihood does not depend on the intercept. So a penalty holds the events' mean score at
     zero, which changes no other coefficient. With it, the Hessian is close to that of a Poisson
-    model whose rows' curvatures are their expected events, and the solver steers by that one.
+    model whose rows' curvatures are their expected events; `couplings` gives the difference.
     """
 
     couples_rows = True
@@ -39,6 +42,9 @@ class Cox(Loss):
         for own, cause in zip(expected, self._causes, strict=True):
             cause.expect(own, 0.0)
         return expected
+
+    def couplings(self, scores: Floats) -> list[tuple[Floats, Floats]]:
+        return [cause.couplings(own) for own, cause in zip(scores, self._causes, strict=True)]
 
     def curvature_floor(self) -> Floats:
         return np.array([0.02 * cause.total / len(cause.observed) for cause in self._causes])
@@ -70,6 +76,19 @@ class _Cause:
             hazards *= self._weights
         by_slot = exposures(hazards, sets.slots, sets.ties, self._event_weights)
         _expected_less_observed(hazards, by_slot, sets.slots, self.observed, share)
+
+    def couplings(self, scores: Floats) -> tuple[Floats, Floats]:
+        """Each period's expected events by row, which the Hessian loses; and the penalty."""
+        sets, hazards = self._sets, relative_hazards(scores.astype(np.float64))
+        if self._weights is not None:
+            hazards *= self._weights
+        by_slot = exposures(hazards, sets.slots, sets.ties, self._event_weights)
+        periods = min(len(sets.times), max(_FEWEST_PERIODS, _COUPLED_CELLS // len(scores)))
+        ends = by_slot[2 * np.linspace(0, len(sets.times), periods + 1).astype(np.intp) + 1]
+        expected = np.diff(np.minimum(by_slot[sets.slots], ends[:, None]), axis=0) * hazards
+        vectors = np.vstack([expected, self.observed])
+        vectors /= np.sqrt(vectors.sum(axis=1, keepdims=True)).clip(1e-15)
+        return np.append(np.full(periods, -1.0), 1.0), vectors
 
 
 @kernel

@@ -16,6 +16,7 @@ _MAX_FACTORED = 1500
 _ALWAYS_FACTORED = 400  # columns; the penalty makes up for fewer rows, and iterating costs more
 _WIDE_HEAD = 8
 _ROUNDING = 1e-5  # of the diagonal: covers float32's error where columns are collinear
+_COUPLED_ROUNDING = 1e-5  # likewise, of the diagonal before the couplings take most of it away
 _LEAST_WEIGHT = 1e-6
 _SAMPLE_SHARE, _SAMPLE_PER_COLUMN = 0.08, 3
 _LEAST_SEEN = 0.25  # of a column's curvature, as a sample estimates it
@@ -45,6 +46,12 @@ class Curvature:
         weights = row_weights(coefficients, design, loss)
         if is_factorable(design):
             whole = (_sampled_gram if rough else gram)(design, weights)
+            if loss.couples_rows and not rough:
+                scores = design.scores(coefficients[None], np.array([width]), keep_ties=False)
+                for own, (signs, vectors) in zip(whole, loss.couplings(scores[0]), strict=True):
+                    rounding = _COUPLED_ROUNDING * own.diagonal()
+                    products = design.products(vectors)
+                    own += (products.T * signs) @ products + np.diag(rounding)
             return cls(whole, whole.diagonal(axis1=1, axis2=2))
         # A rare column whose rows are all fitted well has almost no curvature, until a step goes
         # too far. Without the floor such columns keep every step short.

@@ -159,15 +159,20 @@ class Design:
                 scores[:, block.rows] = device.get(self._scores(block, batch))
             by_model = scores.reshape(-1, outputs, self.n_rows)
             slope = slopes(by_model, slice(None)).reshape(scores.shape)
-            dense = np.zeros(tuple(batch.dense.shape))
-            sparse: Floats = np.zeros_like(batch.sparse)
-            for block in self.blocks:
-                own = device.xp.asarray(slope[:, block.rows], device=device.name)
-                dense += device.get(own @ block.dense[: dense.shape[1]].T)
-            if self.sparse:
-                sparse = self.sparse.products(slope, sparse.shape[1])
-            gradients[batch.models] = self.merged(dense, sparse).reshape(-1, outputs, self.width)
+            products = self.products(slope, int(widths[batch.models][-1]))
+            gradients[batch.models] = products.reshape(-1, outputs, self.width)
         return gradients
+
+    def products(self, values: Floats, width: int | None = None) -> Floats:
+        """From (m, rows) on the CPU to (m, columns); zero beyond the first `width` columns."""
+        device, width = self.device, width or self.width
+        values, count = values.astype(np.float32, copy=False), self._dense_among(width)
+        dense = np.zeros((len(values), count))
+        for block in self.blocks:
+            own = device.xp.asarray(values[:, block.rows], device=device.name)
+            dense += device.get(own @ block.dense[:count].T)
+        sparse = self.sparse.products(values, width - count) if self.sparse else dense[:, :0]
+        return self.merged(dense, sparse)
 
     def _dense_among(self, width: int) -> int:
         return int(np.searchsorted(self.dense_at, width))

@@ -12,6 +12,7 @@ class Loss(ABC):
     """A convex function of all rows' scores, scaled like a negative log-likelihood."""
 
     shift_invariant = False  # whether adding a constant to all of a row's outputs changes nothing
+    stiff_when_wide = True  # whether first-order steps crawl with more columns than rows
     has_dispersion = False  # whether the noise's variance is unknown; see `dispersion`
     couples_rows = False  # whether `slopes` needs the scores of all rows at once
 
@@ -38,6 +39,13 @@ class Loss(ABC):
     def dispersion(self, scores: Floats, parameters: float) -> float:
         """What to divide the loss by to make it a likelihood, given one fit's scores and size."""
         return 1.0
+
+    def couplings(self, scores: Floats) -> list[tuple[Floats, Floats]]:
+        """The second derivatives across rows, for each output: the sum of s v v'.
+
+        Each is (m,) signs s and (m, rows) vectors v, at one model's (outputs, rows) scores.
+        """
+        return []
 
     def by_row(self, scores: Floats) -> tuple[Floats, Floats | None]:
         """A squared or Poisson loss that agrees with this one at some models' scores.
@@ -76,6 +84,8 @@ class RowLoss(Loss):
 
 class ClassLoss(RowLoss):
     """Two classes have one output; more have one output a class."""
+
+    stiff_when_wide = False
 
     def __init__(self, y: Ints, n_classes: int, weights: Floats | None, device: str) -> None:
         classes = np.arange(n_classes) if n_classes > 2 else np.array([1])

@@ -15,6 +15,7 @@ from featpick.services.numerics.linear.curvature import Curvature, Whitening, is
 from featpick.services.numerics.linear.design import Design
 from featpick.services.numerics.linear.losses import Binomial
 from featpick.services.numerics.linear.problem import Problem
+from featpick.services.numerics.linear.row_space import MOST_ROWS, RowSpace
 
 # Distances, as a band measures them.
 _SAME_CURVATURE = 0.05
@@ -78,6 +79,11 @@ def null_model(problem: Problem) -> Anchor:
 def fit_anchor(problem: Problem, start: Anchor | None = None, fresh: bool = True) -> Anchor:
     """Fit all the columns. Unless `fresh`, the curvature returned may be from further back."""
     design, loss = problem.design, problem.loss
+    if loss.stiff_when_wide and not is_factorable(design) and design.n_rows <= MOST_ROWS:
+        space = RowSpace.of(problem)
+        fitted = fit_anchor(space.problem, fresh=False)
+        widened = space.widened(fitted.coefficients)
+        return Anchor(widened, Curvature.at(widened, design, loss), fitted.converged)
     start = start or _rough_fit(problem)
     coefficients, curvature = start.coefficients, start.curvature
     for round_ in range(_MAX_ROUNDS):
