@@ -133,4 +133,5 @@ OF_CONTINUOUS = (
     ),
 )
 
-METRICS = {metric.name: metric for metric in (*OF_CLASSES, *OF_SURVIVAL, *OF_CONTINUOUS)}
+OF_OUTCOME = {"classes": OF_CLASSES, "survival": OF_SURVIVAL, "continuous": OF_CONTINUOUS}
+METRICS = {metric.name: metric for metrics in OF_OUTCOME.values() for metric in metrics}

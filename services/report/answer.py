@@ -142,7 +142,7 @@ def _flattery(results: Results) -> str:
     )
     chosen = results.recommendation
     if chosen and chosen.nested:
-        text += f" Picking without the scored rows gave {with_interval(chosen.nested.roc_auc)}."
+        text += f" Picking without the scored rows gave {with_interval(chosen.nested.score)}."
     elif chosen and (low := chosen.roc_auc_simultaneous_low) is not None:
         text += f" A cautious lower limit, which allows for the pick, is {score(low)}."
     return text

@@ -197,7 +197,7 @@ def _level_panels(chart: LevelChart) -> Figure:
         axes.tick_params(bottom=is_last, labelbottom=is_last)
         handles: list[Artist] = []
         for look, outcome in enumerate(outcomes):
-            ratios = np.log([panel.levels[level][outcome] for level in panel.shown])
+            ratios = [_place(chart.x, panel.levels[level][outcome]) for level in panel.shown]
             rows = np.arange(len(ratios)) - 0.3 + (look + 0.5) * 0.6 / len(outcomes)
             style: dict[str, Any] = {"color": _colour(look), "markersize": 5, "clip_on": False}
             marker = _MARKERS[look % len(_MARKERS)]
@@ -229,13 +229,17 @@ def _panels(chart: PanelChart) -> Figure:
         axes = sheet.plot(left, top, width, _PANEL_HEIGHT)
         scale(axes, "y", chart.y, 4)
         axes.tick_params(labelleft=not column, labelsize=8.8)
-        handles = _panel(axes, panel)
+        handles = _panel(axes, panel, chart.y)
     if has_gaps:
         handles.append(Line2D([], [], color=MUTED, linestyle="", **_GAP_MARKER))
     return sheet.finished(handles, "The feature's value", chart.y.label)
 
 
-def _panel(axes: Axes, panel: Panel) -> list[Artist]:
+def _place(axis: Axis, value: float) -> float:
+    return math.log(value) if axis.scale == "ratio" else value
+
+
+def _panel(axes: Axes, panel: Panel, axis: Axis) -> list[Artist]:
     """The point for a missing value stands to the right of the curves."""
     values = [value for value, _ in next(iter(panel.curves.values()))]
     start, span = values[0], values[-1] - values[0] or 1
@@ -243,10 +247,10 @@ def _panel(axes: Axes, panel: Panel) -> list[Artist]:
     handles = []
     for look, (outcome, points) in enumerate(panel.curves.items()):
         handles.append(
-            _plot(axes, Series(outcome, [(x, math.log(y)) for x, y in points], look=look))
+            _plot(axes, Series(outcome, [(x, _place(axis, y)) for x, y in points], look=look))
         )
         if outcome in panel.not_recorded:
-            height = math.log(panel.not_recorded[outcome])
+            height = _place(axis, panel.not_recorded[outcome])
             axes.plot(start + 1.11 * span, height, color=_colour(look), **_GAP_MARKER)
     axes.set_xlim(right=start + (1.17 if panel.not_recorded else 1.02) * span)
     axes.axhline(0, color=MUTED, linewidth=0.7)

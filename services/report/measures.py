@@ -9,17 +9,17 @@ from featpick.services.report.wording import score
 from featpick.services.results.document import Metrics, Results
 
 
-def titles(names: Iterable[str] = outcome.MAIN_METRICS) -> list[str]:
+def titles(names: Iterable[str]) -> list[str]:
     return [METRICS[name].title for name in names]
 
 
-def row(metrics: Metrics, names: Iterable[str] = outcome.MAIN_METRICS) -> list[Cell]:
+def row(metrics: Metrics, names: Iterable[str]) -> list[Cell]:
     """The cells that stand under `titles(names)`."""
     return [cells.estimate(arms.metric(metrics, name)) for name in names]
 
 
 def heading(results: Results, name: str) -> Cell:
     """A metric's title above its meaning."""
-    metric, chance = METRICS[name], outcome.chance_level(results, name)
+    metric, chance = METRICS[name], outcome.of(results).chance_level(name)
     meaning = f"{metric.meaning}; chance gives {score(chance)}" if chance else metric.meaning
     return cells.name(metric.title, detail=meaning)

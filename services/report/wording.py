@@ -22,7 +22,15 @@ def printable(text: str) -> str:
 
 
 def score(value: float | None, sign: str = "") -> str:
-    return ABSENT if value is None else f"{value:{sign}z.3f}"
+    """To three decimals, or to fewer for an error in a large unit, such as a cost's."""
+    if value is None:
+        return ABSENT
+    return f"{value:{sign}z,.{3 if abs(value) < 10 else 1 if abs(value) < 1000 else 0}f}"
+
+
+def measurement(value: float) -> str:
+    """To three digits, or whole."""
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:z.3g}"
 
 
 def percent(share: float | None) -> str:

@@ -179,7 +179,9 @@ def draft(
         name=name,
         version=0,
         target=results.spec.target,
-        positive=results.dataset.positive,
+        positive=follow_up.event
+        if (follow_up := results.dataset.follow_up)
+        else results.dataset.positive,
         selector=arm.selector if isinstance(arm, Evaluation) else None,
         reference=request.reference,
         classifier=arm.classifier,

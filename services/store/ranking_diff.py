@@ -78,7 +78,7 @@ def outcome_of(ranking: Document) -> str:
     """What a version predicts, in words that are equal only for the same outcome."""
     spec = ranking["provenance"]["spec"]
     given = {"positive": ranking["positive"]}
-    given |= {field: spec.get(field) for field in ("classes", "competing", "horizon")}
+    given |= {field: spec.get(field) for field in ("classes", "follow_up", "competing", "horizon")}
     details = [
         f"{field}: {json.dumps(value, sort_keys=True, ensure_ascii=False)}"
         for field, value in given.items()

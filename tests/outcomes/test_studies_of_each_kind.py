@@ -1,5 +1,6 @@
 """Whole experiments on simulated truths, and the saved models that they leave."""
 
+import re
 from functools import cache
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 from featpick.services.columns.definitions import MAIN
 from featpick.services.common.errors import InputError
 from featpick.services.evaluation.running.local import run_to_end
+from featpick.services.report.html import render_report
 from featpick.services.results.document import Results
 from featpick.services.scoring.final_model import FinalModel
 from featpick.services.scoring.predicting import Scored
@@ -171,3 +173,39 @@ def test_an_existing_score_in_another_unit_is_refused():
     frame = table_of("continuous", NEW).assign(old=NEW[:, 0])
     with pytest.raises(InputError, match="reference_sets"):
         run("continuous", frame, existing_scores={"old": {"column": "old"}})
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_report_speaks_of_this_kind_alone(kind):
+    page = re.sub(r'href="data:[^"]*"', "", render_report(full_study(kind).results))
+    timed = ["Hazard ratio", "The event over time", "censored", "C-index", "hold throughout"]
+    measured = ["RMSE", "Prediction interval", "How close are the predictions?"]
+    said, unsaid = (timed, measured[::2]) if LINEAR[kind] == "cox" else (measured, timed)
+    assert [words for words in said if words not in page] == []
+    assert [words for words in [*unsaid, "odds", "rarest class", "Youden"] if words in page] == []
+    assert ("cumulative incidence curve" in page) == (kind == "competing")
+
+
+@pytest.mark.parametrize("kind", ["survival", "competing", "continuous", "skewed"])
+def test_the_table_of_points_gives_the_models_predictions(kind):
+    products, frame = full_study(kind), table_of(kind, NEW)
+    equation = products.results.recommendation.equation
+    totals = np.array(equation.intercept)[:, None] + sum(
+        np.array(
+            [
+                np.interp(frame[term.feature], [at for at, _ in term.knots], own)
+                for own in np.transpose([points for _, points in term.knots])
+            ]
+        )
+        for term in equation.terms
+    )
+    by_hand = -np.expm1(-np.exp(totals[0])) if equation.scale == "log_hazard" else totals[0]
+    if equation.scale == "log_value":
+        by_hand = np.exp(totals[0].clip(max=equation.ceiling))
+    if equation.baseline:
+        by_hand, free = 0, 1
+        for a, b in np.array(equation.baseline)[:, :, None] * np.exp(totals):
+            leaving = free * (1 - np.exp(-a - b))
+            by_hand, free = by_hand + leaving * a / (a + b), free - leaving
+    saved = predicted(products.model, frame)[0]
+    assert np.abs(by_hand - saved).mean() < 0.03 * saved.std()

@@ -22,7 +22,7 @@ def blocks(results: Results) -> Iterator[Block]:
 
 
 def _frontier_chart(results: Results) -> LineChart:
-    points = sorted((point.cost, point.roc_auc) for point in results.frontier)
+    points = sorted((point.cost, point.score) for point in results.frontier)
     series = [Series("Best for the cost", points, "steps")]
     references = arms.references_with(results, arms.main_classifier(results))
     for look, reference in enumerate((each for each in references if not each.column), 1):
@@ -45,7 +45,7 @@ def _frontier_table(results: Results) -> Table:
             cells.amount(point.cost),
             cells.amount(point.measurements),
             cells.amount(point.k),
-            cells.score(point.roc_auc),
+            cells.score(point.score),
             f"{point.selector}, {point.classifier}",
         ]
         for point in results.frontier

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from featpick.services.report import arms
+from featpick.services.report import arms, outcome
 from featpick.services.report.charts import Axis, LineChart, Series
 from featpick.services.report.wording import reference_title
 from featpick.services.results.document import Curves, Points, Results
@@ -16,8 +16,8 @@ _Labelled = list[tuple[str, Curves]]
 
 
 def curve_charts(results: Results) -> list[LineChart]:
-    """With two classes, a line for each model; with more, a line for each class of one model."""
-    if results.dataset.positive is not None:
+    """With one risk, a line for each model; with several, a line for each class of one model."""
+    if outcome.of(results).has_one_risk():
         curves = [(model_title(results, each), each) for each in results.curves]
     else:
         curves = [(c.outcome, c) for c in results.curves if c.name == results.curves[0].name]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from featpick.services.report import arms, cells
+from featpick.services.report import arms, cells, outcome
 from featpick.services.report.blocks import Block, Charts, Table, Text
 from featpick.services.report.cells import Cell
 from featpick.services.report.sections.effects import effect_charts
@@ -15,7 +15,7 @@ def blocks(results: Results, labels: Mapping[str, str]) -> Iterator[Block]:
     if chosen is None:
         return
     yield _availability(chosen, results.spec.codes is not None, labels)
-    if without := chosen.roc_auc_without_missing_flags:
+    if without := chosen.score_without_missing_flags:
         own = arms.score(results, chosen.metrics)
         yield Text(
             "That a test was ordered at all can signal a worried doctor, and habits differ between "
@@ -25,11 +25,10 @@ def blocks(results: Results, labels: Mapping[str, str]) -> Iterator[Block]:
         )
     if charts := effect_charts(results, chosen.details, labels):
         yield Text(
-            "Each value multiplies the average patient's odds, with the other features held fixed: "
-            "above \N{MULTIPLICATION SIGN}1 means higher risk. These are associations in this "
-            "cohort, not effects of treatment. Of a category's commonest levels, those that move "
-            "the odds most are drawn; the CSV has the others.",
-            "How does each one move the risk?",
+            f"{outcome.of(results).effect_scale().explanation} These are associations in this "
+            "cohort, not effects of treatment. Of a category's commonest levels, those that matter "
+            "most are drawn; the CSV has the others.",
+            "How does each one move the prediction?",
         )
         yield Charts(charts)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from featpick.services.report import arms
+from featpick.services.report import arms, outcome
 from featpick.services.report.blocks import Block, Text
 from featpick.services.results.document import Results
 
@@ -24,5 +24,5 @@ _TERMS = {
 def blocks(results: Results) -> Iterator[Block]:
     metric = arms.primary(results)
     yield Text(f"{metric.meaning}.", metric.title)
-    for term, meaning in _TERMS.items():
+    for term, meaning in (_TERMS | outcome.of(results).terms).items():
         yield Text(meaning, term)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from featpick.services.metrics.catalogue import METRICS
+from featpick.services.metrics.catalogue import METRICS, OF_OUTCOME
 from featpick.services.report import arms, cells, measures, outcome
 from featpick.services.report.blocks import Block, Charts, Table, Text
 from featpick.services.report.cells import Cell
@@ -41,18 +41,19 @@ def _metrics(results: Results, group: Subgroup) -> Metrics:
 
 def _table(results: Results, title: str, groups: Sequence[Subgroup]) -> Table:
     measured = [_metrics(results, group) for group in groups]
-    names = [name for name in METRICS if any(name in metrics for metrics in measured)]
+    names = [m.name for m in OF_OUTCOME[results.outcome] if any(m.name in own for own in measured)]
+    events = outcome.of(results).events_heading()
     rows: list[list[Cell | str]] = [
         [
             group.column,
             group.level,
             cells.patients(group.rows),
-            cells.patients(group.events),
+            *([cells.patients(group.events)] if events else []),
             *(_cell(metrics, name) for name in names),
         ]
         for group, metrics in zip(groups, measured, strict=True)
     ]
-    header = ["Column", "Subgroup", "Rows", outcome.events_heading(results)]
+    header = ["Column", "Subgroup", "Rows", *([events] if events else [])]
     note = f"A small group has wide intervals, and a very small one none. {cells.WITHHELD_NOTE}"
     return Table(title, [*header, *measures.titles(names)], rows, note)
 
@@ -100,5 +101,6 @@ def _pooled(sites: Sites, where: str) -> Table:
         ("Measure", "Sites", "Pooled", "95% prediction interval", "I²", "Tau"),
         rows,
         "I² is the share of the differences between sites that chance does not explain. Tau is "
-        "their standard deviation, on the logit scale for a measure that runs from 0 to 1.",
+        "their standard deviation, on the logit scale for a measure that runs from 0 to 1, and "
+        "on the log scale for a ratio or an error.",
     )

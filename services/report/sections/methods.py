@@ -38,9 +38,11 @@ _SCORING = {
 
 
 def blocks(results: Results, prior_runs: int | None) -> Iterator[Block]:
-    yield Text(f"{cohort(results)} {preparation(results)} {outcome.imbalance(results)}", "Data")
+    yield Text(
+        f"{cohort(results)} {preparation(results)} {outcome.of(results).imbalance()}", "Data"
+    )
     yield Text(missing_values(results), "Missing values")
-    yield Text(f"{models(results)} {outcome.threshold_rule(results)}", "Models")
+    yield Text(f"{models(results)} {outcome.of(results).threshold_rule()}", "Models")
     yield Text(validation(results), "Validation")
     if assessed := arms.assessment(results):
         rule = _version_1_rule(results) if results.schema_version == 1 else _rule(results, assessed)
@@ -59,7 +61,7 @@ def cohort(results: Results) -> str:
     return (
         f"We analysed {counted(dataset.rows, 'row')}{patients}, with "
         f"{counted(dataset.features, 'candidate feature')}, to predict "
-        f"{outcome.outcome_in_words(results)}. {outcome.counts(results)}"
+        f"{outcome.outcome_in_words(results)}. {outcome.of(results).counts()}"
     )
 
 
@@ -256,7 +258,7 @@ def _rule(results: Results, assessed: Assessment) -> str:
         )
     text += (
         " The final model was refitted on its own features. Selection makes a model too sure of "
-        "itself, so its log-odds are multiplied by the calibration slope of held-out predictions, "
+        "itself, so its scores are multiplied by the calibration slope of held-out predictions, "
         "drawn towards 1 as far as chance explains the difference."
     )
     return f"{text} Here that shrinkage factor is {chosen.shrinkage_factor:g}."

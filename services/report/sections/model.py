@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 
-from featpick.services.report import cells
+from featpick.services.report import cells, outcome
 from featpick.services.report.blocks import Block, Table, Text
 from featpick.services.report.cells import Cell
-from featpick.services.report.outcome import class_in_words
 from featpick.services.report.tables import to_csv
 from featpick.services.report.wording import quantity, score
 from featpick.services.results.document import NOT_RECORDED, Equation, Results, Scores, Term
@@ -17,18 +16,12 @@ def blocks(results: Results, labels: Mapping[str, str]) -> Iterator[Block]:
     equation = results.recommendation and results.recommendation.equation
     if not equation:
         return
-    risk = (
-        f"The risk of {class_in_words(results, equation.outcomes[0])} is then "
-        "1 / (1 + exp(\N{MINUS SIGN}total))."
-        if len(equation.outcomes) == 1
-        else "Do so for each class; its risk is its exp(total) divided by the sum of them all."
-    )
-    error = f"{equation.risk_error * 100:.2f}" if equation.risk_error else "less than 0.01"
+    words = outcome.of(results)
     yield Text(
         "Start from the intercept, and add each feature's points. Between two listed values, "
-        f"interpolate; beyond either end, keep its points. {risk} Clipping, imputation, scaling "
-        "and any shrinkage are already in the points. On the rows that it was fitted to, the "
-        f"table's risks differ from the model's by {error} percentage points on average. It "
+        f"interpolate; beyond either end, keep its points. {words.from_points(equation)} "
+        "Clipping, imputation, scaling and any shrinkage are already in the points. On the rows "
+        f"that it was fitted to, the table's {words.table_error(equation)} on average. It "
         "documents the model, which needs prospective validation before it guides care."
     )
     yield _points(equation, labels)
@@ -44,12 +37,16 @@ def _points(equation: Equation, labels: Mapping[str, str]) -> Table:
         by_outcome = [(name, _stacked(entries, position)) for position, name in enumerate(outcomes)]
         rows += cells.under(cells.feature(feature, labels), by_outcome)
     each = (
-        (feature, outcome, value, scores[position])
+        (feature, name, value, scores[position])
         for feature, entries in terms
-        for position, outcome in enumerate(outcomes)
+        for position, name in enumerate(outcomes)
         for value, scores in entries
     )
-    header = ["Feature", "Class", "Values, each above its points"]
+    header = [
+        "Feature",
+        "Class" if equation.scale == "log_odds" else "Event",
+        "Values, each above its points",
+    ]
     columns = (0, 1, 2) if len(outcomes) > 1 else (0, 2)
     return Table(
         "Points for each feature",

@@ -12,7 +12,7 @@ def cohort_line(results: Results) -> str:
     facts = [counted(dataset.rows, "row")]
     if dataset.patients and dataset.patients != dataset.rows:
         facts.append(counted(dataset.patients, "patient"))
-    facts += [outcome.frequency(results), counted(dataset.features, "candidate feature")]
+    facts += [outcome.of(results).frequency(), counted(dataset.features, "candidate feature")]
     return " \N{MIDDLE DOT} ".join(filter(None, facts))
 
 

@@ -8,8 +8,6 @@ from featpick.services.report.cells import Cell
 from featpick.services.report.wording import counted, percent, quantity, telling_levels
 from featpick.services.results.document import Characteristic, Distribution, Results
 
-_MOST_CLASSES = 6
-
 
 def blocks(results: Results, labels: Mapping[str, str]) -> Iterator[Block]:
     if results.sample_size:
@@ -17,10 +15,10 @@ def blocks(results: Results, labels: Mapping[str, str]) -> Iterator[Block]:
     if not results.characteristics:
         return
     dataset, external = results.dataset, results.validation.external
-    classes = dataset.classes if len(dataset.classes) <= _MOST_CLASSES else {}
+    classes = outcome.of(results).columns()
     sizes = {
         "All": dataset.rows,
-        **{outcome.class_in_words(results, name): rows for name, rows in classes.items()},
+        **dict(classes.values()),
         **({"External": external.rows} if external else {}),
     }
     rows: list[list[Cell | str]] = [["Rows", "", *map(cells.patients, sizes.values())]]
@@ -52,7 +50,7 @@ def sample_size(results: Results) -> str:
         needs.append(judged(size.needed_to_fit, "to fit the list's", size.list_parameters))
     text = (
         f"There were {counted(size.patients, 'patient')}. Riley's criteria ask for "
-        f"{', and '.join(needs)}. {outcome.sample_size_assumption(results, size.assumed_auc)}"
+        f"{', and '.join(needs)}. {outcome.of(results).sample_size_assumption(size.assumed_score)}."
     )
     if size.patients < size.needed_to_select:
         text += " With fewer, another sample of patients may well give another list."

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT
-from featpick.services.metrics.catalogue import METRICS
+from featpick.services.metrics.catalogue import METRICS, OF_OUTCOME
 from featpick.services.report import arms, cells, measures, outcome
 from featpick.services.report.answer import basis
 from featpick.services.report.blocks import Block, Charts, Table, Text
@@ -49,12 +49,13 @@ def blocks(results: Results) -> Iterator[Block]:
         results,
         "Every measure, on patients that the models had not seen",
         [(title, model.metrics) for title, model in models],
-        f"{note} {outcome.threshold_in_use(results)}",
+        f"{note} {outcome.of(results).measures_note()}",
     )
     if chosen and chosen.contrasts:
         yield _differences(results, chosen.contrasts)
     if chosen and chosen.by_class:
         yield _by_class(results.spec.target, chosen.by_class)
+    yield from outcome.of(results).blocks()
     if charts := curve_charts(results):
         yield Charts(charts, _curves_note(results))
     yield Charts([_intervals(results)])
@@ -93,6 +94,8 @@ def _differences(results: Results, contrasts: list[Contrast]) -> Table:
     if results.schema_version == 1:  # it holds the difference alone
         header, rows = [header[0], header[4]], [[row[0], row[4]] for row in rows]
         note = ""
+    elif results.outcome == "continuous":  # it has no net benefit
+        header, rows = [*header[:-2], header[-1]], [[*row[:-2], row[-1]] for row in rows]
     return Table(f"{arms.assessment_title(results)}, against each reference", header, rows, note)
 
 
@@ -144,7 +147,7 @@ def _intervals(results: Results) -> DotChart:
 
 def _nested(results: Results, nested: NestedValidation) -> Table:
     """Version 1 kept these beside a flattered score."""
-    rows: list[list[Cell | str]] = [[arms.primary(results).title, cells.estimate(nested.roc_auc)]]
+    rows: list[list[Cell | str]] = [[arms.primary(results).title, cells.estimate(nested.score)]]
     rows += [
         [f"Gain over {reference_in_words(results, name)}", cells.estimate(difference)]
         for name, difference in nested.differences.items()
@@ -162,7 +165,7 @@ def _nested(results: Results, nested: NestedValidation) -> Table:
 def _curves_note(results: Results) -> str:
     note = f"No step of a curve rests on fewer than {SMALLEST_REPORTED_COUNT} patients, so few "
     note += "patients make for a coarse one."
-    if results.dataset.positive is None:
+    if not outcome.of(results).has_one_risk():
         model = model_title(results, results.curves[0])
         note += f" Each colour sets one class against the rest, for one model: {model}."
     return note
@@ -176,7 +179,7 @@ def _measures(
             measures.heading(results, name),
             *(cells.estimate(arms.metric(metrics, name)) for _, metrics in models),
         ]
-        for name in METRICS
+        for name in (metric.name for metric in OF_OUTCOME[results.outcome])
         if name == results.primary_metric
         or any(arms.metric(m, name).mean is not None for _, m in models)
     ]
@@ -185,8 +188,12 @@ def _measures(
 
 def _all_features(results: Results) -> Table:
     rows: list[list[Cell | str]] = [
-        [each.classifier, *measures.row(each.metrics)]
+        [each.classifier, *measures.row(each.metrics, outcome.of(results).main_metrics)]
         for each in results.references
         if each.name == ALL_FEATURES
     ]
-    return Table("With all features", ["Classifier", *measures.titles()], rows)
+    return Table(
+        "With all features",
+        ["Classifier", *measures.titles(outcome.of(results).main_metrics)],
+        rows,
+    )

@@ -1,7 +1,7 @@
 """The literature for the methods that this experiment used."""
 
 from featpick.services.models.registry import classifier_for
-from featpick.services.report import cells
+from featpick.services.report import cells, outcome
 from featpick.services.report.blocks import Table
 from featpick.services.report.cells import Cell
 from featpick.services.report.wording import capitalised
@@ -50,5 +50,6 @@ def table(results: Results) -> Table:
     methods = [*map(selector_for, spec.selectors), *map(classifier_for, spec.classifiers)]
     cited = {capitalised(method.title): method.citation for method in methods if method.citation}
     cited |= {topic: source for topic, source in _SOURCES.items() if used.get(topic, True)}
+    cited |= outcome.of(results).sources
     rows: list[list[Cell | str]] = [[cells.name(topic), source] for topic, source in cited.items()]
     return Table("References", ("For", "Source"), rows, limit=len(rows))

@@ -1,6 +1,6 @@
 """Every selector and classifier with the same number of features."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from featpick.services.report import arms, cells, measures, outcome
 from featpick.services.report.blocks import Block, Charts, Table
@@ -16,7 +16,8 @@ def blocks(results: Results) -> Iterator[Block]:
     k = _common_size(results)
     peers = [arm for arm in results.evaluations if arm.k == k]
     yield _metrics_table(results, peers, k)
-    if results.validation.scheme != "folds" or len(arms.sizes(results)) == 1:
+    is_swept = results.validation.scheme == "folds" and len(arms.sizes(results)) > 1
+    if not is_swept and "accuracy" in peers[0].metrics:
         yield Charts(
             [_accuracy_bars(results, peers, name, k) for name in arms.classifiers(results)],
             "A training bar well beyond its test bar is a model that learned its patients by "
@@ -34,30 +35,31 @@ def _common_size(results: Results) -> int:
 
 
 def _metrics_table(results: Results, peers: list[Evaluation], k: int) -> Table:
-    rows = []
+    rows, names = [], outcome.of(results).main_metrics
     for classifier in arms.classifiers(results):
         ranked = sorted(
             (arm for arm in peers if arm.classifier == classifier),
             key=lambda arm: -(arms.score(results, arm.metrics).mean or 0),
         )
         rows += [
-            _row(cells.name(arms.selector_label(results, arm.selector)), arm) for arm in ranked
+            _row(cells.name(arms.selector_label(results, arm.selector)), arm, names)
+            for arm in ranked
         ]
         for reference in (each for each in results.references if each.classifier == classifier):
             title = reference_title(results, reference.name)
-            rows.append(_row(Cell(title, title, "strong"), reference))
-    header = ["List", "Classifier", "Features needed", *measures.titles()]
+            rows.append(_row(Cell(title, title, "strong"), reference, names))
+    header = ["List", "Classifier", "Features needed", *measures.titles(names)]
     return Table(f"Each selector's top {k:,} against the references", header, rows, ONE_OF_MANY)
 
 
-def _row(title: Cell, model: Performance) -> list[Cell | str]:
-    metrics = measures.row(model.metrics)
+def _row(title: Cell, model: Performance, names: Sequence[str]) -> list[Cell | str]:
+    metrics = measures.row(model.metrics, names)
     return [title, model.classifier, cells.amount(model.inputs_required), *metrics]
 
 
 def _accuracy_bars(results: Results, peers: list[Evaluation], classifier: str, k: int) -> BarChart:
     shown = [arm for arm in peers if arm.classifier == classifier]
-    commonest = max(outcome.class_shares(results).values(), default=None)
+    commonest = max(rows or 0 for rows in results.dataset.classes.values()) / results.dataset.rows
     return BarChart(
         f"Accuracy of {classifier}, {counted(k, 'feature')}",
         "",

@@ -28,7 +28,7 @@ def blocks(results: Results) -> Iterator[Block]:
 def _items(results: Results) -> list[tuple[str, str, str | None]]:
     """Every item's number, its topic, and the answer if the run has one."""
     candidates = counted(results.dataset.features, "candidate")
-    size = f"{outcome.events_for_each_candidate(results)} {patients.sample_size(results)}"
+    size = f"{outcome.of(results).events_for_each_candidate()} {patients.sample_size(results)}"
     predicted = outcome.outcome_in_words(results)
     no_updating = "No model was updated or recalibrated after it was evaluated."
     return [
@@ -52,9 +52,9 @@ def _items(results: Results) -> list[tuple[str, str, str | None]]:
         ("12e", "Measures of performance", "Those under Performance, each with its meaning."),
         ("12f", "Model updating", no_updating),
         ("12g", "How predictions were made", "By the fitted models; Provenance has the software."),
-        ("13", "Class imbalance", outcome.imbalance(results)),
+        ("13", "Class imbalance", outcome.of(results).imbalance()),
         ("14", "Fairness", _fairness(results)),
-        ("15", "Model output and threshold", outcome.threshold_rule(results)),
+        ("15", "Model output and threshold", outcome.of(results).threshold_rule()),
         ("16", "Training against evaluation data", _differences(results)),
         ("17", "Ethical approval", None),
         (
@@ -123,7 +123,7 @@ def _numbers(results: Results) -> str:
     text = "Every row was tested." if validation.scheme == "folds" else f"{tested} were tested."
     if validation.external:
         text += f" So were {counted(validation.external.rows, 'external row')}."
-    return f"{outcome.counts(results)} {text}"
+    return f"{outcome.of(results).counts()} {text}"
 
 
 def _inputs_in_use(results: Results) -> str | None:

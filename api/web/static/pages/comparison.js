@@ -51,7 +51,8 @@ function findings({ experiment, list }, other) {
 function unlikeNotice(a, b) {
   const differs = (read) => JSON.stringify(read(a)) !== JSON.stringify(read(b));
   const causes = [
-    a.target !== b.target || differs(({ spec }) => spec.classes)
+    a.target !== b.target ||
+    differs(({ spec }) => [spec.classes, spec.follow_up, spec.horizon, spec.competing ?? []])
       ? "predict different outcomes"
       : a.positive !== b.positive && "count different classes as the event",
     differs(({ dataset }) => dataset.sha256) && "come from different data",

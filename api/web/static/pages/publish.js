@@ -6,7 +6,7 @@ import { plainly } from "../messages.js";
 import { actionForm, draftNotice } from "../parts/actions.js";
 import { NAME_PATTERN, checkField, nameField, textField } from "../parts/fields.js";
 import { card, facts, heading, notice } from "../parts/layout.js";
-import { listFacts, listOfVersion } from "../parts/lists.js";
+import { listFacts, listOfVersion, outcomeInWords } from "../parts/lists.js";
 import { setChooser } from "../parts/set-chooser.js";
 import { versionDiff } from "../parts/version-diff.js";
 import { caller } from "../session.js";
@@ -176,7 +176,7 @@ function replacement(
   next,
   answers,
 ) {
-  const isOtherOutcome = current.target !== next.target || current.positive !== next.positive;
+  const isOtherOutcome = outcomeInWords(current) !== outcomeInWords(next);
   return notice(
     isOtherOutcome ? "bad" : "warn",
     h(

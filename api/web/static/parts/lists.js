@@ -24,7 +24,7 @@ export function listOfResults({
     validation,
     warnings,
     target: spec.target,
-    positive: dataset.positive,
+    positive: dataset.follow_up?.event ?? dataset.positive,
     scored: recommendation,
     metric: primary_metric,
     method: recommendation && method(recommendation),
@@ -105,7 +105,10 @@ export function sideBySide(titles, columns) {
 export function outcomeInWords({ target, positive, spec }) {
   const merged = spec?.classes?.[positive];
   if ((positive ?? null) === null) return target;
-  return `${target} = ${positive}${merged ? ` (${valueInWords(merged)})` : ""}`;
+  const event = `${target} = ${positive}${merged ? ` (${valueInWords(merged)})` : ""}`;
+  if (!spec?.follow_up) return event;
+  const competing = spec.competing?.length ? `, with ${listed(spec.competing)} competing` : "";
+  return `${event} by ${spec.follow_up} = ${spec.horizon}${competing}`;
 }
 
 function filterInWords({ rows = [] }) {

@@ -15,6 +15,7 @@ import { FURTHER_EXAMPLE, SCHEMES } from "./answers.js";
 import { LABELS, labelledPart } from "./labels.js";
 
 const MOST_CLASSES_LIKELY = 10;
+const MOST_STATES = 4; // censored, the event, and competing ones
 
 /** `otherDatasets` are offered for external validation. */
 export function specFields(answers, columns, otherDatasets) {
@@ -37,9 +38,10 @@ export function specFields(answers, columns, otherDatasets) {
     referenceFields(answers, columns),
     ask(someColumns, "exclude", {
       optional: true,
-      hint: "Whatever is not yet known when the prediction is needed, such as follow-up time.",
+      hint: "Whatever is not yet known when the prediction is needed, such as length of stay.",
     }),
     ask(textField, "name", { optional: true, maxlength: 200 }),
+    section("Time to the event", followUpFields(ask)),
     section("Compare with existing scores", scoreFields(ask, columns)),
     section("Rows and subgroups", rowFields(ask, columns)),
     section("Costs and panels", costFields(ask, columns)),
@@ -61,7 +63,7 @@ function outcomeFields(ask, answers, columns) {
   const levels = h("datalist", { id: uniqueId() });
   const positive = ask(textField, "positive", {
     optional: true,
-    hint: "The outcome's value that the models should detect. By default, the rarer one.",
+    hint: "The outcome's value that the models should detect. By default, the rarer one or, with a follow-up time, the one spelled like an event.",
     list: levels.id,
     autocomplete: "off",
   });
@@ -73,10 +75,11 @@ function outcomeFields(ask, answers, columns) {
       levels,
       column?.levels.map(({ name }) => h("option", { value: name })),
     );
-    positive.hidden = column?.distinct !== 2 && (answers.positive ?? "") === "";
+    positive.hidden =
+      !(column?.distinct > 1 && column.distinct <= MOST_STATES) && (answers.positive ?? "") === "";
   };
   const options = {
-    hint: "The column to predict.",
+    hint: "The column to predict: classes, a number, or whether an event happened.",
     columns: likeliestFirst(columns),
     required: true,
     onPick,
@@ -109,6 +112,23 @@ function referenceFields(answers, columns) {
     }),
   );
 }
+
+const followUpFields = (ask) => [
+  ask(oneColumn, "follow_up", {
+    optional: true,
+    hint:
+      "The time to the event, or to the last contact. Give it whenever patients were followed " +
+      "for different lengths of time.",
+  }),
+  ask(numberField, "horizon", {
+    optional: true,
+    hint: "The time by which to predict the risk, in that column's unit. By default, a round one.",
+  }),
+  ask(listField, "competing", {
+    optional: true,
+    hint: "The outcome's values for events that rule it out, such as death from another cause.",
+  }),
+];
 
 const scoreFields = (ask, columns) =>
   ask(entriesField, "existing_scores", {
