@@ -30,14 +30,17 @@ def as_rival(held_out: HeldOutRows, name: str, score: ExistingScore) -> Rival:
         train_accuracy=np.full(1, np.nan),
     )
     by_test = [everyone.take(rows) for rows in held_out.tests]
-    return Rival(by_test, recorded, gives_risks=score.is_risk, makes_calls=score.cutoff is not None)
+    makes_calls = score.cutoff is not None
+    return Rival(
+        by_test, recorded, gives_risks=score.is_risk, makes_calls=makes_calls, may_be_reversed=True
+    )
 
 
 def metrics_as_it_stands(held_out: HeldOutRows, rival: Rival) -> Metrics:
     """On all the tested rows that have it at once, since no fold trained it."""
     pooled, predictions = held_out.pooled(rival.predictions)
     shared = pooled.within(rival.rows)
-    if not shared.outcome.effective_size:
+    if not rival.can_be_judged(held_out):
         return {}
     metrics = shared.metrics(pooled.narrowed(predictions, rival.rows))
     # A score for a continuous outcome is itself the prediction, and so serves as risks would.

@@ -88,11 +88,17 @@ def _refuse_a_time_as_target(columns: Columns, spec: Spec, eligible: Eligible) -
 def _times_of(target: str, columns: Columns, spec: Spec, eligible: Eligible) -> list[str]:
     """The columns that look like its follow-up time, the likeliest first."""
     timings = Timings(target)
+    scores = [score.column for score in spec.existing_scores.values()]
+    declared = (
+        target,
+        *spec.trusted,
+        *scores,
+        spec.validation.time and spec.validation.time.column,
+    )
     named = [
         name
         for name in columns.table.names
-        if name not in (target, *spec.trusted, spec.validation.time and spec.validation.time.column)
-        and (timings.of(name) in _SPANS or squashed(name) in _BARE_SPANS)
+        if name not in declared and (timings.of(name) in _SPANS or squashed(name) in _BARE_SPANS)
     ]
     if not named:
         return []
