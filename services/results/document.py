@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 
 from featpick.services.common.notices import Exclusion, Notice, Removal
 from featpick.services.common.records import Record
+from featpick.services.results.model_tables import Effect, ScoreCard
 from featpick.services.results.upgrade import upgraded
 from featpick.services.spec.fields import OutcomeKind, Spec
 
@@ -289,6 +290,8 @@ class Recommendation(Assessment, Evaluation):
     without_doubtful: WithoutDoubtful | None = None
     nested: NestedValidation | None
     equation: Equation | None  # null where a sum of terms cannot stand for the model
+    effects: list[Effect] = Field(default_factory=list)  # of a model that is a sum of terms
+    score_card: ScoreCard | None = None
 
 
 class SampleSize(Record):

@@ -176,7 +176,8 @@ function replacement(
   next,
   answers,
 ) {
-  const isOtherOutcome = outcomeInWords(current) !== outcomeInWords(next);
+  const isOtherOutcome =
+    outcomeInWords(listOfVersion(current)) !== outcomeInWords(listOfVersion(next));
   return notice(
     isOtherOutcome ? "bad" : "warn",
     h(
