@@ -5,8 +5,8 @@ import gzip
 import io
 import lzma
 import zipfile
+import zlib
 from collections.abc import Callable, Iterator
-from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -25,6 +25,7 @@ _STREAMS: dict[tuple[bytes, ...], Callable[[io.BytesIO], Any]] = {
 _WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
 _DEFLATE64 = 9
 _STEP = 16 * 2**20
+_PACKED_STEP = 2**12  # so many bytes of Deflate64 unpack to about 100 MB at most
 
 
 def unpacked(content: bytes) -> bytes:
@@ -36,7 +37,7 @@ def unpacked(content: bytes) -> bytes:
     if content.startswith(ZIP):
         archive = zipfile.ZipFile(packed)
         if _WORKBOOK_PARTS.isdisjoint(archive.namelist()):
-            return _gathered(_opened(archive, _only_file(archive), packed), packed)
+            return _gathered(_opened(archive, _only_file(archive)), packed)
     return content
 
 
@@ -72,15 +73,28 @@ def check_growth(size: int, ratio: float) -> None:
         )
 
 
-def _opened(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, packed: io.BytesIO) -> Any:
+def _opened(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> Any:
     """Windows packs large files with Deflate64, which the standard library cannot unpack."""
     if entry.compress_type != _DEFLATE64:
         return archive.open(entry)
-    from stream_unzip import stream_unzip
+    return io.BufferedReader(_Stream(_inflated64(archive, entry)))
 
-    packed.seek(entry.header_offset)
-    _, _, pieces = next(stream_unzip(iter(partial(packed.read, 2**16), b"")))
-    return io.BufferedReader(_Stream(iter(pieces)))
+
+def _inflated64(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> Iterator[bytes]:
+    from inflate64 import Inflater
+
+    stored = zipfile.ZipInfo(entry.orig_filename)  # the entry's bytes as they are
+    stored.header_offset = entry.header_offset
+    stored.file_size = stored.compress_size = entry.compress_size
+    source: Any = archive.open(stored)
+    packed = bytearray(_PACKED_STEP)  # one for all, since inflate64 never frees what it is given
+    inflater, checksum = Inflater(), 0
+    while size := source.readinto(packed):
+        piece = inflater.inflate(packed if size == len(packed) else packed[:size])
+        checksum = zlib.crc32(piece, checksum)
+        yield piece
+    if checksum != entry.CRC:
+        raise zipfile.BadZipFile("The checksum does not match.")
 
 
 class _Stream(io.RawIOBase):
