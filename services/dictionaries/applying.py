@@ -100,6 +100,12 @@ def entries_for(names: Iterable[str], dictionary: Mapping[str, Entry]) -> Dictio
     return entries
 
 
+def overlaid(below: Dictionary, above: Dictionary) -> Dictionary:
+    """Both dictionaries' entries. Where both give a field of one column, `above` wins."""
+    under = entries_for(above, below)
+    return below | {name: _merged(under.get(name), entry) for name, entry in above.items()}
+
+
 def _at_event(entry: Entry, event: str) -> Entry:
     """That a field is known before the outcome cannot hold for its every event."""
     label = entry.label and f"{entry.label}, {event}"

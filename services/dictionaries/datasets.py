@@ -4,12 +4,20 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from featpick.services.dictionaries.applying import overlaid
 from featpick.services.dictionaries.parsing import dictionary_from_file
 from featpick.services.spec.fields import Spec
 from featpick.services.spec.reading import Read
 from featpick.services.tables.reading import as_asked, read_table
 from featpick.services.tables.table import Table
 from featpick.services.tables.unread import unread
+
+
+def with_dictionary(spec: Spec, path: Path) -> Spec:
+    """The spec with the dictionary in `path`, which its own entries overrule, if it has any."""
+    own = spec.dictionary
+    both = overlaid(dictionary_from_file(path), own) if isinstance(own, dict) else str(path)
+    return spec.model_copy(update={"dictionary": both})
 
 
 def opened(spec: Spec, locate: Callable[[str], Any]) -> tuple[Spec, Callable[[str], Table]]:

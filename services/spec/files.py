@@ -115,7 +115,7 @@ class _Loader(yaml.CSafeLoader):
         keys = Counter(key.value for key, _ in node.value if isinstance(key, yaml.ScalarNode))
         for key, count in keys.items():
             if count > 1:
-                raise InputError(f"gives {key!r} twice.")
+                raise InputError(f"gives {key!r} twice. Put both lines' contents in one.")
         super().flatten_mapping(node)
 
 

@@ -81,3 +81,14 @@ def test_inspect_reads_as_a_spec_or_a_dictionary_says(tmp_path, capsys):
     data.write_text(stays().to_csv(index=False))
     assert main(["inspect", str(data), *described, "--out", str(tmp_path / "new.yaml")]) == 0
     assert yaml.safe_load((tmp_path / "new.yaml").read_text())["dictionary"] == "d.yaml"
+
+
+def test_a_pasted_line_overrules_a_dictionary_file_and_keeps_the_rest(tmp_path, capsys):
+    data = saved(tmp_path, stays(sex=cycled(1, 2, 3)).to_csv(index=False))
+    (tmp_path / "d.yaml").write_text("SEX: {levels: {1: Male, 2: Female, 3: Blank}}")
+    (tmp_path / "s.yaml").write_text("dictionary: {sex: {missing: [3]}}")
+    files = ["--spec", str(tmp_path / "s.yaml"), "--dictionary", str(tmp_path / "d.yaml")]
+    assert main(["inspect", str(data), *files]) == 0
+    shown = capsys.readouterr().out
+    assert "Female; Male" in shown
+    assert "Blank" not in shown

@@ -73,18 +73,18 @@ def _inspect(args: argparse.Namespace) -> None:
 
 def _spec(args: argparse.Namespace) -> "Spec":
     """The arguments over the spec's file, if any. With no target yet, `target` is empty."""
+    from featpick.services.dictionaries.datasets import with_dictionary
     from featpick.services.spec.files import load_spec, spec_fields
 
     has_target = args.spec and "target" in spec_fields(args.spec)
     spec = load_spec(
         args.spec,
         dataset=args.file and str(args.file),
-        dictionary=args.dictionary and str(args.dictionary),
         target=args.target or (None if has_target else ""),
     )
     if not spec.dataset:
         raise InputError("name the table: featpick inspect FILE.")
-    return spec
+    return with_dictionary(spec, args.dictionary) if args.dictionary else spec
 
 
 def _show(lines: Iterator[str] | list[str]) -> None:

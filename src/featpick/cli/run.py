@@ -39,7 +39,7 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
         "--dictionary",
         type=Path,
         metavar="FILE",
-        help="a data dictionary, featpick's own or REDCap's; replaces the spec's",
+        help="a data dictionary, featpick's own or REDCap's; entries in the spec overrule it",
     )
     for flag, meaning in _COLUMN_FLAGS.items():
         run.add_argument(
@@ -65,6 +65,7 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 
 
 def _run(args: argparse.Namespace) -> None:
+    from featpick.services.dictionaries.datasets import with_dictionary
     from featpick.services.report.files import prepare_folder
     from featpick.services.spec.fields import Spec, validated
     from featpick.services.spec.files import load_spec
@@ -81,6 +82,8 @@ def _run(args: argparse.Namespace) -> None:
     )
     if not spec.dataset:
         raise InputError("name the table: featpick run FILE --target COLUMN.")
+    if args.dictionary:
+        spec = with_dictionary(spec, args.dictionary.absolute())
     spec = validated(Spec, _with_flags(spec.model_dump(), args))
     prepare_folder(args.out)
     _answer(spec, args.out)
@@ -96,8 +99,6 @@ def _with_flags(fields: dict[str, Any], args: argparse.Namespace) -> dict[str, A
         fields["positive"] = args.positive
     if args.max_features is not None:
         fields["recommend"]["max_features"] = args.max_features
-    if args.dictionary:
-        fields["dictionary"] = str(args.dictionary.absolute())
     if args.codes:
         if not fields["codes"]:
             raise InputError("--codes needs a spec whose `codes` names the key and code columns.")
