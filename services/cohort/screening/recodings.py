@@ -80,7 +80,7 @@ def _disguises(ours: Floats, theirs: Floats, original: SetAside, is_category: bo
         return False
     if not is_category and fewest > FEW_VALUES:
         return _kappa(ours, theirs) >= _MOST or abs(rank_correlation(ours, theirs)) >= _SAME_RANKS
-    return our_spread.distinct > FEW_VALUES and _is_banding(ours, theirs, their_spread.distinct)
+    return our_spread.distinct > FEW_VALUES and is_banding(ours, theirs, their_spread.distinct)
 
 
 def _agreement(ours: Floats, theirs: Floats) -> float:
@@ -109,7 +109,7 @@ def rank_correlation(ours: Floats, theirs: Floats) -> float:
     return float(np.corrcoef(ranks)[0, 1])
 
 
-def _is_banding(ours: Floats, theirs: Floats, n_bands: int) -> bool:
+def is_banding(ours: Floats, theirs: Floats, n_bands: int) -> bool:
     """Whether each of their values covers one stretch of ours."""
     order = np.argsort(ours)
     changes = np.diff(theirs[order]) != 0
