@@ -257,4 +257,6 @@ def _stands_for_labels(name: str, quantity: Quantity) -> bool:
         return repeats or not spread.looks_measured
     if name_hints.holds_codes(name):
         return not spread.looks_measured and (spread.is_whole or spread.distinct <= FEW_VALUES)
+    if spread.values[:1].sum() > 1 and spread.looks_measured:  # labels are numbered from 0 or 1
+        return False
     return spread.is_whole and 20 * spread.distinct <= max(rows, min(1000, 5 * rows))

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from featpick.services.columns.columns import Column, Columns
 from featpick.services.columns.labels import Labels
-from featpick.services.columns.odd_values import missing_line
+from featpick.services.columns.odd_values import codes_line, missing_line
 from featpick.services.columns.quantities import Quantity
 from featpick.services.columns.roles import Role, set_aside
 from featpick.services.columns.sentinels import has_doubtful_minus_one
@@ -55,7 +55,8 @@ def column_guesses(
             guesses.append(_guess(name, "type", message, spec_line("numeric", name)))
         if codes := ", ".join(map(spell_number, column.missing_codes)):
             message = f"In {name!r}, cells that hold {codes} are read as missing."
-            guesses.append(_guess(name, "missing_codes", message, f"not_missing: [{codes}]"))
+            lines = [codes_line(name), f"not_missing: [{codes}]"]
+            guesses.append(_guess(name, "missing_codes", message, *lines))
     elif isinstance(column, Quantity):
         guesses += _of_quantity(columns, name, column)
     if entry and entry.known == "after":
@@ -84,7 +85,9 @@ def _of_quantity(columns: Columns, name: str, column: Quantity) -> Iterator[Gues
     for notice in column.warnings():
         kind: GuessKind = "missing_codes" if notice.code == "sentinel" else "odd_values"
         lines = [notice.remedy] if notice.remedy else []
-        if notice.code in ("bounds", "results_in_words"):
+        if notice.code == "sentinel":  # its own remedy spares the number in every column
+            lines.insert(0, codes_line(name))
+        elif notice.code in ("bounds", "results_in_words"):
             lines.append(spec_line("categorical", name))
         yield _guess(name, kind, notice.message, *(lines or [spec_line("exclude", name)]))
 

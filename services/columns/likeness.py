@@ -73,7 +73,7 @@ class PatientFinder:
             return
         if role in ("patient", "record"):
             self._add_identifier(name, column)
-        elif role in (None, "other", "name", "text", "row"):
+        elif role in (None, "other", "name", "text", "pairs", "row"):
             self._add_candidate(name, column)
 
     def _add_identifier(self, name: str, column: Quantity | Labels) -> None:

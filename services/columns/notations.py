@@ -8,10 +8,10 @@ import numpy as np
 from featpick.services.columns import units, vocabulary
 from featpick.services.columns.definitions import FeatureDefinition
 from featpick.services.tables.numbers import parse_number
-from featpick.services.tables.spelling import NO, YES
+from featpick.services.tables.spelling import NO, YES, fold
 from featpick.services.tables.table import DecimalMark
 
-TICKS = {"x", "y", "yes", "true", "checked", "✓", "✔", "☑", "☒"}
+TICKS = {"x", "checked", "✓", "✔", "☑", "☒"}
 ABNORMAL_FLAGS = ("h", "l")  # high and low, unless the column is in hours or litres
 
 _ANSWERS = {**dict.fromkeys((*NO, "unchecked"), 0.0), **dict.fromkeys((*YES, *TICKS), 1.0)}
@@ -21,7 +21,8 @@ _BOUNDED = re.compile(
     re.S,
 )
 _CLOCK = re.compile(r"(?:(\d+) days?,? )?(\d{1,4}):([0-5]\d)(?::([0-5]\d))?(?:[.,](\d+))?")
-_WEEKS_AND_DAYS = re.compile(r"(\d\d?) ?(?:w(?:ks?|eeks?)? ?)?(?:\+ ?([0-6]) ?d?|[ +]([0-6])/7)")
+_WORD = r"(?: ?[^\W\d_]+)?"
+_WEEKS_AND_DAYS = re.compile(rf"(\d\d?){_WORD}(?: ?\+ ?([0-6])| ?[ +] ?([0-6])/7){_WORD}")
 _PART = re.compile(r"(\d+(?:[.,]\d{1,2})?) ?([^\W\d_]+|''|['\"])?,? ?(?:and )?")
 _SMALLER = {"'": "inches", "ft": "inches", "h": "minutes", "w": "days"}  # as in 5'10 and 1h30
 _RESULTS = {kind: re.compile(pattern) for kind, pattern in vocabulary.RESULT_PATTERNS.items()}
@@ -70,7 +71,7 @@ def parse(text: str, mark: DecimalMark) -> Written | None:
 def number_of(written: Written, feature: FeatureDefinition) -> float:
     """The cell in the feature's unit; NaN if it is written in a way that the feature is not."""
     numbers = [number for number, _ in written.parts]
-    if written.form == "clock":
+    if written.form == "clock" or (feature.notation == "clock" and written.unit == "'"):
         if feature.notation not in ("clock", "clock_to_seconds"):
             return np.nan
         leading = 60.0 if feature.notation == "clock_to_seconds" and len(numbers) == 3 else 1.0
@@ -99,6 +100,12 @@ def number_of_word(word: str, feature: FeatureDefinition) -> float:
 def result_kind(word: str) -> str | None:
     """The key of `RESULT_PATTERNS` that a word such as "negative" or "<LOD" matches."""
     return next((kind for kind, pattern in _RESULTS.items() if pattern.fullmatch(word)), None)
+
+
+def is_a_tick(word: str, name: str) -> bool:
+    """Whether a folded word, alone in the column `name` but for blanks, marks a ticked box."""
+    is_symbol = len(word) == 1 and not word.isalnum() and word not in "%☐□○"
+    return is_symbol or word in (*TICKS, *YES, *vocabulary.PRESENT, fold(name))
 
 
 def says_not_recorded(word: str) -> bool:

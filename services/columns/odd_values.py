@@ -1,5 +1,7 @@
 """Name the values that are kept although they lie apart from the rest."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from featpick.services.columns.definitions import FeatureDefinition
@@ -47,8 +49,13 @@ def missing_line(feature: FeatureDefinition, code: float) -> str:
 
     It repeats the codes that were guessed, since declaring any stops the guessing.
     """
-    codes = ", ".join(map(spell_number, sorted({code, *feature.missing_codes})))
-    return f"dictionary: {{{as_yaml(feature.name)}: {{missing: [{codes}]}}}}"
+    return codes_line(feature.name, sorted({code, *feature.missing_codes}))
+
+
+def codes_line(name: str, codes: Sequence[float] = ()) -> str:
+    """The spec line that declares all of a column's codes for "not recorded"."""
+    listed = ", ".join(map(spell_number, codes))
+    return f"dictionary: {{{as_yaml(name)}: {{missing: [{listed}]}}}}"
 
 
 def _has_a_wide_gap(sample: Floats) -> bool:

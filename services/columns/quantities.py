@@ -12,7 +12,7 @@ import pyarrow as pa
 from featpick.services.columns import name_hints, sentinels
 from featpick.services.columns.dates import SECONDS_A_DAY
 from featpick.services.columns.definitions import FeatureDefinition
-from featpick.services.columns.odd_values import odd_value_notices
+from featpick.services.columns.odd_values import codes_line, odd_value_notices
 from featpick.services.columns.spread import Spread, ascending
 from featpick.services.columns.texts import Texts
 from featpick.services.columns.written_numbers import WrittenNumbers
@@ -163,7 +163,8 @@ class Quantities:
         values[coded] = np.nan
         codes = ", ".join(f"{code:.15g}" for code in found)
         remedy = f"not_missing: [{codes}]"
-        advice = f" If that is a real value, add `{remedy}` to the spec."
+        advice = f" If that is a real value, add `{codes_line(name)}` to the spec, "
+        advice += f"or `{remedy}` for every column."
         what = f"the code{'s' * (len(found) > 1)} {codes}"
         notices.append(_read_as_missing("sentinel", name, coded.sum(), what, advice, remedy))
         low, high = _range(values)
@@ -180,7 +181,16 @@ class Quantities:
         found = sentinels.sentinels(quantity.spread, lambda code: self._spikes[code] >= _CUSTOM)
         if found and name_hints.may_be_negative(name) and quantity.spread.is_whole:
             found = [code for code in found if not -7 < code < 0]
-        return [code for code in found if float(f"{code:.15g}") not in self._spared_numbers]
+        spared = [*self._spared_numbers, *self._bounds(name)] if found else []
+        return [code for code in found if float(f"{code:.15g}") not in spared]
+
+    def _bounds(self, name: str) -> list[float]:
+        """The numbers that are written as bounds: >999 is a result, not a code."""
+        cells = self._table.columns[name]
+        if is_number(cells.type):
+            return []
+        numbers = WrittenNumbers.of(Texts.of(cells), self._table, self.missing)
+        return [numbers.written[spelling].parts[0][0] for spelling in numbers.bounds]
 
     def _is_checkbox(self, values: Floats, low: float, high: float) -> bool:
         """A mostly filled column is a constant if its blanks are rows that others lack too."""
@@ -260,9 +270,7 @@ def _interpreted(
     if strays:
         cells = Counter[str]()
         for spelling in strays:
-            written = numbers.written.get(spelling)
-            word = (written.unit if written else "") or numbers.words[spelling]
-            cells[word] += int(numbers.texts.counts[spelling])
+            cells[numbers.kind_of(spelling)] += int(numbers.texts.counts[spelling])
         common = sorted(word for word, rows in cells.items() if rows >= SMALLEST_REPORTED_COUNT)
         named = f", such as {', '.join(map(repr, common[:_WORDS_NAMED]))}," if common else ""
         what, remedy = f"text{named} that is no number", spec_line("categorical", name)

@@ -37,8 +37,9 @@ def sentinels(
     spread = spread[: spread.distinct - len(high)]
     if spread.values[0] >= 0:
         return high
-    far = _codes_above(-spread, is_customary) if spread.values[0] < -9 else []
-    far = [-code for code in reversed(far) if code > 9]
+    nearest = 10 if spread.is_whole else 9  # whole numbers may be a scale that runs below zero
+    far = _codes_above(-spread, is_customary) if spread.values[0] <= -nearest else []
+    far = [-code for code in reversed(far) if code >= nearest]
     return [*far, *_negative_codes(spread[len(far) :], is_customary), *high]
 
 
@@ -78,36 +79,48 @@ def _is_detached(spikes: Spread, rest: Spread) -> bool:
     if rest.distinct < 2 and top >= 0:
         return False
     if lowest < 10:
-        # Single digits must lie beyond a scale that ends abruptly, as a count does not.
-        steps = rest[rest.values >= 0]
-        if steps.distinct < 2 or not steps.is_consecutive or steps.values[0] > 1:
-            return False
-        is_amount = rest.values[0] < 0 or 4 * rows > rest.recorded  # as in doses of 0, 1 and 8
-        if is_amount and spikes.values[-1] < 9:
-            return False
-        is_abrupt = steps.counts[-1] >= _SPIKE or spikes.counts.max() > 3 * steps.counts[-1] + 3
-        return bool(is_abrupt and gap >= (2 if 9 in spikes.values else 3))
+        if rest.is_whole or rest.distinct <= FEW_VALUES:
+            return _lies_beyond_a_scale(spikes, rest)
+        is_far = gap > max(rest.width / 2, 2 * rest[-6:].width)
+        return bool(is_far and lowest >= 9 and spikes.counts[0] >= _SPIKE)
     if 3 * top < lowest:
         has_nines = "9" in f"{spikes.values[-1]:g}" or "8" in f"{spikes.values[-1]:g}"
         ends_a_scale = rest.is_consecutive and lowest > 11
         return bool(rows > 2 and (has_nines or rest.distinct > FEW_VALUES or ends_a_scale))
     if rest.distinct <= FEW_VALUES or lowest < 66:
         return False
-    tail = rest[-6:]
-    stands_out = rows >= _SPIKE and spikes.counts.max() > 2 * tail.counts.mean()
+    tail, near = rest[-6:], spikes[spikes.values < 3 * lowest]  # 999 makes no code of one age of 97
+    stands_out = near.recorded >= _SPIKE and near.counts.max() > 2 * tail.counts.mean()
     return bool(stands_out and gap > max(tail.width, rest.width / 10))
 
 
+def _lies_beyond_a_scale(spikes: Spread, rest: Spread) -> bool:
+    """Single digits are codes only beyond a scale that ends abruptly, as a count does not."""
+    steps, highest, tallest = rest[rest.values >= 0], spikes.values[-1], spikes.counts.max()
+    if steps.distinct < 2 or not steps.is_consecutive or steps.values[0] > 1:
+        return False
+    # A common number is an amount, as in doses of 0, 1 and 8, or 0 to 3 and 7 days a week.
+    is_common = (4 if highest >= 8 else 20) * spikes.recorded > rest.recorded
+    if highest < 9 and (is_common or rest.values[0] < 0):
+        return False
+    is_abrupt = max(steps.counts[-1], tallest) >= _SPIKE or tallest > 3 * steps.counts[-1] + 3
+    return bool(
+        is_abrupt and spikes.values[0] - steps.values[-1] >= (2 if 9 in spikes.values else 3)
+    )
+
+
 def _is_far_spike(spikes: Spread, rest: Spread, is_customary: Callable[[float], bool]) -> bool:
-    """Any repeated whole number is a code if it is ten times the rest, or if columns share it."""
+    """Any repeated whole number is a code if it is many times the rest, or if columns share it."""
     lowest, top = float(spikes.values[0]), max(rest.values[-1], 0)
     if not (lowest.is_integer() and spikes.counts[0] > 2 and lowest > 2 * top):
         return False
-    is_far = lowest >= 10 * max(top, rest.width)
+    has_no_tail = rest.distinct > FEW_VALUES and top < 2 * rest.at(rest.recorded // 2)[0]
+    times = 4 if has_no_tail and spikes.counts[0] >= _SPIKE else 10
+    is_far = lowest >= times * max(top, rest.width)
     if rest.distinct <= FEW_VALUES:
         if not (rest.distinct > 1 and rest.is_consecutive):
             return False
-        is_far &= lowest % 5 > 0  # 0, 1 and 10 may be doses
+        is_far &= lowest % (5 if lowest < 100 else 25) > 0  # 0, 1 and 10 may be doses
     return bool(is_far or (lowest > 20 and is_customary(lowest)))
 
 

@@ -59,7 +59,7 @@ def are_quantities(numbers: WrittenNumbers, values: Floats) -> bool:
     if not words:
         return exact > 0
     levels = {s: word for s, word in words.items() if not notations.says_not_recorded(word)}
-    if exact > max(FEW_VALUES, 2 * len(set(levels.values()))):
+    if exact > max(FEW_VALUES, 2 * len(set(map(numbers.kind_of, levels)))):
         return True
     is_graded = any(word[0].isdigit() and numbers.texts.counts[s] > 2 for s, word in levels.items())
     numeric = numbers.texts.counts[~np.isnan(values)].sum()

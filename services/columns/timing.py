@@ -39,7 +39,9 @@ class Timings:
         if letters in ("time", "status", "vitalstatus"):
             return "follow_up" if letters == "time" else "endpoint"
         if letters[:1] in self._starts and (timing := _timing(self._ideas(words(name)))):
-            return None if timing == "stay" and self._stay_is_over else timing
+            if timing == "stay" and self._stay_is_over:
+                return None
+            return "doubtful" if _EARLIER.search(phrase) else timing
         if letters == "causeofdeath":
             return "stay"
         if self._stay_is_over and _OF_THE_STAY.search(phrase):

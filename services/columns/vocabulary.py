@@ -137,13 +137,16 @@ ORDERS = {
 
 NOT_RECORDED_PATTERN = (
     r"[\[(<]?(unknown|unk|missing|pending|refused|declined|no (data|answer|information)|"
-    r"(don'?t|do not) know|lost( to follow[- ]?up)?|ltfu|unbekannt|inconnu|desconocido|"
+    r"(don'?t|do not) know|lost( to follow[- ]?up)?|ltfu|unbekannt|inconnue?|desconocid[oa]|"
+    r"sconosciut[oa]|ignorad[oa]|onbekend|keine angabe|k\.a|nsp|ne sait pas|неизвестно|不[详明]|"
     r"not[ _](known|recorded|available|applicable|evaluated|reported|assessed|done|stated|"
     r"specified|documented|tested|measured))[\])>]?"
 )
+PRESENT = terms("present positive pos done selected tak да evet 是 有")
 RESULT_PATTERNS = {
     "none found": (
-        r"neg|negativ[eoa]?|négatif|nil|absent|ausente|zero|non[- ]?reactive|"
+        r"\(-\)|n[eé]g|n[eé]gati(v[eoa]?|e?f)|ujemny|отр(ицательно)?|[阴陰]性|nil|"
+        r"absent|ausente|zero|non[- ]?reactive|(non?|não) (d[eé]tect|rileva)\w+|"
         r"(not|none|target not) (detected|detectable|seen|found)|no growth|"
         r"(un|non-?)detect(ed|able)|nicht nachweisbar|indétectable|indetectable"
     ),
@@ -168,10 +171,16 @@ NUMERALS = terms("zero one two three four five six seven eight nine ten eleven t
 
 UNITS = (
     {
-        31_557_600: terms("years year yr yrs y yo jahre jahr ans an años año anni"),
-        2_629_800: terms("months month mo mos mon mth mths m monate monat mois meses mes mesi"),
-        604_800: terms("weeks week wk wks w wochen woche semaines semanas"),
-        86_400: terms("days day d tage tag jours jour días dias giorni"),
+        31_557_600: terms(
+            "years year yr yrs y yo jahre jahr ans an años año anni anno anos ano jaar år lat "
+            "lata rok лет год года 岁 歳"
+        ),
+        2_629_800: terms(
+            "months month mo mos mon mth mths m monate monat mois meses mes mês mesi mese maanden "
+            "maand mnd mån mies мес месяцев 个月 月 ヶ月"
+        ),
+        604_800: terms("weeks week wk wks w wochen woche semaines semanas weken нед 周"),
+        86_400: terms("days day d tage tag jours jour días dias giorni dagen dni дней 天"),
     },
     {
         604_800: terms("weeks week wk wks w"),

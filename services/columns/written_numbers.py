@@ -25,6 +25,7 @@ from featpick.services.tables.table import Table
 _TRUTHS = ({"false", "true"}, {"f", "t"}, {"falsch", "wahr"}, {"faux", "vrai"})
 _TITRES = {10, 16, 20, 25, 32, 40, 50}  # the dilutions that could pass for seconds
 _HIGHEST_GRADE = 7  # 3+4 is a Gleason score, not weeks and days
+_INCHES_A_FOOT = 12
 _PHRASE = re.compile(r"\D+ (\d+(?:[.,]\d+)?)\D*")
 
 
@@ -68,8 +69,10 @@ class WrittenNumbers:
 
     def definition(self, name: str) -> FeatureDefinition:
         """The notation, unit and results in words that make the most cells numbers."""
-        notation = self._notation()
-        unit = "weeks" if notation == "weeks_and_days" else self._unit(name)
+        notation, words = self._notation(), set(self.words.values())
+        if len(words) == 1 and not self._plain_cells and notations.is_a_tick(min(words), name):
+            return FeatureDefinition(name=name, notation="checkbox", words=((min(words), 1.0),))
+        unit = {"weeks_and_days": "weeks", "clock": None}.get(notation, self._unit(name))
         feature = FeatureDefinition(name=name, notation=notation, unit=unit)
         if notation != "decimal" or not self.words:
             return feature
@@ -82,6 +85,11 @@ class WrittenNumbers:
     def bounds(self) -> list[int]:
         return [spelling for spelling, written in self.written.items() if written.bound]
 
+    def kind_of(self, spelling: int) -> str:
+        """The unit that follows the spelling's number, or else the whole word."""
+        written = self.written.get(spelling)
+        return (written.unit if written else "") or self.words[spelling]
+
     def cells_of(self, spellings: Iterable[int]) -> int:
         return int(self.texts.counts[list(spellings)].sum())
 
@@ -91,11 +99,14 @@ class WrittenNumbers:
 
     def _notation(self) -> Notation:
         words, numbers = set(self.words.values()), self.plain[~np.isnan(self.plain)]
-        if words and np.isin(numbers, (0, 1)).all():
-            if len(words) == 1 and words <= notations.TICKS and not len(numbers):
-                return "checkbox"
-            if (words <= {*YES, *NO} and len(numbers)) or any(words <= each for each in _TRUTHS):
-                return "yes_no"
+        are_answers = (words <= {*YES, *NO} and len(numbers)) or any(words <= t for t in _TRUTHS)
+        if words and are_answers and np.isin(numbers, (0, 1)).all():
+            return "yes_no"
+        after_prime = [
+            w.parts[-1][0] for w in self.written.values() if w.unit == "'" and w.parts[1:]
+        ]
+        if after_prime and np.median(after_prime) > _INCHES_A_FOOT:  # 8'30" is minutes and seconds
+            return "clock"
         clocks, weeks = self._in_form("clock"), self._in_form("weeks_and_days")
         are_titres = all(first == 1 and second in _TITRES for first, second, *_ in clocks.values())
         if self.cells_of(clocks) > self._plain_cells / 4 and not are_titres:

@@ -21,6 +21,7 @@ ROWS_JUDGED = 100
 COLUMNS_JUDGED = 300
 _NUMBERS_JUDGED = 12
 _DECISIVE_LEAD = 3
+_AXIS = 8  # so many of one patient's values are hardly ever in order
 _ANSWERS = ({*YES, *NO}, {"f", "m", "female", "male"})
 _MONTH = re.compile(r"(?<![a-z])(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*")
 # R, SAS and Stata put a letter before a name that starts with a digit, or number the column.
@@ -87,10 +88,13 @@ def _sign(name: str, cells: Sequence[str]) -> Sign | None:
 
 
 def _votes(numbers: list[float]) -> int:
-    """Different whole numbers may be items, visits or genes, so they vote as one."""
+    """Different whole numbers may be items or genes, and many in order masses: they vote as one."""
     if len(numbers) > 1 and numbers == [numbers[0] + step for step in range(len(numbers))]:
         return 0
-    are_labels = len(set(numbers)) == len(numbers) and all(map(float.is_integer, numbers))
+    is_axis = len(numbers) >= _AXIS and sorted(numbers) in (numbers, numbers[::-1])
+    are_labels = len(set(numbers)) == len(numbers) and (
+        is_axis or all(map(float.is_integer, numbers))
+    )
     return min(1, len(numbers)) if are_labels else len(numbers)
 
 

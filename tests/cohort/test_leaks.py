@@ -231,3 +231,11 @@ def test_a_dictionary_settles_when_a_column_is_known():
     cohort = load(stays(los=SPAN, x=lambda table: table.urine / 24), dictionary=entries)
     assert set_aside(cohort) == {"urine": "leak", "x": "leak"}
     assert cohort.known_before == {"los"}
+
+
+@pytest.mark.parametrize("unusual", [np.arange(1, 30), list("abcdefghijkl")])
+def test_an_amount_or_many_levels_that_only_one_class_has_are_a_leak(unusual):
+    frame, random = stays(), np.random.default_rng(3)
+    marked = (frame.died == "yes") & (random.random(len(frame)) < 0.6)
+    cells = np.where(marked, random.choice(unusual, len(frame)), type(unusual[0])(0))
+    assert set_aside(load(frame.assign(x=cells))) == {"x": "leak"}

@@ -130,3 +130,7 @@ def test_renaming_columns_and_shuffling_rows_change_no_type_and_no_grouping(seed
     renamed = frame.rename(columns={old: new for new, old in nonsense.items()})
     assert reading(renamed, nonsense) == expected
     assert reading(frame.sample(frac=1, random_state=seed)) == expected
+
+
+def test_a_register_number_that_looks_like_a_blood_pressure_keeps_rows_together():
+    assert_groups(load(labs(0.1).assign(q7=[f"{100 + who}/21" for who in WHO])))

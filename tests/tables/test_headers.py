@@ -127,3 +127,11 @@ def test_names_that_resemble_values_are_still_names(header, rows, tmp_path):
     assert read_table(path).names == header.split(",")
     frame = pd.read_csv(path)
     assert as_asked(table_from_frame(frame), Read()).names == header.split(",")
+
+
+def test_masses_in_order_are_names(tmp_path):
+    random = np.random.default_rng(0)
+    names = [*map(str, np.sort(random.uniform(100, 900, 30)).round(3)), "died"]
+    rows = [[*random.uniform(0, 2000, 30).round(3), row % 2] for row in range(50)]
+    text = "\n".join(",".join(map(str, row)) for row in [names, *rows])
+    assert list(read_table(saved(tmp_path, text)).names) == names

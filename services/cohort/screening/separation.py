@@ -35,9 +35,10 @@ def separation(cohort: Cohort, rows: Ints) -> Separation:
     auc, purity = np.empty((len(cohort.names), n_classes)), np.empty(len(cohort.names))
     revealed = np.empty_like(auc)
 
-    def score(features: Ints | slice, tables: Floats, states: Floats | None = None) -> None:
+    def score(features: Ints | slice, tables: Floats, *states: Floats) -> None:
         for label in range(n_classes):
-            revealed[features, label] = _revealed(tables if states is None else states, label)
+            shares = [_revealed(each, label) for each in states or [tables]]
+            revealed[features, label] = np.max(shares, axis=0)
         auc[features], purity[features] = _auc(tables), _purity(tables[:, 1:])
 
     numeric = np.setdiff1d(np.arange(n_table), list(cohort.levels))
@@ -45,10 +46,10 @@ def separation(cohort: Cohort, rows: Ints) -> Separation:
         features = numeric[start : start + _BLOCK]
         bins = _numeric_bins(cohort.values.T[np.ix_(features, rows)])
         tables = _tables(bins, outcome, n_classes)
-        score(features, tables, _states(tables))
+        score(features, tables, _states(tables), _usual_or_not(tables))
     for feature in cohort.levels:
-        bins = _level_bins(cohort.values[rows, feature])
-        score(np.array([feature]), _tables(bins[None], outcome, n_classes))
+        tables = _tables(_level_bins(cohort.values[rows, feature])[None], outcome, n_classes)
+        score(np.array([feature]), tables, tables, _usual_or_not(tables))
     score(slice(n_table, None), _code_tables(cohort, rows))
     sizes = np.bincount(outcome, minlength=n_classes)
     error = np.sqrt((len(rows) + 1) / np.maximum(1, 12.0 * sizes * (len(rows) - sizes)))
@@ -112,6 +113,14 @@ def _states(tables: Floats) -> Floats:
     merged[:, 0], merged[:, 1] = tables[:, 0], tables[:, 1:].sum(axis=1)
     is_flag = np.count_nonzero(tables[:, 1:].sum(axis=2), axis=1) <= 2
     return np.where(is_flag[:, None, None], tables, merged)
+
+
+def _usual_or_not(tables: Floats) -> Floats:
+    """The recorded rows outside the fullest bin, as one: an amount above 0, or any rarer level."""
+    recorded = tables[:, 1:]
+    usual = recorded[np.arange(len(tables)), recorded.sum(axis=2).argmax(axis=1)]
+    unusual = recorded.sum(axis=1) - usual
+    return np.stack([tables.sum(axis=1) - unusual, unusual], axis=1)
 
 
 def _revealed(tables: Floats, label: int) -> Floats:
