@@ -114,6 +114,7 @@ def _summary(document: dict[str, Any]) -> dict[str, Any]:
         "score": chosen["metrics"]["roc_auc"] if chosen else None,
         "basis": basis if chosen else None,
         "contrasts": chosen.get("contrasts", []),
+        "has_external_data": document["validation"]["external"] is not None,
     }
 
 

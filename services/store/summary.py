@@ -19,6 +19,7 @@ class Summary(Record):
     score: Estimate | None
     basis: Basis | None
     contrasts: list[Contrast]
+    has_external_data: bool
 
     @classmethod
     def of(cls, results: Results) -> Self:
@@ -31,6 +32,7 @@ class Summary(Record):
             score=chosen.metrics[results.primary_metric] if chosen else None,
             basis=chosen.basis if chosen else None,
             contrasts=chosen.contrasts if chosen else [],
+            has_external_data=results.validation.external is not None,
         )
 
     @computed_field  # type: ignore[prop-decorator]
@@ -42,13 +44,19 @@ class Summary(Record):
         """
         if self.k is None:
             return "Nothing is recommended."
-        held = {each.reference: (each.external or each).confirmed for each in self.contrasts}
-        matches_all = held.pop(ALL_FEATURES, False)
-        if not held:
-            return f"{'As' if matches_all else 'Not shown to be as'} good as all features."
-        groups = {"Beats": True, "Not shown to beat": False}
-        return " ".join(
-            f"{words} {', '.join(names)}."
-            for words, beaten in groups.items()
-            if (names := [name for name in held if held[name] is beaten])
-        )
+        where = ", on the external data" if self.has_external_data else ""
+        lists = [each for each in self.contrasts if each.reference != ALL_FEATURES]
+        groups: dict[str, list[str]] = {}
+        for contrast in lists or self.contrasts:
+            name = contrast.reference if lists else "all features"
+            groups.setdefault(self._claim(contrast), []).append(name)
+        return " ".join(f"{claim} {', '.join(names)}{where}." for claim, names in groups.items())
+
+    def _claim(self, contrast: Contrast) -> str:
+        """Results of 0.1.0 have no external difference, so theirs is "Not compared"."""
+        paired = contrast.external if self.has_external_data else contrast
+        if paired is None or paired.difference.mean is None:
+            return "Not compared with"
+        if contrast.reference == ALL_FEATURES:
+            return "As good as" if paired.confirmed else "Not shown to be as good as"
+        return "Beats" if paired.confirmed else "Not shown to beat"

@@ -209,7 +209,10 @@ def test_every_output_quotes_the_one_score_and_any_other_set_names_its_basis(api
         each.model_copy(update={"confirmed": True, "external": outside}) for each in best.contrasts
     ]
     assessed = {"metrics": best.metrics | {"roc_auc": honest}, "contrasts": contrasts}
-    found = found.model_copy(update={"recommendation": best.model_copy(update=assessed)})
+    validation = found.validation.model_copy(update={"external": found.dataset})
+    found = found.model_copy(
+        update={"recommendation": best.model_copy(update=assessed), "validation": validation}
+    )
     experiment = api.finish(api.submit(api.upload()), found)
     own = {"selector": best.selector, "classifier": best.classifier, "k": best.k}
     for choice in ({}, own):
@@ -218,7 +221,8 @@ def test_every_output_quotes_the_one_score_and_any_other_set_names_its_basis(api
         assert evidence["contrasts"] == [each.model_dump() for each in contrasts]
         assert (evidence["recommended"], evidence["selection_biased"]) == (True, False)
     summary = ok(api.admin.get(f"/experiments/{experiment}"))["summary"]
-    assert (summary["score"], summary["verdict"]) == (dict(honest), "Not shown to beat bedside.")
+    assert summary["score"] == dict(honest)
+    assert summary["verdict"] == "Not shown to beat bedside, on the external data."
     queries = [
         "score, basis FROM experiment_overview WHERE experiment_id = :id AND roc_auc = score",
         "metric_score, basis FROM published_rankings WHERE name = :name AND roc_auc = metric_score",

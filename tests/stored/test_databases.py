@@ -104,7 +104,7 @@ def test_everything_old_is_the_default_project_s_and_is_listed_like_the_new(old)
     )
     bases = [version["basis"] for version in api.every_item("/rankings/icu/versions")]
     assert bases == ["fixed_list", "one_of_many", "one_of_many"]
-    assert summary["verdict"] == "Not shown to beat bedside."
+    assert summary["verdict"] == "Not compared with bedside, on the external data."
     versions = ok(api.admin.get(f"/experiments/{full}/dependents"))["rankings"]
     assert [tuple(each.values()) for each in versions] == [("icu", 2, True), ("icu", 3, False)]
     with (
