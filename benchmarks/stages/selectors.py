@@ -1,9 +1,12 @@
 """The filter, penalised and component selectors, beside scikit-learn and the specialists.
 
 The `bench` extra installs the specialists but adelie, which declares that it needs NumPy 1 though
-it runs on 2. Add that one with `pip install --no-deps adelie` and `pip install ipython`.
+it runs on 2. Add that one with `pip install --no-deps adelie` and `pip install ipython`. The
+peers of mRMR, ReliefF, Boruta and stability selection run if installed: fast-select,
+mrmr_selection, skrebate, Boruta, bankai-boruta and ipss.
 """
 
+import re
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
@@ -17,21 +20,25 @@ import pandas as pd
 from mlxtend.frequent_patterns import apriori
 from scipy import sparse
 from sklearn.decomposition import PCA
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_selection import (
     VarianceThreshold,
     f_classif,
     mutual_info_classif,
     r_regression,
 )
-from sklearn.linear_model import Ridge, RidgeCV, enet_path
+from sklearn.linear_model import Ridge, RidgeCV, enet_path, lars_path
 from sklearn.preprocessing import KBinsDiscretizer
 
 from benchmarks.stages.case import Case, Peer, Race, Workload
+from featpick.services.cohort.cohort import Cohort
 from featpick.services.cohort.costs import Measurements
 from featpick.services.fitting.penalised.paths import Path
 from featpick.services.fitting.penalised.regression import Regression
 from featpick.services.fitting.penalised.tuning import held_out_losses
 from featpick.services.numerics.arrays import Floats, Ints
+from featpick.services.outcomes.classes import Classes
+from featpick.services.preparation.recipe import prepare
 from featpick.services.preparation.rows import Kind, Training
 from featpick.services.selectors.base import Ranking, Request
 from featpick.services.selectors.penalised import ElasticNet
@@ -174,6 +181,136 @@ def _cfs(workload: Workload) -> Race | None:
 
     run = lambda: peer.fit(x, training.classes.labels[:rows]).selected_indices_  # noqa: E731
     return Race(_ours("cfs", workload), {"fast-select": Peer(run, agreement, len(training) / rows)})
+
+
+def _cut_down(workload: Workload, rows: int, features: int) -> tuple[Workload, Floats, Ints]:
+    """A workload that slow peers can do whole, and its dense matrix and labels.
+
+    It has the first rows, and those one-column features that are most informative alone.
+    """
+    whole = workload.training
+    pool = _ours("information_gain", workload)().order
+    pool = np.sort(pool[whole.layout.widths[pool] == 1][:features])
+    x, y = whole.take(whole.layout.starts[pool])[:rows], whole.classes.labels[:rows]
+    x = np.where(whole.layout.kinds[pool] == Kind.NUMERIC, x, x > 0)
+    names = [f"x{j:04}" for j in range(len(pool))]
+    is_code = whole.layout.starts[pool] >= whole.n_dense
+    cohort = Cohort(
+        names=tuple(names),
+        values=np.asfortranarray(x[:, ~is_code], np.float64),
+        levels={},
+        codes=sparse.csc_array(x[:, is_code], dtype=np.float32),
+        outcome=Classes.numbered(y),
+    )
+    unfiltered = {"clip": None, "min_count": None}
+    training = prepare(cohort, np.arange(len(y)), Spec(target="y", preprocessing=unfiltered))[1]
+    varying = np.flatnonzero(training.layout.widths)
+    x = training.take(training.layout.starts[varying]).astype(np.float64)
+    return replace(workload, cohort=cohort, training=training), x, training.classes.labels
+
+
+def _shared_top(training: Training) -> Callable[[Ranking, Any], str]:
+    """Compare with a peer's order of the columns."""
+
+    def agreement(ours: Ranking, theirs: Any) -> str:
+        shared = np.intersect1d(ours.order[:TOP], training.layout.owners[np.array(theirs[:TOP])])
+        return f"{len(shared)} of the top {TOP} shared"
+
+    return agreement
+
+
+def _mrmr(workload: Workload) -> Race:
+    """fast-select is given the bins, and is not charged for them. mrmr_selection uses F and r."""
+    workload, x, y = _cut_down(workload, 20_000, 200)
+    training, count = workload.training, TOP if workload.sparse else x.shape[1]
+    numeric = training.layout.kinds[training.layout.owners] == Kind.NUMERIC
+    runs: dict[str, Callable[[], Any]] = {}
+    if find_spec("fast_select"):
+        from fast_select import mRMR
+
+        bins = _deciles(x, numeric)
+        runs["fast-select"] = lambda: mRMR(count, backend="cpu").fit(bins, y).top_features_
+    if find_spec("mrmr"):
+        from mrmr import mrmr_classif
+
+        quietly = {"n_jobs": 1, "show_progress": False}
+        runs["mrmr_selection"] = partial(mrmr_classif, pd.DataFrame(x), y, count, **quietly)
+    peers = {name: Peer(run, _shared_top(training)) for name, run in runs.items()}
+    return Race(_ours("mrmr", workload), peers)
+
+
+def _relieff(workload: Workload) -> Race:
+    """Every row is a centre, for us as for the peers."""
+    workload, x, y = _cut_down(workload, 4000, 200)
+    agreement, peers = _scores_agree(workload.training, _every_column(workload.training)), {}
+    if find_spec("fast_select"):
+        from fast_select import ReliefF
+
+        quick = ReliefF(1, discrete_limit=2, n_neighbors=10, backend="cpu", n_jobs=1)
+        peers["fast-select"] = Peer(lambda: quick.fit(x, y).feature_importances_, agreement)
+    if find_spec("skrebate") and len(y) < 2000:
+        from skrebate import ReliefF
+
+        slow = ReliefF(n_neighbors=10)
+        peers["skrebate"] = Peer(lambda: slow.fit(x, y).feature_importances_, agreement)
+    return Race(_ours("relieff", workload, samples=len(y)), peers)
+
+
+def _boruta(workload: Workload) -> Race:
+    """Twenty rounds of 100 trees of depth 5, with Bonferroni's correction."""
+    workload, x, y = _cut_down(workload, 2000, 100)
+    rounds, forest = 20, {"max_depth": 5, "n_jobs": 1}
+    settings = {"n_estimators": 100, "alpha": 0.01, "two_step": False, "random_state": 0}
+    searches = {}
+    if find_spec("boruta"):
+        from boruta import BorutaPy
+
+        trees = RandomForestClassifier(**forest)
+        searches["BorutaPy"] = BorutaPy(trees, max_iter=rounds + 1, **settings)
+    if find_spec("bankai_boruta"):
+        from bankai_boruta import BankaiBoruta
+        from bankai_random_forest import BankaiRandomForestClassifier
+
+        for name, options in {"": {}, " (binned)": {"max_bins": 11}}.items():
+            trees = BankaiRandomForestClassifier(**forest, **options)
+            searches[f"bankai-boruta{name}"] = BankaiBoruta(trees, max_iter=rounds + 1, **settings)
+
+    def agreement(ours: Ranking, fitted: Any) -> str:
+        count = int(re.findall(r"\d+", ours.warnings[0].message)[0])
+        theirs = workload.training.layout.owners[fitted.support_]
+        shared = np.intersect1d(ours.order[:count], theirs)
+        return f"we confirm {count}, it {len(theirs)}, both {len(shared)}"
+
+    peers = {name: Peer(partial(search.fit, x, y), agreement) for name, search in searches.items()}
+    return Race(_ours("boruta", workload, rounds=rounds), peers)
+
+
+def _stability(workload: Workload) -> Race:
+    """A loop over scikit-learn's LARS is the quickest way: it stops at the last feature picked."""
+    workload, x, y = _cut_down(workload, 20_000, 400)
+    training, targets = workload.training, _targets(workload.training)
+    picks, rng = int(np.sqrt(x.shape[1] / 2)), np.random.default_rng(0)
+
+    def lars() -> Floats:
+        shares = np.zeros(x.shape[1])
+        for _ in range(50):
+            for rows in np.array_split(rng.permutation(len(y)), 2):
+                half, own = x[rows], targets[-1, rows]
+                half -= half.mean(axis=0)
+                shares[lars_path(half, own - own.mean(), max_iter=picks, copy_X=False)[1]] += 0.01
+        return shares
+
+    agreement = _scores_agree(training, _every_column(training))
+    peers = {"scikit-learn": Peer(lars, agreement, len(targets))}
+    if find_spec("ipss") and len(y) < 2000:
+        from ipss import ipss
+
+        def integrated() -> Floats:
+            found = ipss(x, targets[-1], "l1", B=50, preselect=False, force_regression=True)
+            return np.array(found["stability_paths"]).mean(axis=0)
+
+        peers["ipss"] = Peer(integrated, agreement, len(targets))
+    return Race(_ours("stability", workload), peers)
 
 
 def _apriori(workload: Workload) -> Race | None:
@@ -330,6 +467,10 @@ CASES = [
     Case("mutual_information", partial(_information, "mutual_information")),
     Case("information_gain", partial(_information, "information_gain")),
     Case("cfs", _cfs),
+    Case("mrmr", _mrmr),
+    Case("relieff", _relieff),
+    Case("boruta", _boruta),
+    Case("stability", _stability),
     Case("apriori", _apriori),
     Case("lasso", partial(_tuned_path, "lasso", [1.0])),
     Case("elastic_net", partial(_tuned_path, "elastic_net", ElasticNet().l1_ratios)),

@@ -49,6 +49,8 @@ SEVERITIES: dict[str, Severity] = {
     "rare_codes": "note",
     "rfecv_size": "note",
     "rows_unused": "note",
+    "selector_cutoff": "note",  # how many features a selector's own rule would keep
+    "pair": "note",
     # The answer
     "contains_reference": "doubt",
     "leans_on_missingness": "doubt",

@@ -13,7 +13,7 @@ from featpick.services.outcomes.base import Outcome
 from featpick.services.preparation.correlation_filter import redundant
 from featpick.services.preparation.encoding import Encoding
 from featpick.services.preparation.rows import Kind, Layout, Rows, Training
-from featpick.services.preparation.splitting import inner_order
+from featpick.services.preparation.splitting import inner_order, patient_groupings
 from featpick.services.spec.fields import Spec
 
 if TYPE_CHECKING:
@@ -126,6 +126,7 @@ def prepare(
         seed=spec.seed,
         min_count=settings.min_count or 1,
         weights=_balancing_weights(outcome) if settings.balance == "weights" else None,
+        patients=next((each.codes[ordered] for each in patient_groupings(cohort)), None),
     )
     warnings: list[Notice] = []
     if settings.balance == "smote":

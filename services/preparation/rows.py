@@ -203,9 +203,20 @@ class Training(LabelledRows):
     min_count: int = 1  # the rows that a missing flag needs on each side
     weights: Floats | None = None  # (rows,), float32 with mean 1, under `balance: weights`
     synthetic: Bools | None = None  # (rows,), made by SMOTE
+    patients: Ints | None = None  # (rows,), where a patient may have several rows
     # What a classifier estimated with all the candidates, if these are a few chosen from them.
     inherited: Mapping[str, Floats] = field(default_factory=dict)
     memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def real_rows(self) -> Ints:
+        """The positions of the rows that SMOTE did not make."""
+        return np.arange(len(self)) if self.synthetic is None else np.flatnonzero(~self.synthetic)
+
+    @property
+    def units(self) -> Ints:
+        """(rows,): a number for each row's patient. Only different patients are independent."""
+        return np.arange(len(self)) if self.patients is None else self.patients
 
     @property
     def inner_folds(self) -> list[slice]:
@@ -225,6 +236,7 @@ class Training(LabelledRows):
             inner_bounds=np.append(0, np.delete(sizes, held_out).cumsum()),
             weights=None if self.weights is None else self.weights[kept],
             synthetic=None if self.synthetic is None else self.synthetic[kept],
+            patients=None if self.patients is None else self.patients[kept],
         )
 
 

@@ -1,13 +1,13 @@
-"""SMOTE: synthetic rows of the smaller classes, each between two real rows that are alike."""
+"""SMOTE: synthetic rows of the smaller classes, each between two real rows that are alike.
+
+Chawla NV, Bowyer KW, Hall LO, Kegelmeyer WP. SMOTE: synthetic minority over-sampling technique.
+J Artif Intell Res 2002;16:321-357.
+"""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
 
 import numpy as np
-from imblearn.over_sampling import SMOTE
 from scipy import sparse
-from sklearn import config_context
-from sklearn.base import BaseEstimator
 from sklearn.neighbors import NearestNeighbors
 
 from featpick.services.common.notices import Notice
@@ -64,6 +64,7 @@ def oversample(training: Training) -> tuple[Training, list[Notice]]:
         outcome=training.outcome.take(rows.near),
         inner_bounds=np.append(0, np.bincount(folds[near], minlength=len(counts)).cumsum()),
         weights=None,
+        patients=None if training.patients is None else training.patients[rows.near],
         synthetic=order >= len(real),
     )
     few = ((counts <= NEIGHBOURS) & (counts < largest)).any()
@@ -75,55 +76,30 @@ def _synthesise(
 ) -> _Blends:
     """`wanted[g]` rows for each group g, a class within an inner fold.
 
-    SMOTE runs on the members' indicator vectors, so that each new row names its two parents.
+    Each lies between a random member and one of its nearest neighbours. The draws are those of
+    imbalanced-learn, which does not return the parents that levels, codes and gaps come from.
     """
-    members = np.flatnonzero(wanted[groups])
-    if not len(members):
-        return _Blends(members, members, np.zeros(0))
-    totals = wanted + np.bincount(groups, minlength=len(wanted))
-    sampler = SMOTE(
-        sampling_strategy={group: totals[group] for group in np.flatnonzero(wanted)},
-        k_neighbors=_NeighboursByIndicator(_points(training, members), NEIGHBOURS + 1),
-        random_state=np.random.RandomState(rng.integers(2**31)),
-    )
-    # SMOTE insists on a second class: an empty last row plays it.
-    indicators = sparse.eye_array(len(members) + 1, len(members), format="csr")
-    with one_openmp_thread(), config_context(assume_finite=True, skip_parameter_validation=True):
-        resampled, _ = sampler.fit_resample(indicators, np.append(groups[members], len(wanted)))
-    mixing = resampled[len(members) + 1 :]
-    first, last = mixing.indptr[:-1], mixing.indptr[1:] - 1
-    first_is_nearer = mixing.data[first] >= mixing.data[last]
-    near, far = np.where(first_is_nearer, (first, last), (last, first))
-    return _Blends(
-        members[mixing.indices[near]], members[mixing.indices[far]], 1 - mixing.data[near]
-    )
+    draws = np.random.RandomState(rng.integers(2**31))
+    parents, shares = [np.zeros((2, 0), np.intp)], [np.zeros(0)]
+    for group in np.flatnonzero(wanted):
+        members = np.flatnonzero(groups == group)
+        neighbours = _neighbours(_points(training, members))
+        picks = draws.randint(neighbours.size, size=wanted[group])
+        parents.append(members[np.stack([picks // neighbours.shape[1], neighbours.flat[picks]])])
+        shares.append(draws.uniform(size=wanted[group]))
+    pairs, share = np.hstack(parents), np.concatenate(shares)
+    near, far = np.where(share <= 0.5, pairs, pairs[::-1])
+    return _Blends(near, far, np.minimum(share, 1 - share))
 
 
-class _NeighboursByIndicator(BaseEstimator):  # type: ignore[misc]
-    """A neighbour search among rows of `points`, which its inputs name by indicator vectors.
-
-    SMOTE asks for the neighbours of the very rows that it fitted, and drops the first of each.
-    """
-
-    def __init__(self, points: Floats | Sparse, n_neighbors: int) -> None:
-        self.points = points
-        self.n_neighbors = n_neighbors
-
-    def fit(self, indicators: Sparse) -> Self:
-        count = min(self.n_neighbors, indicators.shape[0])
-        search = NearestNeighbors(n_neighbors=count, algorithm="brute")
-        self.search_ = search.fit(self.points[indicators.indices])
-        return self
-
-    def kneighbors(self, indicators: Sparse, return_distance: bool) -> Any:
-        if indicators.shape[0] == 1:  # a lone row is its own neighbour, and so is copied
-            return np.zeros((1, 2), np.intp)
-        points = self.points[indicators.indices]
-        return self.search_.kneighbors(points, return_distance=return_distance)
-
-    def kneighbors_graph(self, indicators: Sparse) -> Sparse:
-        """Part of the interface that SMOTE demands of a neighbour search."""
-        return self.search_.kneighbors_graph(self.points[indicators.indices])
+def _neighbours(points: Floats | Sparse) -> Ints:
+    """(points, neighbours). A lone point is its own neighbour, and so is copied."""
+    if points.shape[0] == 1:
+        return np.zeros((1, 1), np.intp)
+    search = NearestNeighbors(n_neighbors=min(NEIGHBOURS + 1, points.shape[0]), algorithm="brute")
+    with one_openmp_thread():
+        nearest: Ints = search.fit(points).kneighbors(points, return_distance=False)
+    return nearest[:, 1:]
 
 
 def _dense_kinds(training: Training) -> Ints:

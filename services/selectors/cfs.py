@@ -7,11 +7,11 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from featpick.services.fitting.bins import bin_counts, bin_members, binning_note
+from featpick.services.fitting.bins import bin_counts, binning_note
 from featpick.services.fitting.moments import class_sums
+from featpick.services.fitting.overlaps import Overlaps
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.information import symmetric_uncertainty
-from featpick.services.numerics.jit import kernel
 from featpick.services.preparation.rows import Training
 from featpick.services.selectors.base import Ranking, Request, Selector
 from featpick.services.selectors.ordering import ranked_by
@@ -52,11 +52,8 @@ class Cfs(Selector):
 
 def _search(training: Training, pool: Ints, relevance: Floats) -> Iterator[tuple[int, float]]:
     """Each position in `pool` as it joins, with the merit reached. Ties go to the earlier."""
-    by_feature = [bin_members(training, feature) for feature in pool]
-    widths = np.array([len(bins) for bins in by_feature])
-    members, owners = np.vstack(by_feature), np.repeat(np.arange(len(pool)), widths)
-    sizes = np.bitwise_count(members).sum(axis=1, dtype=np.float64)
-    waiting = np.ones(len(pool), bool)
+    tables = Overlaps(training, pool)
+    waiting = tables.waiting
     overlaps = np.zeros(len(pool))  # each feature's summed redundancy with those that are in
     total_relevance = total_overlap = 0.0
     for size in range(1, len(pool) + 1):
@@ -65,36 +62,7 @@ def _search(training: Training, pool: Ints, relevance: Floats) -> Iterator[tuple
         best = int(np.argmax(merits >= merits.max() * (1 - _TIE)))
         yield best, float(merits[best])
 
-        waiting[best] = False
+        counts = tables.join(best)
         total_relevance += relevance[best]
         total_overlap += overlaps[best]
-        others, own_sizes = np.flatnonzero(waiting[owners]), sizes[owners == best]
-        shared = _count_shared(members, others, by_feature[best])
-        counts = np.column_stack([shared, sizes[others] - shared.sum(axis=1)])
-        groups = np.append(own_sizes, len(training) - own_sizes.sum())
-        starts = np.cumsum(widths[waiting]) - widths[waiting]
-        overlaps[waiting] += symmetric_uncertainty(counts, groups, starts)
-
-
-@kernel
-def _count_shared(members: Ints, others: Ints, own: Ints) -> Ints:
-    """(others, own): how many rows each pair of bins has in common."""
-    shared = np.zeros((len(others), len(own)), np.uint64)
-    for i in range(len(others)):
-        theirs = members[others[i]]
-        for j in range(len(own)):
-            ours, count = own[j], np.uint64(0)
-            for word in range(len(ours)):
-                count += _bit_count(ours[word] & theirs[word])
-            shared[i, j] = count
-    return shared
-
-
-@kernel
-def _bit_count(word: np.uint64) -> np.uint64:
-    """Numba has no `bitwise_count`; the compiler turns this idiom into the one instruction."""
-    u = np.uint64
-    word -= (word >> u(1)) & u(0x5555555555555555)
-    word = (word & u(0x3333333333333333)) + ((word >> u(2)) & u(0x3333333333333333))
-    word = (word + (word >> u(4))) & u(0x0F0F0F0F0F0F0F0F)
-    return (word * u(0x0101010101010101)) >> u(56)
+        overlaps[waiting] += symmetric_uncertainty(*counts)

@@ -5,6 +5,7 @@ import numpy as np
 from featpick.services.cohort.costs import Measurements
 from featpick.services.fitting.additive.basis import Basis
 from featpick.services.fitting.additive.shrinkage import additive_problem
+from featpick.services.fitting.ties import first_twins
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.linear.curvature import row_weights
 from featpick.services.numerics.linear.prefixes import Anchor, fit_anchor, null_model
@@ -91,7 +92,11 @@ class _GrowingModel:
         """One for each candidate; NaN for those already in."""
         waiting = np.ones(len(self._pool), bool)
         waiting[self._chosen] = False
-        return self._tests.gains(waiting)[: len(self._training.candidates)]
+        gains = self._tests.gains(waiting)[: len(self._training.candidates)]
+        # Once one of several identical features is in, only rounding tells the others apart.
+        twins, shared = first_twins(self._training), np.full(len(gains), np.nan)
+        np.fmax.at(shared, twins, gains)
+        return np.where(np.isnan(gains), np.nan, shared[twins])
 
     def add(self, best_first: Ints) -> None:
         """Add the first of these features. The others are likely to follow it."""

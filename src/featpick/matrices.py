@@ -7,11 +7,36 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn.utils.multiclass import type_of_target
 
 from featpick.services.cohort.cohort import Cohort, Grouping
 from featpick.services.common.errors import InputError
 from featpick.services.numerics.arrays import Floats, Ints
+from featpick.services.outcomes.base import Outcome
 from featpick.services.outcomes.classes import Classes
+from featpick.services.outcomes.continuous import Continuous
+
+_MOST_NUMBERED_CLASSES = 20
+
+
+def outcome_of(y: Any, kind: str | None) -> Outcome:
+    """`y` as an outcome of a `kind`; for None, of the kind that its values suggest."""
+    if kind not in (None, "classes", "continuous"):
+        raise InputError('outcome must be "classes", "continuous" or None.')
+    distinct, labels = np.unique(y, return_inverse=True)
+    is_number = y.dtype.kind in "iuf"
+    if is_number and kind is None and len(distinct) > _MOST_NUMBERED_CLASSES:
+        kind = "continuous"
+    if kind != "continuous":
+        has_fractions = type_of_target(y, raise_unknown=True) == "continuous"
+        kind = kind or ("continuous" if has_fractions else "classes")
+    if len(distinct) < 2:
+        raise InputError("y has only one class." if kind == "classes" else "y is constant.")
+    if kind == "classes":
+        return Classes.numbered(labels)
+    if not is_number:
+        raise InputError("a continuous y must hold numbers.")
+    return Continuous(y.astype(np.float64))
 
 
 def text_levels(X: Any) -> dict[int, pd.Index]:
@@ -54,6 +79,7 @@ class Columns:
 
     @classmethod
     def of(cls, matrix: Any, names: Sequence[str], categorical: Collection[str]) -> Self:
+        """Learn the columns of a numeric matrix, dense or sparse, that has these `names`."""
         is_categorical = np.array([name in categorical for name in names])
         is_code = np.zeros(len(names), bool)
         if sparse.issparse(matrix):
@@ -73,7 +99,8 @@ class Columns:
         """The matrix column of each feature."""
         return np.append(self.table, self.codes)
 
-    def cohort(self, matrix: Any, outcome: Ints, groups: Any = None) -> Cohort:
+    def cohort(self, matrix: Any, outcome: Outcome, groups: Any = None) -> Cohort:
+        """A matrix with these columns as a cohort. Rows of one of `groups` are one patient's."""
         values = _dense(matrix, self.table)
         for feature, known in self.levels.items():
             values[:, feature] = _places(values[:, feature], known)
@@ -88,7 +115,7 @@ class Columns:
             values=values,
             levels={feature: tuple(map(str, known)) for feature, known in self.levels.items()},
             codes=codes,
-            outcome=Classes.numbered(outcome),
+            outcome=outcome,
             patients=patients,
         )
 

@@ -7,14 +7,14 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
-from featpick.matrices import Columns, numbered, text_levels
+from featpick.matrices import Columns, numbered, outcome_of, text_levels
 from featpick.services.cohort.cohort import Cohort
 from featpick.services.cohort.costs import Measurements
 from featpick.services.common.errors import InputError, suggestion
 from featpick.services.numerics.arrays import Bools
+from featpick.services.outcomes.classes import Classes
 from featpick.services.preparation.recipe import prepare
 from featpick.services.preparation.rows import Training
 from featpick.services.selectors.base import Ranking, Request
@@ -38,16 +38,30 @@ class FeatureSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
 
     Parameters
     ----------
-    selector : a selector's name, or a mapping of `name` and its options, as in a spec.
-    k : how many columns to keep, besides `always_include`; fewer if fewer are eligible.
-    spec : the spec fields that bear on a ranking, listed in `SPEC_FIELDS`. The columns of an
-        array are named x0, x1, and so on.
+    selector : str or mapping, default="forward"
+        A selector's name, or a mapping of `name` and its options, as in a spec.
+    k : int, default=10
+        How many columns to keep, besides `always_include`; fewer if fewer are eligible.
+    spec : mapping, default=None
+        Any of the spec's fields that bear on a ranking: `always_include`, `categorical`, `costs`,
+        `exclude`, `panels`, `preprocessing`, `reference_sets` and `seed`. The columns of an array
+        are named x0, x1, and so on.
+    outcome : {"classes", "continuous"}, default=None
+        What y holds. By default numbers are continuous if any has a fraction or there are more
+        than 20 different ones, and anything else is classes.
 
     Attributes
     ----------
-    ranking_ : (n_features,), each column's rank from 1; 0 for one that was not ranked.
-    scores_ : (n_features,), each column's score; NaN for one that was not ranked.
-    support_ : (n_features,), the columns kept or, for `pca`, those that the components need.
+    ranking_ : ndarray of shape (n_features,)
+        Each column's rank from 1; 0 for one that was not ranked.
+    scores_ : ndarray of shape (n_features,)
+        Each column's score; NaN where there is none.
+    support_ : ndarray of shape (n_features,)
+        Whether each column is kept or, for `pca`, needed by the components.
+    outcome_ : str
+        What y was taken to hold.
+    notes_ : list of str
+        What the selector found or approximated, such as how many features `boruta` confirmed.
     """
 
     def __init__(
@@ -55,13 +69,30 @@ class FeatureSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         selector: str | Mapping[str, Any] = "forward",
         k: int = 10,
         spec: Mapping[str, Any] | None = None,
+        outcome: str | None = None,
     ) -> None:
         self.selector = selector
         self.k = k
         self.spec = spec
+        self.outcome = outcome
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Rank the columns of X. Rows of one of `groups` stay together in any inner folds."""
+        """Rank the columns of X.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or DataFrame of shape (n_samples, n_features)
+            It may have gaps. A DataFrame's text and category columns are each one feature.
+        y : array of shape (n_samples,)
+            Classes or numbers; see `outcome`.
+        groups : array of shape (n_samples,), default=None
+            Each row's patient. A patient's rows stay together wherever a selector splits rows.
+
+        Raises
+        ------
+        ValueError
+            If a setting or the data will not do; the message says why.
+        """
         try:
             return self._fit(X, y, groups)
         except InputError as error:
@@ -71,11 +102,12 @@ class FeatureSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         spec = self._spec()
         self._text = text_levels(X)
         matrix, y = self._validated(X, y=y, ensure_min_samples=2)
-        check_classification_targets(y)
         check_consistent_length(y, groups)
-        classes, outcome = np.unique(y, return_inverse=True)
-        if len(classes) < 2:
-            raise InputError("y has only one class.")
+        outcome = outcome_of(y, self.outcome)
+        selector_for(spec.selectors[0]).check_outcome(outcome.kind)
+        if outcome.kind != "classes" and spec.preprocessing.balance != "none":
+            raise InputError("spec.preprocessing.balance needs classes, and y is continuous.")
+        self.outcome_ = outcome.kind
         names = [f"x{position}" for position in range(matrix.shape[1])]
         names = list(getattr(self, "feature_names_in_", names))
         _check_names(spec, names)
@@ -116,6 +148,7 @@ class FeatureSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
 
     def _keep(self, ranking: Ranking, training: Training) -> None:
         positions = self._columns.positions
+        self.notes_ = [*(notice.message for notice in ranking.warnings), *ranking.approximations]
         self.ranking_ = np.zeros(len(positions), np.intp)
         self.scores_ = np.full(len(positions), np.nan)
         self.support_ = np.zeros(len(positions), bool)
@@ -130,7 +163,7 @@ class FeatureSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
             self.support_[positions[training.candidates]] = True
 
     def transform(self, X: Any) -> Any:
-        """The kept columns in X's order, or the components."""
+        """The kept columns in X's order, or the components. X has the columns that `fit` saw."""
         check_is_fitted(self)
         if self._loadings is None:
             return super().transform(X)
@@ -138,10 +171,11 @@ class FeatureSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
             validate_data(self, X, reset=False, skip_check_array=True)
         matrix = self._validated(X, reset=False)
         rows = np.arange(matrix.shape[0])
-        cohort = self._columns.cohort(matrix, np.zeros_like(rows))
+        cohort = self._columns.cohort(matrix, Classes.numbered(np.zeros_like(rows)))
         return self._recipe.apply(cohort, rows).dot(self._loadings).astype(np.float64)
 
     def get_feature_names_out(self, input_features: Any = None) -> Any:
+        """The names of the kept columns, or PC1, PC2 and so on."""
         kept = super().get_feature_names_out(input_features)
         if self._loadings is None:
             return kept

@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
-from sklearn.datasets import load_breast_cancer
+from sklearn.datasets import load_breast_cancer, load_diabetes
 from sklearn.decomposition import PCA
-from sklearn.feature_selection import SelectKBest, f_classif
+from sklearn.feature_selection import SelectKBest, f_classif, f_regression
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -48,6 +48,21 @@ def test_anova_keeps_what_select_k_best_keeps(tumours):
     np.testing.assert_allclose(ours.scores_, theirs.scores_, rtol=1e-3)
     np.testing.assert_array_equal(ours.transform(tumours[0]), theirs.transform(tumours[0]))
     assert list(ours.get_feature_names_out()) == list(theirs.get_feature_names_out())
+
+
+def test_a_continuous_target_is_recognised_or_declared():
+    x, y = load_diabetes(return_X_y=True)  # whole numbers, of which there are 214
+    ours = FeatureSelector("anova", spec=UNCLIPPED).fit(x, y)
+    np.testing.assert_allclose(ours.scores_, f_regression(x, y)[0], rtol=1e-3)
+    tens = y // 50
+    assert FeatureSelector().fit(x, tens).outcome_ == "classes"
+    assert FeatureSelector().fit(x, tens / 2).outcome_ == "continuous"
+    assert FeatureSelector(outcome="continuous").fit(x, tens).outcome_ == "continuous"
+    assert "are noise" in FeatureSelector("stability").fit(x, y).notes_[0]
+    with pytest.raises(ValueError, match="does not suit a continuous outcome, because"):
+        FeatureSelector("rfecv").fit(x, y)
+    with pytest.raises(ValueError, match="balance needs classes"):
+        FeatureSelector(spec={"preprocessing": {"balance": "smote"}}).fit(x, y)
 
 
 def test_pca_gives_scikit_learns_components(tumours):

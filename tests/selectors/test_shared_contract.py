@@ -1,29 +1,39 @@
-"""What holds for every selector that ranks from sums, counts or a penalised fit."""
+"""What holds for every selector in the registry, as far as its own attributes promise it."""
 
 import subprocess
 import sys
 import tracemalloc
 from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy import sparse
 
+from featpick.services.selectors import registry
+from featpick.services.selectors.base import EVERY_OUTCOME
 from featpick.services.selectors.ordering import ranked_by
+from featpick.services.selectors.registry import selector_for
+from featpick.services.spec.fields import Method
 from tests.folds import UNFILTERED, cohort_of, training_of
 from tests.selectors.ranking import coded, correlated, outcome_of, rank
 
-SUPERVISED = [
-    "anova",
-    "correlation",
-    "mutual_information",
-    "information_gain",
-    "cfs",
-    "lasso",
-    "elastic_net",
-    "ridge",
-]
-SELECTORS = [*SUPERVISED, "variance", "apriori", "pca_loadings"]
+EVERY = {name: selector_for(Method(name=name)) for name in registry.SELECTORS}
+if not find_spec("torch"):
+    EVERY = {name: selector for name, selector in EVERY.items() if not selector.uses_torch}
+SELECTORS = [name for name, selector in EVERY.items() if not selector.ranks_components]
+SUPERVISED = [name for name, selector in EVERY.items() if selector.uses_outcome]
+# A network's random start parts identical columns, and its layers are outside tracemalloc's view.
+EXACT = [name for name in SELECTORS if not EVERY[name].uses_torch]
+
+
+@pytest.mark.parametrize("name", EVERY)
+def test_a_selector_describes_itself_and_is_in_the_manual(name):
+    selector = EVERY[name]
+    assert all([selector.title, selector.meaning, selector.score_type, selector.outcomes])
+    assert bool(selector.limitation) == (selector.outcomes != EVERY_OUTCOME)
+    assert f"| `{name}` |" in (Path(__file__).parents[2] / "docs/selectors.md").read_text()
 
 
 def names_in_order(name, cohort, **spec_fields):
@@ -49,7 +59,7 @@ def test_every_candidate_of_a_mixed_cohort_is_ranked_once(name, balance):
     assert name not in SUPERVISED or set(ranking.order[:2]) == {1, 10}
 
 
-@pytest.mark.parametrize("name", [*SELECTORS, "pca"])
+@pytest.mark.parametrize("name", EVERY)
 @pytest.mark.parametrize("is_code", [False, True])
 def test_one_candidate_is_enough(name, is_code):
     x, y = correlated()
@@ -66,7 +76,7 @@ def test_with_far_more_columns_than_rows_the_cause_leads(name):
 
 
 @pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize("name", SELECTORS)
+@pytest.mark.parametrize("name", EXACT)
 def test_storing_flags_as_codes_changes_no_ranking(name, seed):
     x, flags, y = coded(seed, rows=400, codes=30, classes=2 + seed % 2)
     flags[:, [9, 20]] = flags[:, [0, 15]]
@@ -78,7 +88,7 @@ def test_storing_flags_as_codes_changes_no_ranking(name, seed):
     assert names_in_order(name, mixed) == names_in_order(name, dense)
 
 
-@pytest.mark.parametrize("name", SELECTORS)
+@pytest.mark.parametrize("name", EXACT)
 def test_identical_columns_rank_in_the_order_of_their_names(name):
     x, y = correlated(columns=37)
     x[:, [5, 17, 36]], x[:, 35] = x[:, [0]], x[:, 2]
@@ -114,7 +124,7 @@ def many_codes():
     return cohort, training_of(cohort, preprocessing=UNFILTERED)
 
 
-@pytest.mark.parametrize("name", [*SELECTORS, "pca"])
+@pytest.mark.parametrize("name", [name for name in EVERY if not EVERY[name].uses_torch])
 def test_codes_stay_sparse(name, many_codes):
     cohort, training = many_codes
     tracemalloc.start()
@@ -128,7 +138,7 @@ def test_codes_stay_sparse(name, many_codes):
 def test_the_default_selectors_import_neither_scikit_learn_nor_scipy_stats():
     modules = ", ".join(
         f"featpick.services.selectors.{name}"
-        for name in ("anova", "mutual_information", "penalised")
+        for name in ("anova", "mutual_information", "penalised", "forward", "rfe")
     )
     script = f"import sys, {modules}; print({{'sklearn', 'scipy.stats'}} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
