@@ -128,7 +128,8 @@ def many_codes():
 def test_codes_stay_sparse(name, many_codes):
     cohort, training = many_codes
     tracemalloc.start()
-    ranking = rank(name, cohort, training, depth=5)
+    in_halves = {"step": 0.5} if "step" in type(EVERY[name]).model_fields else {}
+    ranking = rank(name, cohort, training, depth=5, **in_halves)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 2 * len(training) * len(training.candidates)  # half of a dense float32 copy
