@@ -1,10 +1,11 @@
-"""Ridge regression on a smooth curve and a missing flag for each feature."""
+"""Ridge regression on a smooth curve and a missing flag for each feature, and on any pairs."""
 
 from typing import ClassVar
 
 import numpy as np
 
 from featpick.services.fitting.additive.basis import Basis
+from featpick.services.fitting.additive.pairs import pair_settings, pairs_of
 from featpick.services.fitting.additive.shrinkage import (
     additive_problem,
     shrinkage,
@@ -13,7 +14,7 @@ from featpick.services.fitting.additive.shrinkage import (
 from featpick.services.fitting.linear import prefix_widths
 from featpick.services.models.base import Classifier, Models
 from featpick.services.models.linear import linear_models
-from featpick.services.models.predictors.terms import Steps, SumOfTerms
+from featpick.services.models.predictors.terms import Product, Steps, SumOfTerms
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.linear.prefixes import Anchor, fit_anchor, fit_prefixes
 from featpick.services.preparation.rows import Training, once_per_fold
@@ -29,16 +30,20 @@ class Additive(Classifier):
     sees_missingness: ClassVar[bool] = True
 
     missing_flags: bool = True
+    pairs: bool = True
 
     def settings(self, training: Training, device: str) -> dict[str, Floats]:
-        return shrinkage_settings(training, self.missing_flags, device)
+        found = pair_settings(training, self.missing_flags, device) if self.pairs else {}
+        return shrinkage_settings(training, self.missing_flags, device) | found
 
     def fit(self, training: Training, order: Ints, sizes: Ints, device: str) -> Models:
-        basis = Basis(training, order, self.missing_flags)
-        ascending = np.sort(order)
-        shared = Basis(training, ascending, self.missing_flags)
-        anchor = _anchor(training, tuple(ascending.tolist()), self.missing_flags, device)
-        anchor = anchor.of(np.append(0, shared.columns(np.searchsorted(ascending, order))))
+        pairs = pairs_of(training, self.missing_flags, device) if self.pairs else ()
+        basis, anchor = Basis(training, order, self.missing_flags, pairs), None
+        if not basis.pairs:  # a product's place depends on the order, so its fit is not shared
+            ascending = np.sort(order)
+            shared = Basis(training, ascending, self.missing_flags)
+            anchor = _anchor(training, tuple(ascending.tolist()), self.missing_flags, device)
+            anchor = anchor.of(np.append(0, shared.columns(np.searchsorted(ascending, order))))
         problem = additive_problem(training, basis, len(order), device)
         widths = prefix_widths(basis.widths, sizes)
         strengths = shrinkage(training, self.missing_flags, device).strength(sizes)
@@ -50,7 +55,11 @@ class Additive(Classifier):
 
 def _terms(basis: Basis, coefficients: Floats) -> SumOfTerms:
     terms = tuple(Steps.of(*table) for table in basis.tables(coefficients[:, 1:]))
-    return SumOfTerms(intercept=coefficients[:, 0].tolist(), terms=terms)
+    products = tuple(
+        Product(first=Steps.of(*first), second=Steps.of(*second))
+        for first, second in basis.pair_tables(coefficients[:, 1:])
+    )
+    return SumOfTerms(intercept=coefficients[:, 0].tolist(), terms=terms, products=products)
 
 
 @once_per_fold

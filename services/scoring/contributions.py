@@ -5,6 +5,8 @@ explanation. Proc ICML 2020). They are exact for a sum of terms. For trees and n
 a fixed set of orders of the features, and still add up to the row's score less the typical one.
 """
 
+from itertools import permutations
+
 import numpy as np
 
 from featpick.services.models.predictors.base import Inputs
@@ -23,6 +25,10 @@ def contributions(model: FinalModel, inputs: Inputs) -> Floats:
     if isinstance(predictor, SumOfTerms) and not predictor.one_against_rest:
         for term in predictor.terms:
             found[term.feature] += term.values(inputs) - term.values(typical)
+        for product in predictor.products:
+            for own, other in permutations((product.first, product.second)):
+                midway = (other.values(inputs) + other.values(typical)) / 2
+                found[own.feature] += (own.values(inputs) - own.values(typical)) * midway
         return found * model.calibration.slope
     if isinstance(predictor, SumOfPoints):
         for band in predictor.terms:

@@ -141,10 +141,13 @@ def _sums(predictor: SumOfTerms | SumOfPoints) -> list[str]:
     if isinstance(predictor, SumOfPoints):
         total = _added(["0", *(_term(term, 0) for term in predictor.terms)])
         return [f"{predictor.intercept!r} + {predictor.per_point!r} * {total}"]
-    return [
-        _added([repr(intercept), *(_term(term, output) for term in predictor.terms)])
-        for output, intercept in enumerate(predictor.intercept)
-    ]
+    sums = []
+    for output, intercept in enumerate(predictor.intercept):
+        terms = [_term(term, output) for term in predictor.terms]
+        for pair in predictor.products:
+            terms.append(f"({_term(pair.first, output)}) * ({_term(pair.second, output)})")
+        sums.append(_added([repr(intercept), *terms]))
+    return sums
 
 
 def _added(terms: list[str]) -> str:

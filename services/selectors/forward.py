@@ -3,7 +3,9 @@
 import numpy as np
 
 from featpick.services.cohort.costs import Measurements
-from featpick.services.fitting.additive.basis import Basis
+from featpick.services.common.notices import Notice
+from featpick.services.fitting.additive.basis import Basis, Pair
+from featpick.services.fitting.additive.pairs import pairs_of
 from featpick.services.fitting.additive.shrinkage import additive_problem
 from featpick.services.fitting.ties import first_twins
 from featpick.services.numerics.arrays import Floats, Ints
@@ -34,14 +36,17 @@ class Forward(StartingSelector):
     outcomes = EVERY_OUTCOME
     score_type = "score-test gain on entry, less its degrees of freedom"
 
+    pairs: bool = True
+
     def rank(self, training: Training, request: Request) -> Ranking:
         candidates = training.candidates
         listed = self.listed(training, request)
         steps = min(len(candidates), max(listed.sum(), min(request.depth, _MAX_STEPS)))
         model = _GrowingModel(training, request.device)
+        pairs = pairs_of(training, True, request.device) if self.pairs else ()
         order, scores = np.empty_like(candidates), np.empty(len(candidates))
         for step in range(min(steps + 1, len(candidates))):
-            gains = model.gains()
+            gains = _with_pairs(model.gains(), training, pairs)
             merits = _per_cost(gains, training, model.features, request.measurements)
             urgency = np.where(np.isnan(gains), 0.0, 1.0 + listed)
             best = ranked_by(training, urgency, then=merits).order
@@ -56,7 +61,30 @@ class Forward(StartingSelector):
         ]
         if steps < min(request.depth, len(candidates)):
             notes.append(f"Forward selection ranks by gain alone after {_MAX_STEPS} features.")
-        return Ranking(order=order, scores=scores, approximations=tuple(notes))
+        found = tuple(_notice(training, pair) for pair in pairs)
+        return Ranking(order=order, scores=scores, warnings=found, approximations=tuple(notes))
+
+
+def _with_pairs(gains: Floats, training: Training, pairs: tuple[Pair, ...]) -> Floats:
+    """A feature that completes a pair gains its product too.
+
+    If neither is in, the better one is worth at least half of what the two would gain together.
+    """
+    for pair in pairs:
+        at = np.flatnonzero(np.isin(training.candidates, pair.features) & ~np.isnan(gains))
+        if len(at):
+            better = at[gains[at].argmax()]
+            gains[better] = max(gains[better], (gains[at].sum() + pair.gain) / len(at))
+    return gains
+
+
+def _notice(training: Training, pair: Pair) -> Notice:
+    first, second = (training.layout.names[feature] for feature in pair.features)
+    message = (
+        f"The effect of {first!r} depends on {second!r}, so they were ranked as a pair. An "
+        "additive model with both has a term for their product, which no table of points shows."
+    )
+    return Notice(code="pair", message=message)
 
 
 def _per_cost(gains: Floats, training: Training, chosen: Ints, prices: Measurements) -> Floats:

@@ -1,12 +1,13 @@
 """The additive model's columns: smooth terms of each value's training rank, levels and flags.
 
 Every column of a feature in the table is a function of the bin that a row falls in, so it is held
-as a row of one look-up table.
+as a row of one look-up table. A pair of features adds one column: the product of two of theirs.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,6 +29,31 @@ class Term(IntEnum):
     LEVEL = 3
     MISSING = 4
     FLAG = 5  # a binary column or a code
+    PAIR = 6
+
+
+class Factor(NamedTuple):
+    """One of a feature's columns."""
+
+    feature: int
+    offset: int  # among the feature's columns
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Two columns of different features, which are standardised and then multiplied."""
+
+    first: Factor
+    second: Factor
+    gain: float  # the score-test statistic of the product, less its one degree of freedom
+
+    @property
+    def features(self) -> tuple[int, int]:
+        return self.first.feature, self.second.feature
+
+
+Table = tuple[int, Floats, Floats, Floats | None]
+"""A feature, its cuts, its (outputs, bins) scores, and a gap's scores if it has any."""
 
 
 @dataclass(frozen=True)
@@ -106,49 +132,123 @@ def _columns(training: Training, missing_flags: bool) -> _Columns:
 
 
 class Basis:
-    """The columns of some features, feature by feature in the order given."""
+    """The columns of some features, feature by feature in the order given.
 
-    def __init__(self, training: Training, features: Ints, missing_flags: bool = True) -> None:
+    Each of `pairs` whose features are both here adds a column to the later of the two, so that a
+    prefix holds the product only if it holds both.
+    """
+
+    def __init__(
+        self,
+        training: Training,
+        features: Ints,
+        missing_flags: bool = True,
+        pairs: Sequence[Pair] = (),
+    ) -> None:
         self._training, self._features, self.missing_flags = training, features, missing_flags
         self._all = _columns(training, missing_flags)
+        self._firsts = self._all.widths.cumsum() - self._all.widths
         self.widths = self._all.widths[features]
-        self._own = spans((self._all.widths.cumsum() - self._all.widths)[features], self.widths)
-        self.terms = self._all.terms[self._own]
+        self._own = spans(self._firsts[features], self.widths)
+        self.terms, self.sources = self._all.terms[self._own], self._all.sources[self._own]
+
+        places = {pair: np.flatnonzero(np.isin(features, pair.features)) for pair in pairs}
+        later = {at[1]: pair for pair, at in places.items() if len(at) == 2}
+        self.pairs = [later[at] for at in sorted(later)]
+        if later:
+            ends = self.widths.cumsum()[sorted(later)]
+            self.terms = np.insert(self.terms, ends, Term.PAIR)
+            self._own, self.sources = (np.insert(a, ends, -1) for a in (self._own, self.sources))
+            self.widths[sorted(later)] += 1
 
     def columns(self, at: Ints) -> Ints:
         """The design's columns for the features at some positions, without the intercept's."""
         return spans((1 + self.widths.cumsum() - self.widths)[at], self.widths[at])
 
+    def factors(self, columns: Ints) -> list[Factor]:
+        """Some of the columns, counted from 0 without the intercept's."""
+        features = self._features.repeat(self.widths)[columns]
+        offsets = self._own[columns] - self._firsts[features]
+        return list(map(Factor, features.tolist(), offsets.tolist()))
+
+    def values(self, rows: Rows, factors: Sequence[Factor], count: int) -> Floats:
+        """(factors, count), float32: any features' columns in the first `count` rows."""
+        features, offsets = np.array(factors).T
+        tabled = np.flatnonzero(features < len(self._all.training_bins))
+        looked_up = np.empty((len(tabled), count), np.float32)
+        columns = (self._firsts[features] + offsets)[tabled]
+        _look_up(self._all.values, columns, *self._bins(rows, features[tabled]), 0, looked_up)
+        if len(tabled) == len(factors):
+            return looked_up
+        values = np.empty((len(factors), count), np.float32)
+        values[tabled], coded = looked_up, np.delete(np.arange(len(factors)), tabled)
+        codes = rows.codes[:, rows.layout.starts[features[coded]] - rows.n_dense]
+        values[coded] = _STEP * codes[:count].T.toarray()
+        return values
+
     def design(self, rows: Rows, device: str) -> Design:
-        sources = self._all.sources[self._own]
-        is_sparse = (sources >= 0) & rows.is_sparse[sources]
-        dense = self._own[~is_sparse]
-        bins, owners = self._all.training_bins, self._features.repeat(self.widths)[~is_sparse]
-        if rows is not self._training:
-            features, owners = np.unique(owners, return_inverse=True)
-            bins = self._all.binning.bins(rows, features)
+        is_sparse = (self.sources >= 0) & rows.is_sparse[self.sources]
+        looked_up = ~is_sparse & (self.terms != Term.PAIR)
+        columns, is_pair = self._own[looked_up], ~looked_up[~is_sparse]
+        bins, owners = self._bins(rows, self._features.repeat(self.widths)[looked_up])
+        products = np.array([self._product(rows, pair) for pair in self.pairs])
 
         def fill(part: slice, out: Floats) -> None:
-            _look_up(self._all.values, dense, bins, owners, part.start, out)
+            singly = np.empty_like(out[: len(columns)]) if self.pairs else out
+            _look_up(self._all.values, columns, bins, owners, part.start, singly)
+            if self.pairs:
+                out[~is_pair], out[is_pair] = singly, products[:, part]
 
-        flags = rows.flags(sources[is_sparse], np.full(is_sparse.sum(), _STEP))
+        flags = rows.flags(self.sources[is_sparse], np.full(is_sparse.sum(), _STEP))
         return Design.build(len(rows), is_sparse, fill, flags, device)
 
-    def tables(self, slopes: Floats) -> Iterator[tuple[int, Floats, Floats, Floats | None]]:
-        """What the model with these (outputs, columns) `slopes` adds for each feature.
-
-        Yields the feature, its cuts, its (outputs, bins) scores, and a gap's scores if it has any.
-        """
-        layout, binning = self._training.layout, self._all.binning
+    def tables(self, slopes: Floats) -> Iterator[Table]:
+        """What the model with these (outputs, columns) `slopes` adds for each feature alone."""
         for at, feature in enumerate(self._features.tolist()):
             columns = self.columns(np.array([at])) - 1
-            if feature >= len(binning.flagged):
-                yield feature, np.array([0.5]), slopes[:, columns] * [0, _STEP], None
-                continue
-            cuts = self._all.cuts.get(feature, layout.level_cuts(feature))
-            scores = slopes[:, columns] @ self._all.values[self._own[columns]]
-            missing = scores[:, -1] if binning.flagged[feature] else None
-            yield feature, cuts, scores[:, : len(cuts) + 1], missing
+            columns = columns[self.terms[columns] != Term.PAIR]
+            yield self._table(feature, self._own[columns], slopes[:, columns], 0)
+
+    def pair_tables(self, slopes: Floats) -> Iterator[tuple[Table, Table]]:
+        """What it adds for each pair: the product of two tables' scores."""
+        for pair, own in zip(self.pairs, slopes[:, self.terms == Term.PAIR].T, strict=True):
+            first, second = (
+                self._table(feature, self._firsts[[feature]] + offset, slope[:, None] / scale, mean)
+                for (feature, offset), slope, mean, scale in zip(
+                    (pair.first, pair.second),
+                    (own, np.ones_like(own)),
+                    *self._moments(pair),
+                    strict=True,
+                )
+            )
+            yield first, second
+
+    def _table(self, feature: int, columns: Ints, slopes: Floats, centre: float) -> Table:
+        binning = self._all.binning
+        if feature >= len(binning.flagged):
+            return feature, np.array([0.5]), slopes * [-centre, _STEP - centre], None
+        cuts = self._all.cuts.get(feature, self._training.layout.level_cuts(feature))
+        scores = slopes @ (self._all.values[columns] - centre)
+        missing = scores[:, -1] if binning.flagged[feature] else None
+        return feature, cuts, scores[:, : len(cuts) + 1], missing
+
+    def _bins(self, rows: Rows, features: Ints) -> tuple[Ints, Ints]:
+        """The rows' bins, and which of them belong to each of these features of the table."""
+        if rows is self._training:
+            return self._all.training_bins, features
+        distinct, owners = np.unique(features, return_inverse=True)
+        return self._all.binning.bins(rows, distinct), owners
+
+    def _moments(self, pair: Pair) -> tuple[Floats, Floats]:
+        """The training means and standard deviations of its two columns."""
+        both = self.values(self._training, (pair.first, pair.second), len(self._training))
+        return both.mean(axis=1, dtype=float), np.maximum(both.std(axis=1, dtype=float), 1e-6)
+
+    def _product(self, rows: Rows, pair: Pair) -> Floats:
+        means, scales = self._moments(pair)
+        both = self.values(rows, (pair.first, pair.second), len(rows))
+        product: Floats = (both - means[:, None]).prod(axis=0) / scales.prod()
+        return product
 
     def gram_blocks(self, weights: Floats, at: Ints) -> Floats:
         """Each feature's own block of X'WX on the training rows, from the weight in each bin.

@@ -22,6 +22,7 @@ _GUESSED_VARIANCE = {
     Term.MISSING: 0.25,
     Term.FLAG: 1.0,
 }
+_PAIR_PENALTY = 4.0  # a prior with standard deviation 0.5; the pair has passed a strict test
 _MOST_FOR_SELECTION = 4  # or a few strong features among thousands would be flattened
 _MAX_ROWS = 20_000  # the size of effects belongs to the population, so a sample shows it
 
@@ -32,10 +33,12 @@ class Shrinkage:
     pool: int  # the number of those features
     features: Ints  # ascending
     model: Anchor | None = None  # on `features`, at penalties near these
+    scores: Floats | None = None  # (outputs, rows): the model's, for the first training rows
 
     def penalties(self, basis: Basis, size: int) -> Floats:
         """For a model of `size` features, with 0 for the intercept."""
-        return np.append(0.0, self.of_terms[basis.terms] * self.strength(size))
+        of_terms = np.append(self.of_terms * self.strength(size), _PAIR_PENALTY)
+        return np.append(0.0, of_terms[basis.terms])
 
     def strength(self, size: int | Ints) -> Floats:
         """The multiple of the all-features penalties that suits a list of each size.
@@ -94,7 +97,9 @@ def shrinkage(training: Training, missing_flags: bool, device: str) -> Shrinkage
     design = basis.design(training.part(sample) if sampled else training, device)
     weights = None if training.weights is None else training.weights[sample]
     loss = training.outcome.take(sample).loss(weights, device)
-    guesses = np.array([count / _GUESSED_VARIANCE[term] for term in Term])
+    guesses = np.array([count / variance for variance in _GUESSED_VARIANCE.values()])
     problem = Problem(design, loss, np.zeros(design.width))
     penalties, model = estimate_penalties(problem, basis.terms, guesses)
-    return Shrinkage(penalties, count, features, Anchor(model.coefficients) if sampled else model)
+    scores = design.scores(model.coefficients[None], np.array([design.width]), keep_ties=False)[0]
+    anchor = Anchor(model.coefficients) if sampled else model
+    return Shrinkage(penalties, count, features, anchor, scores)

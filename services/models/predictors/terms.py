@@ -68,10 +68,21 @@ class Steps(Record):
 Term = Annotated[Polynomial | Steps, Field(discriminator="kind")]
 
 
+class Product(Record):
+    """The term of two features whose effects depend on each other."""
+
+    first: Steps
+    second: Steps
+
+    def values(self, inputs: Inputs) -> Floats:
+        return self.first.values(inputs) * self.second.values(inputs)
+
+
 class SumOfTerms(BasePredictor):
     kind: Literal["terms"] = "terms"
     intercept: Scores
     terms: tuple[Term, ...] = ()
+    products: tuple[Product, ...] = Field((), exclude_if=lambda products: not products)
     # Each sum is one class's log-odds against the rest, and the score is the log of that risk.
     one_against_rest: bool = False
 
@@ -96,7 +107,10 @@ class SumOfTerms(BasePredictor):
         total = np.tile(np.array(self.intercept)[:, None], len(inputs))
         for term in self.terms:
             total += term.values(inputs)
+        for product in self.products:
+            total += product.values(inputs)
         return -np.logaddexp(0, -total) if self.one_against_rest else total
 
     def features(self) -> set[int]:
-        return {term.feature for term in self.terms}
+        paired = {term.feature for each in self.products for term in (each.first, each.second)}
+        return {term.feature for term in self.terms} | paired

@@ -76,7 +76,7 @@ class ScoreCard(Classifier):
 
     @property
     def _additive(self) -> Additive:
-        return Additive(missing_flags=self.missing_flags)
+        return Additive(missing_flags=self.missing_flags, pairs=False)
 
     def _card(self, training: Training, features: Ints, device: str) -> SumOfPoints:
         kept = training.layout.owners[screened_columns(training, features)]
