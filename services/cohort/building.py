@@ -13,6 +13,7 @@ from featpick.services.cohort.existing_scores import existing_scores
 from featpick.services.cohort.external import external_cohort
 from featpick.services.cohort.feature_matrix import FeatureMatrix
 from featpick.services.cohort.patients import digests_of, patients_of, shuffled_rows
+from featpick.services.cohort.population import Population
 from featpick.services.cohort.row_rules import Eligible, times_from_cutoff
 from featpick.services.cohort.schema import FeatureSchema, Source
 from featpick.services.cohort.screening.leaks import screen
@@ -176,6 +177,9 @@ def _gathered(tables: Mapping[str, Table], spec: Spec) -> tuple[Cohort, _Finding
         removed=eligible.removed,
         sha256=table.sha256,
     )
+    bands = [(each.column, each.cuts) for each in cohort.subgroups]
+    are_sites = bool(cohort.groups and cohort.groups.labels)
+    cohort = replace(cohort, population=Population.of(spec, table, identifiers, bands, are_sites))
     shared = {
         name: columns.labels(name).within(rows)
         for name, repeats in identifiers.items()

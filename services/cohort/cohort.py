@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 from featpick.services.cohort.feature_matrix import FeatureMatrix
+from featpick.services.cohort.population import Population
 from featpick.services.cohort.schema import FeatureSchema
 from featpick.services.common.notices import Exclusion, Notice, Removal
 from featpick.services.numerics.arrays import Floats, Ints
@@ -27,6 +28,7 @@ class Cohort(FeatureMatrix):
 
     outcome: Outcome
     schema: FeatureSchema | None = None  # reads other tables alike; None if made from arrays
+    population: Population | None = None  # and reads their rows and outcome alike
     patients: Grouping | None = None  # rows never split: one patient's stays, or duplicated rows
     groups: Grouping | None = None  # `validation.group`
     times: Floats | None = None  # `validation.time.column`, less the cutoff; dates in days

@@ -51,6 +51,13 @@ SEVERITIES: dict[str, Severity] = {
     "rows_unused": "note",
     "selector_cutoff": "note",  # how many features a selector's own rule would keep
     "pair": "note",
+    # A model on other data
+    "changed_unit": "doubt",
+    "new_missing_code": "doubt",
+    "rule_skipped": "doubt",
+    "subgroup_worse": "doubt",
+    "drift": "note",
+    "no_outcome": "note",
     # The answer
     "contains_reference": "doubt",
     "leans_on_missingness": "doubt",

@@ -31,10 +31,15 @@ def write_outputs(results: Results, folder: Path, model: bytes | None = None) ->
         "features.csv": features_csv(results).encode("utf-8-sig"),
         "report.html": render_report(results).encode(),
     }
+    replace_files(folder, contents)
+    return folder / "report.html"
+
+
+def replace_files(folder: Path, contents: Mapping[str, bytes | None]) -> None:
+    """Write these files by name, all or none. One whose contents are None is removed."""
     prepare_folder(folder)
     with _explained(folder):
         _replace_together(folder, contents)
-    return folder / "report.html"
 
 
 def prepare_folder(folder: Path) -> None:

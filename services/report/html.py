@@ -21,7 +21,7 @@ _LONGEST_UNBROKEN_WORD = 16
 def render_report(results: Results, background: Background | None = None) -> str:
     background = background or Background()
     labels = results.captions | background.labels
-    return _template().render(
+    return template("report.html").render(
         title=results.spec.name or f"Predicting {results.spec.target}",
         cohort=cohort_line(results),
         answer=answer_of(results),
@@ -34,7 +34,7 @@ def render_report(results: Results, background: Background | None = None) -> str
 
 
 @cache
-def _template() -> jinja2.Template:
+def template(name: str) -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
         autoescape=True,
@@ -50,7 +50,7 @@ def _template() -> jinja2.Template:
         "file_name": _file_name,
     }
     environment.tests["hard_to_wrap"] = _is_hard_to_wrap
-    return environment.get_template("report.html")
+    return environment.get_template(name)
 
 
 def _inline(svg: str) -> Markup:

@@ -20,6 +20,7 @@ class Evidence(Record):
     external: Metrics | None = None
     subgroups: list[Subgroup] = Field(default_factory=list)
     software: dict[str, str]
+    recalibrated: bool = False  # if so, these figures are from the rows that it was recalibrated on
 
     @classmethod
     def of(cls, results: Results) -> Self:

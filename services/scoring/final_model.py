@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import Field, ValidationError, model_validator
 
 from featpick.services.cohort.feature_matrix import FeatureMatrix
+from featpick.services.cohort.population import Population
 from featpick.services.cohort.schema import FeatureSchema
 from featpick.services.common.errors import InputError
 from featpick.services.common.records import Record
@@ -47,6 +48,7 @@ class FinalModel(Record):
     predictor: Predictor
     calibration: Calibration
     summaries: tuple[FeatureSummary, ...]  # by feature, of the training rows
+    population: Population | None = None
     evidence: Evidence | None = None  # added once the experiment has been assessed
 
     @classmethod

@@ -68,13 +68,14 @@ class FeatureSummary(Record):
         return outside
 
 
-def summaries_of(cohort: Cohort, rows: Ints, signed: list[bool]) -> list[FeatureSummary]:
-    """Of these rows, by feature. `signed` says which features can be negative."""
+def summaries_of(cohort: Cohort, rows: Ints) -> list[FeatureSummary]:
+    """Of these rows, by feature."""
+    signed = {each.name for each in cohort.schema.features if each.signed} if cohort.schema else ()
     with_text = {each.feature for each in cohort.warnings if each.code == "text_in_numbers"}
     return [
         FeatureSummary.of_category(cohort.column(j)[rows], len(cohort.levels[j]))
         if j in cohort.levels
-        else FeatureSummary.of_number(cohort.column(j)[rows], signed[j], name in with_text)
+        else FeatureSummary.of_number(cohort.column(j)[rows], name in signed, name in with_text)
         for j, name in enumerate(cohort.names)
     ]
 

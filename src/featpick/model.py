@@ -10,12 +10,15 @@ import pandas as pd
 
 from featpick.services.columns.definitions import MAIN
 from featpick.services.common.errors import InputError
+from featpick.services.report.validation import render_validation, validation_text, write_validation
 from featpick.services.results.model_tables import ScoreCard
+from featpick.services.results.validation import Validation
 from featpick.services.scoring.cards import score_card
 from featpick.services.scoring.files import replacing
 from featpick.services.scoring.final_model import FinalModel
 from featpick.services.scoring.predicting import Scored
 from featpick.services.scoring.sql import select
+from featpick.services.scoring.validation import Validated, validate
 from featpick.services.tables.frames import table_from_frame
 from featpick.services.tables.reading import read_table
 from featpick.services.tables.table import Table
@@ -70,6 +73,13 @@ class Model:
         index = data.index if isinstance(data, pd.DataFrame) else None
         return pd.DataFrame(scored.columns(details, contributions), index=index, copy=False)
 
+    def validate(self, data: Data, **tables: Data) -> "Check":
+        """Score the frozen model on new rows, as `featpick validate` does.
+
+        Without the outcome's column in `data`, only drift is measured. `tables` is as in `predict`.
+        """
+        return Check(validate(self.saved, _tables(data, tables)))
+
     def sql(self, table: str = "patients", keep: Sequence[str] = ()) -> str:
         """One SELECT, for SQLite or Postgres, that gives the predictions for `table`'s rows.
 
@@ -86,6 +96,48 @@ class Model:
         return (
             f"<featpick.Model: {self.saved.classifier} on {', '.join(self.saved.features.names)}>"
         )
+
+
+@dataclass(frozen=True, repr=False)
+class Check:
+    """A validation of a model. It prints as its verdict."""
+
+    validated: Validated
+
+    @property
+    def results(self) -> Validation:
+        return self.validated.results
+
+    @property
+    def metrics(self) -> pd.DataFrame:
+        """A row for each metric, beside its published value; empty without an outcome."""
+        published = {name: each.mean for name, each in self.results.published.items()}
+        rows = {
+            name: [each.mean, each.low, each.high, published.get(name)]
+            for name, each in (self.results.metrics or {}).items()
+        }
+        return pd.DataFrame.from_dict(rows, "index", columns=["mean", "low", "high", "published"])
+
+    @property
+    def drift(self) -> pd.DataFrame:
+        """A row for each feature."""
+        return pd.DataFrame([dict(each) for each in self.results.drift]).set_index("feature")
+
+    @property
+    def recalibrated(self) -> Model | None:
+        """The model with its risks matched to these rows; None if they cannot support one."""
+        return Model(self.validated.recalibrated) if self.validated.recalibrated else None
+
+    def report(self) -> str:
+        """The report, as HTML."""
+        return render_validation(self.results)
+
+    def save(self, folder: FilePath) -> Path:
+        """Write results.json, report.html and any recalibrated.json; return the report's path."""
+        return write_validation(self.validated, Path(folder).expanduser())
+
+    def __repr__(self) -> str:
+        return validation_text(self.results)
 
 
 def _tables(main: Data, others: dict[str, Data]) -> dict[str, Table]:

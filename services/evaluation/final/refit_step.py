@@ -7,6 +7,7 @@ import numpy as np
 from featpick.services.common.notices import Notice
 from featpick.services.evaluation.choice.arms import Arms
 from featpick.services.evaluation.final.explanation import explain
+from featpick.services.evaluation.final.ratios import effects_of
 from featpick.services.evaluation.final.saving import final_model, threshold_of
 from featpick.services.evaluation.folds.fold import Fold, Sweep
 from featpick.services.evaluation.folds.ranker import Ranker
@@ -25,7 +26,10 @@ from featpick.services.metrics.estimates import number
 from featpick.services.metrics.predictions import Predictions
 from featpick.services.models.predictors.base import NotSaveableError
 from featpick.services.numerics.arrays import Ints
+from featpick.services.preparation.recipe import prepare
+from featpick.services.scoring.drift import drift_notices, drift_of
 from featpick.services.scoring.final_model import FinalModel
+from featpick.services.scoring.summaries import summaries_of
 
 
 @dataclass(frozen=True)
@@ -82,11 +86,13 @@ class _Refitter:
         }
 
     def final(self, warnings: list[Notice]) -> FinalFit:
-        """If the model cannot be saved, the reason is added to `warnings`."""
+        """Adds to `warnings` how external rows differ, and why no model was saved, if none was."""
         study, threshold = self._arms.study, threshold_of(self._fold, self._model)
         cohort = study.cohort
         features, equation = explain(self._arms, self._pick, self._fold, self._model)
         undoubted = [] if self._undoubted is None else self._undoubted.tolist()
+        model = self._saved(warnings)
+        warnings += self._external_drift()
         return FinalFit(
             threshold=threshold and number(threshold),
             features=features,
@@ -94,8 +100,31 @@ class _Refitter:
             without_doubtful=[cohort.names[feature] for feature in undoubted],
             hazard_checks=study.scorer.hazard_checks(self._fold.training),
             external=self.refits()["external"] if cohort.external else None,
-            model=self._saved(warnings),
+            model=model,
+            effects=effects_of(model, self._classifier, self._reseeded, self._device)
+            if model
+            else [],
         )
+
+    def _reseeded(self, step: int) -> Fold:
+        """The same training rows and preparation, with other inner folds unless `step` is 0."""
+        fold = self._fold
+        if not step:
+            return fold
+        spec = fold.spec.model_copy(update={"seed": fold.spec.seed + step})
+        training = prepare(fold.cohort, np.flatnonzero(self._split.train), spec)[1]
+        return replace(fold, training=replace(training, inherited=fold.training.inherited))
+
+    def _external_drift(self) -> list[Notice]:
+        """Of the model's features and the clinicians', since a verdict rests on both."""
+        study = self._arms.study
+        if not study.cohort.external:
+            return []
+        own = study.cohort.features(list(self._fold.cohort.names))
+        cohort = study.cohort.restricted(np.unique(np.concatenate([own, *study.lists.values()])))
+        assert cohort.external
+        summaries = summaries_of(cohort, np.flatnonzero(self._split.train))
+        return drift_notices(drift_of(cohort.external, summaries), "the external table")
 
     def _saved(self, warnings: list[Notice]) -> FinalModel | None:
         name = self._arms.study.spec.classifiers[self._pick.classifier].name

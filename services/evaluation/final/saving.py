@@ -26,7 +26,6 @@ def final_model(fold: Fold, fitted: Sweep, classifier: str) -> FinalModel:
     values = cohort.values.copy(order="F")
     for feature, levels in rare.items():
         values[np.isin(values[:, feature], levels), feature] = -1
-    signed = [feature.signed for feature in cohort.schema.features]
     slope, shifts = link.scaling()
     return FinalModel(
         classifier=classifier,
@@ -36,7 +35,8 @@ def final_model(fold: Fold, fitted: Sweep, classifier: str) -> FinalModel:
         preparation=Preparation.of(fold.recipe),
         predictor=predictor,
         calibration=Calibration(slope=slope, shifts=shifts.tolist()),
-        summaries=tuple(summaries_of(replace(cohort, values=values), rows, signed)),
+        summaries=tuple(summaries_of(replace(cohort, values=values), rows)),
+        population=cohort.population,
     )
 
 

@@ -11,6 +11,7 @@ from featpick.services.common.stored_arrays import StoredArray
 from featpick.services.metrics.predictions import Correction, Predictions
 from featpick.services.metrics.scorer import Measured
 from featpick.services.results.document import Equation, HazardCheck, Itemset, RecommendedFeature
+from featpick.services.results.model_tables import Effect
 from featpick.services.scoring.final_model import FinalModel
 from featpick.services.selectors.base import Ranking
 
@@ -102,6 +103,7 @@ class FinalFit(Record):
     hazard_checks: list[HazardCheck]
     external: Refit | None
     model: FinalModel | None
+    effects: list[Effect]
 
 
 class StepOutput(Record):

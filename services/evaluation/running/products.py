@@ -6,6 +6,7 @@ from typing import Self
 from featpick.services.evaluation.choice.arms import Arms
 from featpick.services.evaluation.summary.assembly import assemble
 from featpick.services.results.document import Results
+from featpick.services.scoring.cards import score_card
 from featpick.services.scoring.evidence import Evidence
 from featpick.services.scoring.final_model import FinalModel
 
@@ -18,5 +19,9 @@ class Products:
     @classmethod
     def of(cls, arms: Arms) -> Self:
         results = assemble(arms)
-        model = arms.outputs.final.model if results.recommendation else None
-        return cls(results, model and model.model_copy(update={"evidence": Evidence.of(results)}))
+        if not (results.recommendation and (model := arms.outputs.final.model)):
+            return cls(results, None)
+        tables = {"effects": arms.outputs.final.effects, "score_card": score_card(model)}
+        chosen = results.recommendation.model_copy(update=tables)
+        results = results.model_copy(update={"recommendation": chosen})
+        return cls(results, model.model_copy(update={"evidence": Evidence.of(results)}))

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from featpick.services.report.blocks import Section
 from featpick.services.report.sections import (
+    card,
     cost,
     features,
     glossary,
@@ -31,6 +32,7 @@ def sections_of(
             "What does each feature bring?",
             features.blocks(results, labels),
         ),
+        ("card", "Score card", "The score card", card.blocks(results, labels)),
         ("performance", "Performance", "How well does it predict?", performance.blocks(results)),
         ("groups", "Subgroups and sites", "Does it work for everyone?", groups.blocks(results)),
         ("cost", "Cost", "What does accuracy cost?", cost.blocks(results)),

@@ -23,7 +23,7 @@ def curve_charts(results: Results) -> list[LineChart]:
         curves = [(c.outcome, c) for c in results.curves if c.name == results.curves[0].name]
     if not curves:
         return []
-    return [chart(curves) for chart in (_roc, _precision_recall, _calibration, _decision)]
+    return [chart(curves) for chart in (roc_chart, _precision_recall, calibration_chart, _decision)]
 
 
 def model_title(results: Results, curves: Curves) -> str:
@@ -45,7 +45,7 @@ def _baselines(curves: _Labelled, title: str, points: Callable[[float], Points])
     ]
 
 
-def _roc(curves: _Labelled) -> LineChart:
+def roc_chart(curves: _Labelled) -> LineChart:
     return LineChart(
         "ROC curve",
         "Cases caught against false alarms, as the threshold moves. Higher is better.",
@@ -68,7 +68,7 @@ def _precision_recall(curves: _Labelled) -> LineChart:
     )
 
 
-def _calibration(curves: _Labelled) -> LineChart:
+def calibration_chart(curves: _Labelled) -> LineChart:
     highest = max((max(point) for _, each in curves for point in each.calibration), default=1)
     limits = (0, min(highest * 1.08, 1.01))
     lines = _lines(curves, lambda each: each.calibration)

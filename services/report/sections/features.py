@@ -6,6 +6,7 @@ from featpick.services.report import arms, cells, outcome
 from featpick.services.report.blocks import Block, Charts, Table, Text
 from featpick.services.report.cells import Cell
 from featpick.services.report.sections.effects import effect_charts
+from featpick.services.report.sections.ratios import ratio_tables
 from featpick.services.report.wording import score, with_interval
 from featpick.services.results.document import Recommendation, RecommendedFeature, Results
 
@@ -31,6 +32,7 @@ def blocks(results: Results, labels: Mapping[str, str]) -> Iterator[Block]:
             "How does each one move the prediction?",
         )
         yield Charts(charts)
+    yield from ratio_tables(results, labels)
 
 
 def _availability(chosen: Recommendation, has_codes: bool, labels: Mapping[str, str]) -> Table:

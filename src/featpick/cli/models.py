@@ -39,6 +39,21 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     )
     export.set_defaults(handle=_export)
 
+    validate = commands.add_parser("validate", help="check a saved model on new data")
+    validate.add_argument("model", type=Path, metavar="MODEL", help="a run's model.json")
+    validate.add_argument(
+        "file", type=Path, metavar="FILE", help="the model's columns and, if known, the outcome"
+    )
+    validate.add_argument("--codes", type=Path, metavar="FILE", help="the table of codes, if used")
+    validate.add_argument(
+        "--out",
+        type=Path,
+        metavar="DIR",
+        default=Path("featpick-validation"),
+        help="where the results, the report and a recalibrated model go (default: %(default)s)",
+    )
+    validate.set_defaults(handle=_validate)
+
 
 def _predict(args: argparse.Namespace) -> None:
     from featpick.services.report.tables import to_csv
@@ -65,6 +80,20 @@ def _export(args: argparse.Namespace) -> None:
     from featpick.services.scoring.sql import select
 
     print(select(FinalModel.load(args.model), args.table, args.keep))
+
+
+def _validate(args: argparse.Namespace) -> None:
+    from featpick.services.report.validation import validation_text, write_validation
+    from featpick.services.scoring.final_model import FinalModel
+    from featpick.services.scoring.validation import validate
+
+    model = FinalModel.load(args.model)
+    validated = validate(model, _tables(args))
+    report = write_validation(validated, args.out)
+    print(validation_text(validated.results))
+    if validated.recalibrated:
+        print(f"\nRecalibrated model: {report.with_name('recalibrated.json')}", end="")
+    print(f"\nReport: {report}")
 
 
 def _tables(args: argparse.Namespace) -> dict[str, "Table"]:

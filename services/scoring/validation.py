@@ -1,0 +1,243 @@
+"""Score a frozen model on new data.
+
+The rows are read by `external_cohort`, measured by `HeldOutRows` and compared by `drift_of`, as an
+experiment's `validation.external` is, so the two give the same figures.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from featpick.services.cohort.cohort import Cohort, Grouping
+from featpick.services.cohort.external import external_cohort
+from featpick.services.cohort.feature_matrix import FeatureMatrix
+from featpick.services.cohort.population import Population
+from featpick.services.cohort.row_rules import Eligible
+from featpick.services.cohort.schema import FeatureSchema
+from featpick.services.columns.columns import Columns
+from featpick.services.columns.definitions import MAIN
+from featpick.services.columns.name_matching import Names, with_columns_named
+from featpick.services.common.errors import InputError
+from featpick.services.common.notices import Notice
+from featpick.services.common.small_counts import count_in_words, is_small
+from featpick.services.dictionaries.applying import described
+from featpick.services.metrics.held_out import HeldOutRows
+from featpick.services.metrics.predictions import Predictions
+from featpick.services.metrics.subgroups import sites_of, subgroups_of
+from featpick.services.metrics.survival.link import survival_predictions
+from featpick.services.numerics.arrays import Floats
+from featpick.services.outcomes.base import Outcome
+from featpick.services.outcomes.classes import Classes
+from featpick.services.outcomes.continuous import Continuous
+from featpick.services.outcomes.survival import Survival
+from featpick.services.results.validation import Validation
+from featpick.services.scoring import recalibration
+from featpick.services.scoring.drift import drift_notices, drift_of
+from featpick.services.scoring.final_model import FinalModel
+from featpick.services.scoring.targets import ContinuousTarget, SurvivalTarget, Target
+from featpick.services.scoring.verdicts import subgroup_notices, verdict_of
+from featpick.services.spec.fields import Spec, validated
+from featpick.services.tables.table import Table
+
+# Fitting a recalibration flatters these on the same rows, so its model does not quote them.
+_OF_CALIBRATION = ("brier", "calibration_slope", "calibration_intercept")
+
+
+@dataclass(frozen=True)
+class Validated:
+    results: Validation
+    recalibrated: FinalModel | None
+
+
+def validate(model: FinalModel, tables: Mapping[str, Table]) -> Validated:
+    """Without the outcome in `tables["main"]`, only drift is reported. Raises InputError."""
+    evidence, population = model.evidence, model.population
+    if not (evidence and population):
+        raise InputError("This model does not say how it was assessed, so it cannot be validated.")
+    table, spec, notices = _as_described(model, population, tables[MAIN])
+    tables, primary = {**tables, MAIN: table}, evidence.primary_metric
+    cohort, measured = None, dict[str, Any]()
+    matrix: FeatureMatrix
+    if _has_outcome(table, spec):
+        cohort = external_cohort(tables, _without_rows(model, population), spec, {})
+        matrix, schema, removed = cohort, cohort.schema, cohort.removed
+        notices += [each for each in cohort.warnings if each.code != "external_column"]
+        scores = model.scores(cohort)
+        measured = _measured(model, cohort, scores, spec.seed)
+        notices += subgroup_notices(primary, measured["subgroups"], evidence.subgroups)
+    else:
+        eligible = Eligible(Columns.of(table, spec))
+        eligible.apply(spec.rows)
+        schema, removed = model.features.adapted_to(table), eligible.removed
+        matrix = schema.read(tables, np.flatnonzero(eligible.kept))
+        message = f"There is no outcome in {spec.target!r}, so only drift was measured."
+        notices.append(Notice(code="no_outcome", message=message))
+    assert schema
+    drift = drift_of(matrix, model.summaries)
+    verdict = verdict_of(drift, primary, measured.get("metrics"), evidence.metrics)
+    change = None
+    if cohort and verdict.code != "check_data":
+        change = recalibration.recalibration(model, scores, cohort.outcome)
+    results = Validation(
+        name=evidence.name,
+        target=spec.target,
+        rows=matrix.n_rows,
+        removed=removed,
+        sha256=table.sha256,
+        primary_metric=primary,
+        verdict=verdict,
+        published=evidence.metrics,
+        published_subgroups=evidence.subgroups,
+        drift=drift,
+        warnings=[*drift_notices(drift, "the new data"), *notices, *_misread(model, schema, table)],
+        recalibration=change,
+        **measured,
+    )
+    if not (cohort and change):
+        return Validated(results, None)
+    return Validated(
+        results, _assessed(recalibration.applied(model, change), cohort, results, spec)
+    )
+
+
+def _as_described(
+    model: FinalModel, population: Population, table: Table
+) -> tuple[Table, Spec, list[Notice]]:
+    """The table under the model's dictionary, and its spec less any rule that cannot be applied."""
+    entries = population.spec.get("dictionary", {}) | model.features.dictionary
+    table, spec = described(table, validated(Spec, population.spec | {"dictionary": entries}))
+    known = Names(table.names)
+    rules = [rule for rule in spec.rows if known.find(rule.column)]
+    notices = [
+        Notice(
+            code="rule_skipped",
+            message=f"The model's rows were chosen by {rule.column!r}, which the new data lack, "
+            "so every row was kept.",
+        )
+        for rule in spec.rows
+        if rule not in rules
+    ]
+    outcome = spec.outcome_columns if known.find(spec.target) else []
+    needed = [*model.features.columns, *outcome, *(rule.column for rule in rules)]
+    table = with_columns_named(table, needed)
+    return table, spec.model_copy(update={"rows": rules}), [*table.notices, *notices]
+
+
+def _has_outcome(table: Table, spec: Spec) -> bool:
+    return spec.target in table.columns and bool(Columns.of(table, spec).labels(spec.target).levels)
+
+
+def _without_rows(model: FinalModel, population: Population) -> Cohort:
+    """The training cohort, as far as the model remembers it."""
+    features, none = model.features.features, np.empty(0, np.intp)
+    n_codes = sum(feature.type == "code" for feature in features)
+    sites = ("",) if population.groups_are_sites else ()
+    return Cohort(
+        names=model.features.names,
+        values=np.empty((0, len(features) - n_codes), order="F"),
+        levels={
+            at: tuple(level or "" for level in feature.levels)
+            for at, feature in enumerate(features)
+            if feature.type == "category"
+        },
+        codes=sparse.csc_array((0, n_codes), dtype=np.float32),
+        schema=model.features,
+        outcome=_no_outcomes(model.target),
+        groups=Grouping(population.group, none, sites) if population.group else None,
+        subgroups=tuple(
+            Grouping(name, none, cuts=cuts) for name, cuts in population.subgroups.items()
+        ),
+    )
+
+
+def _no_outcomes(target: Target) -> Outcome:
+    none = np.empty(0, np.intp)
+    if isinstance(target, SurvivalTarget):
+        settled = target.model_dump(
+            include={"horizon", "models_competing", "event", "competing", "unit"}
+        )
+        return Survival(np.empty(0), none, **settled)
+    if isinstance(target, ContinuousTarget):
+        return Continuous(np.empty(0), target.skewed)
+    return Classes(none, target.classes)
+
+
+def _predictions(model: FinalModel, scores: Floats) -> Predictions:
+    """As the outcome's `Scorer` takes them."""
+    target = model.target
+    if isinstance(target, SurvivalTarget):
+        return survival_predictions(scores[None], target.log_hazards)
+    if isinstance(target, ContinuousTarget):
+        return Predictions.without_calls(target.predictions(scores)[None])
+    calls, _ = target.calls(target.predictions(scores), model.threshold)
+    return Predictions(
+        scores=scores[None].astype(np.float32),
+        calls=calls[None].astype(np.int16),
+        train_accuracy=np.full(1, np.nan),
+    )
+
+
+def _measured(model: FinalModel, cohort: Cohort, scores: Floats, seed: int) -> dict[str, Any]:
+    """The fields of a `Validation` that need the outcome."""
+    rows, predictions = HeldOutRows.all_of(cohort, seed), [_predictions(model, scores)]
+    metrics = rows.metrics(predictions)
+    metrics.pop("train_accuracy", None)
+    curves = rows.scorer.curves("model", predictions[0].scores, cohort.outcome)
+    return {
+        "metrics": metrics,
+        "subgroups": [
+            s for each in cohort.subgroups for s in subgroups_of(rows, predictions, each)
+        ],
+        "sites": sites_of(rows, predictions),
+        "curves": [] if any(map(is_small, cohort.outcome.sizes)) else curves,
+    }
+
+
+def _assessed(model: FinalModel, cohort: Cohort, results: Validation, spec: Spec) -> FinalModel:
+    """A recalibrated model, with the new rows as its evidence."""
+    assert model.evidence
+    measured = _measured(model, cohort, model.scores(cohort), spec.seed)
+
+    def unflattered(metrics: dict[str, Any]) -> dict[str, Any]:
+        return {name: each for name, each in metrics.items() if name not in _OF_CALIBRATION}
+
+    changes = {
+        "rows": results.rows,
+        "dataset_sha256": results.sha256,
+        "basis": "fixed_list",
+        "metrics": unflattered(measured["metrics"]),
+        "external": None,
+        "subgroups": [
+            each.model_copy(update={"metrics": unflattered(each.metrics)})
+            for each in measured["subgroups"]
+        ],
+        "recalibrated": True,
+    }
+    return model.model_copy(update={"evidence": model.evidence.model_copy(update=changes)})
+
+
+def _misread(model: FinalModel, adapted: FeatureSchema, table: Table) -> list[Notice]:
+    """Cells that a validation takes for gaps, but that scoring one patient at a time cannot."""
+    notices = [
+        Notice(
+            code="new_missing_code",
+            feature=ours.name,
+            message=f"In the new data, {ours.name!r} has a new code for a value that was not "
+            f"recorded ({theirs.missing_codes[-1]:g}). It was read as a gap here, but a prediction "
+            "would take it for a value: blank it first.",
+        )
+        for ours, theirs in zip(model.features.features, adapted.features, strict=True)
+        if set(theirs.missing_codes) - set(ours.missing_codes)
+    ]
+    return notices + [
+        Notice(
+            code="text_in_numbers",
+            feature=name,
+            message=f"In the new data, {count_in_words(len(rows))} cells of {name!r} are not "
+            "numbers in the model's unit. They were read as gaps.",
+        )
+        for name, rows in model.features.unreadable(table).items()
+    ]
