@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from featpick.services.columns.columns import Column, Unusable
+from featpick.services.columns.definitions import FeatureDefinition
 from featpick.services.columns.labels import Labels
 from featpick.services.columns.quantities import Quantity
 from featpick.services.columns.roles import Role
@@ -65,6 +66,7 @@ class PatientFinder:
         self._rows = rows
         self._named: dict[str, Repeats] = {}
         self._candidates: dict[str, Repeats] = {}
+        self._fractional: set[str] = set()
         self._probes: list[tuple[int, str, _Probe]] = []  # a heap
 
     def add_column(self, name: str, column: Column, role: Role | None) -> None:
@@ -85,9 +87,14 @@ class PatientFinder:
 
     def _add_candidate(self, name: str, column: Quantity | Labels) -> None:
         if isinstance(column, Quantity):
-            if column.high - column.low < _FEWEST_PATIENTS - 1 or not column.high.is_integer():
+            if column.is_flag or (
+                column.high.is_integer() and column.high - column.low < _FEWEST_PATIENTS - 1
+            ):
                 return
-            if not column.sketch.is_whole or _is_plainly_measured(column):
+            if not (column.high.is_integer() and column.sketch.is_whole):
+                self._fractional.add(name)
+                return
+            if _is_plainly_measured(column):
                 return
         if column.distinct < _FEWEST_PATIENTS:
             return
@@ -115,22 +122,15 @@ class PatientFinder:
 
     def found(self) -> dict[str, Repeats]:
         """The known identifiers, and the candidates that mark alike rows which those do not."""
-        found = dict(self._named)
         probes = [probe for *_, probe in sorted(self._probes)]
-        if not (self._candidates and probes):
-            return found
-        order = canonical_order([probe.values for probe in probes])
-        left = _likeliest(self._candidates, probes, order)
-        while left:
-            known = [each.members for each in found.values()]
-            scores = {
-                name: _likeness(each.members, order, [p for p in probes if p.name != name], known)
-                for name, each in left.items()
+        found = _with_alike(self._named, self._candidates, probes)
+        if not found:  # a number like 3.0142, or a weight that is copied to each of its rows
+            fractions = {
+                probe.name: Repeats(probe.values.copy(), False, False)
+                for probe in probes
+                if probe.name in self._fractional and _repeats_for_few_rows(probe)
             }
-            left = {name: each for name, each in left.items() if scores[name]}
-            if left:
-                best = max(left, key=lambda name: (left[name].is_identifier, scores[name]))
-                found[best] = left.pop(best)
+            found = _with_alike({}, fractions, probes)
         return found | {
             name: each
             for name, each in self._candidates.items()
@@ -138,6 +138,28 @@ class PatientFinder:
             and name not in found
             and any(_same_groups(each.members, other.members) for other in found.values())
         }
+
+
+def _with_alike(
+    named: dict[str, Repeats], candidates: dict[str, Repeats], probes: list[_Probe]
+) -> dict[str, Repeats]:
+    """`named`, and then each candidate, best first, that marks alike rows which are still apart."""
+    found = dict(named)
+    if not (candidates and probes):
+        return found
+    order = canonical_order([probe.values for probe in probes])
+    left = _likeliest(candidates, probes, order)
+    while left:
+        known = [each.members for each in found.values()]
+        scores = {
+            name: _likeness(each.members, order, [p for p in probes if p.name != name], known)
+            for name, each in left.items()
+        }
+        left = {name: each for name, each in left.items() if scores[name]}
+        if left:
+            best = max(left, key=lambda name: (left[name].is_identifier, scores[name]))
+            found[best] = left.pop(best)
+    return found
 
 
 def _likeliest(
@@ -185,13 +207,22 @@ def _repeats_evenly(column: Quantity | Labels) -> bool:
     return rows - column.distinct >= _FEWEST_PAIRS and is_even
 
 
+def _repeats_for_few_rows(probe: _Probe) -> bool:
+    values = probe.values
+    low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+    column = Quantity(values, low, high, FeatureDefinition(name=probe.name))
+    if column.distinct < _FEWEST_PATIENTS or column.recorded > _FEW_ROWS_EACH * column.distinct:
+        return False
+    return _repeats_evenly(column) and not _is_plainly_measured(column)
+
+
 def _is_plainly_measured(column: Quantity) -> bool:
     """Two rows are about as likely to share a measurement as to be one step apart."""
     spread = column.sketch if column.high - column.low < 1000 else column.spread
     if not spread.looks_measured or _is_numbered_from_one(column):
         return False
     counts, gaps = spread.counts, spread.values[1:] - spread.values[:-1]
-    one_step_apart = (counts[1:] * counts[:-1]) @ (gaps == gaps.min())
+    one_step_apart = (counts[1:] * counts[:-1]) @ (gaps < 1.01 * gaps.min())
     return bool(counts @ (counts - 1) <= 5 * one_step_apart + 4 * _FEWEST_PAIRS)
 
 

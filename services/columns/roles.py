@@ -168,7 +168,8 @@ def _as_serial_number(column: Quantity) -> Role | None:
         return None
     if span == len(values):
         return "row" if column.low <= 1 else "record"
-    if len(values) ** 2 > 20 * span:
+    # A measurement would tie about half as often as it falls one step apart.
+    if len(values) ** 2 > 20 * span or np.count_nonzero(np.diff(column.spread.values) == 1) > _FEW:
         return "record"
     return "record" if _is_monotone(values) and not column.spread.looks_measured else None
 

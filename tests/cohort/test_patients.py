@@ -134,3 +134,17 @@ def test_renaming_columns_and_shuffling_rows_change_no_type_and_no_grouping(seed
 
 def test_a_register_number_that_looks_like_a_blood_pressure_keeps_rows_together():
     assert_groups(load(labs(0.1).assign(q7=[f"{100 + who}/21" for who in WHO])))
+
+
+def test_a_decimal_number_keeps_alike_rows_together_and_stays_a_feature():
+    frame = labs(0.1).assign(q7=WHO % 4 + 1 + NUMBERS / 10_000)
+    cohort = load(frame)
+    assert_groups(cohort)
+    assert "q7" in cohort.names
+    assert load(frame, dictionary={"q7": {"identifier": "none"}}).patients is None
+
+
+def test_numbers_issued_in_runs_identify_records_in_any_order():
+    issued = 10_000 * (np.arange(300) // 15) + np.arange(300) % 15
+    for numbers in (issued, np.random.default_rng(0).permutation(issued)):
+        assert set_aside(load(stays(q7=numbers))) == {"q7": "identifier"}
