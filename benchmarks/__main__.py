@@ -16,6 +16,7 @@ for module, *arguments in (
     ["serving"],
     ["coverage"],
     ["honesty"],
+    ["outcomes"],
 ):
     print(f"\n## {module}\n", flush=True)
     subprocess.run([sys.executable, "-m", f"benchmarks.{module}", *arguments], check=True)

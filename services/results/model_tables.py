@@ -44,7 +44,7 @@ class CardTotal(Record):
 
 
 class ScoreCard(Record):
-    outcome: str  # the class whose risk it gives
+    outcome: str  # the class whose risk it gives, or the event whose risk by the horizon
     features: list[CardFeature]
     risks: list[CardTotal]  # for every total from 0
     positive_from: int | None  # the lowest total that reaches the model's threshold

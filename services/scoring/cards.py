@@ -11,21 +11,20 @@ from featpick.services.results.document import CODE_LEVELS
 from featpick.services.results.model_tables import Band, CardFeature, CardTotal, ScoreCard
 from featpick.services.scoring.final_model import FinalModel
 from featpick.services.scoring.preparation import CategoryRule
-from featpick.services.scoring.targets import ClassTarget
 from featpick.services.tables.numbers import spell_number
 
 
 def score_card(model: FinalModel) -> ScoreCard | None:
     """None unless the model is a card."""
     card = model.predictor
-    if not (isinstance(card, SumOfPoints) and isinstance(model.target, ClassTarget)):
+    if not isinstance(card, SumOfPoints):
         return None
     highest = sum(max(*term.scores, term.missing or (0,))[0] for term in card.terms)
-    scores = card.intercept + card.per_point * np.arange(int(highest) + 1)[None]
+    scores = card.scores_of(np.arange(highest + 1.0)[None])
     (risks,) = model.target.predictions(model.calibration.apply(scores))
-    positive = np.flatnonzero(risks >= (model.threshold or 0)).tolist()
+    positive = [] if model.threshold is None else np.flatnonzero(risks >= model.threshold).tolist()
     return ScoreCard(
-        outcome=model.target.classes[1],
+        outcome=model.target.outputs[0],
         features=[_feature(model, term) for term in card.terms],
         risks=[CardTotal(total=total, risk=risk) for total, risk in enumerate(risks.tolist())],
         positive_from=positive[0] if positive else None,

@@ -140,7 +140,7 @@ def _sums(predictor: SumOfTerms | SumOfPoints) -> list[str]:
     """For each output."""
     if isinstance(predictor, SumOfPoints):
         total = _added(["0", *(_term(term, 0) for term in predictor.terms)])
-        return [f"{predictor.intercept!r} + {predictor.per_point!r} * {total}"]
+        return [f"{intercept!r} + {slope!r} * {total}" for intercept, slope in predictor.lines]
     sums = []
     for output, intercept in enumerate(predictor.intercept):
         terms = [_term(term, output) for term in predictor.terms]

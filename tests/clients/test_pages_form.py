@@ -18,6 +18,7 @@ from tests.clients.browsing import (
     unfold,
 )
 from tests.clients.ward import QUICK, SLOW, ward
+from tests.outcomes import truths
 
 
 def test_an_experiment_is_watched_cancelled_and_run_again(page, client, dataset):
@@ -220,3 +221,25 @@ def test_columns_are_searched_and_pasted_among_thousands(page, client):
 
     press(page, "Start experiment")
     expect(page.get_by_role("alert")).to_contain_text("no column is named “coed 9”")
+
+
+def test_a_time_to_an_event_is_asked_for_and_run(page, client):
+    x = truths.features(500, 4)
+    dataset = client.upload(truths.table(x, truths.survival(x, competing=True)), "followed")
+    sign_in(page, f"/#/datasets/{dataset}/experiment")
+    fill(page, {"Outcome": "y", "The event (optional)": "1"})
+    unfold(page, "Time to the event")
+    timing = {"Follow-up time": "years", "Horizon": "3", "Competing events": "2"}
+    fill(page, {f"{label} (optional)": value for label, value in timing.items()})
+
+    experiment = started(page, client)
+
+    assert [each["name"] for each in experiment["spec"]["classifiers"]] == ["cox", "additive"]
+    asked = {
+        name: experiment["spec"][name] for name in ("positive", "follow_up", "horizon", "competing")
+    }
+    again = client.submit(dataset, "y", selectors=["anova"], k=[3], **asked)
+    client.wait(again, progress=False)
+    page.goto(f"/#/experiments/{again}")
+    expect(page.get_by_text("y = 1 by years = 3, with 2 competing")).to_be_visible()
+    expect(page.get_by_text(re.compile(r"C-index 0\.\d")).first).to_be_visible()

@@ -1,6 +1,8 @@
 """Whole experiments on simulated truths, and the saved models that they leave."""
 
 import re
+import sqlite3
+from contextlib import closing
 from functools import cache
 
 import numpy as np
@@ -11,8 +13,10 @@ from featpick.services.common.errors import InputError
 from featpick.services.evaluation.running.local import run_to_end
 from featpick.services.report.html import render_report
 from featpick.services.results.document import Results
+from featpick.services.scoring.cards import score_card
 from featpick.services.scoring.final_model import FinalModel
 from featpick.services.scoring.predicting import Scored
+from featpick.services.scoring.sql import select
 from featpick.services.tables.frames import table_from_frame
 from tests.experiments import CAUSES, codes_of, experiment_on
 from tests.outcomes import truths
@@ -209,3 +213,29 @@ def test_the_table_of_points_gives_the_models_predictions(kind):
             by_hand, free = by_hand + leaving * a / (a + b), free - leaving
     saved = predicted(products.model, frame)[0]
     assert np.abs(by_hand - saved).mean() < 0.03 * saved.std()
+
+
+@pytest.mark.parametrize("kind", ["survival", "competing"])
+def test_each_total_of_a_score_card_has_its_true_risk(kind):
+    frame, new = table_of(kind, truths.features(8000, 5)), table_of(kind, NEW)
+    products = run(kind, frame, classifiers=["score_card"], k=[3], validation={"holdout": 0.3})
+    card, (risks,) = score_card(products.model), predicted(products.model, new)
+    assert np.isin(risks.round(9), np.round([total.risk for total in card.risks], 9)).all()
+    truth = truths.true_risks(NEW, kind == "competing")
+    for fifth in np.split(np.argsort(risks, kind="stable"), 5):
+        assert risks[fifth].mean() == pytest.approx(truth[fifth].mean(), abs=0.03)
+    best = full_study(kind).results.recommendation.metrics["c_index"].mean
+    assert products.results.recommendation.metrics["c_index"].mean > best - 0.03
+    assert from_sql(products.model, new) == pytest.approx(risks, abs=1e-9)
+
+
+def from_sql(model, frame):
+    with closing(sqlite3.connect(":memory:")) as database:
+        frame.to_sql("patients", database, index=False)
+        return [prediction for (prediction,) in database.execute(select(model))]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_exported_query_predicts_as_the_model_does(kind):
+    model, new = full_study(kind).model, table_of(kind, 2 * NEW[:200])
+    assert from_sql(model, new) == pytest.approx(predicted(model, new)[0], rel=1e-9)

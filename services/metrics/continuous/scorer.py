@@ -91,7 +91,7 @@ class ContinuousScorer(Scorer):
     def calibration_summary(self, scores: Floats, outcome: Outcome) -> Floats:
         """(models, sums), in the order of `_Sums`."""
         continuous = Continuous.of(outcome)
-        y, expected = continuous.values, scores[:, 0]
+        y, expected = continuous.values, scores[:, 0].astype(np.float64)
         errors, centred = y - expected, expected - expected.mean(axis=1, keepdims=True)
         slope = on_log_scale = centred @ y, np.vecdot(centred, centred)
         if continuous.skewed:  # one Newton step of a Poisson regression on the log, from slope 1

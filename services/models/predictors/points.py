@@ -3,7 +3,7 @@
 from typing import Literal, Self
 
 import numpy as np
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from featpick.services.models.predictors.base import BasePredictor, Inputs
 from featpick.services.models.predictors.terms import Steps
@@ -11,11 +11,15 @@ from featpick.services.numerics.arrays import Floats
 
 
 class SumOfPoints(BasePredictor):
-    """The one score is `intercept + per_point * total`."""
+    """The score is `intercept + per_point * total`.
+
+    With competing events, their log hazard is a second score: `competing_per_point * total`.
+    """
 
     kind: Literal["points"] = "points"
     intercept: float
     per_point: float
+    competing_per_point: float | None = Field(None, exclude_if=lambda given: given is None)
     terms: tuple[Steps, ...]
 
     @model_validator(mode="after")
@@ -31,7 +35,17 @@ class SumOfPoints(BasePredictor):
         return sum((term.values(inputs) for term in self.terms), np.zeros((1, len(inputs))))
 
     def scores(self, inputs: Inputs) -> Floats:
-        return self.intercept + self.per_point * self.totals(inputs)
+        return self.scores_of(self.totals(inputs))
+
+    def scores_of(self, totals: Floats) -> Floats:
+        """From (1, rows) totals to (outputs, rows)."""
+        return np.vstack([intercept + slope * totals for intercept, slope in self.lines])
+
+    @property
+    def lines(self) -> list[tuple[float, float]]:
+        """Each score's intercept and slope in the total."""
+        competing = [] if self.competing_per_point is None else [(0.0, self.competing_per_point)]
+        return [(self.intercept, self.per_point), *competing]
 
     def features(self) -> set[int]:
         return {term.feature for term in self.terms}

@@ -8,6 +8,7 @@ from pydantic import Field, FiniteFloat
 
 from featpick.services.columns.name_matching import Names
 from featpick.services.common.errors import InputError
+from featpick.services.fitting.linear import training_loss, unit_penalties
 from featpick.services.models.additive import Additive
 from featpick.services.models.base import Classifier, Models
 from featpick.services.models.inputs import screened_columns, screening_note
@@ -15,9 +16,13 @@ from featpick.services.models.outputs import row_weights, stacked
 from featpick.services.models.predictors.points import SumOfPoints
 from featpick.services.models.predictors.terms import SumOfTerms
 from featpick.services.models.score_card.cells import cells_for, inputs_of
-from featpick.services.models.score_card.fitting import Item, fit_card
+from featpick.services.models.score_card.fitting import Item, Likelihood, fit_card
 from featpick.services.numerics.arrays import Floats, Ints
+from featpick.services.numerics.linear.design import Design
+from featpick.services.numerics.linear.prefixes import fit_anchor
+from featpick.services.numerics.linear.problem import Problem
 from featpick.services.outcomes.base import Outcome
+from featpick.services.outcomes.classes import Classes
 from featpick.services.preparation.rows import Kind, Rows, Training
 
 T = TypeVar("T")
@@ -31,6 +36,7 @@ class ScoreCard(Classifier):
         "Sullivan LM, Massaro JM, D'Agostino RB. Presentation of multivariate data for clinical "
         "use: the Framingham Study risk score functions. Stat Med 2004;23:1631-1660."
     )
+    outcomes = frozenset({"classes", "survival"})
     preference = 0  # whoever lists it wants a card, unless another model is clearly better
     sees_missingness: ClassVar[bool] = True
 
@@ -100,8 +106,36 @@ class ScoreCard(Classifier):
                     has_fixed_cuts=cuts is not None,
                 )
             )
-        y, limits = training.classes.labels, (self.max_bands, self.max_points)
-        return fit_card(items, smooth.intercept[0], y, row_weights(training), *limits)
+        total = smooth.intercept[0] + np.sum([item.smooth for item in items], axis=0)
+        likelihood, limits = _likelihood(training, total), (self.max_bands, self.max_points)
+        card = fit_card(items, smooth.intercept[0], likelihood, *limits)
+        return card if len(smooth.intercept) == 1 else _with_competing(card, training)
+
+
+def _likelihood(training: Training, scores: Floats) -> Likelihood:
+    """For a time to an event, the baseline hazard is held at that of the additive `scores`."""
+    outcome, weights = training.outcome.for_ranking(), row_weights(training)
+    if isinstance(outcome, Classes):
+        return Likelihood(outcome.labels, weights)
+    events, exposures = outcome.loss(None, "cpu").by_row(scores[None, None])
+    assert exposures is not None
+    return Likelihood(events[0], weights, exposures[0, 0])
+
+
+def _with_competing(card: SumOfPoints, training: Training) -> SumOfPoints:
+    """A Cox regression of the competing events on the total, so that each total's risk is right."""
+    features = np.array(sorted(card.features()))
+    totals = _renumbered(card, features).totals(inputs_of(training, features))[0]
+    spread = float(totals.std()) or 1.0
+
+    def fill(rows: slice, out: Floats) -> None:
+        out[0] = (totals[rows] - totals.mean()) / spread
+
+    design = Design.build(len(totals), np.zeros(1, bool), fill, None, "cpu")
+    fitted = fit_anchor(Problem(design, training_loss(training, "cpu"), unit_penalties(design)))
+    return card.model_copy(
+        update={"competing_per_point": float(fitted.coefficients[1, 1]) / spread}
+    )
 
 
 def _by_feature(options: Mapping[str, T], training: Training) -> dict[int, T]:

@@ -36,13 +36,34 @@ class Item:
     has_fixed_cuts: bool
 
 
+@dataclass(frozen=True)
+class Likelihood:
+    """Of whether each row had the event: logistic or, given `exposures`, Poisson."""
+
+    y: Floats | Ints
+    weights: Floats
+    exposures: Floats | None = None  # the events that a score of 0 leads each row to expect
+
+    def residuals(self, scores: Floats) -> Floats:
+        return self.weights * (self.y - self._expected(scores))
+
+    def information(self, scores: Floats) -> Floats:
+        expected = self._expected(scores)
+        return self.weights * expected * (1 - expected if self.exposures is None else 1)
+
+    def _expected(self, scores: Floats) -> Floats:
+        expected: Floats = (
+            expit(scores) if self.exposures is None else self.exposures * np.exp(scores)
+        )
+        return expected
+
+
 def fit_card(
-    items: list[Item], intercept: float, y: Ints, weights: Floats, max_bands: int, max_points: int
+    items: list[Item], intercept: float, likelihood: Likelihood, max_bands: int, max_points: int
 ) -> SumOfPoints:
-    """`intercept` is the additive model's, and `y` is 0 or 1."""
+    """`intercept` is the additive model's."""
     total = intercept + sum(item.smooth for item in items)
-    risks = expit(total)
-    information = weights * risks * (1 - risks) + 1e-12
+    information = likelihood.information(total) + 1e-12
     masses = [item.cells.sums(information) for item in items]
     priors = [
         item.cells.sums(information * item.smooth) / np.maximum(mass, 1e-300)
@@ -53,7 +74,7 @@ def fit_card(
     for _ in range(_PASSES):
         for at, (item, prior, mass) in enumerate(zip(items, priors, masses, strict=True)):
             rest = total - scores[at][item.cells.rows]
-            residuals = item.cells.sums(weights * (y - expit(rest + prior[item.cells.rows])))
+            residuals = item.cells.sums(likelihood.residuals(rest + prior[item.cells.rows]))
             wanted = prior + residuals / (mass + _PRIOR_INFORMATION)
             scores[at] = _banded(item, wanted, mass, max_bands)
             total = rest + scores[at][item.cells.rows]
@@ -61,10 +82,9 @@ def fit_card(
     totals = per_point * sum(own[item.cells.rows] for item, own in zip(items, points, strict=True))
     intercept = float(np.average(total - totals, weights=information))
     for _ in range(5):
-        risks = expit(intercept + totals)
-        intercept += float(
-            np.clip(weights @ (y - risks) / (weights @ (risks * (1 - risks))), -1, 1)
-        )
+        now = intercept + totals
+        step = likelihood.residuals(now).sum() / likelihood.information(now).sum()
+        intercept += float(np.clip(step, -1, 1))
     terms = tuple(_term(item, own) for item, own in zip(items, points, strict=True))
     return SumOfPoints(intercept=intercept, per_point=per_point, terms=terms)
 

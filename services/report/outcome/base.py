@@ -1,12 +1,10 @@
 """What every kind of outcome must be able to say of itself."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar
 
 from featpick.services.metrics.catalogue import METRICS
-from featpick.services.report.blocks import Block
 from featpick.services.results.document import Equation, Results
 
 
@@ -85,7 +83,3 @@ class OutcomeWords(ABC):
     def measures_note(self) -> str:
         """What a reader of the table of measures must know."""
         return ""
-
-    def blocks(self) -> Iterator[Block]:
-        """What this kind adds to the section on performance."""
-        yield from ()

@@ -1,16 +1,11 @@
-"""The report's words and calibration for a continuous outcome."""
+"""The report's words for a continuous outcome."""
 
-from collections.abc import Iterator
 from typing import ClassVar
 
 from featpick.services.metrics.catalogue import OF_CONTINUOUS
-from featpick.services.report import arms, cells
-from featpick.services.report.blocks import Block, Charts, Table, Text
-from featpick.services.report.cells import Cell
-from featpick.services.report.charts import Axis, LineChart, Series
 from featpick.services.report.outcome.base import EffectScale, OutcomeWords
-from featpick.services.report.wording import counted, measurement, percent
-from featpick.services.results.document import Equation, PredictionGroup, ValueSummary
+from featpick.services.report.wording import counted, measurement
+from featpick.services.results.document import Equation, ValueSummary
 
 
 class ContinuousWords(OutcomeWords):
@@ -81,63 +76,3 @@ class ContinuousWords(OutcomeWords):
 
     def table_error(self, equation: Equation) -> str:
         return f"predictions differ from the model's by {measurement(equation.risk_error)}"
-
-    def blocks(self) -> Iterator[Block]:
-        results, chosen = self.results, self.results.recommendation
-        if not (chosen and results.prediction_groups):
-            return
-        error, coverage = (
-            arms.metric(chosen.metrics, n).mean for n in ("mae", "interval_coverage")
-        )
-        yield Text(
-            f"A prediction is off by {measurement(error or 0)} on average, and "
-            f"{percent(coverage)} of patients had a value within their 95% prediction interval. "
-            "Below, patients are grouped by their prediction, from a model that had not seen them. "
-            "On the diagonal, predictions are right on average; the shading is how far one patient "
-            "may still lie from theirs.",
-            "How close are the predictions?",
-        )
-        tested = {
-            "": results.prediction_groups,
-            ", external data": results.external_prediction_groups,
-        }
-        for where, groups in tested.items():
-            if groups:
-                yield Charts([_calibration(groups, where)], beside=_table(groups, where))
-
-
-def _calibration(groups: list[PredictionGroup], where: str) -> LineChart:
-    points = [(group.predicted, group.observed.mean or 0) for group in groups]
-    band = [group.interval for group in groups if group.interval]
-    diagonal = [(group.predicted, group.predicted) for group in (groups[0], groups[-1])]
-    return LineChart(
-        f"Calibration{where}",
-        "",
-        Axis("Predicted"),
-        Axis("Observed"),
-        [
-            Series("Each group's mean", points, "beads", band=band),
-            Series("Perfect", diagonal, "guide"),
-        ],
-    )
-
-
-def _table(groups: list[PredictionGroup], where: str) -> Table:
-    rows: list[list[Cell | str]] = [
-        [
-            cells.patients(group.rows),
-            *(
-                Cell(measurement(v), v, "number")
-                for v in (group.predicted, group.observed.mean or 0)
-            ),
-            Cell(
-                " to ".join(map(measurement, group.interval or ())),
-                None,
-                "number",
-                bounds=group.interval,
-            ),
-        ]
-        for group in groups
-    ]
-    header = ("Rows", "Predicted", "Observed", "Prediction interval")
-    return Table(f"Means in each group{where}", header, rows)

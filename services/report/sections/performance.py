@@ -9,6 +9,7 @@ from featpick.services.report.answer import basis
 from featpick.services.report.blocks import Block, Charts, Table, Text
 from featpick.services.report.cells import Cell
 from featpick.services.report.charts import Axis, DotChart
+from featpick.services.report.sections import closeness, over_time
 from featpick.services.report.sections.curves import curve_charts, model_title
 from featpick.services.report.wording import (
     counted,
@@ -55,7 +56,8 @@ def blocks(results: Results) -> Iterator[Block]:
         yield _differences(results, chosen.contrasts)
     if chosen and chosen.by_class:
         yield _by_class(results.spec.target, chosen.by_class)
-    yield from outcome.of(results).blocks()
+    yield from over_time.blocks(results)
+    yield from closeness.blocks(results)
     if charts := curve_charts(results):
         yield Charts(charts, _curves_note(results))
     yield Charts([_intervals(results)])
