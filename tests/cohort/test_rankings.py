@@ -45,3 +45,13 @@ def test_codes_rank_as_their_dense_flags_do(seed):
     long = pd.DataFrame({"member": member, "code": flags.columns[code]})
     codes = {"dataset": "long", "key": "member", "code": "code"}
     assert rankings(frame, {"long": long}, codes=codes) == rankings(frame.join(flags))
+
+
+def test_a_variable_and_its_bands_are_not_both_ranked_high():
+    frame = stays().assign(band=lambda d: pd.cut(d.lactate, [0, 1.5, 3, 99]).astype(str))
+    frame = frame.assign(band=frame.band.where(frame.lactate > 0), high=(frame.lactate > 2) * 1)
+    for ranked in rankings(frame).values():
+        assert ranked[0] in ("lactate", "band", "high")
+        assert ranked[1] not in ("lactate", "band", "high")
+    assert "band" in load(frame).names
+    assert rankings(frame, always_include=["lactate"])["anova"][0] not in ("band", "high")

@@ -7,7 +7,7 @@ import numpy as np
 
 from featpick.services.evaluation.folds.study import Study
 from featpick.services.preparation.rows import Training
-from featpick.services.selectors.base import Ranking, Request
+from featpick.services.selectors.base import Ranking, Request, Selector, StartingSelector
 from featpick.services.selectors.registry import selector_for
 from featpick.services.spec.fields import Method
 
@@ -42,8 +42,23 @@ class Ranker:
                 device=self.device,
                 rank=self.rank,
             )
-            self.made[key] = _trimmed(selector.rank(self._ranked_on, request), self.depth)
+            ranking = selector.rank(self._ranked_on, request)
+            self.made[key] = _trimmed(self._each_variable_once(ranking, selector), self.depth)
         return self.made[key]
+
+    def _each_variable_once(self, ranking: Ranking, selector: Selector) -> Ranking:
+        """Of a variable and its bands, such as age and age group, all but the best go last."""
+        if ranking.loadings is not None:
+            return ranking
+        study = self.study
+        start = selector.start_from if isinstance(selector, StartingSelector) else None
+        given = study.cohort.features(study.spec.always_include).tolist()
+        listed = study.lists[start].tolist() if start else []
+        outranked = study.bands.outranked(ranking.order, self.depth, given, listed)
+        if not outranked.any():
+            return ranking
+        places = np.argsort(outranked, kind="stable")
+        return replace(ranking, order=ranking.order[places], scores=ranking.scores[places])
 
 
 def _trimmed(ranking: Ranking, depth: int) -> Ranking:

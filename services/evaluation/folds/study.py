@@ -1,10 +1,12 @@
 """Everything that is fixed before the first fit, and that every step may read."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 from featpick.services.cohort.cohort import Cohort
 from featpick.services.cohort.costs import Measurements
+from featpick.services.cohort.screening.bands import Bands
 from featpick.services.common.errors import InputError
 from featpick.services.evaluation.folds.plan import check_size, k_grid, resolve, suited
 from featpick.services.evaluation.folds.splits import Scheme, make_scheme
@@ -63,6 +65,10 @@ class Study:
             gappy_lists={name: rows for name, rows in recorded.items() if not rows.all()},
             measurements=Measurements.of(cohort, spec),
         )
+
+    @cached_property
+    def bands(self) -> Bands:
+        return Bands(self.cohort)
 
     @property
     def scorer(self) -> Scorer:
