@@ -107,9 +107,9 @@ def accuracy(names, seed):
         ours = [each.metrics[results.primary_metric].mean for each in results.evaluations]
         pairs = np.column_stack([(ours * 2)[:2], peer_scores(experiment.study)])
         gain, signal = np.mean(pairs[:, 0] - pairs[:, 1]), bool(results.recommendation)
-        gains += [gain] * signal
+        gains.append(gain)
         print_row(name, *(f"{score:.3f}" for score in pairs.ravel()), f"{gain:+.3f}", signal)
-    print(f"\nMean gain where there is signal: {np.mean(gains):+.4f}\n")
+    print(f"\nMean gain: {np.mean(gains):+.4f}\n")
 
 
 def agreement(seed):

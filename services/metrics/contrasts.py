@@ -28,7 +28,7 @@ class Rival:
         """False where its gaps leave a handful of patients, whom any metric would describe."""
         shared = held_out.within(self.rows)
         if len(shared.rows) == len(held_out.rows):
-            return np.count_nonzero(shared.outcome.sizes) >= min(2, len(shared.outcome.sizes))
+            return int(np.count_nonzero(shared.outcome.sizes)) >= min(2, len(shared.outcome.sizes))
         fewest = shared.outcome.effective_size
         return fewest >= _FEWEST_OF_A_CLASS and not is_small(len(shared.rows))
 

@@ -49,6 +49,6 @@ def pooled(values: Floats, errors: Floats, metric: Metric) -> Pooled | None:
         sites=sites,
         estimate=interval(stdtrit(sites - 1, 0.975) * np.sqrt(variance)),
         new_site=interval(stdtrit(sites - 2, 0.975) * np.sqrt(variance + between)),
-        i_squared=round(excess / cochran_q, 4) if excess else 0,
-        tau=round(np.sqrt(between), 4),
+        i_squared=round(float(excess / cochran_q), 4) if excess else 0,
+        tau=round(float(np.sqrt(between)), 4),
     )

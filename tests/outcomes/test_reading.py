@@ -153,3 +153,9 @@ def test_default_methods_follow_the_kind_and_others_are_refused_with_the_reason(
         resolve(spec_of(preprocessing={"balance": "smote"}, **TIMED))
     with pytest.raises(InputError, match="threshold"):
         experiment_on(MEASURED, classifiers=["linear"], threshold={"risk": 0.2})
+
+
+@pytest.mark.parametrize("name", ["weeks", "duration", "length"])
+def test_a_gestation_is_no_follow_up_though_it_is_shorter_for_those_who_died(name):
+    weeks = np.random.default_rng(0).integers(28, 42, 600) - 3 * FOLLOWED.died
+    assert name in load(FOLLOWED.drop(columns="years").assign(**{name: weeks})).names

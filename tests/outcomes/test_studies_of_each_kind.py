@@ -239,3 +239,14 @@ def from_sql(model, frame):
 def test_the_exported_query_predicts_as_the_model_does(kind):
     model, new = full_study(kind).model, table_of(kind, 2 * NEW[:200])
     assert from_sql(model, new) == pytest.approx(predicted(model, new)[0], rel=1e-9)
+
+
+def test_features_that_only_identify_a_patient_show_no_signal_and_are_shrunk_away():
+    rng, who = np.random.default_rng(0), np.arange(3000) // 75
+    x = truths.features(40, 6)[who] + 0.1 * rng.standard_normal((3000, 6))
+    y = rng.standard_normal(40)[who] + 0.2 * rng.standard_normal(3000)
+    frame = truths.table(x, truths.continuous(x)).assign(y=y, patient_id=who)
+    results = run("continuous", frame, classifiers=["linear", "additive"], k=[5]).results
+    assert results.recommendation is None
+    linear, additive = (each.metrics["r2"].mean for each in results.references)
+    assert linear < additive < 0.02

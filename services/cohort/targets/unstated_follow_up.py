@@ -19,21 +19,18 @@ from featpick.services.common.errors import InputError
 from featpick.services.common.notices import Notice
 from featpick.services.numerics.areas import areas
 from featpick.services.numerics.arrays import Bools, Floats
-from featpick.services.spec.fields import Spec, as_yaml
+from featpick.services.spec.fields import Spec, as_yaml, spec_line
 from featpick.services.tables.spelling import is_event
 
 _SPANS = ("follow_up", "survival")
-_BARE_SPANS = {*vocabulary.TIMING_TERMS["length"], *vocabulary.TIMING_TERMS["span"]} - {
-    "year",
-    "yr",
-    "month",
-    "day",
-    "week",
-}
+# Names that say only that a column is a length of time. The first are customary for follow-up.
+_CUSTOMARY_SPANS = {"time", "days", "months", "years", "duration"}
+_BARE_SPANS = _CUSTOMARY_SPANS | {"hours", "hrs", "weeks", "wks", "mos", "mths", "yrs", "dur"}
 _FIXED_TIME = re.compile(vocabulary.FIXED_TIME_PATTERN)
 _MOST_STATES = 4  # censored, the event, and competing ones
 _RECORDED = 0.5  # the share of the rows without the event that must have a time
 _CUT_SHORT = 0.05  # the share of those whose follow-up must end while events still occur
+_STARTS_WITHIN = 0.25  # of the median: follow-up ends early for some, as a gestation does not
 _EVENTS_SOONER = 0.6  # an AUC: it ties a time to a target whose name does not
 
 
@@ -66,7 +63,8 @@ def refuse_unstated_follow_up(
     choice = f" If the time is {' or '.join(map(repr, others[:3]))}, name that." if others else ""
     raise InputError(
         f"{found} Add `{line}` to the spec, or pass --follow-up.{choice} If the outcome is known "
-        "for everyone at one fixed time, add `outcome: classes`."
+        "for everyone at one fixed time, add `outcome: classes`; if the column is known from the "
+        f"start, add `{spec_line('trusted', name)}`."
     )
 
 
@@ -112,11 +110,13 @@ def _times_of(target: str, columns: Columns, spec: Spec, eligible: Eligible) -> 
         usable = known & (times >= 0)
         if not _is_cut_short(times[usable], ended[usable], int(np.sum(known & ~ended))):
             continue
-        sooner = areas(-times[None, usable], ended[usable], np.ones((usable.sum(), 1), "f4"))[
-            0, 0, 0
-        ]
-        is_its_own = _is_named_for(name, target)
-        if is_endpoint or is_its_own or sooner >= _EVENTS_SOONER:
+        times, events = times[usable], ended[usable]
+        sooner = areas(-times[None], events, np.ones((len(times), 1), np.float32))[0, 0, 0]
+        is_bare, is_its_own = squashed(name) in _BARE_SPANS, _is_named_for(name, target)
+        if is_bare and times.min() > _STARTS_WITHIN * np.median(times):
+            continue
+        names_suffice = is_endpoint and squashed(name) not in _BARE_SPANS - _CUSTOMARY_SPANS
+        if names_suffice or is_its_own or sooner >= _EVENTS_SOONER:
             likelihoods[name] = (is_its_own, sooner)
     return sorted(likelihoods, key=likelihoods.__getitem__, reverse=True)
 

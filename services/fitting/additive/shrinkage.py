@@ -98,8 +98,21 @@ def shrinkage(training: Training, missing_flags: bool, device: str) -> Shrinkage
     weights = None if training.weights is None else training.weights[sample]
     loss = training.outcome.take(sample).loss(weights, device)
     guesses = np.array([count / variance for variance in _GUESSED_VARIANCE.values()])
+    repeats = _design_effect(training, sample) if loss.has_dispersion else 1
     problem = Problem(design, loss, np.zeros(design.width))
-    penalties, model = estimate_penalties(problem, basis.terms, guesses)
+    penalties, model = estimate_penalties(problem, basis.terms, guesses, repeats)
     scores = design.scores(model.coefficients[None], np.array([design.width]), keep_ties=False)[0]
     anchor = Anchor(model.coefficients) if sampled else model
     return Shrinkage(penalties, count, features, anchor, scores)
+
+
+def _design_effect(training: Training, rows: slice) -> float:
+    """How much the likeness of a patient's rows inflates the variance of a mean (Kish, 1965).
+
+    A measurement that is repeated a hundred times would otherwise pass for a hundred patients.
+    """
+    if training.patients is None:
+        return 1
+    residuals = training.outcome.take(rows).residuals()[0].astype(np.float64)
+    by_patient = np.bincount(training.patients[rows], residuals)
+    return max(1.0, float(by_patient @ by_patient) / (float(residuals @ residuals) or 1))

@@ -15,17 +15,21 @@ _SETTLED = 0.5  # in log penalty; risks barely feel a change this small
 _GUESS_WEIGHT = 1.0  # in coefficients
 
 
-def estimate_penalties(problem: Problem, groups: Ints, guesses: Floats) -> tuple[Floats, Anchor]:
+def estimate_penalties(
+    problem: Problem, groups: Ints, guesses: Floats, design_effect: float = 1
+) -> tuple[Floats, Anchor]:
     """One penalty for each group of columns, and a fit at penalties near those.
 
     A penalty is read as the precision of a normal prior on its group's coefficients. `groups` has
     one entry a column, the intercept aside. A group that the data say little of keeps its guess.
+    So many rows as `design_effect` are taken to say as much as one independent row.
     """
-    penalties, anchor = guesses, None
+    penalties, anchor = guesses * design_effect, None
     for _ in range(_MAX_REFITS):
         problem = replace(problem, penalties=np.append(0, penalties[groups]))
         anchor = fit_anchor(problem, anchor, fresh=False)
-        before, penalties = penalties, _updated(problem, anchor, groups, penalties, guesses)
+        before = penalties
+        penalties = _updated(problem, anchor, groups, penalties, guesses, design_effect)
         if np.abs(np.log(penalties / before)).max() < _SETTLED:
             break
     assert anchor is not None
@@ -33,7 +37,12 @@ def estimate_penalties(problem: Problem, groups: Ints, guesses: Floats) -> tuple
 
 
 def _updated(
-    problem: Problem, anchor: Anchor, groups: Ints, penalties: Floats, guesses: Floats
+    problem: Problem,
+    anchor: Anchor,
+    groups: Ints,
+    penalties: Floats,
+    guesses: Floats,
+    design_effect: float,
 ) -> Floats:
     assert anchor.curvature is not None
     outputs = len(anchor.coefficients)
@@ -50,7 +59,7 @@ def _updated(
         determined = free_share * (1 - by_column * whitening.variances()).sum(axis=0)
         counts = np.bincount(groups, determined[1:], len(guesses))
         squares = np.bincount(groups, (coefficients[:, 1:] ** 2).sum(axis=0), len(guesses))
-        penalties = (counts + _GUESS_WEIGHT) / (squares + _GUESS_WEIGHT / guesses)
+        penalties = design_effect * (counts + _GUESS_WEIGHT) / (squares + _GUESS_WEIGHT / guesses)
         if scores is not None:
             penalties *= problem.loss.dispersion(scores, float(counts.sum()))
     return penalties

@@ -52,6 +52,10 @@ class OutcomeWords(ABC):
     def from_points(self, equation: Equation) -> str:
         """How the total of the table of points becomes a prediction."""
 
+    def event(self) -> str:
+        """What a predicted risk is the risk of."""
+        return self.name()
+
     def table_error(self, equation: Equation) -> str:
         error = f"{equation.risk_error * 100:.2f}" if equation.risk_error else "less than 0.01"
         return f"risks differ from the model's by {error} percentage points"

@@ -48,6 +48,9 @@ class SurvivalWords(OutcomeWords):
     def name(self) -> str:
         return f"the time to {self.spec.target} = {self.follow_up.event}"
 
+    def event(self) -> str:
+        return f"{self.spec.target} = {self.follow_up.event} by {self.horizon}"
+
     def frequency(self) -> str:
         events = self.follow_up.events
         had = f"{counted(events, 'event')} \N{MIDDLE DOT} " if events else ""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from featpick.services.report import cells
+from featpick.services.report import cells, outcome
 from featpick.services.report.blocks import Block, Table, Text
 from featpick.services.report.cells import Cell
 from featpick.services.report.tables import to_csv
@@ -22,7 +22,7 @@ def blocks(results: Results, labels: Mapping[str, str]) -> Iterator[Block]:
         flagged = f" A total of {card.positive_from} or more reaches the model's threshold."
     yield Text(
         "Add each feature's points, and look up the total to find the risk of "
-        f"{results.spec.target} = {card.outcome}.{flagged} This card is the model whose "
+        f"{outcome.of(results).event()}.{flagged} This card is the model whose "
         "performance is reported. It needs prospective validation before it guides care."
     )
     yield _points(card, labels)

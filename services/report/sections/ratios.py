@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping
 from itertools import groupby
 
-from featpick.services.report import cells
+from featpick.services.report import cells, outcome
 from featpick.services.report.blocks import Table
 from featpick.services.report.cells import Cell
 from featpick.services.results.document import Results
@@ -17,33 +17,23 @@ def ratio_tables(results: Results, labels: Mapping[str, str]) -> Iterator[Table]
     effects = results.recommendation.effects if results.recommendation else []
     if not effects:
         return
-    measure, is_ratio = _measure(results)
+    scale = outcome.of(results).effect_scale()
     rows: list[list[Cell | str]] = []
     for feature, own in groupby(effects, lambda effect: effect.feature):
-        compared = [[_compared(effect), _size(effect, is_ratio)] for effect in own]
+        compared = [[_compared(effect), _size(effect, scale.is_ratio)] for effect in own]
         rows += cells.under(cells.feature(feature, labels), compared)
     against = ""
     if effects[0].outcome:
         against = f" Each class is set against {next(iter(results.dataset.classes))}."
     yield Table(
         "Effects, with 95% intervals",
-        ["Feature", "Comparison", measure],
+        ["Feature", "Comparison", scale.label],
         rows,
         "The other features are held the same. A number's 10th and 90th percentiles are set "
         f"against its median.{against} The intervals take the list as given: a feature that was "
         "picked from many looks stronger than it is. These are not causal effects.",
         limit=60,
     )
-
-
-def _measure(results: Results) -> tuple[str, bool]:
-    """What the effects are called, and whether they are shown as ratios."""
-    dataset = results.dataset
-    if dataset.follow_up:
-        return "Hazard ratio", True
-    if dataset.values:
-        return ("Ratio of means", True) if dataset.values.skewed else ("Difference", False)
-    return "Odds ratio", True
 
 
 def _compared(effect: Effect) -> Cell:
