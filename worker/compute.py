@@ -13,10 +13,12 @@ from featpick.services.evaluation.running.experiment import Experiment
 from featpick.services.spec.fields import Spec
 from featpick.services.store import scratch, sources
 from featpick.services.store.blobs import open_blob_store
+from featpick.services.store.dataset_reading import CUT_FOR, cut_for
 from featpick.services.store.results import ResultRows
 from featpick.services.store.settings import Settings
-from featpick.services.store.tasks import Snapshot
+from featpick.services.store.tasks import Claim, Snapshot
 from featpick.services.tables.reading import read_table
+from featpick.worker.event_data import bounds_for, open_experiment, profile_of_events
 from featpick.worker.messages import Done, Fault, Run
 
 
@@ -43,11 +45,13 @@ class TaskRunner:
 
     def _run(self, run: Run) -> Done:
         if run.claim.kind == "snapshot":
-            return Done(self._snapshot(run.claim.key, run.claim.project, run.dataset_id))
+            return Done(self._snapshot(run.claim, run.dataset_id))
         started = time.monotonic()
         if self._experiment is None:
             spec = Spec.model_validate(run.claim.spec)
-            self._experiment = Experiment.open(spec, self._blobs.local_path)
+            self._experiment = open_experiment(
+                spec, run.claim.experiment_id, self._blobs, is_first=run.claim.kind == "plan"
+            )
         opening_seconds = time.monotonic() - started
         self._outputs |= run.outputs
         return Done(self._compute(self._experiment, run), opening_seconds)
@@ -59,12 +63,18 @@ class TaskRunner:
             return experiment.run_step(run.claim.key, self._outputs, run.device)
         return ResultRows.of(experiment.results(self._outputs))
 
-    def _snapshot(self, reference: str, project: str, dataset_id: str) -> Snapshot:
+    def _snapshot(self, claim: Claim, dataset_id: str) -> Snapshot:
+        spec, settings = Spec.model_validate(claim.spec), self._settings.for_project(claim.project)
+        holds_events = claim.key in spec.event_datasets()
+        bounds = bounds_for(spec, claim.key, self._blobs) if holds_events else None
         with scratch.new_file(self._blobs.scratch_dir) as path:
-            sources.snapshot(reference, self._settings.for_project(project), path)
+            sources.snapshot(claim.key, settings, path, holds_events, bounds)
             with path.open("rb") as file:
                 sha256 = hashlib.file_digest(file, "sha256").hexdigest()
-            profile = profile_table(read_table(path)).model_dump(mode="json")
+            if holds_events:
+                profile = profile_of_events(path) | ({CUT_FOR: cut_for(spec)} if bounds else {})
+            else:
+                profile = profile_table(read_table(path)).model_dump(mode="json")
             snapshot = Snapshot(dataset_id, sha256, path.stat().st_size, profile)
             self._blobs.put(dataset_id, path)
         return snapshot

@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 from sqlalchemy.orm import Session
 
 from featpick.services.common import logs
-from featpick.services.store import scratch, tasks, workers
+from featpick.services.store import datasets, scratch, tasks, workers
 from featpick.services.store.blobs import open_blob_store
 from featpick.services.store.database import UNAVAILABLE, Database
 from featpick.services.store.settings import Settings
@@ -118,6 +118,8 @@ class Supervisor:
         dataset_id = new_id()
         if claim.kind != "snapshot":
             self._run(claim, dataset_id)
+            if claim.kind == "results" and claim.spec.get("events"):
+                datasets.remove_unrecorded(self._database, self._blobs)  # its summaries
             return
         with scratch.marking(self._blobs.scratch_dir, dataset_id) as mark:
             self._run(claim, dataset_id)

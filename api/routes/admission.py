@@ -10,9 +10,9 @@ from featpick.api.service import Service
 from featpick.services.common.errors import InputError, NotFoundError
 from featpick.services.spec.fields import Spec
 from featpick.services.store import datasets, workers
-from featpick.services.store.dataset_reading import with_stored_reading
+from featpick.services.store.dataset_reading import check_cuts, with_stored_reading
 from featpick.services.store.publication import Actor
-from featpick.services.store.sources import check_reference, is_reference
+from featpick.services.store.sources import check_reference, is_reference, with_omop_views
 
 
 class Checkable(NamedTuple):
@@ -35,10 +35,12 @@ async def admit(service: Service, actor: Actor, spec: Spec) -> Spec:
 
 
 def _checkable(service: Service, project: str, spec: Spec) -> Checkable:
+    settings = service.settings.for_project(project)
+    spec = with_omop_views(spec, settings)
     names = {str(spec.dataset), *spec.datasets(), *([spec.codes.dataset] if spec.codes else [])}
     references = set(filter(is_reference, names))
     for reference in sorted(references):
-        check_reference(reference, service.settings.for_project(project))
+        check_reference(reference, settings, reference in spec.event_datasets())
     with service.database.read() as session:
         if spec.device == "cuda" and not workers.gpu_alive(session):
             raise InputError("spec.device: no GPU worker is alive; start one, or use `auto`.")
@@ -51,11 +53,13 @@ def _checkable(service: Service, project: str, spec: Spec) -> Checkable:
                 "The spec names a dataset that is neither an uploaded dataset's id nor a "
                 "reference to a configured source. Upload the file, and give its id."
             ) from None
+    check_cuts(spec, uploads)
     main = uploads.get(str(spec.dataset))
     spec, columns = with_stored_reading(spec, uploads), None
     if main and spec.read.model_dump() == (main.read or {}):  # or the profile is of another reading
         columns = [column["name"] for column in main.profile["columns"]]
     cells = sum(upload.row_count * upload.column_count for upload in uploads.values())
-    if references or cells > service.settings.full_check_cells:
+    is_unsized = any(not upload.row_count for upload in uploads.values())  # a folder of events
+    if references or is_unsized or cells > service.settings.full_check_cells:
         return Checkable(spec, columns, None)
     return Checkable(spec, columns, {name: service.blobs.local_path(name) for name in uploads})

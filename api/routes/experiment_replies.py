@@ -4,13 +4,14 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field
 from sqlalchemy.orm import Session
 
 from featpick.api.routes.request_context import RequestContext
 from featpick.api.routes.schemas import Reply
+from featpick.services.spec.fields import Spec
 from featpick.services.store import datasets, results
 from featpick.services.store.scopes import Scope
 from featpick.services.store.sources import is_reference
@@ -22,6 +23,11 @@ class Progress(Reply):
     done: int
     total: int | None = Field(description="Tasks in all; null until the data have been read.")
     fraction: float
+    stage: Literal["copying", "summarising"] | None = Field(
+        None,
+        description="While events are copied from their sources, and then summarised.",
+        exclude_if=lambda stage: stage is None,
+    )
 
 
 class Failure(Reply):
@@ -71,6 +77,13 @@ def file_stem(row: ExperimentRow) -> str:
     return f"{words or 'experiment'}-{row.id[:8]}"
 
 
+def _stage(row: ExperimentRow) -> Literal["copying", "summarising"] | None:
+    if row.status != "running" or row.tasks_total or not row.spec.get("events"):
+        return None
+    is_copying = any(map(is_reference, Spec.model_validate(row.spec).datasets()))
+    return "copying" if is_copying else "summarising"
+
+
 def _reply(
     row: ExperimentRow, dataset_names: dict[str, str | None], summary: Summary | None
 ) -> ExperimentDetails:
@@ -80,7 +93,9 @@ def _reply(
         "dataset_name": dataset if is_reference(dataset) else dataset_names.get(dataset),
         "dataset_deleted": not is_reference(dataset) and dataset not in dataset_names,
         "target": row.spec["target"],
-        "progress": Progress(done=done, total=total, fraction=done / total if total else 0),
+        "progress": Progress(
+            done=done, total=total, fraction=done / total if total else 0, stage=_stage(row)
+        ),
         "error": row.error_code and {"code": row.error_code, "message": row.error_message},
         "summary": summary,
         "file_stem": file_stem(row),

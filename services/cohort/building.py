@@ -34,11 +34,11 @@ from featpick.services.columns.name_matching import (
 )
 from featpick.services.columns.roles import constant
 from featpick.services.common.errors import InputError
-from featpick.services.common.notices import Exclusion
+from featpick.services.common.notices import Exclusion, Notice
 from featpick.services.dictionaries.applying import described
 from featpick.services.numerics.arrays import Ints
 from featpick.services.spec.events import named_tables
-from featpick.services.spec.fields import Spec
+from featpick.services.spec.fields import Spec, as_yaml
 from featpick.services.tables.table import Table
 
 
@@ -73,10 +73,11 @@ def read_tables(spec: Spec, read: Callable[[str], Table]) -> tuple[dict[str, Tab
     return tables, spec
 
 
-def load_cohort(spec: Spec, read: Callable[[str], Table], may_be_empty: bool = False) -> Cohort:
+def load_cohort(spec: Spec, read: Callable[[str], Table], is_partial: bool = False) -> Cohort:
     """The cohort that `spec` describes. `read` gives the table for each dataset that it names.
 
-    A cohort without features is refused, unless it `may_be_empty`.
+    A cohort that `is_partial`, as at an earlier moment, may lack features that the spec names but
+    does not require. Without events it may have none.
     """
     tables, spec = read_tables(spec, read)
     cohort, findings = _gathered(tables, spec)
@@ -84,12 +85,15 @@ def load_cohort(spec: Spec, read: Callable[[str], Table], may_be_empty: bool = F
         unbuilt = [*(each.name for each in findings.unbuilt), *measurements_of(findings.unbuilt)]
         names = [*tables[MAIN].names, *cohort.names]
         spec = match_features(spec, names, cohort.measurements)
+        if is_partial:
+            priced = (name for panel in spec.panels.values() for name in panel.features)
+            unbuilt += [*spec.exclude, *spec.trusted, *spec.costs, *priced]
         spec = check_features(spec, tables[MAIN].names, [*names, *cohort.measurements, *unbuilt])
     tables = {name: t for name, t in tables.items() if spec.validation.external and name != MAIN}
     pa.default_memory_pool().release_unused()
     cohort = _without_idle_codes(_without_unwanted_summaries(cohort, spec), spec)
     cohort = _screened(cohort, spec, findings.rows, findings.set_aside)
-    if not (cohort.names or may_be_empty):
+    if not (cohort.names or (is_partial and not spec.events)):
         reasons = " ".join(f"{each.feature!r}: {each.reason}" for each in cohort.excluded[-3:])
         raise InputError(f"No column is left to be a feature. {reasons}".strip())
     if not spec.validation.external:
@@ -116,7 +120,18 @@ def eligible_rows(
     for source in sources:
         if isinstance(source, EventSource):
             source.drop_ended(tables, columns, eligible)
+            if spec.follow_up and not (spec.stay_ends or spec.outcome_at):
+                eligible.notices.append(_follow_up_notice(spec.follow_up))
     return eligible
+
+
+def _follow_up_notice(column: str) -> Notice:
+    remedy = f"outcome_at: {as_yaml(column)}"
+    message = (
+        f"{column!r} was taken to count from the moment of prediction. If it counts from the start "
+        f"of the stay, add `{remedy}`, so that rows whose follow-up was over by then are dropped."
+    )
+    return Notice(code="follow_up_origin", message=message, remedy=remedy)
 
 
 def _matched(spec: Spec, table: Table) -> Spec:

@@ -114,7 +114,7 @@ def _leaks(spec: Spec, read: Callable[[str], Table]) -> set[str]:
     }
     validation = spec.validation.model_copy(update={"external": None})
     update = {**alone, **lists, "costs": {}, "validation": validation}
-    cohort = load_cohort(spec.model_copy(update=update), read, may_be_empty=True)
+    cohort = load_cohort(spec.model_copy(update=update), read, is_partial=True)
     return {each.feature for each in cohort.excluded if each.kind in ("leak", "outcome_copy")}
 
 

@@ -21,6 +21,7 @@ SEVERITIES: dict[str, Severity] = {
     "wild_values": "note",
     # Summarising events
     "codes_have_times": "doubt",
+    "follow_up_origin": "doubt",
     "mostly_without_events": "doubt",
     "unplaced_events": "doubt",
     "mixed_units": "note",

@@ -19,6 +19,7 @@ from featpick.services.tables.long_text import blocks_of, head_of
 from featpick.services.tables.reading import read_table
 from featpick.services.tables.safe_errors import guarded
 from featpick.services.tables.table import Table
+from featpick.services.tables.unpacking import unpacking
 from featpick.services.tables.unread import UnreadTable
 
 LONG_TEXT_BYTES = 32 * 2**20  # a longer file is never held in memory
@@ -95,7 +96,7 @@ class EventFile:
             scan = _scan(parts, partitioned=path.is_dir())
             self.names = [row[0] for row in self._engine.rows(f"DESCRIBE SELECT * FROM {scan}")]
             self._read = lambda names: _selected(scan, names)
-        elif _is_long(path) and (head := head_of(path, asked)):
+        elif is_long(path) and (head := head_of(path, asked)):
             self._table, self.names = head, head.names
             self._read = lambda names: self._from_long_text(path, names)
         else:
@@ -151,10 +152,13 @@ def _is_parquet(path: Path) -> bool:
     return guarded(start, f"The file {path.name!r} cannot be opened.") == b"PAR1"
 
 
-def _is_long(path: Path) -> bool:
+def is_long(path: Path) -> bool:
     """Compressed text unpacks to about eight times its size."""
-    packed = path.suffix.casefold() in (".gz", ".bz2", ".xz", ".zst")
-    return path.is_file() and path.stat().st_size * (8 if packed else 1) > LONG_TEXT_BYTES
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        growth = 1 if unpacking(file) is file else 8
+    return path.stat().st_size * growth > LONG_TEXT_BYTES
 
 
 def _scan(parts: list[Path], partitioned: bool) -> str:

@@ -1,15 +1,17 @@
 """Which columns of which tables hold events: as a spec maps them, or as OMOP and MEDS define."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import get_args
 
 from featpick.services.common.errors import InputError
+from featpick.services.events.archives import is_folder_archive, unzipped
 from featpick.services.events.engine import Engine
 from featpick.services.events.relations import EventFile
 from featpick.services.spec.events import EventTable, OmopTable
-from featpick.services.tables.table import Table
+from featpick.services.tables.table import NoRowsError, Table
 from featpick.services.tables.unread import UnreadTable, unread
 
 MEDS_DEATH = "MEDS_DEATH"
@@ -86,15 +88,19 @@ class DataSet:
     def __init__(self, engine: Engine, mapping: EventTable, tables: Mapping[str, Table]) -> None:
         """`tables` are by role, as in `EventTable.parts`."""
         self._engine, self.mapping = engine, mapping
-        self._tables = _with_folder_opened(mapping, dict(tables))
-        self._files: dict[str, EventFile] = {}
+        opened = {role: self._unzipped(role, table) for role, table in tables.items()}
+        self._tables = _with_folder_opened(mapping, opened)
+        self._files: dict[str, EventFile | None] = {}
 
     def file(self, part: str) -> EventFile | None:
+        """None for a table that is absent or empty."""
         table = self._tables.get(part)
         if table is None or (isinstance(table, UnreadTable) and not table.path):
             return None
         if part not in self._files:
-            self._files[part] = EventFile(self._engine, table)
+            self._files[part] = None
+            with suppress(NoRowsError):
+                self._files[part] = EventFile(self._engine, table)
         return self._files[part]
 
     def streams(self) -> list[Stream]:
@@ -119,6 +125,12 @@ class DataSet:
         if self.mapping.omop:
             return self._omop_streams((OMOP_DEATH,))
         return [replace(each, value=None, results=()) for each in self._meds_streams()]
+
+    def _unzipped(self, role: str, table: Table) -> Table:
+        is_one = bool(role or not self.mapping.omop)
+        if isinstance(table, UnreadTable) and table.path and is_folder_archive(table.path, is_one):
+            return replace(table, path=unzipped(self._engine, table.path))
+        return table
 
     def _omop_streams(self, streams: tuple[Stream, ...]) -> list[Stream]:
         present = [
@@ -172,6 +184,11 @@ def _with_folder_opened(mapping: EventTable, tables: dict[str, Table]) -> dict[s
         return {"data": whole}
     codes = path / "metadata" / "codes.parquet"
     return {"data": unread(path / "data"), "codes": unread(codes if codes.exists() else None)}
+
+
+def is_omop_folder(path: Path) -> bool:
+    names = (each.name.casefold().partition(".")[0] for each in path.glob("*"))
+    return not set(get_args(OmopTable)).isdisjoint(names)
 
 
 def omop_files(folder: Path | None) -> dict[str, Path]:

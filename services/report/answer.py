@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from featpick.services.report import arms
+from featpick.services.report import arms, moments
 from featpick.services.report.cautions import NO_SIGNAL, Leak, doubts, leaks, reading_note
 from featpick.services.report.outcome import outcome_in_words
 from featpick.services.report.timing import TimingQuestion, timing_question
@@ -28,6 +28,7 @@ class Answer:
     summary: str
     basis: str  # what the summary's score is a score of; empty if it quotes none
     features: list[str]
+    beneath: dict[str, str]  # where `features` are measurements, the summaries of each
     further_features: int  # recommended, but past what one screen can list
     needs: str  # what else it takes to use them; may be empty
     verdicts: list[Verdict]
@@ -39,13 +40,14 @@ class Answer:
 
 def answer_of(results: Results) -> Answer:
     chosen, assessed = results.recommendation, arms.assessment(results)
-    features = arms.recommended_features(results)
+    features = [each.name for each in results.measurements] or arms.recommended_features(results)
     return Answer(
         leaks=leaks(results),
         headline=_headline(results),
         summary=summary(results),
         basis=basis(results, assessed) if assessed else "",
         features=features[:_MOST_LISTED],
+        beneath=_summaries(results),
         further_features=len(features[_MOST_LISTED:]),
         needs=_needs(results, chosen) if chosen else "",
         verdicts=verdicts(results, chosen) if chosen else [],
@@ -61,7 +63,13 @@ def answer_text(results: Results) -> str:
     answer = answer_of(results)
     named = {name: f"{name}: {caption}" for name, caption in results.captions.items()}
     features = [
-        f"{rank:>4}. {named.get(name, name)}" for rank, name in enumerate(answer.features, 1)
+        line
+        for rank, name in enumerate(answer.features, 1)
+        for line in (
+            f"{rank:>4}. {named.get(name, name)}",
+            answer.beneath.get(name) and f"        {answer.beneath[name]}",
+        )
+        if line
     ]
     if answer.further_features:
         features.append(f"      and {answer.further_features:,} more, in features.csv")
@@ -72,11 +80,29 @@ def answer_text(results: Results) -> str:
         [answer.summary, answer.basis],
         [f"{verdict.claim}: {verdict.evidence}" for verdict in answer.verdicts],
         [answer.reason],
+        moments.lines(results),
         [f"{timing.question} {timing.advice}", timing.doubt] if timing else [],
         [*(f"Caution: {doubt}" for doubt in answer.doubts), answer.reading_note],
     ]
     texts = ("\n".join(printable(line) for line in lines if line) for lines in paragraphs)
     return "\n\n".join(filter(None, texts))
+
+
+def _summaries(results: Results) -> dict[str, str]:
+    """A measurement that is itself a column has nothing beneath it."""
+
+    def described(feature: str, measurement: str) -> str:
+        if not (own := results.definitions.get(feature)):
+            return feature
+        if own.measurement != measurement:  # one of a panel
+            return f"{own.measurement}, {own.in_words}"
+        return ", ".join(filter(None, [results.captions.get(feature), own.in_words]))
+
+    return {
+        each.name: "; ".join(described(feature, each.name) for feature in each.features)
+        for each in results.measurements
+        if each.features != [each.name]
+    }
 
 
 def _leak_lines(leak: Leak) -> list[str]:
@@ -96,6 +122,9 @@ def _headline(results: Results) -> str:
         return (
             f"No list was shown to beat chance; the best guess has {counted(chosen.k, 'feature')}"
         )
+    if count := len(results.measurements):
+        which = "this one measurement" if count == 1 else f"these {count:,} measurements"
+        return f"Collect {which}"
     return "Collect this one feature" if chosen.k == 1 else f"Collect these {chosen.k:,} features"
 
 
@@ -158,6 +187,9 @@ def _needs(results: Results, chosen: Recommendation) -> str:
     needs = []
     if chosen.always_include:
         needs.append(f"Always included as well: {listed(chosen.always_include, 8)}.")
+    if results.measurements and (at := results.spec.predict_at):
+        features = counted(chosen.inputs_required, "feature")
+        needs.append(f"That gives {features}, from the events before {at.moments()[-1]}.")
     if results.spec.panels or results.spec.costs:
         measurements = counted(chosen.measurements, "measurement")
         needs.append(f"In all: {measurements}, at a cost of {amount(chosen.cost)}.")

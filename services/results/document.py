@@ -9,8 +9,10 @@ from pydantic import Field, model_validator
 
 from featpick.services.common.notices import Exclusion, Notice, Removal
 from featpick.services.common.records import Record
+from featpick.services.results.events import Definition, Measurement
 from featpick.services.results.model_tables import Effect, ScoreCard
 from featpick.services.results.upgrade import upgraded
+from featpick.services.spec.events import PredictAt
 from featpick.services.spec.fields import OutcomeKind, Spec
 
 NOT_RECORDED = "not recorded"
@@ -412,6 +414,17 @@ class Provenance(Record):
     device: str | None = None  # what the steps ran on: cpu, cuda, or cpu and cuda
 
 
+class Moment(Record):
+    """The answer at one of several moments of prediction, on the rows still under way then."""
+
+    predict_at: PredictAt
+    dataset: DatasetSummary
+    measurements: list[Measurement]  # none if nothing is recommended
+    basis: Basis | None
+    metrics: Metrics
+    external: Metrics | None
+
+
 class Results(Record):
     schema_version: Literal[1, 2] = 2  # the version that it was written in
     spec: Spec
@@ -442,6 +455,9 @@ class Results(Record):
     external_sites: Sites | None = None
     characteristics: list[Characteristic]
     captions: dict[str, str]  # by feature, the variable labels of a SAS, SPSS or Stata file
+    definitions: dict[str, Definition] = Field(default_factory=dict)  # of summaries of events
+    measurements: list[Measurement] = Field(default_factory=list)  # recommended, if from events
+    moments: list[Moment] = Field(default_factory=list)  # if several; all else is of the last
     provenance: Provenance
 
     @model_validator(mode="before")

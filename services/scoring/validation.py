@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from featpick.services.cohort.building import eligible_rows
 from featpick.services.cohort.cohort import Cohort, Grouping
 from featpick.services.cohort.external import external_cohort
 from featpick.services.cohort.feature_matrix import FeatureMatrix
 from featpick.services.cohort.population import Population
-from featpick.services.cohort.row_rules import Eligible
 from featpick.services.cohort.schema import FeatureSchema
 from featpick.services.columns.columns import Columns
 from featpick.services.columns.definitions import MAIN
@@ -69,8 +69,7 @@ def validate(model: FinalModel, tables: Mapping[str, Table]) -> Validated:
         measured = _measured(model, cohort, scores, spec.seed)
         notices += subgroup_notices(primary, measured["subgroups"], evidence.subgroups)
     else:
-        eligible = Eligible(Columns.of(table, spec))
-        eligible.apply(spec.rows)
+        eligible = eligible_rows(tables, Columns.of(table, spec), spec, [*model.features.sources])
         schema, removed = model.features.adapted_to(table), eligible.removed
         matrix = schema.read(tables, np.flatnonzero(eligible.kept))
         message = f"There is no outcome in {spec.target!r}, so only drift was measured."

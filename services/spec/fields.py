@@ -438,6 +438,11 @@ class Spec(Section):
         self.with_datasets(listed)
         return names
 
+    def event_datasets(self) -> set[str]:
+        """Those of `datasets()` that only `events` names."""
+        own = {name for table in self.events for name in table.parts().values()}
+        return own.difference(self.model_copy(update={"events": []}).datasets())
+
     def with_datasets(self, replace: Callable[[str], str]) -> Self:
         """The spec with each name in `datasets()` passed through `replace`."""
         spec = self.with_sources(lambda name, read: (replace(name), read))

@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
+from featpick.services.common.errors import InputError
 from featpick.services.spec.dictionary import Dictionary, Entry
 from featpick.services.spec.fields import Spec
 from featpick.services.spec.reading import Read
 from featpick.services.store.tables.datasets import Dataset
 
+CUT_FOR = "cut_for"  # in a snapshot's profile
 _CHANGE_THE_READING = {"type", "levels", "missing", "identifier", "known"}
 
 
@@ -39,3 +41,21 @@ def with_stored_reading(spec: Spec, uploads: Mapping[str, Dataset]) -> Spec:
         stored = entries.get(column, Entry()).model_dump(exclude_defaults=True)
         entries[column] = Entry.model_validate(stored | own.model_dump(exclude_defaults=True))
     return spec.model_copy(update={"dictionary": entries})
+
+
+def cut_for(spec: Spec) -> dict[str, Any]:
+    """What decides which of a database's events are copied."""
+    given = spec.model_dump(
+        mode="json", include={"dataset", "predict_at", "time_unit", "time_zone"}
+    )
+    return given | {"external": spec.validation.external}
+
+
+def check_cuts(spec: Spec, uploads: Mapping[str, Dataset]) -> None:
+    """A snapshot that was cut for other rows or moments would silently lack their events."""
+    for name, dataset in uploads.items():
+        if dataset.profile.get(CUT_FOR) not in (None, cut_for(spec)):
+            raise InputError(
+                f"The dataset {name!r} holds only the events before another experiment's moments. "
+                "Name its source instead."
+            )

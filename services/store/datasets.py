@@ -21,6 +21,7 @@ from featpick.services.store.tables.base import new_id
 from featpick.services.store.tables.datasets import Dataset
 from featpick.services.store.tables.jobs import UNFINISHED, ExperimentRow
 
+_SUMMARIES = "summaries-"
 _SMALL_COLUMNS = [defer(Dataset.profile), defer(Dataset.dictionary)]
 
 
@@ -42,15 +43,24 @@ def storing(blobs: BlobStore, path: Path) -> Iterator[str]:
         mark.unlink()
 
 
+def summaries_key(experiment_id: str) -> str:
+    """Where an unfinished experiment keeps the summaries of its events, among the datasets."""
+    return f"{_SUMMARIES}{experiment_id}"
+
+
 def remove_unrecorded(database: Database, blobs: BlobStore) -> None:
     """Remove the files that a crash left between storing them and recording them.
 
+    An experiment's summaries of events are never recorded, and go once it has ended.
     Only marked files are looked at, so a wrong or restored database cannot empty the store.
     """
     for dataset_id in scratch.marked(blobs.scratch_dir):
         with suppress(Timeout), scratch.marking(blobs.scratch_dir, dataset_id) as mark:
             with database.read() as session:
                 is_recorded = bool(names(session, [dataset_id]))
+                owner = session.get(ExperimentRow, dataset_id.removeprefix(_SUMMARIES))
+                if owner and not owner.is_finished:
+                    continue
             if not is_recorded:
                 blobs.delete(dataset_id)
             mark.unlink()

@@ -18,7 +18,8 @@ from featpick.services.store.sources import is_reference
 from featpick.services.store.tables.base import new_id
 from featpick.services.store.tables.jobs import UNFINISHED, ExperimentRow, Status, StepOutput, Task
 
-_SNAPSHOT_STAGE, _PLAN_STAGE = -2, -1  # steps start at stage 0
+# Events are copied after the main table, whose moments a database cuts them by. Steps start at 0.
+_SNAPSHOT_STAGE, _EVENTS_STAGE, _PLAN_STAGE = -3, -2, -1
 
 
 class QueueFullError(FeatpickError):
@@ -84,7 +85,11 @@ def submit(
     )
     session.add(experiment)
     session.flush()
-    first = [("snapshot", name, _SNAPSHOT_STAGE) for name in names if is_reference(name)]
+    events = spec.event_datasets()
+    first = [
+        ("snapshot", name, _EVENTS_STAGE if name in events else _SNAPSHOT_STAGE)
+        for name in filter(is_reference, names)
+    ]
     add_tasks(
         session,
         experiment,

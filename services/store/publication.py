@@ -23,6 +23,7 @@ from featpick.services.results.document import (
     Results,
     ValidationSummary,
 )
+from featpick.services.results.events import Definition
 from featpick.services.spec.dictionary import Coding, Meaning
 from featpick.services.spec.fields import Name, Section
 from featpick.services.store.projects import ProjectName
@@ -86,6 +87,11 @@ class DescribedFeature(Record):
     window: str | None
     aggregation: str | None
     codings: list[Coding]
+    definition: Definition | None = Field(
+        None,
+        description="For a summary of events, how to make it.",
+        exclude_if=lambda given: given is None,
+    )
 
 
 class PublishedFeature(DescribedFeature, RankedFeature):
@@ -175,6 +181,12 @@ def draft(
         "spec": results.spec.model_dump(mode="json"),
         "spec_sha256": results.provenance.spec_sha256,
     }
+
+    def about(feature: str) -> dict[str, Any]:
+        definition = results.definitions.get(feature)
+        meaning = definition.meaning if definition else meaning_of(feature)
+        return dict(meaning, definition=definition)
+
     return PublishedRanking(
         name=name,
         version=0,
@@ -186,10 +198,8 @@ def draft(
         reference=request.reference,
         classifier=arm.classifier,
         k=len(ranked),
-        always_include=[
-            DescribedFeature(feature=feature, **dict(meaning_of(feature))) for feature in always
-        ],
-        features=[PublishedFeature(**dict(row), **dict(meaning_of(row.feature))) for row in ranked],
+        always_include=[DescribedFeature(feature=feature, **about(feature)) for feature in always],
+        features=[PublishedFeature(**dict(row), **about(row.feature)) for row in ranked],
         evidence=_evidence(arm, results, leaks),
         provenance=Origin(
             experiment=request.experiment,

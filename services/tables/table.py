@@ -18,6 +18,10 @@ DecimalMark = Literal[".", ","]
 FORM_STATUS_LABEL = "Complete?"
 
 
+class NoRowsError(InputError):
+    """A table that is empty, which only a table of events may be."""
+
+
 @dataclass(frozen=True)
 class Table:
     """Columns by name, with what the file and its reader say about them."""
@@ -36,7 +40,7 @@ class Table:
 
     def __post_init__(self) -> None:
         if not self.n_rows:
-            raise InputError("The table has no rows of data.")
+            raise NoRowsError("The table has no rows of data.")
 
     @property
     def names(self) -> list[str]:

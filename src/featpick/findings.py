@@ -12,11 +12,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from featpick.model import Model
-from featpick.services.cohort.building import load_cohort
 from featpick.services.common.errors import InputError
 from featpick.services.common.notices import Exclusion, Notice
 from featpick.services.common.records import Record
-from featpick.services.dictionaries.datasets import opened
 from featpick.services.evaluation.folds.plan import resolve
 from featpick.services.evaluation.running.experiment import Experiment
 from featpick.services.evaluation.running.local import run_to_end
@@ -40,8 +38,9 @@ def run(
     """Run an experiment on a DataFrame or a file, as `featpick run` does.
 
     `target` is a column's name or, beside a DataFrame, the outcome of each row. `fields` are the
-    spec's, and override those of `spec`, a file or a mapping. `codes["dataset"]` and
-    `validation["external"]` may also be DataFrames. Raises InputError for what cannot be used.
+    spec's, and override those of `spec`, a file or a mapping. `codes["dataset"]`,
+    `validation["external"]` and the tables under `events` may also be DataFrames. Raises
+    InputError for what cannot be used.
     """
     if pd.api.types.is_list_like(target):
         data, target = _with_outcome(data, target)
@@ -59,10 +58,14 @@ def run(
         section = fields.get(field)
         if isinstance(section, Mapping) and section.get(key) is not None:
             fields[field] = {**section, key: sources.named(section[key], f"{field}.{key}")}
+    if isinstance(events := fields.get("events"), list | tuple):
+        fields["events"] = [sources.within(each, f"events.{n}") for n, each in enumerate(events)]
+    elif events is not None:
+        fields["events"] = sources.within(events, "events")
     resolved = resolve(load_spec(path, **fields))
     if resolved.dataset is None:
         raise InputError("give a DataFrame or a file, or a spec that names its `dataset`.")
-    products = run_to_end(Experiment(resolved, load_cohort(*opened(resolved, sources.locate))))
+    products = run_to_end(Experiment.open(resolved, sources.locate))
     return Findings(products.results, products.model and Model(products.model))
 
 
@@ -98,6 +101,12 @@ class _Sources:
         name = f"{_FRAME}{role}>"
         self._frames[name] = data
         return name
+
+    def within(self, given: object, role: str) -> object:
+        """A section, with a name for each DataFrame or path in it, however deep."""
+        if isinstance(given, Mapping):
+            return {key: self.within(each, f"{role}.{key}") for key, each in given.items()}
+        return self.named(given, role) if isinstance(given, pd.DataFrame | os.PathLike) else given
 
     def locate(self, name: str) -> pd.DataFrame | Path:
         if name in self._frames:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from featpick.services.cohort.event_tables import event_tables
 from featpick.services.columns.definitions import MAIN
 from featpick.services.common.errors import InputError
 from featpick.services.report.validation import render_validation, validation_text, write_validation
@@ -65,9 +66,10 @@ class Model:
             details: Add `predicted_class`, and `flags` for values unlike the training rows'.
                 Without it, such values raise a warning.
             contributions: Add how far each feature moves the score from the typical patient's.
-            tables: Any further table that the features come from, such as `codes`.
+            tables: Any further table that the features come from: `codes`, and each table of
+                events by its name.
         """
-        scored = Scored.of(self.saved, _tables(data, tables))
+        scored = Scored.of(self.saved, _tables(self.saved, data, tables))
         if not details and scored.flags:
             warnings.warn(" ".join(scored.cautions()), stacklevel=2)
         index = data.index if isinstance(data, pd.DataFrame) else None
@@ -78,7 +80,7 @@ class Model:
 
         Without the outcome's column in `data`, only drift is measured. `tables` is as in `predict`.
         """
-        return Check(validate(self.saved, _tables(data, tables)))
+        return Check(validate(self.saved, _tables(self.saved, data, tables)))
 
     def sql(self, table: str = "patients", keep: Sequence[str] = ()) -> str:
         """One SELECT, for SQLite or Postgres, that gives the predictions for `table`'s rows.
@@ -140,13 +142,19 @@ class Check:
         return validation_text(self.results)
 
 
-def _tables(main: Data, others: dict[str, Data]) -> dict[str, Table]:
-    return {name: _table(data) for name, data in {**others, MAIN: main}.items()}
+def _tables(model: FinalModel, main: Data, others: dict[str, Data]) -> dict[str, Table]:
+    found = {name: _located(data) for name, data in {**others, MAIN: main}.items()}
+    events = event_tables(model.features, found)
+    return events | {name: _table(data) for name, data in found.items() if name not in events}
 
 
-def _table(data: Data) -> Table:
+def _located(data: Data) -> pd.DataFrame | Path:
     if isinstance(data, str | os.PathLike):
-        return read_table(Path(data).expanduser())
+        return Path(data).expanduser()
     if not isinstance(data, pd.DataFrame):
         raise InputError("give a pandas DataFrame or a path to a file.")
-    return table_from_frame(data, hashed=False)
+    return data
+
+
+def _table(data: pd.DataFrame | Path) -> Table:
+    return read_table(data) if isinstance(data, Path) else table_from_frame(data, hashed=False)

@@ -12,6 +12,12 @@ from featpick.services.dictionaries.datasets import opened
 from featpick.services.spec.fields import Spec, validated
 
 LONG = {"key": "stay", "time": "minute", "item": "test", "value": "value"}
+QUICK = {
+    "selectors": ["anova"],
+    "classifiers": ["logistic"],
+    "k": [1, 2],
+    "validation": {"folds": 5},
+}
 EVERY_SUMMARY = ["first", "last", "min", "max", "mean", "sum", "slope", "count", "time_since"]
 
 

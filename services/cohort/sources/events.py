@@ -69,8 +69,10 @@ class EventSource(Record):
         return [name for name in self.mappings if name in used]
 
     def drop_ended(self, tables: Mapping[str, Table], columns: Columns, eligible: Eligible) -> None:
-        """Drop the rows with no moment, or that are over by it. A column may be absent."""
+        """Drop the rows with no moment, or that are over by it. Another table may lack the times."""
         known = Names(columns.table.names)
+        if self.predict_at.column and not known.find(self.predict_at.column):
+            return
         reasons = {
             self.outcome_at: "the outcome came before the prediction",
             self.stay_ends: "the stay ended before the prediction",
@@ -81,6 +83,9 @@ class EventSource(Record):
             for name, reason in reasons.items():
                 if name and (theirs := known.find(name)):
                     eligible.keep(~moments.passed(engine, columns, theirs), reason, True)
+                elif name:
+                    message = f"There is no {name!r} here, so rows were kept even if {reason}."
+                    eligible.notices.append(Notice(code="rule_skipped", message=message))
             mappings = {n: m for n, m in self.mappings.items() if not m.dataset}
             if mappings := {n: m for n, m in mappings.items() if known.find(m.main_column)}:
                 rows = np.flatnonzero(eligible.kept)

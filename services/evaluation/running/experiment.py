@@ -1,8 +1,8 @@
 """An experiment as steps that any process can run, and the results that their outputs make."""
 
-from collections.abc import Callable, Iterator, Mapping
-from pathlib import Path
-from typing import NamedTuple, Self
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple, Self
 
 from featpick.services.cohort.building import load_cohort
 from featpick.services.cohort.cohort import Cohort
@@ -20,10 +20,12 @@ from featpick.services.evaluation.folds.step_outputs import Outputs
 from featpick.services.evaluation.folds.study import Study
 from featpick.services.evaluation.running.products import Products
 from featpick.services.evaluation.running.steps import Step
+from featpick.services.evaluation.summary.events import with_moments
 from featpick.services.results.document import Results
 from featpick.services.spec.fields import Spec
 
 _TORCH_RANKINGS, _RANKINGS, _CLASSIFIERS, _CHOICE, _REFITS = range(5)
+_MOMENT = "moment"
 _REFIT_STEPS = 4  # a refit is quick, so a step does several
 
 
@@ -34,8 +36,8 @@ class _Planned(NamedTuple):
 
 
 class Experiment:
-    def __init__(self, spec: Spec, cohort: Cohort) -> None:
-        """`spec` comes from `resolve`."""
+    def __init__(self, spec: Spec, cohort: Cohort, moments: Sequence["Experiment"] = ()) -> None:
+        """`spec` comes from `resolve`. `moments` are the experiments of any earlier moments."""
         self.study = study = Study.of(
             match_features(spec, cohort.names, cohort.measurements), cohort
         )
@@ -46,27 +48,62 @@ class Experiment:
         ]
         stages = sorted({each.stage for each in planned})
         steps = [Step(work.key, stages.index(stage), torch) for stage, torch, work in planned]
+        self._moments = {f"{_MOMENT}{number}": each for number, each in enumerate(moments, 1)}
+        steps += [
+            replace(step, key=f"{name}/{step.key}")
+            for name, each in self._moments.items()
+            for step in each.steps
+        ]
         self.steps = sorted(steps, key=lambda step: step.stage)
         self._work = {each.work.key: each.work for each in planned}
 
     @classmethod
-    def open(cls, spec: Spec, locate: Callable[[str], Path]) -> Self:
-        """Read and check the data. `locate` maps a dataset's name in the spec to a local file."""
+    def open(cls, spec: Spec, locate: Callable[[str], Any]) -> Self:
+        """Read and check the data. `locate` gives the Path or DataFrame for a dataset's name."""
         spec = resolve(spec)
         if not spec.dataset:
             raise InputError("spec.dataset: name the table to read.")
-        return cls(spec, load_cohort(*opened(spec, locate)))
+        cohort = load_cohort(*opened(spec, locate))
+        earlier = [
+            cls(each, load_cohort(*opened(each, locate), is_partial=True))
+            for each in _earlier_moments(spec)
+        ]
+        return cls(spec, cohort, earlier)
 
     def run_step(self, key: str, earlier: Mapping[str, bytes], device: str = "cpu") -> bytes:
         """`earlier` holds the outputs of all steps of lower stages."""
-        output = self._work[key].run(self.study, Outputs(earlier.values()), device)
+        name, _, own = key.partition("/")
+        if name in self._moments:
+            return self._moments[name].run_step(own, _of_moment(name, earlier), device)
+        output = self._work[key].run(self.study, _of_last(earlier), device)
         return output.model_dump_json().encode()
 
     def results(self, outputs: Mapping[str, bytes]) -> Results:
         return self.products(outputs).results
 
     def products(self, outputs: Mapping[str, bytes]) -> Products:
-        return Products.of(Arms(self.study, Outputs(outputs.values())))
+        products = Products.of(Arms(self.study, _of_last(outputs)))
+        earlier = [each.results(_of_moment(name, outputs)) for name, each in self._moments.items()]
+        return replace(products, results=with_moments(products.results, earlier))
+
+
+def _earlier_moments(spec: Spec) -> list[Spec]:
+    """They give one score each, so they need no reference that no selector starts from."""
+    starting = spec.starting_features()
+    references = {name: own for name, own in spec.reference_sets.items() if {*own} <= {*starting}}
+    return [
+        spec.model_copy(update={"predict_at": moment, "reference_sets": references})
+        for moment in (spec.predict_at.moments()[:-1] if spec.predict_at else [])
+    ]
+
+
+def _of_moment(name: str, outputs: Mapping[str, bytes]) -> dict[str, bytes]:
+    start = f"{name}/"
+    return {key.removeprefix(start): own for key, own in outputs.items() if key.startswith(start)}
+
+
+def _of_last(outputs: Mapping[str, bytes]) -> Outputs:
+    return Outputs([own for key, own in outputs.items() if not key.startswith(_MOMENT)])
 
 
 def _by_device(uses_torch: list[bool]) -> tuple[list[int], list[int]]:

@@ -5,6 +5,7 @@ from typing import Self
 
 from featpick.services.evaluation.choice.arms import Arms
 from featpick.services.evaluation.summary.assembly import assemble
+from featpick.services.evaluation.summary.events import with_events
 from featpick.services.results.document import Results
 from featpick.services.scoring.cards import score_card
 from featpick.services.scoring.evidence import Evidence
@@ -18,7 +19,7 @@ class Products:
 
     @classmethod
     def of(cls, arms: Arms) -> Self:
-        results = assemble(arms)
+        results = with_events(assemble(arms), arms.study.cohort)
         if not (results.recommendation and (model := arms.outputs.final.model)):
             return cls(results, None)
         tables = {"effects": arms.outputs.final.effects, "score_card": score_card(model)}

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from featpick.services.report import moments
 from featpick.services.report.blocks import Section
 from featpick.services.report.sections import (
     card,
@@ -25,6 +26,7 @@ def sections_of(
     results: Results, labels: Mapping[str, str], prior_runs: int | None
 ) -> list[Section]:
     contents = (
+        ("moments", "How early", "How early can we know?", moments.blocks(results)),
         ("how-many", "How many", "How many features are enough?", how_many.blocks(results)),
         (
             "features",

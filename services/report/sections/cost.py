@@ -12,7 +12,9 @@ from featpick.services.results.document import Results
 
 
 def blocks(results: Results) -> Iterator[Block]:
-    if not (results.frontier and (results.spec.costs or results.spec.panels)):
+    if not (
+        results.frontier and (results.spec.costs or results.spec.panels or results.spec.events)
+    ):
         return
     yield Text(
         "Features that one order yields, such as a blood gas, are paid for once. Each point is a "

@@ -41,6 +41,8 @@ def blocks(results: Results, prior_runs: int | None) -> Iterator[Block]:
     yield Text(
         f"{cohort(results)} {preparation(results)} {outcome.of(results).imbalance()}", "Data"
     )
+    if results.spec.events:
+        yield Text(events(results), "Events")
     yield Text(missing_values(results), "Missing values")
     yield Text(f"{models(results)} {outcome.of(results).threshold_rule()}", "Models")
     yield Text(validation(results), "Validation")
@@ -62,6 +64,20 @@ def cohort(results: Results) -> str:
         f"We analysed {counted(dataset.rows, 'row')}{patients}, with "
         f"{counted(dataset.features, 'candidate feature')}, to predict "
         f"{outcome.outcome_in_words(results)}. {outcome.of(results).counts()}"
+    )
+
+
+def events(results: Results) -> str:
+    spec = results.spec
+    assert spec.predict_at
+    summaries = dict.fromkeys(s for each in spec.events for s in each.summaries or spec.summaries)
+    windows = dict.fromkeys(str(w) for each in spec.events for w in each.windows or spec.windows)
+    return (
+        f"The prediction is made at {spec.predict_at.moments()[-1]}, and only events that had "
+        "happened and were available before then were used. Each item's numbers were summarised "
+        f"within a row ({listed(list(summaries))}), looking back over these windows: "
+        f"{listed(list(windows))}. Codes and results in words got a count and the time since the "
+        "last; a count that is above 1 in under 1% of rows was taken as present or absent."
     )
 
 

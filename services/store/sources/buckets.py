@@ -1,5 +1,6 @@
 """`s3:` sources: objects under a prefix of one bucket."""
 
+from collections.abc import Iterator
 from contextlib import closing
 
 from featpick.services.store import s3
@@ -20,3 +21,16 @@ def read(bucket: Bucket, reference: Reference, settings: SourceSettings) -> Chun
         with closing(reply["Body"]) as body:
             check_size(reply["ContentLength"], settings)
             yield from body.iter_chunks(CHUNK_BYTES)
+
+
+def listed(bucket: Bucket, reference: Reference) -> Iterator[tuple[str, ...]]:
+    """The objects under the reference, each by the segments of its key that follow."""
+    prefix = bucket.key(*reference.segments, "")
+    with (
+        s3.failing_as(lambda code: unreadable(reference, f"S3 failed to list it ({code})")),
+        closing(s3.connect(bucket)) as client,
+    ):
+        pages = client.get_paginator("list_objects_v2").paginate(Bucket=bucket.name, Prefix=prefix)
+        for page in pages:
+            for each in page.get("Contents", []):
+                yield tuple(each["Key"].removeprefix(prefix).split("/"))

@@ -11,7 +11,9 @@ from sqlalchemy import Connection, NullPool, create_engine, func, make_url, sele
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
 from featpick.services.common.errors import LimitError
+from featpick.services.events.bounds import Bounds
 from featpick.services.store.source_settings import Database, SourceSettings
+from featpick.services.store.sources.event_filter import within
 from featpick.services.store.sources.references import Reference
 from featpick.services.store.sources.transfer import CONNECT_SECONDS, Chunks, too_slow, unreadable
 
@@ -26,7 +28,9 @@ CAUSES_BY_SQLSTATE = {
 }
 
 
-def read(database: Database, reference: Reference, settings: SourceSettings) -> Chunks:
+def read(
+    database: Database, reference: Reference, settings: SourceSettings, bounds: Bounds | None = None
+) -> Chunks:
     try:
         connection = _connect(database)
     except (SQLAlchemyError, ImportError, ValueError) as error:
@@ -34,7 +38,7 @@ def read(database: Database, reference: Reference, settings: SourceSettings) -> 
     try:
         with connection:
             _prepare(connection, settings)
-            yield from _view_as_csv(connection, "/".join(reference.segments), settings)
+            yield from _view_as_csv(connection, "/".join(reference.segments), settings, bounds)
     except DBAPIError as error:
         state = getattr(error.orig, "sqlstate", None)
         if state == QUERY_CANCELLED:
@@ -90,10 +94,15 @@ def _beyond_range(name: str, written: str) -> str | None:
     return None if name == "interval" else written
 
 
-def _view_as_csv(connection: Connection, view: str, settings: SourceSettings) -> Chunks:
+def _view_as_csv(
+    connection: Connection, view: str, settings: SourceSettings, bounds: Bounds | None
+) -> Chunks:
     schema, _, name = view.rpartition(".")
     max_rows = settings.source_max_rows
-    query = select(text("*")).select_from(table(name, schema=schema or None)).limit(max_rows + 1)
+    whole = table(name, schema=schema or None)
+    query = select(text("*")).select_from(whole).limit(max_rows + 1)
+    if bounds:
+        query = within(query, whole, connection, bounds)
     with connection.execute(query.execution_options(yield_per=BATCH_ROWS)) as result:
         yield _csv([list(result.keys())])
         rows = 0

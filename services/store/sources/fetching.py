@@ -7,6 +7,7 @@ from pathlib import Path
 from threading import Thread
 from typing import BinaryIO
 
+from featpick.services.events.bounds import Bounds
 from featpick.services.store.source_settings import (
     Bucket,
     Database,
@@ -14,22 +15,37 @@ from featpick.services.store.source_settings import (
     SourceSettings,
     Website,
 )
-from featpick.services.store.sources import folders
+from featpick.services.store.sources import event_folders, folders
 from featpick.services.store.sources.references import Reference, resolve
 from featpick.services.store.sources.transfer import Chunks, too_large, too_slow
 
 
-def check_reference(name: str, settings: SourceSettings) -> None:
+def check_reference(name: str, settings: SourceSettings, holds_events: bool = False) -> None:
     """Raise InputError for what can be refused without the network."""
     reference = resolve(name, settings.sources)
+    if holds_events and event_folders.is_folder(name, reference):
+        return
     # A folder may be mounted on the workers alone.
     if isinstance(reference.source, Folder) and folders.root_of(reference.source).is_dir():
         folders.open_file(reference.source, reference, settings).close()
 
 
-def snapshot(name: str, settings: SourceSettings, destination: Path) -> None:
-    """Copy what `name` refers to into a synced, private file. A failure leaves no file."""
-    chunks = _chunks(resolve(name, settings.sources), settings)
+def snapshot(
+    name: str,
+    settings: SourceSettings,
+    destination: Path,
+    holds_events: bool = False,
+    bounds: Bounds | None = None,
+) -> None:
+    """Copy what `name` refers to into a synced, private file. A failure leaves no file.
+
+    What `holds_events` may be a folder, and a database leaves out the events beyond `bounds`.
+    """
+    reference = resolve(name, settings.sources)
+    if holds_events and event_folders.is_folder(name, reference):
+        chunks = event_folders.zipped(reference, lambda each: _chunks(each, settings))
+    else:
+        chunks = _chunks(reference, settings, bounds)
     try:
         with open(destination, "wb", opener=_open_private) as file:
             _copy_in_time(chunks, file, settings)
@@ -40,7 +56,7 @@ def snapshot(name: str, settings: SourceSettings, destination: Path) -> None:
         raise
 
 
-def _chunks(reference: Reference, settings: SourceSettings) -> Chunks:
+def _chunks(reference: Reference, settings: SourceSettings, bounds: Bounds | None = None) -> Chunks:
     """Each network library is imported only by a process that uses it."""
     match source := reference.source:
         case Folder():
@@ -56,7 +72,7 @@ def _chunks(reference: Reference, settings: SourceSettings) -> Chunks:
         case Database():
             from featpick.services.store.sources import databases
 
-            return databases.read(source, reference, settings)
+            return databases.read(source, reference, settings, bounds)
 
 
 def _copy_in_time(chunks: Chunks, file: BinaryIO, settings: SourceSettings) -> None:

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from featpick.services.common.errors import InputError
 
@@ -22,6 +22,10 @@ _WARNINGS_SHOWN = (
     "doubtful_timing",
     "repeated_patients",
     "duplicate_rows",
+    "codes_have_times",
+    "mixed_units",
+    "mostly_without_events",
+    "unplaced_events",
 )
 
 
@@ -40,6 +44,15 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
         metavar="FILE",
         help="a data dictionary: featpick's own or REDCap's",
     )
+    parser.add_argument(
+        "--events",
+        type=Path,
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="FILE",
+        help="tables of time-stamped events, or OMOP or MEDS folders, to propose a mapping for",
+    )
     either = parser.add_mutually_exclusive_group()
     either.add_argument("--spec", type=Path, help="read the table as this spec says")
     either.add_argument(
@@ -55,7 +68,11 @@ def _inspect(args: argparse.Namespace) -> None:
     from featpick.services.columns.name_matching import Names
     from featpick.services.columns.profile import profile_table
     from featpick.services.dictionaries.datasets import opened
+    from featpick.services.events.proposal import mapping_of, proposed
 
+    if args.file and args.file.is_dir():
+        _show(_event_lines(args.file))
+        return
     given = _spec(args)
     spec, read = opened(given, Path)
     read = cache(read)
@@ -68,7 +85,23 @@ def _inspect(args: argparse.Namespace) -> None:
         told = {guess.message for guess in profile.guesses}
         _show([line for line in _outcome_lines(spec, read) if line not in told])
     if not args.spec:
-        _show(_starter_lines(profile, given, args.out))
+        table = read(str(spec.dataset))
+        events = proposed(args.events, table) if args.events else {}
+        _show(_starter_lines(profile, given, events, args.out))
+        if not (events or spec.target) and args.file and "item" in (mapping_of(table, None) or {}):
+            _show(["", *_event_lines(args.file)])
+
+
+def _event_lines(path: Path) -> list[str]:
+    from featpick.cli.starter_spec import as_text
+    from featpick.services.events.proposal import proposed
+
+    return [
+        "It looks like time-stamped events. Check this, and add it to the spec of a table with a "
+        "row for each stay:",
+        "",
+        *as_text(proposed([path], None)).splitlines(),
+    ]
 
 
 def _spec(args: argparse.Namespace) -> "Spec":
@@ -153,11 +186,13 @@ def _outcome_lines(spec: "Spec", read: Callable[[str], "Table"]) -> list[str]:
     ]
 
 
-def _starter_lines(profile: "Profile", spec: "Spec", out: Path | None) -> list[str]:
+def _starter_lines(
+    profile: "Profile", spec: "Spec", events: dict[str, Any], out: Path | None
+) -> list[str]:
     """Propose a spec, or save it as `out`."""
     from featpick.cli.starter_spec import starter_fields, starter_yaml, write_starter
 
-    fields = starter_fields(profile, spec, out.parent if out else Path())
+    fields = starter_fields(profile, spec, events, out.parent if out else Path())
     if not out:
         return [
             "",

@@ -5,9 +5,11 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from featpick.cli.features import showing_progress
 from featpick.services.common.errors import InputError
 
 if TYPE_CHECKING:
+    from featpick.services.scoring.final_model import FinalModel
     from featpick.services.tables.table import Table
 
 
@@ -53,6 +55,15 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
         help="where the results, the report and a recalibrated model go (default: %(default)s)",
     )
     validate.set_defaults(handle=_validate)
+    for parser in (predict, validate):
+        parser.add_argument(
+            "--events",
+            nargs="+",
+            action="extend",
+            default=[],
+            metavar="[NAME=]FILE",
+            help="the raw tables of events, if used: by name, or in the spec's order",
+        )
 
 
 def _predict(args: argparse.Namespace) -> None:
@@ -61,11 +72,14 @@ def _predict(args: argparse.Namespace) -> None:
     from featpick.services.scoring.final_model import FinalModel
     from featpick.services.scoring.predicting import Scored
 
+    events = (Path(each.rpartition("=")[2]) for each in args.events)
     if args.out.resolve() in [
-        path.resolve() for path in (args.model, args.file, args.codes) if path
+        path.resolve() for path in (args.model, args.file, args.codes, *events) if path
     ]:
         raise InputError("--out would overwrite a file that is being read; name another.")
-    scored = Scored.of(FinalModel.load(args.model), _tables(args))
+    model = FinalModel.load(args.model)
+    with showing_progress():
+        scored = Scored.of(model, _tables(args, model))
     columns = scored.columns(True, args.contributions)
     rows = zip(*(column.tolist() for column in columns.values()), strict=True)
     with replacing(args.out) as partial:
@@ -88,7 +102,8 @@ def _validate(args: argparse.Namespace) -> None:
     from featpick.services.scoring.validation import validate
 
     model = FinalModel.load(args.model)
-    validated = validate(model, _tables(args))
+    with showing_progress():
+        validated = validate(model, _tables(args, model))
     report = write_validation(validated, args.out)
     print(validation_text(validated.results))
     if validated.recalibrated:
@@ -96,9 +111,11 @@ def _validate(args: argparse.Namespace) -> None:
     print(f"\nReport: {report}")
 
 
-def _tables(args: argparse.Namespace) -> dict[str, "Table"]:
+def _tables(args: argparse.Namespace, model: "FinalModel") -> dict[str, "Table"]:
+    from featpick.services.cohort.event_tables import event_tables, named_files
     from featpick.services.columns.definitions import MAIN
     from featpick.services.tables.reading import read_table
 
     paths = {MAIN: args.file, "codes": args.codes}
-    return {name: read_table(path) for name, path in paths.items() if path}
+    events = event_tables(model.features, named_files(model.features, args.events))
+    return {name: read_table(path) for name, path in paths.items() if path} | events

@@ -7,6 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from featpick.cli.features import showing_progress
 from featpick.services.common.errors import InputError
 
 if TYPE_CHECKING:
@@ -144,9 +145,11 @@ def _answer(spec: "Spec", folder: Path) -> None:
         progress.update(bar, completed=done, total=total, refresh=True)
         import_module("featpick.services.report.html")  # slow, and this process is waiting anyway
 
+    with showing_progress():
+        experiment = Experiment.open(spec, Path)
     with progress:
         bar = progress.add_task("Selecting and validating", total=None)
-        products = run_to_end(Experiment.open(spec, Path), advance, may_fork=True)
+        products = run_to_end(experiment, advance, may_fork=True)
         results, model = products.results, products.model
         progress.update(bar, description="Writing the report", refresh=True)
         from featpick.services.report.answer import answer_text

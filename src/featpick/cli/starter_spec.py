@@ -12,6 +12,7 @@ from featpick.services.columns.profile import Profile
 from featpick.services.common.errors import InputError
 from featpick.services.spec.fields import Spec
 
+_FILES = ("dataset", "omop", "meds")
 _ADVICE = """\
 # Leave out whatever is not yet known when the prediction would be made:
 # exclude: [COLUMN, COLUMN]
@@ -21,22 +22,35 @@ _ADVICE = """\
 """
 
 
-def starter_fields(profile: Profile, spec: Spec, folder: Path) -> dict[str, Any]:
-    """The files and target of `spec`, with proposed panels, for a spec to be saved in `folder`."""
+def starter_fields(
+    profile: Profile, spec: Spec, events: dict[str, Any], folder: Path
+) -> dict[str, Any]:
+    """The files and target of `spec`, the proposed `events` and panels, to be saved in `folder`."""
     usable = [c.name for c in profile.columns if not c.set_aside and c.name != spec.target]
     panels = {
         title: {"features": names, "cost": 1} for title, names in propose_panels(usable).items()
     }
-    spec = spec.with_datasets(lambda name: _relative(Path(name).resolve(), folder.resolve()))
-    fields = spec.model_dump(include={"dataset", "dictionary", "target"}) | {"panels": panels}
+
+    def relative(name: str) -> str:
+        return _relative(Path(name).resolve(), folder.resolve())
+
+    tables = [
+        {key: relative(own) if key in _FILES else own for key, own in table.items()}
+        for table in events.get("events", [])
+    ]
+    spec = spec.with_datasets(relative)
+    fields = spec.model_dump(include={"dataset", "dictionary", "target"})
+    fields |= events | {"events": tables, "panels": panels}
     return {name: value for name, value in fields.items() if value}
 
 
+def as_text(fields: dict[str, Any]) -> str:
+    inline = None if fields.keys() & {"panels", "events"} else False
+    return yaml.safe_dump(fields, sort_keys=False, allow_unicode=True, default_flow_style=inline)
+
+
 def starter_yaml(fields: dict[str, Any]) -> str:
-    inline_lists = None if "panels" in fields else False
-    listed = yaml.safe_dump(
-        fields, sort_keys=False, allow_unicode=True, default_flow_style=inline_lists
-    )
+    listed = as_text(fields)
     return ("" if "target" in fields else "# target: COLUMN\n") + listed + _ADVICE
 
 

@@ -11,7 +11,7 @@ export function entriesField(label, answers, key, { hint, noun, fields, from = 0
   function add() {
     entries.push({});
     list.append(entryBox(entries.at(-1)));
-    list.lastChild.querySelector("input").focus();
+    list.lastChild.querySelector("input, select").focus();
     reportChange(list);
   }
 

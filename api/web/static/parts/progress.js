@@ -5,6 +5,8 @@ import { count, percent } from "../format.js";
 
 const RETRY_MILLISECONDS = 3000;
 
+const STAGES = { copying: "Copying the events", summarising: "Summarising the events" };
+
 export const isUnfinished = ({ status }) => status === "queued" || status === "running";
 
 export function liveProgress(experiment, { signal, reload }) {
@@ -12,9 +14,9 @@ export function liveProgress(experiment, { signal, reload }) {
   const bar = h("progress", { "aria-label": "Progress" });
   const detail = h("p", { class: "hint" });
 
-  function show({ status, progress: { done, total, fraction } }) {
-    const text =
-      status === "queued" ? "Waiting for a worker" : total ? "Running" : "Reading the data";
+  function show({ status, progress: { done, total, fraction, stage: doing } }) {
+    const reading = STAGES[doing] ?? "Reading the data";
+    const text = status === "queued" ? "Waiting for a worker" : total ? "Running" : reading;
     if (stage.textContent !== text) stage.textContent = text;
     if (total) bar.value = fraction;
     detail.textContent = total

@@ -1,5 +1,6 @@
 // Between a spec and the form's answers. Answers go by the path of their field, as in
 // answers["validation.folds"]; whatever has no field is kept as lines in `further`.
+import { entryOf, tableOf } from "./events.js";
 import { changeAt, leavesOf, merged, parseLines, toLines } from "./lines.js";
 
 export const FURTHER_EXAMPLE = "selectors: [forward, elastic_net]\nthreshold: {risk: 0.2}";
@@ -26,6 +27,12 @@ const PLAIN = [
   "numeric",
   "missing_values",
   "not_missing",
+  "predict_at.column",
+  "predict_at.after",
+  "stay_ends",
+  "outcome_at",
+  "windows",
+  "summaries",
   "recommend.max_features",
   "recommend.max_cost",
   "validation.group",
@@ -38,8 +45,9 @@ const NAMED = { reference_sets: "features", costs: "cost", panels: null, existin
 const isBlank = (value) => value === undefined || value === "" || value?.length === 0;
 
 export function answersOf(spec) {
-  const { dataset, ...rest } = spec;
+  const { dataset, events = [], ...rest } = spec;
   const answers = {
+    events: events.map(entryOf),
     scheme: ["time", "holdout"].find((each) => spec.validation?.[each]) ?? "folds",
   };
   for (const [field, key] of Object.entries(NAMED)) {
@@ -78,7 +86,8 @@ export function specOf(answers) {
   const named = Object.entries(NAMED).map(([field, key]) => ({
     [field]: byName(answers[field], key),
   }));
-  return [...plain, ...named, furtherOf(answers.further)].reduce(merged, {});
+  const events = answers.events?.length ? { events: answers.events.map(tableOf) } : {};
+  return [...plain, ...named, events, furtherOf(answers.further)].reduce(merged, {});
 }
 
 function byName(entries, key) {

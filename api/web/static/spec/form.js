@@ -12,12 +12,13 @@ import {
   valueField,
 } from "../parts/fields.js";
 import { FURTHER_EXAMPLE, SCHEMES } from "./answers.js";
+import { eventFields } from "./events.js";
 import { LABELS, labelledPart } from "./labels.js";
 
 const MOST_CLASSES_LIKELY = 10;
 const MOST_STATES = 4; // censored, the event, and competing ones
 
-/** `otherDatasets` are offered for external validation. */
+/** `otherDatasets` are offered as events and for external validation. */
 export function specFields(answers, columns, otherDatasets) {
   const ask = (makeField, path, options) => {
     const label = LABELS[path] + (options.optional ? " (optional)" : "");
@@ -42,6 +43,7 @@ export function specFields(answers, columns, otherDatasets) {
     }),
     ask(textField, "name", { optional: true, maxlength: 200 }),
     section("Time to the event", followUpFields(ask)),
+    section("Labs, vital signs and other events", eventFields(ask, otherDatasets)),
     section("Compare with existing scores", scoreFields(ask, columns)),
     section("Rows and subgroups", rowFields(ask, columns)),
     section("Costs and panels", costFields(ask, columns)),
