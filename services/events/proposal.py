@@ -19,8 +19,13 @@ from featpick.services.tables.unread import unread
 
 _ROWS = 50_000
 # Patterns for names in lower case without punctuation, each list from the likeliest.
-_ITEM = ("^item", "variable|parameter|analyte", "(lab|test|drug)name", "code$|^atc|^icd|loinc")
-_ITEM += ("test|drug|medication|diagnos|procedure|concept|label|^event$|^name$",)
+_ITEM = (
+    "^item",
+    "variable|parameter|analyte",
+    "(lab|test|drug)name",
+    "code$|^atc|^icd|loinc",
+    "test|drug|medication|diagnos|procedure|concept|label|^event$|^name$",
+)
 _VALUE = ("^(numeric)?value$", "result$", "value|result(text|num)")
 _UNIT = ("uom$", "^(result|value)?units?$", "measurenamesystem")
 _AVAILABLE = ("store|revised|verified|reported|available|released|resulted",)

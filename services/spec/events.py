@@ -158,7 +158,7 @@ class Lookup(Section):
 class EventTable(Section):
     """One table of events, or a whole OMOP or MEDS data set."""
 
-    name: Annotated[str, Field(pattern=r"^[A-Za-z]\w{0,39}$")] | None = unless_given(
+    name: str | None = unless_given(
         "What a saved model calls it; by default `events`, or `events_1`, `events_2` and so on."
     )
     dataset: Text | None = unless_given("A file, or a folder of Parquet parts.")
@@ -186,9 +186,11 @@ class EventTable(Section):
 
     @field_validator("name")
     @classmethod
-    def _not_reserved(cls, given: str | None) -> str | None:
-        if given in ("main", "codes"):
-            raise ValueError("`main` and `codes` are taken; choose another")
+    def _usable_as_an_argument(cls, given: str | None) -> str | None:
+        if given is not None and not re.fullmatch(r"[A-Za-z]\w{0,39}", given):
+            raise ValueError("use up to 40 letters, digits and underscores, as in `lab_results`")
+        if given in ("main", "codes", "data", "details", "contributions", "self"):
+            raise ValueError("that name is taken; choose another")
         return given
 
     @model_validator(mode="after")

@@ -54,7 +54,7 @@ class Experiment:
             for name, each in self._moments.items()
             for step in each.steps
         ]
-        self.steps = sorted(steps, key=lambda step: step.stage)
+        self.steps: list[Step] = sorted(steps, key=lambda step: step.stage)
         self._work = {each.work.key: each.work for each in planned}
 
     @classmethod

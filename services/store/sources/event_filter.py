@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy import (
     BigInteger,
+    ColumnClause,
     ColumnElement,
     Connection,
     DateTime,
@@ -47,8 +48,9 @@ def within(
     )
     some_key, some_time = first.first() or (None, None)
     limits: dict[str, Any]
+    kind: ARRAY[Any]
     if isinstance(some_time, int | float | Decimal) and bounds.offsets:
-        limits, kind = bounds.offsets, ARRAY(Float())
+        limits, kind = dict[str, Any](bounds.offsets), ARRAY(Float())
     elif isinstance(some_time, date | str) and bounds.dated:
         zone = UTC if getattr(some_time, "tzinfo", None) else None
         limits = {
@@ -74,7 +76,8 @@ def within(
 
 
 def _own(view: TableClause, name: str) -> ColumnElement[Any]:
-    view.append_column(own := column(name))
+    own: ColumnClause[Any] = column(name)
+    view.append_column(own)
     return own
 
 
