@@ -24,7 +24,7 @@ from featpick.services.cohort.sources.events import EventSource
 from featpick.services.cohort.sources.table_columns import ColumnSource, refusal, requested
 from featpick.services.cohort.target import read_outcome
 from featpick.services.columns.columns import Columns
-from featpick.services.columns.definitions import MAIN, FeatureDefinition, measurements_of
+from featpick.services.columns.definitions import EVENTS, MAIN, FeatureDefinition, measurements_of
 from featpick.services.columns.labels import Labels
 from featpick.services.columns.name_matching import (
     check_features,
@@ -170,7 +170,12 @@ def _gathered(tables: Mapping[str, Table], spec: Spec) -> tuple[Cohort, _Finding
     matrix = FeatureMatrix.joined([block.matrix for block in blocks], len(outcome))
     identifiers = {name: each for block in blocks for name, each in block.identifiers.items()}
     digests = digests_of(matrix.values, matrix.codes)
-    patients, repeated = patients_of(identifiers, matrix.values, matrix.codes, digests)
+    compared, own = matrix, digests
+    if spec.events:  # rows without events are alike in every summary, and yet are no copies
+        plain = (b.matrix for b, s in zip(blocks, sources, strict=True) if s.name != EVENTS)
+        compared = FeatureMatrix.joined(list(plain), len(outcome))
+        own = digests_of(compared.values, compared.codes)
+    patients, repeated = patients_of(identifiers, compared.values, compared.codes, own)
     notices = [notice for block in blocks for notice in block.notices]
     definitions = [feature for block in blocks for feature in block.definitions]
     definitions.sort(key=lambda feature: feature.type == "code")

@@ -46,6 +46,13 @@ def test_one_patient_s_several_moments_stay_in_one_fold():
     assert len(set(cohort.kept_together.codes)) == 100
 
 
+def test_rows_without_events_are_not_taken_for_copies_of_one_patient():
+    stays, events = icu(300)
+    windows = ["6h", "12h", "18h", "all"]
+    cohort = cohort_of(stays.drop(columns="age"), events[events.stay > 30], windows=windows)
+    assert cohort.patients is None
+
+
 def test_codes_stay_sparse_unless_they_are_often_repeated():
     stays, drugs = icu(800)[0], drugs_of(800)
     cohort = cohort_of(stays, drugs, DRUGS)

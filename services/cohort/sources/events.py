@@ -69,7 +69,7 @@ class EventSource(Record):
         return [name for name in self.mappings if name in used]
 
     def drop_ended(self, tables: Mapping[str, Table], columns: Columns, eligible: Eligible) -> None:
-        """Drop the rows with no moment, or that are over by it. Another table may lack the times."""
+        """Drop the rows with no moment, or that are over by it. Later data may lack the times."""
         known = Names(columns.table.names)
         if self.predict_at.column and not known.find(self.predict_at.column):
             return

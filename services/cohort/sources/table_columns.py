@@ -126,7 +126,7 @@ class _Gathering:
             return Exclusion(feature=name, kind="identifier", reason=reason)
         if name in (self._spec.stay_ends, self._spec.outcome_at):
             reason = "It says when the stay ended, or when the outcome came."
-            return Exclusion(feature=name, kind="leak", reason=reason)
+            return Exclusion(feature=name, kind="timestamp", reason=reason)
         if moment and name == moment.column and not self._columns.is_declared(name):
             reason, restore = "It sets the moment of prediction.", spec_line("numeric", name)
             return Exclusion(feature=name, kind="timestamp", reason=reason, restore=restore)
@@ -164,9 +164,14 @@ class _Gathering:
     def _remember(self, exclusion: Exclusion, role: Role | None, column: Quantity | Labels) -> None:
         """Keep the values of a column whose recodings must not stay behind as features."""
         name = exclusion.feature
-        is_late = exclusion.kind == "leak" or (
-            exclusion.kind == "requested"
-            and self._timings.of(name) in ("stay", "follow_up", "survival")
+        is_end = name in (self._spec.stay_ends, self._spec.outcome_at)
+        is_late = (
+            is_end
+            or exclusion.kind == "leak"
+            or (
+                exclusion.kind == "requested"
+                and self._timings.of(name) in ("stay", "follow_up", "survival")
+            )
         )
         is_site = role == "site" or name == self._spec.validation.group
         why: Literal["late", "site", "years", "requested"] = "requested"
