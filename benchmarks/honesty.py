@@ -24,7 +24,7 @@ import featpick
 from benchmarks.public_cohorts import CLASSIFICATION, two_class_table
 from benchmarks.workloads import print_row
 
-SAMPLES = {200: 12, 400: 12, 3000: 8}  # of each cohort that has enough rows
+SAMPLES = {200: 12, 400: 12, 3000: 10}  # of each cohort that has enough rows
 FEWEST_LEFT, MOST_TESTED = 50, 4000
 table_of = cache(two_class_table)
 
@@ -90,7 +90,11 @@ def one_sample(name, size, seed):
     (sample, others), fields = drawn, table_of(name)[2]
     validation = fields.get("validation", {}) | {"external": others}
     spec = fields | {"positive": 1, "seed": seed, "validation": validation}
-    results = featpick.run(sample, "outcome", **spec).results.model_dump()
+    try:
+        results = featpick.run(sample, "outcome", **spec).results.model_dump()
+    except featpick.InputError as error:
+        print(f"{name}, {size} rows, seed {seed}, was refused: {error}", flush=True)
+        return None
     pick = results["recommendation"] or results["rejected"]
     said, truth = pick["metrics"]["roc_auc"], pick["external"]["roc_auc"]
     error = said["mean"] - truth["mean"]

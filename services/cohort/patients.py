@@ -15,6 +15,7 @@ from featpick.services.numerics.arrays import Bools, Floats, Ints, Sparse
 DUPLICATES = "duplicate rows"
 _FALSE_DISCOVERIES = 0.05
 _SAMPLE = 4000
+_LARGEST_CHAIN = 0.1  # of the rows
 
 
 def patients_of(
@@ -31,6 +32,7 @@ def patients_of(
         if len(distinct) < len(members):
             groupings.append(Grouping(name, members))
     groupings.sort(key=lambda grouping: (grouping.codes.max(), grouping.column))
+    groupings = _without_crossing(groupings)
     notices = []
     if groupings:
         notices.append(identifiers[groupings[0].column].notice(groupings[0].column))
@@ -42,7 +44,22 @@ def patients_of(
         )
         notices.append(Notice(code="duplicate_rows", message=message))
         groupings.append(duplicates)
-    return (_united(groupings) if groupings else None), notices
+    return (united(groupings) if groupings else None), notices
+
+
+def _without_crossing(coarsest_first: list[Grouping]) -> list[Grouping]:
+    """Drop a grouping that cuts across the finer ones, chaining much of the cohort into one.
+
+    A patient's identifiers agree with each other; such a column is a ward or a diagnosis.
+    """
+    kept: list[Grouping] = []
+    for grouping in reversed(coarsest_first):
+        together = [grouping, *kept]
+        largest = max(np.bincount(each.codes).max() for each in together)
+        allowed = max(2 * largest, _LARGEST_CHAIN * len(grouping.codes))
+        if np.bincount(united(together).codes).max() <= allowed:
+            kept = together
+    return kept
 
 
 def copied_from(main: Cohort, values: Floats, codes: Sparse, identifiers: list[Floats]) -> Bools:
@@ -82,7 +99,7 @@ def shuffled_rows(cohort: Cohort, digests: Ints) -> Ints:
     return rows[np.argsort(lots)]
 
 
-def _united(groupings: list[Grouping]) -> Grouping:
+def united(groupings: list[Grouping]) -> Grouping:
     """Groups that share a row become one, which is named after the first grouping."""
     first, *others = groupings
     if not others:

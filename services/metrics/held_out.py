@@ -17,6 +17,8 @@ from featpick.services.numerics.arrays import Bools, Floats, Ints
 from featpick.services.outcomes.base import Outcome
 from featpick.services.results.document import Estimate, Metrics
 
+_ENOUGH_FOLDS = 5  # to judge a score's error from their spread alone
+
 ByTest = list[Predictions]
 """One model's predictions for each test set."""
 
@@ -79,7 +81,10 @@ class HeldOutRows:
         return self.scorer.across(tests, self.folds)
 
     def metrics(self, predictions: ByTest) -> Metrics:
-        return metrics_of(self.measured(predictions), self.scorer.metrics)[0]
+        metrics = metrics_of(self.measured(predictions), self.scorer.metrics)[0]
+        if self._has_few_folds:
+            metrics[self.scorer.primary.name] = self.score(predictions)
+        return metrics
 
     def primary(self, predictions: ByTest) -> Replicated:
         tests = [
@@ -87,8 +92,19 @@ class HeldOutRows:
             for own, rows in zip(predictions, self.tests, strict=True)
         ]
         if self.folds:
-            return Replicated(self.scorer.primary_of_folds(tests), self.folds)
+            samples = [
+                self.scorer.primary_score(*test, bootstrap_weights(self.cohort, rows, self.seed))
+                for test, rows in zip(tests[: self.folds], self.tests, strict=False)
+                if self._has_few_folds and len(rows)
+            ]
+            count = min((own.shape[1] for own in samples), default=0)
+            resampled = np.mean([own[0, 1:count] for own in samples], axis=0) if count else None
+            return Replicated(self.scorer.primary_of_folds(tests), self.folds, resampled)
         return Replicated(self.scorer.primary_score(*tests[0], self.weights[0])[0], None)
+
+    @property
+    def _has_few_folds(self) -> bool:
+        return bool(self.folds and self.folds < _ENOUGH_FOLDS)
 
     def score(self, predictions: ByTest) -> Estimate:
         return estimate(self.primary(predictions), self.scorer.primary.bounds)

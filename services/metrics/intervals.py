@@ -23,13 +23,18 @@ class Replicated:
 
     values: Floats
     folds: int | None
+    # With few folds, bootstrap samples of their mean, from resampling patients within each.
+    resampled: Floats | None = None
 
     def __getitem__(self, index: Any) -> Self:
         return type(self)(self.values[index], self.folds)
 
     def __sub__(self, other: Self) -> Self:
         """Paired differences."""
-        return type(self)(self.values - other.values, self.folds)
+        resampled = None
+        if self.resampled is not None and other.resampled is not None:
+            resampled = self.resampled - other.resampled
+        return type(self)(self.values - other.values, self.folds, resampled)
 
     @property
     def mean(self) -> Floats:
@@ -41,12 +46,16 @@ class Replicated:
     def standard_error(self) -> Floats:
         """For folds, Nadeau and Bengio's, which allows for their sharing training rows.
 
-        Repeats leave the number of folds in the formula: they reuse the same patients.
+        Repeats leave the number of folds in the formula: they reuse the same patients. A few
+        folds can agree by luck, so the interval is never narrower than `resampled` gives.
         """
         if self.folds is None:
             return np.sqrt(_mean_and_variance(self.values[..., 1:])[1])
         variance = _mean_and_variance(self.values)[1]
         error: Floats = np.sqrt(variance * (1 / self.folds + 1 / (self.folds - 1)))
+        if self.resampled is not None:
+            of_patients = np.sqrt(_mean_and_variance(self.resampled)[1])
+            error = np.fmax(error, of_patients * 1.96 / self.critical_value)
         return error
 
     @property

@@ -102,6 +102,10 @@ def test_a_list_shrinks_to_where_its_curve_is_flat():
     assert KS[rule.length(curve(0.7, 0.8, 0.802, 0.803, 0.8, 0.8, noise=0.002), KS, 0.01)] == 2
 
 
+def test_one_unlucky_length_does_not_keep_a_list_long():
+    assert KS[rule.length(curve(0.7, 0.8, 0.78, 0.8, 0.79, 0.78, noise=0.004), KS, 0.01)] == 2
+
+
 @pytest.mark.parametrize(("noise", "winner"), [(0.002, 1), (0.08, 0)])
 def test_the_default_procedure_is_left_only_on_evidence(noise, winner):
     means = np.array([0.5, 0.6, 0.7, 0.8, 0.8, 0.8])

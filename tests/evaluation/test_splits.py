@@ -5,6 +5,7 @@ from featpick.services.cohort.cohort import Grouping
 from featpick.services.common.errors import InputError
 from featpick.services.evaluation.folds.splits import make_scheme
 from featpick.services.metrics.bootstrap import bootstrap_weights
+from tests.experiments import experiment_on, lab_table
 from tests.folds import cohort_of, spec_of
 
 ROWS = np.arange(1000)
@@ -74,6 +75,14 @@ def test_a_temporal_split_leaves_the_gap_and_returning_patients_out():
     assert all(ROWS[split.train | split.test].max() < 470 for split, _ in scheme.choosing)
 
 
+def test_two_kinds_of_patient_identifier_cost_no_training_rows():
+    patients, groups = Grouping("record", ROWS // 2), Grouping("household", ROWS % 500)
+    for split in scheme_of({"group": "household"}, patients=patients, groups=groups).reporting:
+        assert not shares_a_unit(split, patients)
+        assert not shares_a_unit(split, groups)
+        assert (split.train | split.test).all()
+
+
 def test_a_cutoff_after_every_row_is_refused():
     with pytest.raises(InputError, match="fewer than 5 test rows"):
         scheme_of({"time": {"column": "day", "cutoff": 0}}, times=ROWS - 2000.0)
@@ -113,3 +122,9 @@ def test_hospitals_may_span_the_cutoff_but_patients_may_not():
     np.testing.assert_array_equal(scheme_by(sites_of(ROWS % 10)).final.test, ROWS >= 500)
     with pytest.raises(InputError, match="shares its 'subject' with a row before"):
         scheme_by(Grouping("subject", ROWS % 10))
+
+
+def test_an_identifier_that_cuts_across_the_patients_does_not_chain_them_into_one():
+    table = lab_table().assign(patient_id=np.arange(600) // 2, subject_no=(np.arange(600) + 1) // 2)
+    folds = experiment_on(table).study.scheme.reporting
+    assert [split.test.sum() for split in folds] == pytest.approx([60] * 10, abs=6)

@@ -1,6 +1,7 @@
 """Comparisons with lists and existing scores, within subgroups, and across sites."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
@@ -93,6 +94,7 @@ def test_a_lead_that_rests_on_missing_flags_is_not_a_win():
     found = contrast(results, "true")
     assert found.difference.low > 0 > found.without_missing_flags.low
     assert not found.confirmed
+    assert results.comparisons[0].smallest_k_beating == {"true": None}
 
 
 def test_external_data_gets_its_own_paired_verdict():
@@ -106,6 +108,24 @@ def test_external_data_gets_its_own_paired_verdict():
     assert (found.confirmed, found.external.confirmed) == (True, False)
     theirs = roc_auc_score(other.y, other.apache)
     assert found.external.difference.mean == pytest.approx(ours - theirs, abs=1e-5)
+
+
+def test_the_smallest_k_that_beats_a_list_must_beat_it_externally_too():
+    table, other = lab_table(2000), lab_table(2000, seed=1)
+    other["lab5"] = true_log_odds(other).round(2)
+    table["lab5"] += 0.3 * table.lab0
+    fields = {"k": [3], "reference_sets": {"list": ["lab5"]}}
+    inside = run_on(table, **fields).comparisons[0]
+    both = run_on(table, {"b": other}, validation={"external": "b"}, **fields).comparisons[0]
+    assert (inside.smallest_k_beating, both.smallest_k_beating) == ({"list": 3}, {"list": None})
+
+
+def test_three_sites_that_agree_by_luck_do_not_narrow_the_interval():
+    one = lab_table(300)
+    sites = [one.assign(hospital=name, lab0=one.lab0 + n / 1e3) for n, name in enumerate("abc")]
+    table = pd.concat(sites, ignore_index=True)[["lab0", "hospital", "y"]]
+    auc = run_on(table, validation={"group": "hospital"}).recommendation.metrics["roc_auc"]
+    assert auc.high - auc.mean > 0.03  # Hanley and McNeil give 0.032 on 900 rows
 
 
 def test_a_subgroup_shows_its_own_miscalibration_here_and_externally():

@@ -23,11 +23,12 @@ class _Family:
 
     name: str
     differences: dict[Procedure, Replicated]  # (k, replicates)
-    bound: float  # what a difference must exceed
+    holds_externally: dict[Procedure, Bools]  # for each k; empty without external data
+    bounds: list[float]  # what a difference must exceed, by classifier
     critical_value: float  # allows for all the publishable arms at once
 
     @classmethod
-    def of(cls, arms: Arms, name: str) -> Self:
+    def of(cls, arms: Arms, name: str, from_gaps: float) -> Self:
         study, tested, differences = arms.study, arms.reported, {}
         rows = study.gappy_lists.get(name)
         for c in range(len(study.classifiers)):
@@ -40,13 +41,21 @@ class _Family:
             joined = Replicated(np.concatenate(together), tested.held_out.folds)
             critical_value = joined.simultaneous_critical_value(study.spec.seed)
         bound = -study.spec.recommend.margin if name == ALL_FEATURES else 0
-        return cls(name, differences, bound, critical_value)
+        handicap = 0 if name == ALL_FEATURES else from_gaps
+        bounds = [bound + handicap * each.sees_missingness for each in study.classifiers]
+        holds_externally = {}
+        if external := arms.external:
+            for s, c in differences:
+                lead = arms.sweep(external, s, c)[:, 0] - external.reference(name, c)[0, 0]
+                holds_externally[s, c] = lead.exceeds(bounds[c], lead.critical_value)
+        return cls(name, differences, holds_externally, bounds, critical_value)
 
     def wins(self, procedure: Procedure, adjusted: bool) -> Bools:
         """An arm that equals a list in every replicate does not beat it."""
         difference = self.differences[procedure]
         critical_value = self.critical_value if adjusted else difference.critical_value
-        wins = difference.exceeds(self.bound, critical_value)
+        wins = difference.exceeds(self.bounds[procedure[1]], critical_value)
+        wins &= self.holds_externally.get(procedure, True)
         return wins if self.name == ALL_FEATURES else wins & difference.varies
 
     def gain_needed(self, procedure: Procedure) -> float | None:
@@ -70,10 +79,14 @@ def _baseline(held_out: HeldOutRows, predictions: ByTest, rows: Bools | None) ->
     return Replicated(np.concatenate(values), held_out.folds)
 
 
-def compare(arms: Arms, k: int) -> list[Comparison]:
-    """For each selector and classifier. Stability is that of the first `k` features."""
+def compare(arms: Arms, k: int, from_gaps: float) -> list[Comparison]:
+    """For each selector and classifier. Stability is that of the first `k` features.
+
+    `from_gaps` is the score that the recommendation owes to its missing flags. An arm that has
+    such flags must beat a list by that much more.
+    """
     spec = arms.study.spec
-    families = [_Family.of(arms, name) for name in arms.study.references]
+    families = [_Family.of(arms, name, from_gaps) for name in arms.study.references]
     comparisons = []
     for s, c in product(range(len(spec.selectors)), range(len(spec.classifiers))):
         ks = arms.ks[s] if s in arms.publishable else None

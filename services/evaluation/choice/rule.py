@@ -14,7 +14,7 @@ from featpick.services.numerics.arrays import Ints
 USUAL_K = 8
 
 # The standard errors by which a difference must clear its mark.
-_TO_LENGTHEN, _TO_SHORTEN, _TO_SWITCH = 1.0, 0.5, 2.5
+_TO_LENGTHEN, _TO_SHORTEN, _TO_CUT, _TO_SWITCH = 1.0, 0.5, 1.25, 2.5
 
 
 def _start(ks: Ints) -> int:
@@ -26,7 +26,8 @@ def length(curve: Replicated, ks: Ints, margin: float) -> int:
     """The position of the k to recommend, given one procedure's (k, replicates) scores.
 
     The list grows while some longer one gains more than `margin`, and then shrinks while the
-    loss stays within it.
+    loss stays within it. One unlucky k can stop that, so the list is also cut to any shorter one
+    that is clearly as good as the long ones' mean.
     """
 
     def is_outdone(position: int) -> bool:
@@ -35,11 +36,13 @@ def length(curve: Replicated, ks: Ints, margin: float) -> int:
     position = _start(ks[: len(curve.values)])
     while is_outdone(position):
         position += 1
+    long_lists = Replicated(curve.values[position:].mean(axis=0), curve.folds)
+    is_enough = (curve - long_lists).exceeds(-margin, _TO_CUT)
     change = curve - curve[position]
     is_near = change.mean - _TO_SHORTEN * change.standard_error >= -margin
     while position and is_near[position - 1] and not is_outdone(position - 1):
         position -= 1
-    return position
+    return next((at for at in range(position) if is_enough[at] and not is_outdone(at)), position)
 
 
 def pick(curves: Sequence[Replicated], ks: Ints, margin: float) -> tuple[int, int]:

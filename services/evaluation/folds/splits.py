@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from featpick.services.cohort.cohort import Cohort
+from featpick.services.cohort.patients import united
 from featpick.services.common.errors import InputError
 from featpick.services.common.notices import Notice
 from featpick.services.common.small_counts import count_in_words
@@ -200,6 +201,11 @@ def _by_time(cohort: Cohort, spec: Spec) -> Scheme:
 
 
 def _units(cohort: Cohort) -> Ints | None:
+    """What is dealt out whole. Two kinds of patient identifier are joined if they can be."""
+    if len(patients := patient_groupings(cohort)) > 1:
+        joined = united(patients).codes
+        if np.bincount(joined).max() <= cohort.n_rows / MIN_FOLDS:
+            return joined
     return cohort.kept_together.codes if cohort.kept_together else None
 
 

@@ -24,6 +24,7 @@ from featpick.services.metrics.contrasts import Rival
 from featpick.services.metrics.existing_scores import as_rival
 from featpick.services.metrics.subgroups import sites_of, subgroups_of
 from featpick.services.results.document import (
+    Assessment,
     Characteristic,
     Curves,
     DatasetSummary,
@@ -55,7 +56,7 @@ def assemble(arms: Arms) -> Results:
         else:
             inside, outside, rejected = None, None, assessment
     k = picks.served.k if picks else int(study.grid[0])
-    comparisons = compare(arms, k)
+    comparisons = compare(arms, k, _owed_to_gaps(recommendation or rejected, metric))
     evaluations, references = (
         list(performances.evaluations(arms)),
         list(performances.references(arms)),
@@ -117,6 +118,13 @@ def _dataset(cohort: Cohort) -> DatasetSummary:
         removed=cohort.removed,
         sha256=cohort.sha256,
     )
+
+
+def _owed_to_gaps(assessment: Assessment | None, metric: str) -> float:
+    blind = assessment.score_without_missing_flags if assessment else None
+    if not (assessment and blind and blind.mean is not None):
+        return 0
+    return max(0, (assessment.metrics[metric].mean or 0) - blind.mean)
 
 
 def _validation(arms: Arms) -> ValidationSummary:
