@@ -13,10 +13,12 @@ from featpick.api.routes import (
     datasets,
     dictionaries,
     experiments,
+    models,
     operations,
     publishing,
     rankings,
     results,
+    validations,
 )
 from featpick.api.service import Service
 from featpick.api.web import add_pages
@@ -26,7 +28,9 @@ ROUTERS = [
     each.router
     for each in (
         rankings,
+        models,
         publishing,
+        validations,
         datasets,
         dictionaries,
         experiments,

@@ -98,7 +98,7 @@ class AccessMiddleware:
         )
         if context.within_rate:
             service.audit.add(_event(scope, context, action, status))
-            if rule and rule.method != "GET" and status < 300:
+            if rule and rule.method != "GET" and not rule.changes_nothing and status < 300:
                 await service.audit.flush()  # whoever is told of a change finds it on record
         elif not is_public:
             service.audit.add_refusal(_event(scope, context, action, status))

@@ -36,8 +36,8 @@ MOST_CONDITIONS = 1000  # FasterRisk gets those most correlated with the outcome
 def study_of(name):
     table, _, fields = two_class_table(name)
     table = table.sample(min(len(table), 2 * TEST_ROWS), random_state=0)
-    methods = {"selectors": ["forward"], "classifiers": ["score_card", "additive"]}
-    spec = resolve(Spec(dataset="main", target="outcome", positive=1, **methods, **fields))
+    methods = {"positive": 1, "selectors": ["forward"], "classifiers": ["score_card", "additive"]}
+    spec = resolve(Spec(dataset="main", target="outcome", outcome="classes", **methods, **fields))
     return Study.of(spec, load_cohort(spec, lambda _: table_from_frame(table)))
 
 

@@ -7,9 +7,12 @@ import gc
 import hashlib
 import time
 
+from featpick.services.columns.definitions import MAIN
 from featpick.services.columns.profile import profile_table
 from featpick.services.evaluation.folds.plan import resolve
 from featpick.services.evaluation.running.experiment import Experiment
+from featpick.services.scoring.final_model import FinalModel
+from featpick.services.scoring.validation import validate
 from featpick.services.spec.fields import Spec
 from featpick.services.store import scratch, sources
 from featpick.services.store.blobs import open_blob_store
@@ -17,6 +20,7 @@ from featpick.services.store.dataset_reading import CUT_FOR, cut_for
 from featpick.services.store.results import ResultRows
 from featpick.services.store.settings import Settings
 from featpick.services.store.tasks import Claim, Snapshot
+from featpick.services.store.validations import Found
 from featpick.services.tables.reading import read_table
 from featpick.worker.event_data import bounds_for, open_experiment, profile_of_events
 from featpick.worker.messages import Done, Fault, Run
@@ -46,6 +50,8 @@ class TaskRunner:
     def _run(self, run: Run) -> Done:
         if run.claim.kind == "snapshot":
             return Done(self._snapshot(run.claim, run.dataset_id))
+        if run.claim.model:
+            return Done(self._validation(run.claim.model, Spec.model_validate(run.claim.spec)))
         started = time.monotonic()
         if self._experiment is None:
             spec = Spec.model_validate(run.claim.spec)
@@ -61,7 +67,19 @@ class TaskRunner:
             return experiment.steps
         if run.claim.kind == "step":
             return experiment.run_step(run.claim.key, self._outputs, run.device)
-        return ResultRows.of(experiment.results(self._outputs))
+        products = experiment.products(self._outputs)
+        return ResultRows.of(products.results, _as_text(products.model))
+
+    def _validation(self, model: str, spec: Spec) -> Found:
+        named = {MAIN: (str(spec.dataset), spec.read)}
+        if spec.codes:
+            named["codes"] = spec.codes.dataset, spec.codes.read
+        tables = {
+            name: read_table(self._blobs.local_path(dataset), read)
+            for name, (dataset, read) in named.items()
+        }
+        validated = validate(FinalModel.from_json(model), tables)
+        return Found(validated.results.model_dump_json(), _as_text(validated.recalibrated))
 
     def _snapshot(self, claim: Claim, dataset_id: str) -> Snapshot:
         spec, settings = Spec.model_validate(claim.spec), self._settings.for_project(claim.project)
@@ -78,3 +96,7 @@ class TaskRunner:
             snapshot = Snapshot(dataset_id, sha256, path.stat().st_size, profile)
             self._blobs.put(dataset_id, path)
         return snapshot
+
+
+def _as_text(model: FinalModel | None) -> str | None:
+    return model.model_dump_json() if model else None

@@ -37,6 +37,7 @@ _FINISH: dict[TaskKind, Callable[[Session, Claim, Any], None]] = {
     "plan": tasks.finish_plan,
     "step": tasks.finish_step,
     "results": tasks.finish_results,
+    "validation": tasks.finish_validation,
 }
 
 T = TypeVar("T")

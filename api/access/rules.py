@@ -28,6 +28,7 @@ class Rule:
     scopes: tuple[Scope, ...] = ()
     max_body: int = MAX_SPEC_BYTES
     cost: float = 1
+    changes_nothing: bool = False
 
     @property
     def is_public(self) -> bool:
@@ -46,7 +47,7 @@ _declared: dict[Callable[..., Any], Callable[[str, str], Rule]] = {}
 
 
 def needs(
-    *scopes: Scope, max_body: int = MAX_SPEC_BYTES, cost: float = 1
+    *scopes: Scope, max_body: int = MAX_SPEC_BYTES, cost: float = 1, changes_nothing: bool = False
 ) -> Callable[[Endpoint], Endpoint]:
     """Declare who may call a route. A route with neither this nor `public` stops the start.
 
@@ -54,11 +55,14 @@ def needs(
         scopes: Any one of them admits a caller.
         max_body: The largest body, in bytes.
         cost: What one request counts against the caller's rate limit.
+        changes_nothing: Audit it as a GET is, without holding the reply for the commit.
     """
     assert scopes, "a route that needs no key is marked `public`"
 
     def declare(endpoint: Endpoint) -> Endpoint:
-        _declared[endpoint] = partial(Rule, scopes=scopes, max_body=max_body, cost=cost)
+        _declared[endpoint] = partial(
+            Rule, scopes=scopes, max_body=max_body, cost=cost, changes_nothing=changes_nothing
+        )
         return endpoint
 
     return declare

@@ -11,8 +11,10 @@ from featpick.services.dictionaries.parsing import dictionary_from_file
 from featpick.services.evaluation.folds.plan import resolve
 from featpick.services.evaluation.running.experiment import Experiment
 from featpick.services.report.tables import features_csv
+from featpick.services.report.validation import render_validation
 from featpick.services.results.background import Background
 from featpick.services.results.document import Results
+from featpick.services.results.validation import Validation
 from featpick.services.spec.dictionary import Dictionary
 from featpick.services.spec.fields import Spec
 from featpick.services.spec.reading import Read
@@ -46,6 +48,10 @@ def report(document: str, background: Background) -> str:
     from featpick.services.report.html import render_report  # matplotlib is slow to import
 
     return render_report(Results.model_validate_json(document), background)
+
+
+def validation_report(document: str) -> str:
+    return render_validation(Validation.model_validate_json(document))
 
 
 def rankings(document: str) -> str:

@@ -15,6 +15,7 @@ from featpick.api.http.bodies import NOT_JSON, TOO_DEEP
 from featpick.services.common.errors import ConflictError, FeatpickError, InputError, NotFoundError
 from featpick.services.store.database import UNAVAILABLE
 from featpick.services.store.experiments import QueueFullError
+from featpick.services.store.models import NoModelError
 from featpick.services.store.projects import URL_SAFE
 from featpick.services.store.publication import UnacknowledgedLeakError
 from featpick.services.store.ranking_changes import (
@@ -54,6 +55,7 @@ _STATUSES = (
 _CODES: dict[type[Exception], str] = {
     NameDiffersInCaseError: "name_differs_in_case",
     NameTakenError: "name_taken",
+    NoModelError: "no_model",
     OtherOutcomeError: "other_outcome",
     StaleError: "stale",
     UnacknowledgedLeakError: "unacknowledged_leak",

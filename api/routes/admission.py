@@ -25,7 +25,7 @@ class Checkable(NamedTuple):
 
 async def admit(service: Service, actor: Actor, spec: Spec) -> Spec:
     """The spec with its defaults and its datasets' overrides filled in. Raises InputError."""
-    spec, columns, files = await to_thread.run_sync(_checkable, service, actor.project, spec)
+    spec, columns, files = await to_thread.run_sync(checkable, service, actor.project, spec)
     try:
         resolved = await service.sandbox.call("check", spec, columns, files, caller=actor.id)
     except CrashError:
@@ -34,7 +34,7 @@ async def admit(service: Service, actor: Actor, spec: Spec) -> Spec:
     return cast(Spec, resolved)
 
 
-def _checkable(service: Service, project: str, spec: Spec) -> Checkable:
+def checkable(service: Service, project: str, spec: Spec) -> Checkable:
     settings = service.settings.for_project(project)
     spec = with_omop_views(spec, settings)
     names = {str(spec.dataset), *spec.datasets(), *([spec.codes.dataset] if spec.codes else [])}

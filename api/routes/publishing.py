@@ -23,7 +23,7 @@ from featpick.api.routes.schemas import (
     Withdrawal,
 )
 from featpick.services.common.errors import InputError, NotFoundError
-from featpick.services.store import changes, experiments, ranking_changes, results
+from featpick.services.store import changes, experiments, models, ranking_changes, results
 from featpick.services.store.dictionary import meanings
 from featpick.services.store.idempotency import Idempotency
 from featpick.services.store.projects import URL_SAFE
@@ -84,6 +84,8 @@ def publish_version(
         # First, because a retry must succeed even if the experiment has been deleted since.
         published = idempotency and ranking_changes.replay(session, name, actor, idempotency)
         drafted = None if published else _draft(context, session, name, publication)
+        is_modelled = drafted and drafted.model and drafted.model.available
+        model = models.of_experiment(session, publication.experiment) if is_modelled else None
     with changes.everywhere(context.service.database) as session:
         if drafted:
             published = ranking_changes.publish(
@@ -93,6 +95,7 @@ def publish_version(
                 _expected(request),
                 readers=publication.readers,
                 idempotency=idempotency,
+                model=model,
             )
     assert published
     response = version_reply(context, published, 201)
@@ -168,4 +171,5 @@ def _draft(
     found = results.load(session, experiment)
     meaning_of = meanings(session, experiment, found.spec)
     prior_runs = results.prior_runs(session, experiment)
-    return draft(name, publication, found, meaning_of, prior_runs, context.actor)
+    has_model = models.of_experiment(session, experiment) is not None
+    return draft(name, publication, found, meaning_of, prior_runs, context.actor, has_model)

@@ -41,10 +41,8 @@ _IF_NONE_MATCH = takes_headers({"If-None-Match": "The ETag of the copy that you 
 async def get_ranking(request: Request, name: str) -> Response:
     """The current version."""
     context = await context_of(request)  # not as a dependency, which is dear on the busiest route
-    ranking = (await context.service.lookups.get(rankings.state, name)).seen_from(context.project)
-    if ranking.withdrawn_because is not None:
-        reason = " ".join(ranking.withdrawn_because.split())
-        raise RefusalError(410, "withdrawn", f"{name!r} was withdrawn: {reason}")
+    found = await context.service.lookups.get(rankings.state, name)
+    ranking = in_service(found.seen_from(context.project))
     return version_reply(
         context, ranking.current, 304 if is_held(request, ranking.current.etag) else 200
     )
@@ -124,6 +122,14 @@ def compare_versions(
         current = _readable(context, session, name).current.row.version
         old, new = (rankings.get(session, name, version) for version in (before, to or current))
     return diff(json.loads(old.document), json.loads(new.document))
+
+
+def in_service(ranking: State) -> State:
+    """Itself, unless it was withdrawn, which is a 410."""
+    if ranking.withdrawn_because is not None:
+        reason = " ".join(ranking.withdrawn_because.split())
+        raise RefusalError(410, "withdrawn", f"{ranking.name!r} was withdrawn: {reason}")
+    return ranking
 
 
 def _readable(context: RequestContext, session: Session, name: str) -> State:

@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, Any
 
 from anyio import to_thread
 from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.responses import HTMLResponse
 
 from featpick.api.access.rules import needs
-from featpick.api.http.problems import documented
+from featpick.api.http.problems import RefusalError, documented
 from featpick.api.routes.experiment_replies import file_stem
 from featpick.api.routes.request_context import Context, RequestContext, own_experiment
 from featpick.api.routes.schemas import LARGEST_NUMBER
@@ -17,7 +17,7 @@ from featpick.services.report.tables import to_csv
 from featpick.services.results.background import Background
 from featpick.services.results.document import RankedFeature, Results
 from featpick.services.spec.fields import Name
-from featpick.services.store import experiments, features, results
+from featpick.services.store import experiments, features, models, results
 from featpick.services.store.features import Features
 from featpick.services.store.scopes import Scope
 
@@ -29,7 +29,7 @@ router = APIRouter(
 )
 
 _CSV = {"text/csv": {"schema": {"type": "string"}}}
-_REPORT_POLICY = (
+REPORT_POLICY = (
     "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; "
     "form-action 'none'; frame-ancestors 'self'"
 )
@@ -57,6 +57,18 @@ def get_results(context: Context, id: str, named: Named) -> Response:
     return Response(_document(context, id), 200, named("results.json"), "application/json")
 
 
+@router.get("/model", response_model=dict[str, Any])
+@needs(Scope.REPORTS_READ)
+def get_experiment_model(context: Context, id: str, named: Named) -> Response:
+    """The model.json that `featpick run` writes. If it saved none, 404 and the reason."""
+    with context.reading() as session:
+        model = models.of_experiment(session, id)
+        if model is None:
+            reason = models.why_none(results.load(session, id))
+            raise RefusalError(404, "no_model", f"The experiment has no model. {reason}")
+    return Response(model, 200, named("model.json"), "application/json")
+
+
 @router.get("/report", response_class=HTMLResponse)
 @needs(Scope.REPORTS_READ)
 async def get_report(context: Context, id: str, named: Named) -> Response:
@@ -64,7 +76,7 @@ async def get_report(context: Context, id: str, named: Named) -> Response:
     document, background = await to_thread.run_sync(_with_background, context, id)
     page = await context.service.sandbox.call("report", document, background)
     return HTMLResponse(
-        page, 200, {"Content-Security-Policy": _REPORT_POLICY} | named("report.html")
+        page, 200, {"Content-Security-Policy": REPORT_POLICY} | named("report.html")
     )
 
 

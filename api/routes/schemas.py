@@ -98,6 +98,7 @@ class VersionListing(Reply):
     score: float | None
     basis: str | None
     roc_auc: float | None
+    has_model: bool = Field(description="Whether it can score patients and be validated.")
     published_by: str
     published_at: datetime
     reason: str

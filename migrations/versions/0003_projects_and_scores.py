@@ -1,4 +1,4 @@
-"""Projects, keys that expire, who may read a ranking, and scores of any metric.
+"""Projects, keys that expire, who may read a ranking, scores of any metric, and models.
 
 Everything that exists goes to the project `default`. No stored document is rewritten, and
 unfinished experiments start again from their plan.
@@ -32,6 +32,7 @@ def upgrade() -> None:
     """)
     _extend_results()
     _extend_versions()
+    _add_models()
     _extend_views()
     _plan_unfinished_again()
 
@@ -132,6 +133,23 @@ def _extend_versions() -> None:
             _update(table, key, changed | {"positive": document["positive"]})
 
 
+def _add_models() -> None:
+    _add_columns("results", model_json=sa.Text)
+    _add_columns("ranking_versions", model_json=sa.Text)
+    _add_columns("experiments", ranking=sa.Text, ranking_version=sa.Integer)
+    table = "validation_results"
+    op.create_table(
+        table,
+        _required("experiment_id"),
+        _required("document"),
+        sa.Column("recalibrated", sa.Text),
+        sa.PrimaryKeyConstraint("experiment_id", name=f"pk_{table}"),
+        sa.ForeignKeyConstraint(
+            ["experiment_id"], ["experiments.id"], f"fk_{table}_experiment_id", ondelete="CASCADE"
+        ),
+    )
+
+
 def _documents(table: str, *key: str) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
     """Each row's key and parsed document, one at a time, since documents can be large."""
     rows = sa.table(table, *map(sa.column, (*key, "document")))
@@ -176,6 +194,7 @@ def _extend_views() -> None:
                r.selector, r.classifier, r.k, r.roc_auc,
                r.metric, r.score, r.basis, e.project
         FROM experiments e LEFT JOIN results r ON r.experiment_id = e.id
+        WHERE e.ranking IS NULL
         """,
     )
     _replace_view(

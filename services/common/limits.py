@@ -10,6 +10,8 @@ MAX_LEVELS = 100_000
 MAX_CLASSES = 50
 MAX_SPEC_BYTES = 2 * 2**20
 MAX_SPEC_DEPTH = 16
+MAX_POSTED_ROWS = 10_000
+MAX_POSTED_BYTES = 8 * 2**20
 MAX_MODEL_FITS = 2_000_000
 
 # Any file may unpack to FREE_DECOMPRESSED_BYTES; beyond that it must keep to the ratio.

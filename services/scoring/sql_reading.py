@@ -8,16 +8,12 @@ from collections.abc import Iterable
 from itertools import chain
 
 import numpy as np
-import pyarrow as pa
 
 from featpick.services.cohort.schema import FeatureSchema
-from featpick.services.columns import notations
-from featpick.services.columns.definitions import MAIN, FeatureDefinition
-from featpick.services.columns.labels import OPPOSITES, key_of
+from featpick.services.columns.definitions import FeatureDefinition
 from featpick.services.scoring.preparation import CategoryRule
-from featpick.services.tables.numbers import parse_number, spell_number
-from featpick.services.tables.spelling import MISSING, UNKNOWN
-from featpick.services.tables.table import Table
+from featpick.services.scoring.spellings import usual_readings
+from featpick.services.tables.numbers import parse_number
 
 _LARGEST_MEASUREMENT = 1e30
 _BOUND_SIGNS = "<>=≤≥ "
@@ -47,7 +43,7 @@ def group_of(
 ) -> str:
     """The group of a category's cell; NULL for a gap."""
     by_group: dict[str, list[str]] = {}
-    for spelling, level in _readings(schema, feature).items():
+    for spelling, level in usual_readings(schema, feature).items():
         if not level < 0:
             group = "NULL" if np.isnan(level) else str(rule.groups[int(level)])
             by_group.setdefault(group, []).append(spelling)
@@ -58,13 +54,11 @@ def group_of(
 
 def number_of(schema: FeatureSchema, feature: FeatureDefinition, text: str) -> tuple[str, str]:
     """A number's cell, NULL for a gap; and the condition that the cell could be read."""
-    readings = _readings(schema, feature)
-    unreadable = schema.restricted([feature.name]).unreadable(_table(feature, list(readings)))
     by_value: dict[str, list[str]] = {}
-    for row, (spelling, value) in enumerate(readings.items()):
-        if np.isnan(value) and row not in unreadable.get(feature.name, ()):
+    for spelling, value in usual_readings(schema, feature).items():
+        if np.isnan(value):
             by_value.setdefault("NULL", []).append(spelling)
-        elif not np.isnan(value) and not parse_number(spelling, "."):
+        elif not parse_number(spelling, "."):
             by_value.setdefault(repr(value), []).append(spelling)
     blank = "0" if feature.notation == "checkbox" else "NULL"
     bare = f"LTRIM({text}, {literal(_BOUND_SIGNS)})"
@@ -82,24 +76,3 @@ def number_of(schema: FeatureSchema, feature: FeatureDefinition, text: str) -> t
     )
     known = is_among(text, chain(*by_value.values()))
     return number, f"({text} IS NULL OR {known} OR {is_numeral})"
-
-
-def _table(feature: FeatureDefinition, cells: list[str]) -> Table:
-    return Table({feature.name: pa.chunked_array([cells])}, len(cells))
-
-
-def _readings(schema: FeatureSchema, feature: FeatureDefinition) -> dict[str, float]:
-    """What featpick reads for each spelling that the feature's column is likely to hold."""
-    entry = schema.dictionary.get(feature.name)
-    cells = [
-        *(level for level in feature.levels if level is not None),
-        *chain(MISSING, UNKNOWN, schema.missing_values, feature.missing_codes),
-        *chain(*chain(*OPPOSITES), notations.TICKS, dict(feature.words)),
-        *((*(entry.levels or ()), *(entry.missing or ())) if entry else ()),
-        *("inf", "-inf", "infinity", "-infinity"),
-    ]
-    spellings = {key_of(cell) for cell in cells} | {each for each in cells if isinstance(each, str)}
-    numbers = [float(found.value) for each in spellings if (found := parse_number(each, "."))]
-    ordered = sorted({*spellings, *map(repr, numbers), *map(spell_number, numbers)})
-    values = schema.restricted([feature.name]).read({MAIN: _table(feature, ordered)}).values[:, 0]
-    return dict(zip(ordered, values.tolist(), strict=True))

@@ -154,8 +154,9 @@ def delete(session: Session, blobs: BlobStore, dataset_id: str) -> None:
         select(ExperimentRow).where(ExperimentRow.status.in_(UNFINISHED))
     ):
         if dataset_id in Spec.model_validate(experiment.spec).datasets():
+            kind = "validation" if experiment.ranking else "experiment"
             raise ConflictError(
-                f"experiment {experiment.id} is using this dataset; cancel it or let it finish"
+                f"{kind} {experiment.id} is using this dataset; cancel it or let it finish"
             )
     copy_to_experiments(session, dataset)
     session.delete(dataset)

@@ -34,7 +34,8 @@ class Dependents(Record):
 def of_dataset(session: Session, project: str, dataset_id: str) -> Dependents:
     """The project's experiments that name the dataset, and the versions published from them."""
     naming = cast(ExperimentRow.spec, Text).contains(f'"{dataset_id}"')
-    users = session.scalars(select(ExperimentRow).filter_by(project=project).where(naming)).all()
+    own = select(ExperimentRow).filter_by(project=project, ranking=None)
+    users = session.scalars(own.where(naming)).all()
     return _dependents(session, users, [user.id for user in users])
 
 

@@ -45,6 +45,7 @@ def submit(
     as_submitted: Spec | None = None,
     rerun_of: str | None = None,
     idempotency: Idempotency | None = None,
+    validates: tuple[str, int] | None = None,
 ) -> tuple[ExperimentRow, bool]:
     """Queue `spec`. Gives the experiment, and whether it is new and not a retry's original.
 
@@ -55,6 +56,7 @@ def submit(
         principal_name: What lists call the caller.
         as_submitted: The spec before its datasets' overrides were written in.
         idempotency: Makes a retry return the original.
+        validates: A ranking's name and version, if the job is to validate it on `spec`'s datasets.
     """
     lock(session, f"submit {principal}")
     if idempotency and (original := replay(session, principal, project, idempotency)):
@@ -71,6 +73,8 @@ def submit(
         id=new_id(),
         project=project,
         name=spec.name,
+        ranking=validates and validates[0],
+        ranking_version=validates and validates[1],
         rerun_of=rerun_of,
         spec=spec.model_dump(mode="json"),
         submitted_spec=as_submitted and as_submitted.model_dump(mode="json", exclude_unset=True),
@@ -90,12 +94,13 @@ def submit(
         ("snapshot", name, _EVENTS_STAGE if name in events else _SNAPSHOT_STAGE)
         for name in filter(is_reference, names)
     ]
+    last = "validation" if validates else "plan"
     add_tasks(
         session,
         experiment,
         [
             Task(kind=kind, key=key, stage=stage, queue="cpu")
-            for kind, key, stage in [*first, ("plan", "plan", _PLAN_STAGE)]
+            for kind, key, stage in [*first, (last, last, _PLAN_STAGE)]
         ],
     )
     advance(session, experiment)
@@ -125,7 +130,7 @@ def get(
     experiment = session.get(
         ExperimentRow, experiment_id, with_for_update=lock or None, populate_existing=lock
     )
-    if experiment is None or project not in (None, experiment.project):
+    if experiment is None or experiment.ranking or project not in (None, experiment.project):
         raise NotFoundError(f"no experiment has the id {experiment_id!r}")
     return experiment
 
@@ -145,7 +150,8 @@ def page(
     project: str = DEFAULT,
 ) -> Sequence[ExperimentRow]:
     """The project's, newest first."""
-    query = select(ExperimentRow).filter_by(project=project).where(beyond(ExperimentRow, after))
+    query = select(ExperimentRow).filter_by(project=project, ranking=None)
+    query = query.where(beyond(ExperimentRow, after))
     if status:
         query = query.filter_by(status=status)
     return session.scalars(query.order_by(*newest_first(ExperimentRow)).limit(limit)).all()

@@ -26,6 +26,7 @@ from featpick.services.results.document import (
 from featpick.services.results.events import Definition
 from featpick.services.spec.dictionary import Coding, Meaning
 from featpick.services.spec.fields import Name, Section
+from featpick.services.store.models import ModelNote
 from featpick.services.store.projects import ProjectName
 from featpick.services.store.withholding import without_cell_values
 
@@ -98,6 +99,15 @@ class PublishedFeature(DescribedFeature, RankedFeature):
     pass
 
 
+class RecalibratedOn(Record):
+    """The validation that a version's model was recalibrated on, and that `metrics` are from."""
+
+    validation: str
+    version: int = Field(description="The version that was validated.")
+    rows: int
+    sha256: str
+
+
 class Evidence(Record):
     """How the procedure that gave these features did on rows that it had not seen."""
 
@@ -125,6 +135,7 @@ class Evidence(Record):
     warnings: list[Notice]
     acknowledged: list[str]
     approximations: list[str]
+    recalibrated_on: RecalibratedOn | None = None
 
 
 class Origin(Record):
@@ -153,6 +164,7 @@ class PublishedRanking(Record):
     k: int
     always_include: list[DescribedFeature] = Field(description="Needed as well as the k.")
     features: list[PublishedFeature]
+    model: ModelNote | None = None
     evidence: Evidence
     provenance: Origin
 
@@ -164,6 +176,7 @@ def draft(
     meaning_of: Callable[[str], Meaning],
     prior_runs: int,
     publisher: Actor,
+    has_model: bool = False,
 ) -> PublishedRanking:
     """The document to publish, not yet numbered.
 
@@ -172,6 +185,7 @@ def draft(
         request: Which of the evaluated sets in `results` to publish.
         meaning_of: Gives a feature's dictionary entry.
         prior_runs: How many experiments had finished earlier on the same data.
+        has_model: Whether the experiment saved its recommendation's model.
     """
     arm = _reference(request, results) if request.reference else _evaluation(request, results)
     ranked = _features(arm, results)
@@ -200,6 +214,7 @@ def draft(
         k=len(ranked),
         always_include=[DescribedFeature(feature=feature, **about(feature)) for feature in always],
         features=[PublishedFeature(**dict(row), **about(row.feature)) for row in ranked],
+        model=ModelNote.of(results, arm is results.recommendation, has_model),
         evidence=_evidence(arm, results, leaks),
         provenance=Origin(
             experiment=request.experiment,

@@ -108,6 +108,7 @@ def publish(
     *,
     readers: list[str] | None = None,
     idempotency: Idempotency | None = None,
+    model: str | None = None,
 ) -> Served:
     """Give the draft the next number, and make it current.
 
@@ -117,6 +118,7 @@ def publish(
         expected: It must name the current ETag to replace another outcome or a withdrawn ranking.
         readers: The other projects that may read the ranking; None leaves them as they are.
         idempotency: A retry gets the original version, whatever has happened since.
+        model: The JSON of the draft's model, if it has one.
     """
     name, reason = draft.name, draft.provenance.reason
     _lock(session, name)
@@ -129,6 +131,7 @@ def publish(
     elif before.current.etag not in expected.one_of:
         _refuse_a_surprise(before, draft)
     row = _version_row(numbered(session, draft, before), idempotency)
+    row.model_json = model
     session.add(row)
     session.flush()
     _make_current(session, row, "publish", reason, actor)

@@ -30,7 +30,7 @@ class ResultRows:
     metrics: list[Row]
 
     @classmethod
-    def of(cls, results: Results) -> Self:
+    def of(cls, results: Results, model: str | None = None) -> Self:
         chosen, summary = results.recommendation, Summary.of(results)
         roc_auc = chosen.metrics.get("roc_auc") if chosen else None
         result = {
@@ -46,6 +46,7 @@ class ResultRows:
             "score": summary.score and summary.score.mean,
             "basis": summary.basis,
             "summary": summary.model_dump(mode="json", exclude={"verdict"}),
+            "model_json": model,
             "document": results.model_dump_json(),
         }
         features = [

@@ -9,6 +9,7 @@ class Scope(StrEnum):
     REPORTS_READ = "reports:read"
     RANKINGS_READ = "rankings:read"
     RANKINGS_PUBLISH = "rankings:publish"
+    PREDICTIONS_RUN = "predictions:run"
     AUDIT_READ = "audit:read"
     METRICS_READ = "metrics:read"
     ADMIN = "admin"

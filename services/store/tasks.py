@@ -4,7 +4,7 @@ A task may run more than once, but only its latest attempt can write anything.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any
 
@@ -13,7 +13,7 @@ from sqlalchemy.orm import Session, aliased
 
 from featpick.services.evaluation.running.steps import Step
 from featpick.services.spec.fields import Spec
-from featpick.services.store import datasets, experiments, results, workers
+from featpick.services.store import datasets, experiments, models, results, validations, workers
 from featpick.services.store.database import now
 from featpick.services.store.experiments import Failure
 from featpick.services.store.tables.jobs import ExperimentRow, Queue, StepOutput, Task, TaskKind
@@ -40,6 +40,7 @@ class Claim:
     stage: int
     attempt: int
     project: str
+    model: str | None = field(default=None, repr=False)  # that a validation is of
 
 
 @dataclass(frozen=True)
@@ -99,6 +100,9 @@ def claim(
     task.state, task.attempt = "running", task.attempt + 1
     task.worker_id, task.lease_until = worker_id, moment + lease
     experiment.status, experiment.started_at = "running", experiment.started_at or moment
+    model = None
+    if task.kind == "validation":
+        model = models.of_version(session, str(experiment.ranking), experiment.ranking_version or 0)
     return Claim(
         experiment_id,
         experiment.spec,
@@ -108,6 +112,7 @@ def claim(
         task.stage,
         task.attempt,
         experiment.project,
+        model,
     )
 
 
@@ -177,6 +182,12 @@ def finish_results(session: Session, claim: Claim, rows: results.ResultRows) -> 
     experiment = _finish(session, claim)
     results.save(session, experiment.id, rows)
     experiments.end(session, experiment, "succeeded")
+
+
+def finish_validation(session: Session, claim: Claim, found: validations.Found) -> None:
+    job = _finish(session, claim)
+    validations.save(session, job.id, found)
+    experiments.end(session, job, "succeeded")
 
 
 def fail(session: Session, claim: Claim, failure: Failure) -> None:

@@ -4,7 +4,7 @@ import os
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from numbers import Integral
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, Self
 from urllib.parse import quote
 
 import httpx
+from pydantic_core import to_jsonable_python
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from featpick.findings import Findings
+    from featpick.model import Model
 
 __all__ = [
     "AccessError",
@@ -188,7 +190,10 @@ class Client:
         from featpick.findings import Findings  # brings in pandas
 
         reply = self._connection.request("GET", _path("experiments", experiment, "results"))
-        return Findings(Results.model_validate_json(reply.content))
+        results, model = Results.model_validate_json(reply.content), None
+        with suppress(NotFoundError):
+            model = self._model(_path("experiments", experiment, "model"))
+        return Findings(results, model)
 
     def features(
         self, experiment: str, selector: str | None = None, top: int | None = None
@@ -277,6 +282,66 @@ class Client:
         )
         self._held_rankings[path] = reply
         return dict(reply.json())
+
+    def model(self, name: str, version: int | None = None) -> "Model":
+        """The model of the current version, or of a given one, to use in this process."""
+        return self._model(_path("rankings", name, "model"), version)
+
+    def predict(
+        self,
+        name: str,
+        rows: "pd.DataFrame | list[Document]",
+        *,
+        version: int | None = None,
+        contributions: bool = False,
+    ) -> Document:
+        """Have the service score up to 10,000 rows. Returns the `version` and its `predictions`."""
+        if not isinstance(rows, list):
+            rows = rows.astype(object).where(rows.notna(), None).to_dict("records")
+        body = {"rows": rows, "version": version, "contributions": contributions}
+        path = _path("rankings", name, "predictions")
+        return dict(
+            self._connection.request(
+                "POST", path, json=to_jsonable_python(body, inf_nan_mode="null", fallback=str)
+            ).json()
+        )
+
+    def validate(
+        self, name: str, dataset: str, *, version: int | None = None, codes: str | None = None
+    ) -> Document:
+        """Score the frozen model on a dataset's id or a reference, and wait for the job.
+
+        Returns the job, with its `id` and `results`. Raises ExperimentError if it fails.
+        """
+        job = self._connection.request(
+            "POST",
+            _path("rankings", name, "validations"),
+            json={"dataset": dataset, "version": version, "codes": codes},
+            headers={"Idempotency-Key": uuid.uuid4().hex},
+        ).json()
+        while job["status"] in ("queued", "running"):
+            job = self._get(_path("validations", job["id"]), wait=10)
+        if job["error"]:
+            raise ExperimentError(f"validation {job['id']} failed: {job['error']['message']}")
+        return dict(job)
+
+    def validations(self, name: str) -> list[Document]:
+        """This project's validations of the ranking, with their results; newest first."""
+        return self._listed(_path("rankings", name, "validations"))
+
+    def publish_recalibrated(self, validation: str, *, reason: str) -> Document:
+        """Make a validation's recalibrated model the next version, if its own is still current."""
+        path = _path("validations", validation, "publication")
+        reply = self._connection.request("POST", path, json={"reason": reason}, repeatable=False)
+        self._held_rankings[_path("rankings", reply.json()["name"])] = reply
+        return dict(reply.json())
+
+    def _model(self, path: str, version: int | None = None) -> "Model":
+        from featpick.model import Model  # brings in pandas
+        from featpick.services.scoring.final_model import FinalModel
+
+        reply = self._connection.request("GET", path, params={"version": version})
+        return Model(FinalModel.from_json(reply.content))
 
     def _fetch_ranking(self, name: str, version: int | None) -> httpx.Response:
         path = _path("rankings", name, *([] if version is None else ["versions", version]))

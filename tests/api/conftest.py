@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from featpick.services.spec.fields import Spec
@@ -30,15 +32,21 @@ def api(request):
 
 
 @pytest.fixture(scope="session")
-def found(tmp_path_factory):
-    """The real results of `SPEC` on `cohort()`."""
-    from featpick.services.evaluation.running.local import run_experiment
+def products(tmp_path_factory):
+    """The real results and model of `SPEC` on `cohort()`."""
+    from featpick.services.evaluation.running.experiment import Experiment
+    from featpick.services.evaluation.running.local import run_to_end
 
     path = tmp_path_factory.mktemp("cohort") / "cohort.csv"
     path.write_bytes(csv(cohort()))
-    return run_experiment(Spec.model_validate(SPEC | {"dataset": str(path)}))
+    return run_to_end(Experiment.open(Spec.model_validate(SPEC | {"dataset": str(path)}), Path))
+
+
+@pytest.fixture(scope="session")
+def found(products):
+    return products.results
 
 
 @pytest.fixture
-def finished(api, found):
-    return api.finish(api.submit(api.upload()), found)
+def finished(api, products):
+    return api.finish(api.submit(api.upload()), products.results, products.model)

@@ -12,8 +12,10 @@ import pandas as pd
 from featpick.api.server import Server, listen
 from featpick.api.service import Service
 from featpick.api.settings import ApiSettings
-from featpick.services.store import experiments, results, schema
+from featpick.services.store import experiments, results, schema, tasks
 from featpick.services.store.database import Database
+from featpick.worker.compute import TaskRunner
+from featpick.worker.messages import Run
 from tests.servers import ADMIN_KEY, wait_for
 
 _CLIENT = {"timeout": 120, "trust_env": False, "verify": False}  # loads no certificates
@@ -99,15 +101,30 @@ class Api:
         body = SPEC | {"dataset": dataset} | fields
         return ok(self.admin.post("/experiments", json=body), 202)["id"]
 
-    def finish(self, experiment_id, found):
+    def finish(self, experiment_id, found, model=None):
         """End the experiment with these results, as its last task would."""
         with self.service.database.write() as session:
             experiment = experiments.get(session, experiment_id, lock=True)
             spec = type(found.spec).model_validate(experiment.spec)
-            rows = results.ResultRows.of(found.model_copy(update={"spec": spec}))
+            rows = results.ResultRows.of(
+                found.model_copy(update={"spec": spec}), model and model.model_dump_json()
+            )
             results.save(session, experiment_id, rows)
             experiments.end(session, experiment, "succeeded")
         return experiment_id
+
+    def work_on(self, validation_id):
+        """Run a queued validation's task here, as a worker would."""
+        settings = self.service.settings
+        with self.service.database.write() as session:
+            claim = tasks.claim(session, validation_id, "cpu", "test", settings.lease)
+            done = TaskRunner(settings).run(Run(claim, {}, "cpu", ""))
+            tasks.finish_validation(session, claim, done.value)
+        return validation_id
+
+    def validate(self, name, dataset):
+        reply = self.admin.post(f"/rankings/{name}/validations", json={"dataset": dataset})
+        return self.work_on(ok(reply, 202)["id"])
 
     def publish(self, name, experiment, headers=None, **fields):
         body = {"experiment": experiment, "reason": "approved", "acknowledge": True} | fields

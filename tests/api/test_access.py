@@ -17,11 +17,13 @@ from tests.servers import ADMIN_KEY
 
 # Written out, so that loosening a rule means changing this too.
 ALLOWED = {
-    "rankings:read": r"GET /rankings.*",
-    "rankings:publish": r"\w+ /rankings.*",
+    "rankings:read": r"GET /rankings(?!.*/validations).*",
+    "predictions:run": r"GET /rankings/\{name\}/model|POST /rankings/\{name\}/predictions",
+    "rankings:publish": r"\w+ /rankings(?!.*/(validations|predictions)).*|POST /validations/.*",
     "datasets:write": r"\w+ /datasets.*",
-    "experiments:run": r"GET /datasets.*|\w+ /experiments(/\{id\}(/cancel|/spec|/dependents)?)?",
-    "reports:read": r"GET /experiments.*",
+    "experiments:run": r"GET /datasets.*|\w+ /experiments(/\{id\}(/cancel|/spec|/dependents)?)?"
+    r"|\w+ (/rankings/\{name\}/validations|/validations/\{id\})",
+    "reports:read": r"GET /(experiments|validations|rankings/\{name\}/validations).*",
     "audit:read": r"GET /(audit|metrics)",
     "metrics:read": r"GET /metrics",
     "admin": r".*",

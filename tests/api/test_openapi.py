@@ -12,7 +12,8 @@ from schemathesis.specs.openapi import checks
 from featpick.api import examples
 from featpick.api.app import RULES
 from featpick.api.http.problems import PATTERNS_IN_WORDS
-from featpick.services.evaluation.running.local import run_experiment
+from featpick.services.evaluation.running.experiment import Experiment
+from featpick.services.evaluation.running.local import run_to_end
 from featpick.services.spec.fields import Spec
 from tests.api.harness import bearer, ok, running_api, unique_name
 from tests.servers import ADMIN_KEY
@@ -35,12 +36,13 @@ def document(postgres_api):
 
 
 @pytest.fixture(scope="module")
-def existing(postgres_api, found):
+def existing(postgres_api, products):
     """Real ids, so that generated requests get past the 404."""
     dataset, name = postgres_api.upload(), unique_name()
-    experiment = postgres_api.finish(postgres_api.submit(dataset), found)
+    experiment = postgres_api.finish(postgres_api.submit(dataset), products.results, products.model)
     ok(postgres_api.publish(name, experiment), 201)
-    return {"datasets": dataset, "experiments": experiment, "rankings": name}
+    made = {"datasets": dataset, "experiments": experiment, "rankings": name}
+    return made | {"validations": postgres_api.validate(name, dataset)}
 
 
 def aim_at(existing, case):
@@ -106,6 +108,7 @@ def test_every_example_body_works_as_given(tmp_path):
         }
         assert shown.keys() == examples.BODIES.keys()
         ids = {"DATASET_ID": "", "EXPERIMENT_ID": ""}
+        validation = ""
         for action in examples.BODIES:
             (method, path), (media_type, described) = action.split(), shown[action]
             body = described["example"]
@@ -115,12 +118,14 @@ def test_every_example_body_works_as_given(tmp_path):
                 body if isinstance(body, str) else json.dumps(body),
             )
             headers = {"Content-Type": media_type} | ({"If-Match": "*"} if method == "PUT" else {})
-            url = path.format(id=ids["DATASET_ID"], name="icu")
+            url = path.format(id=validation or ids["DATASET_ID"], name="icu")
             reply = api.admin.request(method, url, content=text, headers=headers)
             assert reply.is_success, (action, reply.text)
             if action == "POST /datasets":
                 ids["DATASET_ID"] = reply.json()["id"]
             if action == "POST /experiments":
                 spec = Spec.model_validate(reply.json()["spec"])
-                spec = spec.with_datasets(lambda name: str(api.service.blobs.local_path(name)))
-                ids["EXPERIMENT_ID"] = api.finish(reply.json()["id"], run_experiment(spec))
+                made = run_to_end(Experiment.open(spec, api.service.blobs.local_path))
+                ids["EXPERIMENT_ID"] = api.finish(reply.json()["id"], made.results, made.model)
+            if action == "POST /rankings/{name}/validations":
+                validation = api.work_on(reply.json()["id"])

@@ -32,20 +32,25 @@ class Team:
 
     def everything(self):
         paths = ["/datasets", "/experiments", "/keys", "/rankings?withdrawn=true"]
-        paths += ["/datasets/{datasets}", "/rankings/{rankings}/history"]
+        paths += [
+            "/datasets/{datasets}",
+            "/rankings/{rankings}/history",
+            "/validations/{validations}",
+        ]
         return [ok(self.api.admin.get(path.format(**self.owns))) for path in paths]
 
 
 @pytest.fixture(scope="module", params=["sqlite", "postgres"])
-def teams(request, found):
+def teams(request, products):
     service, made = request.getfixturevalue(f"{request.param}_api"), []
     with ExitStack() as stack:
         for _ in range(2):
             api = stack.enter_context(service.team())
             dataset, name = api.upload(), unique_name()
-            experiment = api.finish(api.submit(dataset), found)
+            experiment = api.finish(api.submit(dataset), products.results, products.model)
             ok(api.publish(name, experiment), 201)
             owns = {"datasets": dataset, "experiments": experiment, "rankings": name}
+            owns["validations"] = api.validate(name, dataset)
             made.append(Team(api, owns | {"keys": api.new_key("audit:read")["id"]}))
         yield made
 

@@ -88,6 +88,18 @@ def test_an_old_version_is_served_without_its_record_numbers_and_otherwise_byte_
     )
 
 
+def test_an_old_ranking_says_that_it_has_no_model(old):
+    api, made = old
+    assert not ok(api.admin.get("/rankings/icu/state"))["has_model"]
+    scoring = api.admin.post("/rankings/icu/predictions", json={"rows": [{}]})
+    for detail in (
+        problem(api.admin.get("/rankings/icu/model"), 404),
+        problem(api.admin.get(f"/experiments/{made['experiments']['full']}/model"), 404),
+        problem(scoring, 409),
+    ):
+        assert "has no model. It comes from featpick 0.1.0" in detail
+
+
 def test_everything_old_is_the_default_project_s_and_is_listed_like_the_new(old):
     api, made = old
     with api.team() as other:

@@ -1,6 +1,7 @@
 // Routes the address after "#" to a page. A page is an async function that returns its elements.
 import { h, replace } from "./dom.js";
 import { auditPage } from "./pages/audit.js";
+import { calculatorPage } from "./pages/calculator.js";
 import { comparisonPage } from "./pages/comparison.js";
 import { datasetPage } from "./pages/dataset.js";
 import { datasetsPage } from "./pages/datasets.js";
@@ -27,6 +28,7 @@ const ROUTES = [
   [/^\/experiments\/([^/]+)\/beside\/([^/]+)$/, comparisonPage],
   [/^\/rankings$/, rankingsPage],
   [/^\/rankings\/([^/]+)$/, rankingPage],
+  [/^\/rankings\/([^/]+)\/calculator$/, calculatorPage],
   [/^\/keys$/, keysPage],
   [/^\/projects$/, projectsPage],
   [/^\/audit$/, auditPage],

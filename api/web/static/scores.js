@@ -30,7 +30,7 @@ const UNRECORDED = {
   full: "The basis of this score was not recorded.",
 };
 
-const metricName = (metric = "roc_auc") => METRICS[metric] ?? metric;
+export const metricName = (metric = "roc_auc") => METRICS[metric] ?? metric;
 
 export const scoreText = (metric, score) => `${metricName(metric)} ${estimate(score)}`;
 

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Self
+from typing import Generic, Self, TypeVar
 
 from pydantic import NonNegativeInt
 
@@ -10,6 +10,7 @@ from featpick.services.common.records import Record
 from featpick.services.numerics.arrays import Bools, Floats
 from featpick.services.preparation.rows import Kind, Layout
 
+T = TypeVar("T")
 Scores = tuple[float, ...]
 """A number for each of a model's outputs."""
 
@@ -27,6 +28,13 @@ class Inputs:
 
     def __len__(self) -> int:
         return int(self.values.shape[1])
+
+
+@dataclass(frozen=True, eq=False)
+class Derived(Generic[T]):
+    """Arrays that a record caches. Bare ones would break comparing two records."""
+
+    value: T
 
 
 class Column(Record):

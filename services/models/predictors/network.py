@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field, PositiveFloat
 
 from featpick.services.common.records import Record
-from featpick.services.models.predictors.base import BasePredictor, Column, Inputs
+from featpick.services.models.predictors.base import BasePredictor, Column, Derived, Inputs
 from featpick.services.numerics.arrays import Floats
 
 SELU = 1.6732632423543772, 1.0507009873554805  # its alpha and scale
@@ -49,12 +49,14 @@ class Perceptron(BasePredictor):
 
     def _forward(self, x: Floats) -> Floats:
         alpha, scale = SELU
-        for depth, (weights, biases) in enumerate(self._arrays):
+        for depth, (weights, biases) in enumerate(self._arrays.value):
             if depth:
                 x = scale * (np.maximum(x, 0) + alpha * (np.exp(np.minimum(x, 0)) - 1))
             x = weights @ x + biases
         return x
 
     @cached_property
-    def _arrays(self) -> list[tuple[Floats, Floats]]:
-        return [(np.array(each.weights), np.array(each.biases)[:, None]) for each in self.layers]
+    def _arrays(self) -> Derived[list[tuple[Floats, Floats]]]:
+        return Derived(
+            [(np.array(each.weights), np.array(each.biases)[:, None]) for each in self.layers]
+        )

@@ -1,12 +1,13 @@
 """A model that adds up one term for each feature: linear, additive and naive Bayes models."""
 
+from functools import cached_property
 from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field, NonNegativeInt, model_validator
 
 from featpick.services.common.records import Record
-from featpick.services.models.predictors.base import BasePredictor, Inputs, Scores
+from featpick.services.models.predictors.base import BasePredictor, Derived, Inputs, Scores
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.preparation.rows import Kind, Layout
 
@@ -58,11 +59,16 @@ class Steps(Record):
         return self
 
     def values(self, inputs: Inputs) -> Floats:
-        bands = np.searchsorted(np.array(self.cuts), inputs.values[self.feature], "right")
+        cuts, table = self._arrays.value
+        bands = cuts.searchsorted(inputs.values[self.feature], "right")
         if self.missing:
             bands[inputs.missing[self.feature]] = len(self.scores)
+        return table.take(bands, axis=1)
+
+    @cached_property
+    def _arrays(self) -> Derived[tuple[Floats, Floats]]:
         table = np.array([*self.scores, self.missing or self.scores[0]])
-        return table.T.take(bands, axis=1)
+        return Derived((np.array(self.cuts), table.T.copy()))
 
 
 Term = Annotated[Polynomial | Steps, Field(discriminator="kind")]

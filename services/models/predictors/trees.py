@@ -11,6 +11,7 @@ from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT
 from featpick.services.models.predictors.base import (
     BasePredictor,
     Column,
+    Derived,
     Inputs,
     NotSaveableError,
     Scores,
@@ -64,7 +65,7 @@ class SumOfTrees(BasePredictor):
         return self
 
     def scores(self, inputs: Inputs) -> Floats:
-        columns, nodes = self._flattened
+        columns, nodes = self._flattened.value
         values = np.zeros((max(len(columns), 1), len(inputs)))
         for own, (column, missing) in zip(values, columns, strict=False):
             own[:] = column.values(inputs)
@@ -76,10 +77,10 @@ class SumOfTrees(BasePredictor):
         return total
 
     def features(self) -> set[int]:
-        return {column.feature for column, _ in self._flattened[0]}
+        return {column.feature for column, _ in self._flattened.value[0]}
 
     @cached_property
-    def _flattened(self) -> tuple[list[tuple[Column, str | None]], _Nodes]:
+    def _flattened(self) -> Derived[tuple[list[tuple[Column, str | None]], _Nodes]]:
         """The columns that are split, once for each side that gaps take, and the nodes."""
         roots = np.cumsum([0, *map(len, self.trees)])
         column, depth = np.zeros((2, roots[-1]), np.intp)
@@ -97,7 +98,7 @@ class SumOfTrees(BasePredictor):
                 children[at] = root + node.below, root + node.above
                 depth[children[at]] = depth[at] + 1
         depths = np.maximum.reduceat(depth, roots[:-1])
-        return list(numbers), _Nodes(roots[:-1], depths, column, cut, children, scores)
+        return Derived((list(numbers), _Nodes(roots[:-1], depths, column, cut, children, scores)))
 
 
 def require_large_leaves(name: str, min_leaf: int) -> None:

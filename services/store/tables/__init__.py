@@ -5,3 +5,4 @@ from featpick.services.store.tables import datasets as datasets
 from featpick.services.store.tables import jobs as jobs
 from featpick.services.store.tables import rankings as rankings
 from featpick.services.store.tables import results as results
+from featpick.services.store.tables import validations as validations

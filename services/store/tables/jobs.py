@@ -12,7 +12,7 @@ Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 UNFINISHED = ("queued", "running")
 
 Queue = Literal["cpu", "gpu"]
-TaskKind = Literal["snapshot", "plan", "step", "results"]
+TaskKind = Literal["snapshot", "plan", "step", "results", "validation"]
 TaskState = Literal["waiting", "ready", "running", "done", "dropped"]
 
 
@@ -27,6 +27,9 @@ class ExperimentRow(Base):
     id: Mapped[str] = mapped_column(primary_key=True)
     project: Mapped[str]
     name: Mapped[str | None]
+    # Set if the job is no experiment, but a validation of this published version.
+    ranking: Mapped[str | None]
+    ranking_version: Mapped[int | None]
     rerun_of: Mapped[str | None]
     spec: Mapped[dict[str, Any]]  # a reference gives way to a dataset's id once snapshotted
     submitted_spec: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)

@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Literal
 
 from sqlalchemy import ForeignKey, ForeignKeyConstraint, Text
-from sqlalchemy.orm import Mapped, mapped_column, relationship
+from sqlalchemy.orm import Mapped, column_property, mapped_column, relationship
 
 from featpick.services.store.tables.base import Base
 
@@ -59,6 +59,8 @@ class RankingVersion(Base):
     request_hash: Mapped[str | None]
     etag: Mapped[str]
     document: Mapped[str]  # served through `rankings.Served`
+    model_json: Mapped[str | None] = mapped_column(deferred=True)
+    has_model: Mapped[bool] = column_property(model_json.is_not(None))
 
 
 class RankingMove(Base):

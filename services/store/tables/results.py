@@ -30,6 +30,7 @@ class Result(OfExperiment, Base):
     basis: Mapped[str | None]
     summary: Mapped[dict[str, Any] | None]
     document: Mapped[str]
+    model_json: Mapped[str | None]
 
 
 class ResultFeature(OfExperiment, Base):

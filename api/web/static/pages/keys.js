@@ -21,6 +21,7 @@ const SCOPES = {
   "reports:read": "Read reports",
   "rankings:read": "Read rankings",
   "rankings:publish": "Publish rankings",
+  "predictions:run": "Score patients with published models",
   "audit:read": "Read the audit trail",
   "metrics:read": "Read the service's metrics",
   admin: "Everything, and manage keys",

@@ -1,10 +1,12 @@
-import { get, getIfThere, path } from "../api.js";
+import { get, getIfThere, path, send } from "../api.js";
 import { h } from "../dom.js";
 import { count, listed, method, percent, time } from "../format.js";
-import { badge, card, facts, heading, link, names, notice } from "../parts/layout.js";
+import { actionButton, download } from "../parts/actions.js";
+import { badge, card, facts, heading, link, linkButton, names, notice } from "../parts/layout.js";
 import { listFacts, listOfVersion, outcomeInWords } from "../parts/lists.js";
 import { changeButtons } from "../parts/ranking-changes.js";
 import { pagedTable, table } from "../parts/tables.js";
+import { validationsCard } from "../parts/validations.js";
 import { versionDiff } from "../parts/version-diff.js";
 import { scoreCell } from "../scores.js";
 import { caller, can } from "../session.js";
@@ -24,7 +26,7 @@ const HISTORY_COLUMNS = {
 };
 
 /** The current version, or with `?version=` another one beside it. */
-export async function rankingPage({ query, reload }, name) {
+export async function rankingPage({ query, reload, signal }, name) {
   const url = path`rankings/${name}`;
   const state = await get(`${url}/state`);
   const version = Number(query.get("version") ?? state.version);
@@ -36,9 +38,13 @@ export async function rankingPage({ query, reload }, name) {
     pagedTable(`${url}/versions`, versionColumns(state)),
     pagedTable(`${url}/history`, HISTORY_COLUMNS),
   ]);
-  const [comparison, report] = await Promise.all([
+  const mayPublish = isOwn && can("rankings:publish");
+  const mayScore = shown.model?.available && !state.withdrawn && can("predictions:run");
+  const [comparison, report, validations] = await Promise.all([
     !isCurrent && againstCurrent(url, shown, state),
     isOwn && can("reports:read") && reportLink(shown.provenance.experiment),
+    (can("reports:read") || can("experiments:run")) &&
+      validationsCard(state, shown, mayPublish, { signal, reload }),
   ]);
   return [
     heading(name, {
@@ -47,7 +53,11 @@ export async function rankingPage({ query, reload }, name) {
         standing(state, version),
         ` Project: ${state.project}. Readers: ${readersInWords(state.readers)}.`,
       ],
-      actions: isOwn && can("rankings:publish") && changeButtons(state, version, reload),
+      actions: [
+        mayScore &&
+          linkButton("Calculator", path`#/rankings/${name}/calculator?version=${version}`),
+        mayPublish && changeButtons(state, version, reload),
+      ],
     }),
     lastMoveNotice(moves.items),
     comparison,
@@ -56,11 +66,13 @@ export async function rankingPage({ query, reload }, name) {
       facts({
         ...(isCurrent && listFacts(listOfVersion(shown))), // or else the comparison has them
         "To collect": null, // the next card has them
+        Model: modelFact(url, shown),
         ...origin(shown),
         Experiment: report,
       }),
     ),
     card("Features", featureTable(shown)),
+    validations,
     card("Versions", versions),
     card("History", history),
   ];
@@ -109,6 +121,19 @@ const reportLink = async (id) =>
   (await getIfThere(path`experiments/${id}`))
     ? link("Open its report", path`#/experiments/${id}`)
     : "It has been deleted";
+
+function modelFact(url, { name, version, model, evidence: { recalibrated_on } }) {
+  if (!model?.available) return `None. ${model?.reason ?? "featpick 0.1.0 saved no models."}`;
+  const save = async () => {
+    const reply = await send("GET", `${url}/model?version=${version}`);
+    download(await reply.blob(), `${name}-${version}-model.json`);
+  };
+  return [
+    recalibrated_on &&
+      `Version ${recalibrated_on.version}, recalibrated on ${count(recalibrated_on.rows)} new rows, which its score is from. `,
+    actionButton("Download model.json", save, "small"),
+  ];
+}
 
 const origin = ({ evidence: { acknowledged }, provenance }) => ({
   "Acknowledged leaks": acknowledged.length > 0 && names(acknowledged),
