@@ -7,7 +7,8 @@ from scipy.special import xlogy
 
 from featpick.services.fitting.moments import class_sums, column_sums
 from featpick.services.fitting.targets import expected_events, outcome_groups
-from featpick.services.numerics.arrays import Bools, Floats, Ints
+from featpick.services.numerics.arrays import Floats, Ints
+from featpick.services.numerics.binning import bin_numbers, quantile_runs
 from featpick.services.numerics.information import DECIMALS, counted_information
 from featpick.services.numerics.jit import kernel
 from featpick.services.outcomes.survival import Survival
@@ -92,7 +93,8 @@ def bins_of(training: Training, feature: int) -> Ints:
     if training.layout.kinds[feature] != Kind.NUMERIC:
         return np.where(missing, 0, 1 + training.levels(feature)).astype(np.uint16)
     values = training.dense[:, training.layout.starts[feature]]
-    return _assign(values, missing, _cuts(training, feature))
+    bins: Ints = (1 + bin_numbers(values, _cuts(training, feature))) * ~missing
+    return bins.astype(np.uint16)
 
 
 def bin_members(training: Training, feature: int) -> Ints:
@@ -119,22 +121,9 @@ def _cuts(training: Training, feature: int) -> Floats:
     values = np.sort(np.where(training.missing[:, feature], np.float32(np.inf), column))
     values = values[: np.searchsorted(values, np.inf)]
     deciles = np.arange(1, BINS) * len(values) / BINS
-    at_deciles = values[deciles.astype(np.intp)]
-    below = np.searchsorted(values, at_deciles, "left")
-    above = np.searchsorted(values, at_deciles, "right")
+    below, above = quantile_runs(values, BINS)
     nearer_below = (deciles - below <= above - deciles) & (below > 0)
     return values[np.where(nearer_below | (above == len(values)), below, above)]
-
-
-@kernel
-def _assign(values: Floats, missing: Bools, cuts: Floats) -> Ints:
-    bins = np.empty(len(values), np.uint16)
-    for row in range(len(values)):
-        passed = 1
-        for cut in range(BINS - 1):
-            passed += values[row] >= cuts[cut]
-        bins[row] = 0 if missing[row] else passed
-    return bins
 
 
 @kernel

@@ -6,8 +6,8 @@ import numpy as np
 
 from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT
 from featpick.services.numerics.arrays import Floats, Ints
+from featpick.services.numerics.binning import bin_numbers
 from featpick.services.numerics.cut_points import round_cuts, standardised_cuts
-from featpick.services.numerics.jit import kernel
 from featpick.services.preparation.rows import Rows, Training, once_per_fold
 
 MAX_BINS = 128
@@ -21,7 +21,7 @@ class Bins:
     exact: bool  # whether every training value has a bin to itself
 
     def of(self, rows: Rows) -> Ints:
-        return _count_below(rows.take(np.array([self.column]))[:, 0], self.edges)
+        return bin_numbers(rows.take(np.array([self.column]))[:, 0], self.edges)
 
 
 @once_per_fold
@@ -40,15 +40,3 @@ def bins_for(training: Training, column: int, min_leaf: int) -> Bins:
     centre, scale = training.layout.centre[column], training.layout.scale[column]
     cuts = round_cuts(ordered, stops, min(min_leaf, SMALLEST_REPORTED_COUNT), centre, scale)
     return Bins(column, cuts, standardised_cuts(cuts, centre, scale), len(cuts) + 1 == n_values)
-
-
-@kernel
-def _count_below(values: Floats, edges: Floats) -> Ints:
-    """Counting vectorises, and beats a binary search over so few edges."""
-    counts = np.empty(len(values), np.uint8)
-    for row in range(len(values)):
-        below = 0
-        for index in range(len(edges)):
-            below += edges[index] < values[row]
-        counts[row] = below
-    return counts

@@ -11,6 +11,7 @@ import numpy as np
 from featpick.services.cohort.cohort import Cohort
 from featpick.services.columns.texts import tally
 from featpick.services.numerics.arrays import Floats, Ints
+from featpick.services.numerics.binning import bin_numbers
 
 _ROWS_PER_CLASS = 1500
 _MOST_EDGES = 16
@@ -77,10 +78,8 @@ def _numeric_bins(values: Floats) -> Ints:
     recorded = ~np.isnan(values)
     places = recorded.sum(axis=1)[:, None] * np.arange(1, n_edges + 1) // (n_edges + 1)
     edges = np.take_along_axis(np.sort(values, axis=1), places, axis=1)
-    bins = recorded.astype(np.uint8)
-    for edge in edges.T[:, :, None]:
-        bins += (values >= edge).view(np.uint8)
-        bins += (values > edge).view(np.uint8)
+    edges = np.sort(np.hstack([edges, np.nextafter(edges, np.inf)]))
+    bins: Ints = np.array(list(map(bin_numbers, values, edges))) + recorded
     return bins
 
 

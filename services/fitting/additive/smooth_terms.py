@@ -10,6 +10,7 @@ from scipy.special import ndtri
 
 from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT
 from featpick.services.numerics.arrays import Bools, Floats, Ints
+from featpick.services.numerics.binning import bin_numbers, quantile_runs
 from featpick.services.numerics.cut_points import round_cuts, standardised_cuts
 from featpick.services.numerics.jit import kernel
 from featpick.services.preparation.rows import Training
@@ -56,14 +57,11 @@ def fit_curves(training: Training, features: Ints, recorded_only: Bools) -> Curv
 @kernel
 def _stops(ordered: Floats) -> Ints:
     """Where bins of equal count would end, keeping equal values together."""
-    size, stops = len(ordered), np.zeros(BINS - 1, np.intp)
-    for quantile in range(1, BINS):
-        value = ordered[quantile * size // BINS]
-        if quantile > 1 and value == ordered[(quantile - 1) * size // BINS]:
-            stops[quantile - 1] = np.searchsorted(ordered, value, "right")
-        else:
-            stops[quantile - 1] = np.searchsorted(ordered, value)
-    return stops
+    starts, stops = quantile_runs(ordered, BINS)
+    for at in range(len(starts) - 1, 0, -1):
+        if starts[at] == starts[at - 1]:  # a value that fills a bin shares it with no other
+            starts[at] = stops[at]
+    return starts
 
 
 def _smooth_terms(shares: Floats) -> Floats:
@@ -84,10 +82,7 @@ def write_bins(
 ) -> None:
     """Fill the rows of `bins`, one for each of `features`, that are `numeric`."""
     for j in range(len(features)):
-        if not numeric[j]:
-            continue
-        values, ends, own = columns[starts[features[j]]], edges[features[j]], bins[j]
-        # A binary search, taken a step at a time over all rows so that the steps overlap.
-        for half in (128, 64, 32, 16, 8, 4, 2, 1):
-            for row in range(len(values)):
-                own[row] += half * (values[row] >= ends[np.uintp(own[row] + half - 1)])
+        if numeric[j]:
+            found, own = bin_numbers(columns[starts[features[j]]], edges[features[j]]), bins[j]
+            for row in range(len(found)):
+                own[row] = found[row]
