@@ -295,21 +295,26 @@ def _stability(workload: Workload) -> Race:
         shares = np.zeros(x.shape[1])
         for _ in range(50):
             for rows in np.array_split(rng.permutation(len(y)), 2):
-                half, own = x[rows], targets[-1, rows]
+                half, entries = x[rows], np.zeros(x.shape[1])
                 half -= half.mean(axis=0)
-                shares[lars_path(half, own - own.mean(), max_iter=picks, copy_X=False)[1]] += 0.01
+                for own in targets[:, rows]:
+                    alphas, active, _ = lars_path(
+                        half, own - own.mean(), max_iter=picks, copy_X=len(targets) > 1
+                    )
+                    entries[active] = np.maximum(entries[active], alphas[: len(active)])
+                shares[np.argsort(-entries)[:picks]] += 0.01
         return shares
 
     agreement = _scores_agree(training, _every_column(training))
-    peers = {"scikit-learn": Peer(lars, agreement, len(targets))}
-    if find_spec("ipss") and len(y) < 2000:
+    peers = {"scikit-learn": Peer(lars, agreement)}
+    if find_spec("ipss") and len(y) < 2000 and len(targets) == 1:
         from ipss import ipss
 
         def integrated() -> Floats:
             found = ipss(x, targets[-1], "l1", B=50, preselect=False, force_regression=True)
             return np.array(found["stability_paths"]).mean(axis=0)
 
-        peers["ipss"] = Peer(integrated, agreement, len(targets))
+        peers["ipss"] = Peer(integrated, agreement)
     return Race(_ours("stability", workload), peers)
 
 

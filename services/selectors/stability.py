@@ -21,6 +21,7 @@ from featpick.services.selectors.ordering import ranked_by
 _BLOCKS = 40  # halves are made of whole blocks of patients, whose sums they share
 _MOST_SHARED = 500  # columns; over more, each half screens its own
 _SCREENED = 150  # columns
+_BATCH = 20  # halves
 _MOST_PICKS = 50
 _STEP, _STEPS = 0.95, 135  # the penalty falls to a thousandth
 _TOLERANCE = 1e-3  # of the penalty
@@ -115,16 +116,15 @@ class _Halves:
             if not self.screened:
                 grams.append(gram(block, columns))
         by_half = np.tensordot(self._membership * 1.0, products, 1)
-        by_block = np.array(grams)
+        shared = _summed(self._membership, np.array(grams))
         for members, sums in zip(self._membership, by_half, strict=True):
+            kept, squares = np.arange(len(columns)), None if self.screened else next(shared)
             if not members.any():  # there is only one patient
                 continue
-            if self.screened:
+            if squares is None:
                 kept = self._screen(sums)
                 within = np.append(members, False)[self._block_of].astype(np.float32)
                 squares = gram(training, columns[kept], within)
-            else:
-                kept, squares = np.arange(len(columns)), np.tensordot(members * 1.0, by_block, 1)
             yield kept, squares, sums[:-1].take(np.append(0, 1 + kept), axis=1)
 
     def _screen(self, sums: Floats) -> Ints:
@@ -135,6 +135,12 @@ class _Halves:
         return np.sort(
             np.argpartition(np.where(self._penalised, -pulls, -np.inf), count - 1)[:count]
         )
+
+
+def _summed(membership: Bools, by_block: Floats) -> Iterator[Floats]:
+    """Each half's sum over its blocks, which are read once for a batch of halves."""
+    for start in range(0, len(membership), _BATCH):
+        yield from np.tensordot(membership[start : start + _BATCH] * 1.0, by_block, 1)
 
 
 @kernel
