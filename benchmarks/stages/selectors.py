@@ -33,7 +33,7 @@ from sklearn.preprocessing import KBinsDiscretizer
 from benchmarks.stages.case import Case, Peer, Race, Workload
 from featpick.services.cohort.cohort import Cohort
 from featpick.services.cohort.costs import Measurements
-from featpick.services.fitting.penalised.paths import Path
+from featpick.services.fitting.penalised.paths import PenaltyPath
 from featpick.services.fitting.penalised.regression import Regression
 from featpick.services.fitting.penalised.tuning import held_out_losses
 from featpick.services.numerics.arrays import Floats, Ints
@@ -357,7 +357,7 @@ def _ridge(workload: Workload) -> Race:
     """Dense, the peer tunes by its leave-one-out shortcut; sparse, one of its fits is scaled."""
     training = _all_candidates(workload)
     x, y = _matrix(training), _targets(training).T
-    path = Path.ridge(Regression(training, training.candidates, logistic=False))
+    path = PenaltyPath.ridge(Regression(training, training.candidates, logistic=False))
     losses = held_out_losses(path)
     alphas = path.l2s[: len(losses), 0] * len(training)
     peer, scale = RidgeCV(alphas), 1
@@ -436,7 +436,9 @@ def _tuned_path(name: str, ratios: list[float], workload: Workload) -> Race:
     scoring those held out.
     """
     training = _all_candidates(workload)
-    path = Path.elastic_net(Regression(training, training.candidates, False), np.array(ratios))
+    path = PenaltyPath.elastic_net(
+        Regression(training, training.candidates, False), np.array(ratios)
+    )
     l1s, targets = path.l1s[: len(held_out_losses(path))], _targets(training)
     rows = slice(training.inner_bounds[1], None)
     x, y = _matrix(training)[rows], targets[0, rows]

@@ -21,7 +21,7 @@ _MAX_STEPS = 500
 _SHORT_LIST = 10  # terms are shrunk as in a model that adds this many features
 _REFIT_DRIFT = 0.15  # mean squared change in the scores (log-odds, for two classes)
 _MAX_GUESSES = 8
-_REAL_SHARE = 0.1  # of the largest gain on offer
+_REAL_SHARE = 0.1  # of the largest gain on offer: a free feature must gain at least this
 _FREE = 1e-9  # the cost of a feature whose measurement is already paid for
 
 
@@ -88,7 +88,7 @@ def _notice(training: Training, pair: Pair) -> Notice:
 
 
 def _per_cost(gains: Floats, training: Training, chosen: Ints, prices: Measurements) -> Floats:
-    """Gains by added cost. Dividing a loss would favour the dear, so losses stay as they are."""
+    """Each gain over the cost it adds. A negative gain is kept, or dearer would rank higher."""
     if not prices.priced:
         return gains
     sources = prices.source[training.candidates]

@@ -9,7 +9,7 @@ from featpick.services.preparation.rows import Training, once_per_fold
 from featpick.services.selectors.base import Ranking
 
 _TIE_BITS = 40  # twelve significant digits
-_FLOAT32_SCORES = 1e-3  # how far rounding may part the scores of twins
+_FLOAT32_SCORES = 1e-3  # how far rounding may move the scores of identical features apart
 
 
 def ranked_by(training: Training, scores: Floats | Ints, then: Floats | None = None) -> Ranking:
@@ -27,7 +27,7 @@ def precedence(training: Training) -> Ints:
 
 
 def _equal_for_twins(training: Training, scores: Floats | Ints) -> Floats:
-    """Give twins one score where only rounding parts them. Whole numbers are exact."""
+    """Give identical features one score where only rounding makes theirs differ."""
     own = scores.astype(np.float64)
     if scores.dtype.kind != "f":
         return own

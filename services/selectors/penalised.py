@@ -8,8 +8,8 @@ from pydantic import Field
 
 from featpick.services.common.errors import InputError
 from featpick.services.common.notices import Notice
-from featpick.services.fitting.penalised.fits import MAX_ACTIVE, Fits
-from featpick.services.fitting.penalised.paths import Path
+from featpick.services.fitting.penalised.fits import MAX_ACTIVE, PathFits
+from featpick.services.fitting.penalised.paths import PenaltyPath
 from featpick.services.fitting.penalised.regression import Regression
 from featpick.services.fitting.penalised.tuning import best_point, sparsest_good_path
 from featpick.services.fitting.targets import martingale_note
@@ -49,7 +49,7 @@ class Ridge(_Penalised):
     score_type = "size of the standardised coefficients"
 
     def rank(self, training: Training, request: Request) -> Ranking:
-        step, path = best_point(Path.ridge(self._problem(training, training.candidates)))
+        step, path = best_point(PenaltyPath.ridge(self._problem(training, training.candidates)))
         ranking = ranked_by(training, _importances(next(path.follow(start=step))))
         return ranking.noting(*martingale_note(training, _METHOD))
 
@@ -64,7 +64,7 @@ class _Sparse(_Penalised):
         if min(l1_ratios) == 1:
             # A pure L1 penalty may split a weight among identical columns in any way it likes.
             features = np.unique(features[first_twins(training)])
-        path = Path.elastic_net(self._problem(training, features), np.array(l1_ratios))
+        path = PenaltyPath.elastic_net(self._problem(training, features), np.array(l1_ratios))
         if self.rank_by == "coefficient":
             ranking = _by_coefficient(*best_point(path), depth)
         else:
@@ -103,20 +103,20 @@ class ElasticNet(_Sparse):
         return self._rank(training, self.l1_ratios, request.depth)
 
 
-def _by_entry(path: Path, depth: int) -> Ranking:
+def _by_entry(path: PenaltyPath, depth: int) -> Ranking:
     l1s, importances = _entries(path, 0, depth)
     ranking = ranked_by(path.problem.training, l1s, then=importances)
     return _flag_padding(ranking, int(np.count_nonzero(importances)), depth)
 
 
-def _by_coefficient(step: int, path: Path, depth: int) -> Ranking:
+def _by_coefficient(step: int, path: PenaltyPath, depth: int) -> Ranking:
     l1s, importances = _entries(path, step, depth)
     tuned = np.where(l1s >= path.l1s[step], importances, 0)
     ranking = ranked_by(path.problem.training, tuned, then=l1s)
     return _flag_padding(ranking, int(np.count_nonzero(tuned)), depth)
 
 
-def _entries(path: Path, start: int, depth: int) -> tuple[Floats, Floats]:
+def _entries(path: PenaltyPath, start: int, depth: int) -> tuple[Floats, Floats]:
     """Each candidate's L1 penalty and importance on first being in the model, from step `start`.
 
     The path is left once `depth` have entered. The others have no importance, and their gradient
@@ -131,12 +131,12 @@ def _entries(path: Path, start: int, depth: int) -> tuple[Floats, Floats]:
         l1s[entering], importances[entering] = l1, current[entering]
         if np.count_nonzero(importances) >= min(depth, len(problem.features)):
             break
-    pulls = problem.pulls(fits.gradient) if fits else path.first_pulls
+    pulls = problem.entry_penalties(fits.gradient) if fits else path.first_gradients
     ceiling = l1s[importances > 0].min(initial=path.l1s[start]) * (1 - 1e-9)
     return np.where(importances > 0, l1s, np.minimum(pulls, ceiling)), importances
 
 
-def _importances(fits: Fits) -> Floats:
+def _importances(fits: PathFits) -> Floats:
     """The Frobenius norm of each candidate's coefficients, over the root of its columns."""
     training = fits.problem.training
     squares = fits.problem.by_candidate(np.square(fits.coefficients).sum(axis=(0, 1)), np.add)

@@ -118,7 +118,8 @@ class _Halves:
         by_half = np.tensordot(self._membership * 1.0, products, 1)
         shared = _summed(self._membership, np.array(grams))
         for members, sums in zip(self._membership, by_half, strict=True):
-            kept, squares = np.arange(len(columns)), None if self.screened else next(shared)
+            kept: Ints = np.arange(len(columns))
+            squares = None if self.screened else next(shared)
             if not members.any():  # there is only one patient
                 continue
             if squares is None:
@@ -131,7 +132,7 @@ class _Halves:
         """The fixed columns and those that covary most with a target, from one half's sums."""
         means = sums[-1, 1:] / sums[-1, 0]
         pulls = np.abs(sums[:-1, 1:] - sums[:-1, :1] * means).max(axis=0)
-        count = min(_SCREENED + np.count_nonzero(~self._penalised), len(pulls))
+        count = min(_SCREENED + int(np.sum(~self._penalised)), len(pulls))
         return np.sort(
             np.argpartition(np.where(self._penalised, -pulls, -np.inf), count - 1)[:count]
         )

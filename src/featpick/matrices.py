@@ -10,6 +10,7 @@ from scipy import sparse
 from sklearn.utils.multiclass import type_of_target
 
 from featpick.services.cohort.cohort import Cohort, Grouping
+from featpick.services.cohort.targets.continuous import is_skewed
 from featpick.services.common.errors import InputError
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.outcomes.base import Outcome
@@ -36,7 +37,8 @@ def outcome_of(y: Any, kind: str | None) -> Outcome:
         return Classes.numbered(labels)
     if not is_number:
         raise InputError("a continuous y must hold numbers.")
-    return Continuous(y.astype(np.float64))
+    values = y.astype(np.float64)
+    return Continuous(values, is_skewed(values))
 
 
 def text_levels(X: Any) -> dict[int, pd.Index]:

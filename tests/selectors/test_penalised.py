@@ -14,7 +14,7 @@ from sklearn.metrics import log_loss
 
 from featpick.services.fitting import moments
 from featpick.services.fitting.penalised import fits as penalised_fits
-from featpick.services.fitting.penalised.paths import Path
+from featpick.services.fitting.penalised.paths import PenaltyPath
 from featpick.services.fitting.penalised.regression import Regression
 from featpick.services.fitting.penalised.tuning import (
     best_point,
@@ -55,7 +55,9 @@ def test_elastic_net_by_coefficient_is_scikit_learns_tuned_fit(seed):
 @pytest.mark.parametrize("wide", [False, True])
 def test_the_held_out_losses_are_scikit_learns(wide):
     training = training_of(narrow_or_wide(wide))
-    path = Path.elastic_net(Regression(training, training.candidates, False), np.array([0.5]))
+    path = PenaltyPath.elastic_net(
+        Regression(training, training.candidates, False), np.array([0.5])
+    )
     losses = held_out_losses(path)[:, 0]
     alphas = path.l1s[: len(losses)] / 0.5
     peer = ElasticNetCV(l1_ratio=0.5, alphas=alphas, cv=inner_splits(training), tol=1e-8)
@@ -71,7 +73,9 @@ def test_screening_finds_a_feature_that_matters_only_beside_another():
     x[:, 1] -= np.polyval(np.polyfit(y, x[:, 1], 1), y)
     x[:, 0] += 1.5 * x[:, 1]
     training = training_of(cohort_of(x, y))
-    path = Path.elastic_net(Regression(training, training.candidates, False), np.array([1.0]))
+    path = PenaltyPath.elastic_net(
+        Regression(training, training.candidates, False), np.array([1.0])
+    )
     losses = held_out_losses(path)[:, 0]
     peer = ElasticNetCV(l1_ratio=1, alphas=path.l1s[: len(losses)], cv=inner_splits(training))
     peer.fit(matrix_of(training), training.classes.labels)
@@ -83,7 +87,7 @@ def test_the_ratio_is_the_sparsest_unless_another_is_clearly_better():
     def ratio_for(x, y, seed):
         training = training_of(cohort_of(x, y), seed=seed)
         problem = Regression(training, training.candidates, False)
-        path = sparsest_good_path(Path.elastic_net(problem, np.array([0.5, 0.99, 0.1])))
+        path = sparsest_good_path(PenaltyPath.elastic_net(problem, np.array([0.5, 0.99, 0.1])))
         return round(path.l1s[0] / (path.l1s[0] + path.l2s[0, 0]), 2)
 
     assert {ratio_for(*correlated(seed), seed) for seed in range(6)} == {0.99}
@@ -121,7 +125,9 @@ def test_class_weights_weight_the_loss(wide):
     cohort.classes.labels[:] = cohort.classes.labels == 4
     cohort = cohort_of(cohort.values, cohort.classes.labels, codes=cohort.codes)
     training = training_of(cohort, preprocessing={"balance": "weights"})
-    path = Path.elastic_net(Regression(training, training.candidates, False), np.array([0.5]))
+    path = PenaltyPath.elastic_net(
+        Regression(training, training.candidates, False), np.array([0.5])
+    )
     peer = ElasticNet(alpha=2 * path.l1s[25], l1_ratio=0.5, tol=1e-10)
     peer.fit(matrix_of(training), training.classes.labels, sample_weight=training.weights)
     expected = [peer.intercept_, *peer.coef_]
@@ -131,7 +137,9 @@ def test_class_weights_weight_the_loss(wide):
 @pytest.mark.parametrize("wide", [False, True])
 def test_the_logistic_path_meets_the_conditions_for_a_minimum(wide):
     training = training_of(narrow_or_wide(wide, classes=3))
-    path = Path.elastic_net(Regression(training, training.candidates, True), np.array([0.2, 1]))
+    path = PenaltyPath.elastic_net(
+        Regression(training, training.candidates, True), np.array([0.2, 1])
+    )
     x, l1 = matrix_of(training), path.l1s[22]
     for label, fits in enumerate(fit_at(path, 22).coefficients):
         for l2, (intercept, *beta) in zip(path.l2s[22], fits, strict=True):
@@ -145,7 +153,7 @@ def test_the_logistic_path_meets_the_conditions_for_a_minimum(wide):
 
 def test_the_logistic_held_out_loss_is_that_of_scikit_learns_fit():
     training = training_of(cohort_of(*correlated()))
-    path = Path.elastic_net(Regression(training, training.candidates, True), np.array([0.5]))
+    path = PenaltyPath.elastic_net(Regression(training, training.candidates, True), np.array([0.5]))
     x, y, (train, test) = matrix_of(training), training.classes.labels, inner_splits(training)[1]
     strength = 2 * path.l1s[40] * len(train)
     peer = LogisticRegression(C=1 / strength, l1_ratio=0.5, solver="saga", tol=1e-9, max_iter=9999)
@@ -177,7 +185,7 @@ def test_ridge_is_scikit_learns_fit_at_the_penalty_with_the_least_held_out_error
 def test_logistic_ridge_is_scikit_learns_fit_at_its_tuned_penalty(wide):
     cohort = narrow_or_wide(wide)
     training = training_of(cohort)
-    step, path = best_point(Path.ridge(Regression(training, training.candidates, True)))
+    step, path = best_point(PenaltyPath.ridge(Regression(training, training.candidates, True)))
     peer = LogisticRegression(C=1 / (path.l2s[step, 0] * len(training)), tol=1e-10, max_iter=999)
     expected = np.abs(peer.fit(matrix_of(training), training.classes.labels).coef_[0])
     scores = scores_by_feature(rank("ridge", cohort, training, loss="logistic"))
@@ -189,7 +197,7 @@ def test_a_category_is_as_important_as_the_root_mean_square_of_its_coefficients(
     x[:, 0] = np.digitize(x[:, 0], [-1, 0, 1])
     cohort = cohort_of(x, y, categorical=[0])
     training = training_of(cohort)
-    step, path = best_point(Path.ridge(Regression(training, training.candidates, False)))
+    step, path = best_point(PenaltyPath.ridge(Regression(training, training.candidates, False)))
     peer = Ridge(path.l2s[step, 0] * len(x)).fit(matrix_of(training), training.classes.labels)
     scores = scores_by_feature(rank("ridge", cohort, training))
     assert scores[0] == pytest.approx(np.linalg.norm(peer.coef_[:4]) / 2, rel=1e-4)
@@ -223,12 +231,12 @@ def test_rounding_cannot_unsettle_an_always_included_category(n_codes, rounding,
         return gram - rounding * np.diag(gram.diagonal())
 
     monkeypatch.setattr(moments, "_dense_gram", rounded_down)
-    path = Path.elastic_net(Regression(training, training.candidates, False), np.ones(1))
+    path = PenaltyPath.elastic_net(Regression(training, training.candidates, False), np.ones(1))
     x = matrix_of(training)
     residuals = training.classes.labels - LinearRegression().fit(
         x[:, :2], training.classes.labels
     ).predict(x[:, :2])
-    np.testing.assert_allclose(path.first_pulls, abs(residuals @ x[:, 3:]) / 1500, atol=1e-5)
+    np.testing.assert_allclose(path.first_gradients, abs(residuals @ x[:, 3:]) / 1500, atol=1e-5)
     assert np.abs(fit_at(path, 10).coefficients).max() < 1
 
 

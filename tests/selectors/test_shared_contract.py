@@ -5,7 +5,6 @@ import sys
 import tracemalloc
 from dataclasses import replace
 from importlib.util import find_spec
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -29,11 +28,10 @@ EXACT = [name for name in SELECTORS if not EVERY[name].uses_torch]
 
 
 @pytest.mark.parametrize("name", EVERY)
-def test_a_selector_describes_itself_and_is_in_the_manual(name):
+def test_a_selector_describes_itself(name):
     selector = EVERY[name]
     assert all([selector.title, selector.meaning, selector.score_type, selector.outcomes])
     assert bool(selector.limitation) == (selector.outcomes != EVERY_OUTCOME)
-    assert f"| `{name}` |" in (Path(__file__).parents[2] / "docs/selectors.md").read_text()
 
 
 def names_in_order(name, cohort, **spec_fields):

@@ -42,12 +42,14 @@ def read(columns: Columns, spec: Spec, eligible: Eligible) -> Continuous:
             f"The outcome {spec.target!r} is all but constant: fewer than {_MIN_UNUSUAL_ROWS} rows "
             "differ from its usual value."
         )
-    never_negative = values.min() >= 0
-    if spec.skewed and not never_negative:
+    if spec.skewed and values.min() < 0:
         raise InputError(f"spec.skewed: {spec.target!r} has negative values, so remove it.")
-    skewness = np.mean(Continuous(values).standardised ** 3)
-    found = bool(never_negative and skewness > _SKEWNESS)
-    return Continuous(values, found if spec.skewed is None else spec.skewed)
+    return Continuous(values, is_skewed(values) if spec.skewed is None else spec.skewed)
+
+
+def is_skewed(values: Floats) -> bool:
+    """Whether the values are never negative and have a long upper tail."""
+    return bool(values.min() >= 0 and np.mean(Continuous(values).standardised ** 3) > _SKEWNESS)
 
 
 def read_like(known: Continuous, columns: Columns, spec: Spec, eligible: Eligible) -> Continuous:

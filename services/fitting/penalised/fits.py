@@ -21,7 +21,7 @@ _OBJECTIVE_ROUNDING = 1e-6
 _GRADIENT_ROUNDING = 1e-5  # below this, a step that gains nothing has met float32's limit
 
 
-class Fits(ABC):
+class PathFits(ABC):
     """Several fits that differ in `l2`, on all the training rows or all but one inner fold."""
 
     coefficients: Floats
@@ -50,7 +50,9 @@ class Fits(ABC):
         extrapolate(self.coefficients.ravel(), self._previous.ravel(), share)
 
 
-def fits_for(problem: Regression, held_out: int | None, count: int, sparse_solution: bool) -> Fits:
+def fits_for(
+    problem: Regression, held_out: int | None, count: int, sparse_solution: bool
+) -> PathFits:
     narrow = is_narrow(problem.training)
     if (narrow or problem.screened) and not problem.logistic:
         return GramFits(problem, held_out, count)
@@ -59,7 +61,7 @@ def fits_for(problem: Regression, held_out: int | None, count: int, sparse_solut
     return ConjugateGradientFits(problem, held_out, count)
 
 
-class GramFits(Fits):
+class GramFits(PathFits):
     """Squared loss, from the inner folds' Gram matrices: the rows are never read again."""
 
     def __init__(self, problem: Regression, held_out: int | None, count: int) -> None:
@@ -98,7 +100,7 @@ class GramFits(Fits):
         return product.reshape(self.coefficients.shape)
 
 
-class RowFits(Fits):
+class RowFits(PathFits):
     """Newton steps that read the rows for each gradient. Subclasses say how a step is found."""
 
     def __init__(self, problem: Regression, held_out: int | None, count: int) -> None:

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from featpick.services.fitting.penalised.fits import Fits, fits_for
+from featpick.services.fitting.penalised.fits import PathFits, fits_for
 from featpick.services.fitting.penalised.regression import Regression
 from featpick.services.numerics.arrays import Floats
 
@@ -21,32 +21,32 @@ _FLOAT32_FLOOR = 1e-7
 
 
 @dataclass(frozen=True)
-class Path:
+class PenaltyPath:
     """Falling penalties for a few fits that share `l1` and differ in `l2`."""
 
     problem: Regression
     l1s: Floats  # (steps,)
     l2s: Floats  # (steps, fits)
-    first_pulls: Floats  # (candidates,), before any of them is in the model
+    first_gradients: Floats  # each candidate's steepest, before any of them is in the model
 
     @classmethod
     def elastic_net(cls, problem: Regression, l1_ratios: Floats) -> Self:
-        pulls = _first_pulls(problem)
+        pulls = _first_gradients(problem)
         l1s = max(pulls.max(), _FLOAT32_FLOOR) * _L1_SHARES
         return cls(problem, l1s, np.outer(l1s, 1 / l1_ratios - 1), pulls)
 
     @classmethod
     def ridge(cls, problem: Regression) -> Self:
         l1s = np.zeros_like(_RIDGE_PENALTIES)
-        return cls(problem, l1s, _RIDGE_PENALTIES[:, None], _first_pulls(problem))
+        return cls(problem, l1s, _RIDGE_PENALTIES[:, None], _first_gradients(problem))
 
     def only(self, fit: int) -> Self:
         return replace(self, l2s=self.l2s[:, [fit]])
 
-    def follow(self, held_out: int | None = None, start: int = 0) -> Iterator[Fits]:
-        """The same `Fits` after each step, until the path ends or outgrows `MAX_ACTIVE`."""
+    def follow(self, held_out: int | None = None, start: int = 0) -> Iterator[PathFits]:
+        """The same `PathFits` after each step, until the path ends or outgrows `MAX_ACTIVE`."""
         share = _FINAL_TOLERANCE if held_out is None else _TUNING_TOLERANCE
-        tolerance = max(share * self.first_pulls.max(), _FLOAT32_FLOOR)
+        tolerance = max(share * self.first_gradients.max(), _FLOAT32_FLOOR)
         fits = fits_for(self.problem, held_out, self.l2s.shape[1], bool(self.l1s.any()))
         for l1, l2s in zip(self.l1s[start:], self.l2s[start:], strict=True):
             if not fits.solve(l1, l2s, tolerance):
@@ -55,8 +55,8 @@ class Path:
             yield fits
 
 
-def _first_pulls(problem: Regression) -> Floats:
-    """At the fit of the intercept and the `always_include` columns alone."""
+def _first_gradients(problem: Regression) -> Floats:
+    """Each candidate's steepest gradient, with only `always_include` columns in the model."""
     fits = fits_for(problem, None, 1, sparse_solution=True)
     fits.solve(1e6, np.zeros(1), _FLOAT32_FLOOR)
-    return problem.pulls(fits.gradient)
+    return problem.entry_penalties(fits.gradient)

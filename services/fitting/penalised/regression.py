@@ -25,7 +25,7 @@ _DAMPING = 1e-4  # of a standardised column's curvature, and well above float32'
 
 @dataclass(eq=False)
 class Regression:
-    """Coefficients are (targets, fits, 1 + columns): the intercept, then `columns`."""
+    """What to fit. Coefficients are (targets, fits, 1 + columns): the intercept, then `columns`."""
 
     training: Training
     features: Ints  # the penalised ones
@@ -105,7 +105,7 @@ class Regression:
         by_column[self.columns] = values[1:]
         return by_candidate(self.training, by_column, combine)
 
-    def pulls(self, gradient: Floats) -> Floats:
+    def entry_penalties(self, gradient: Floats) -> Floats:
         """Each candidate's steepest gradient: the L1 penalty below which it would enter."""
         return self.by_candidate(np.abs(gradient).max(axis=(0, 1)), np.maximum)
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from featpick.services.fitting.moments import is_narrow
-from featpick.services.fitting.penalised.fits import MAX_ACTIVE, Fits
-from featpick.services.fitting.penalised.paths import TUNED_STEPS, Path
+from featpick.services.fitting.penalised.fits import MAX_ACTIVE, PathFits
+from featpick.services.fitting.penalised.paths import TUNED_STEPS, PenaltyPath
 from featpick.services.fitting.penalised.regression import Regression
 from featpick.services.numerics.arrays import Floats
 
@@ -18,14 +18,14 @@ _FIRST_SCREEN = 150  # columns
 _SCREEN_GROWTH = 3.5
 
 
-def best_point(path: Path) -> tuple[int, Path]:
+def best_point(path: PenaltyPath) -> tuple[int, PenaltyPath]:
     """The step with the least held-out loss, and the path of the one fit that has it."""
     losses = held_out_losses(path)
     step, fit = divmod(int(losses.argmin()), path.l2s.shape[1]) if losses.size else (0, 0)
     return step, path.only(fit)
 
 
-def sparsest_good_path(path: Path) -> Path:
+def sparsest_good_path(path: PenaltyPath) -> PenaltyPath:
     """The path of the fit with the least L2 penalty among those about as good as the best.
 
     The loss is often flat in the L1 ratio while the order of entry is not, so the very best ratio
@@ -38,7 +38,7 @@ def sparsest_good_path(path: Path) -> Path:
     return path.only(int(np.where(good, path.l2s[0], np.inf).argmin()))
 
 
-def held_out_losses(path: Path) -> Floats:
+def held_out_losses(path: PenaltyPath) -> Floats:
     """(steps, fits): the mean over the inner folds, as far as the path is worth following."""
     problem = path.problem
     if problem.logistic or is_narrow(problem.training) or not path.l1s.any():
@@ -48,16 +48,18 @@ def held_out_losses(path: Path) -> Floats:
 
 @dataclass(frozen=True)
 class _Walk:
+    """The held-out losses along a path, and whether it was left because they had risen."""
+
     losses: Floats
-    folds: list[Fits]  # as they are at the last step
+    folds: list[PathFits]  # as they are at the last step
     overfitted: bool
 
 
-def _walk(path: Path, steps: int) -> _Walk:
+def _walk(path: PenaltyPath, steps: int) -> _Walk:
     training = path.problem.training
     paths = [path.follow(fold) for fold in range(len(training.inner_folds))]
     losses: list[Floats] = []
-    folds: list[Fits] = []
+    folds: list[PathFits] = []
     best = np.inf
     for _, *folds in zip(range(steps), *paths, strict=False):
         losses.append(np.mean([fits.held_out_loss() for fits in folds], axis=0))
@@ -67,16 +69,16 @@ def _walk(path: Path, steps: int) -> _Walk:
     return _Walk(np.array(losses), folds, overfitted=False)
 
 
-def _screened_losses(path: Path) -> Floats:
-    """Walk on the Gram matrix of the features that pull hardest, and widen it until that is enough.
+def _screened_losses(path: PenaltyPath) -> Floats:
+    """Follow the path on the features with the steepest gradients, and add more as needed.
 
-    The rows are read once a walk, to see that no feature left out would have entered by its end.
+    The rows are read once for each attempt, to see that no feature left out would have entered by its end.
     """
     problem = path.problem
     candidates = problem.training.candidates
     widths = problem.training.layout.widths[candidates]
     included = np.flatnonzero(np.isin(candidates, problem.features))
-    pulls, size = path.first_pulls, _FIRST_SCREEN
+    pulls, size = path.first_gradients, _FIRST_SCREEN
     confirmed: Floats = np.empty((0, path.l2s.shape[1]))
     while True:
         strongest = included[np.argsort(-pulls[included], kind="stable")]
@@ -97,11 +99,11 @@ def _screened_losses(path: Path) -> Floats:
         size = min(round(size * _SCREEN_GROWTH), MAX_ACTIVE)
 
 
-def _pulls(problem: Regression, folds: list[Fits]) -> Floats:
+def _pulls(problem: Regression, folds: list[PathFits]) -> Floats:
     """Each candidate's largest squared-loss gradient at any of these fits."""
     pulls = np.zeros(len(problem.training.candidates))
     for fits, held_out in zip(folds, problem.training.inner_folds, strict=True):
         residuals = fits.problem.predict(fits.coefficients) - problem.targets[:, None]
         gradient = problem.correlate(residuals * problem.shares_without(held_out))
-        pulls = np.maximum(pulls, problem.pulls(gradient))
+        pulls = np.maximum(pulls, problem.entry_penalties(gradient))
     return pulls

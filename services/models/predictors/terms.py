@@ -81,7 +81,8 @@ class Product(Record):
     second: Steps
 
     def values(self, inputs: Inputs) -> Floats:
-        return self.first.values(inputs) * self.second.values(inputs)
+        product: Floats = self.first.values(inputs) * self.second.values(inputs)
+        return product
 
 
 class SumOfTerms(BasePredictor):
