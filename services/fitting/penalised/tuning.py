@@ -72,7 +72,7 @@ def _walk(path: PenaltyPath, steps: int) -> _Walk:
 def _screened_losses(path: PenaltyPath) -> Floats:
     """Follow the path on the features with the steepest gradients, and add more as needed.
 
-    The rows are read once for each attempt, to see that no feature left out would have entered by its end.
+    The rows are read once an attempt, to see that no feature left out would have entered.
     """
     problem = path.problem
     candidates = problem.training.candidates
