@@ -166,8 +166,16 @@ def accuracy(args):
     late = {"predict_at": 2881}  # the last events are at 48:00
     windows = {"windows": ["6h", "all"]}
     slopes = {"summaries": ["first", "last", "min", "max", "mean", "count", "slope"]}
+    # The file has no counts, and has ventilation as a flag.
+    ready = {*pd.read_csv(DATA / "physionet2012.csv.gz", nrows=1), "MechVent_count"}
+    own = ["first", "last", "min", "max", "mean", "sum", "count"]
+    items = pd.read_parquet(events, columns=["variable"]).variable.unique()
+    others = [
+        name for item in items for summary in own if (name := f"{item}_{summary}") not in ready
+    ]
     variants = {
         "physionet2012.csv.gz": {"dataset": str(DATA / "physionet2012.csv.gz"), "target": TARGET},
+        "the same summaries": spec_of(stays, events, summaries=own, exclude=others),
         "24 hours": spec_of(stays, events),
         "24 hours, with slopes": spec_of(stays, events, **slopes),
         "24 hours, with the last 6": spec_of(stays, events, **windows),
@@ -176,7 +184,10 @@ def accuracy(args):
     }
     methods = {"selectors": ["forward"], "classifiers": ["logistic"], "validation": {"folds": 5}}
     for title, spec in variants.items():
-        results = featpick.run(spec=spec, exclude=["set", "SAPS-I", "SOFA"], **methods).results
+        if args.only and args.only not in title:
+            continue
+        exclude = ["set", "SAPS-I", "SOFA", *spec.get("exclude", [])]
+        results = featpick.run(spec=spec, exclude=exclude, **methods).results
         chosen = results.recommendation
         (everything,) = (each.metrics["roc_auc"].mean for each in results.references)
         print(
@@ -195,5 +206,6 @@ if __name__ == "__main__":
     parser.add_argument("--peers", help="a Python that has featuretools and tsfresh")
     parser.add_argument("--stays", type=int, default=8000, help="of PhysioNet's 8,000")
     parser.add_argument("--events", type=int, default=8_000_000, help="synthetic ones")
+    parser.add_argument("--only", help="the accuracy rows whose title has this")
     arguments = parser.parse_args()
     globals()[arguments.what](arguments)

@@ -5,12 +5,14 @@ It lives between tasks, so libraries are imported and an experiment's data are r
 
 import gc
 import hashlib
+import os
 import time
 
 from featpick.services.columns.definitions import MAIN
 from featpick.services.columns.profile import profile_table
 from featpick.services.evaluation.folds.plan import resolve
 from featpick.services.evaluation.running.experiment import Experiment
+from featpick.services.events.engine import FOLDER_SETTING
 from featpick.services.scoring.final_model import FinalModel
 from featpick.services.scoring.validation import validate
 from featpick.services.spec.fields import Spec
@@ -32,6 +34,8 @@ class TaskRunner:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._blobs = open_blob_store(settings)
+        # A container keeps its temporary folder in memory, which is no place to spill to.
+        os.environ.setdefault(FOLDER_SETTING, str(self._blobs.scratch_dir))
         self._experiment: Experiment | None = None
         self._outputs: dict[str, bytes] = {}
         resolve(Spec(target="any"))  # imports the default methods before a job waits for them

@@ -57,6 +57,7 @@ class Columns:
         added, spared = set(map(key_of, missing_values)), set(map(key_of, not_missing))
         self._quantities = Quantities(table, added, spared)
         self.missing = self._quantities.missing
+        self.spared_numbers = self._quantities.spared_numbers
 
     @classmethod
     def of(cls, table: Table, spec: Spec) -> Self:

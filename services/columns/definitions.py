@@ -30,6 +30,7 @@ class Series:
     units : for numbers, the units that are taken as the same, where "" is none stated.
     result : a result in words.
     is_mixed : whether the item was also recorded in another unit.
+    missing_codes : the numbers that stand for "not recorded".
     """
 
     item: str
@@ -37,6 +38,7 @@ class Series:
     units: tuple[str, ...] = ()
     result: str | None = None
     is_mixed: bool = False
+    missing_codes: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

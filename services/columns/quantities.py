@@ -91,7 +91,7 @@ class Quantities:
     def __init__(self, table: Table, added: set[str], spared: set[str]) -> None:
         self._table = table
         self.missing = (MISSING | added) - spared
-        self._missing_numbers, self._spared_numbers = _numbers(added), _numbers(spared)
+        self._missing_numbers, self.spared_numbers = _numbers(added), _numbers(spared)
 
     def bare(self, name: str) -> Floats | None:
         """The values, if every cell is a number and needs no interpreting."""
@@ -181,7 +181,7 @@ class Quantities:
         found = sentinels.sentinels(quantity.spread, lambda code: self._spikes[code] >= _CUSTOM)
         if found and name_hints.may_be_negative(name) and quantity.spread.is_whole:
             found = [code for code in found if not -7 < code < 0]
-        spared = [*self._spared_numbers, *self._bounds(name)] if found else []
+        spared = [*self.spared_numbers, *self._bounds(name)] if found else []
         return [code for code in found if float(f"{code:.15g}") not in spared]
 
     def _bounds(self, name: str) -> list[float]:

@@ -32,6 +32,7 @@ class Reading:
     engine: Engine
     columns: Columns  # the main table, which knows the spellings of "not recorded"
     bounds: int = 0  # the cells like <0.5
+    limits: set[float] = field(default_factory=set)  # their numbers
     queries: list[str] = field(default_factory=list)
 
     @property
@@ -102,7 +103,9 @@ class Reading:
                     unit_of[spelling] = stated.setdefault(unit, len(stated)) if unit else -1
             is_word[list(written.words)] = True
             is_word &= np.isnan(numbers)
-            self.bounds += written.cells_of(s for s in written.bounds if not is_word[s])
+            bounds = [spelling for spelling in written.bounds if not is_word[spelling]]
+            self.bounds += written.cells_of(bounds)
+            self.limits.update(numbers[bounds].tolist())
         return self.engine.register(
             {
                 "text": spellings,

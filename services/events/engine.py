@@ -17,6 +17,7 @@ from featpick.services.events.progress import listener
 from featpick.services.tables.arrow import Cells
 
 MEMORY_SETTING = "FEATPICK_EVENTS_MEMORY_MB"
+FOLDER_SETTING = "FEATPICK_EVENTS_FOLDER"
 _DEFAULT_MEMORY_MB = 2048
 _MB_A_THREAD = 256
 _FOLDER_PREFIX = "featpick-events-"
@@ -67,7 +68,7 @@ class Engine:
         except duckdb.OutOfMemoryException:
             error = LimitError(
                 "Summarising the events needs more memory or temporary disk space. Raise "
-                f"{MEMORY_SETTING}, or point TMPDIR at a larger disk."
+                f"{MEMORY_SETTING}, or point {FOLDER_SETTING} at a larger disk."
             )
         except duckdb.Error as failure:  # its message may quote a cell
             error = InputError(
@@ -138,13 +139,18 @@ def _private_folder() -> Iterator[Path]:
     """Its lock is released if the process is killed, and the next session then removes it."""
     from filelock import FileLock
 
-    for owned in Path(tempfile.gettempdir()).glob(f"{_FOLDER_PREFIX}*/owned"):
+    parent = Path(os.environ.get(FOLDER_SETTING) or tempfile.gettempdir())
+    if not parent.is_dir():
+        raise InputError(f"{FOLDER_SETTING} does not name a folder.")
+    for owned in parent.glob(f"{_FOLDER_PREFIX}*/owned"):
         with suppress(OSError):  # it is in use, or another user's
             if not owned.parent.is_symlink():
                 with FileLock(owned.with_name("lock"), timeout=0):
                     pass
                 shutil.rmtree(owned.parent)
-    with tempfile.TemporaryDirectory(prefix=_FOLDER_PREFIX, ignore_cleanup_errors=True) as name:
+    with tempfile.TemporaryDirectory(
+        None, _FOLDER_PREFIX, parent, ignore_cleanup_errors=True
+    ) as name:
         folder = Path(name)
         with FileLock(folder / "lock"):
             (folder / "owned").touch()

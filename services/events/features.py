@@ -16,6 +16,7 @@ from featpick.services.events import remarks
 from featpick.services.events.cells import Reading
 from featpick.services.events.cutting import Account, Rows, cut
 from featpick.services.events.engine import Engine, literal
+from featpick.services.events.missing_codes import with_missing_codes
 from featpick.services.events.moments import Moments
 from featpick.services.events.naming import OF_CODES, Found, definitions_of
 from featpick.services.events.series import Grouped, Spelling, grouped, matched, spellings_of
@@ -78,7 +79,8 @@ class Summariser:
             series = {each: n for n, each in enumerate(dict.fromkeys(o.series for o in own))}
             with _about(name):
                 data = self._data(name)
-                events, account, _ = self._counted(name, data, data.streams())
+                reading, account = self._counted(name, data, data.streams())
+                events = reading.events
                 if len(self._rows_of(name).keys.levels) >= _ENOUGH_KEYS:
                     self._need_a_match(name, account)
                 spellings = spellings_of(self.engine, events)
@@ -96,7 +98,7 @@ class Summariser:
             if not mapping.dataset and self._parts(name):
                 with _about(name):
                     data = self._data(name)
-                    events = self._counted(name, data, data.deaths())[0]
+                    events = self._counted(name, data, data.deaths())[0].events
                     is_death = f"item = {literal(MEDS_DEATH)}" if mapping.meds else "true"
                     query = f"SELECT DISTINCT row FROM ({events}) WHERE {is_death} AND age > 0"
                     dead[to_numpy(self.engine.fetch(query)["row"], np.int64(0))] = True
@@ -106,13 +108,14 @@ class Summariser:
         self, name: str, windows: list[str], summaries: Sequence[Summary], into: EventFeatures
     ) -> list[Found]:
         data = self._data(name)
-        events, account, bounds = self._counted(name, data, data.streams())
+        reading, account = self._counted(name, data, data.streams())
+        events = reading.events
         self._need_a_match(name, account)
-        prefixes = [each if isinstance(each, int) else None for each in data.mapping.prefix] or [
-            None
-        ]
+        prefixes = [each if isinstance(each, int) else None for each in data.mapping.prefix]
         spellings = spellings_of(self.engine, events)
-        groups = grouped(spellings, list(dict.fromkeys(prefixes)), self.columns.missing)
+        groups = grouped(spellings, list(dict.fromkeys(prefixes or [None])), self.columns.missing)
+        spared = {*self.columns.spared_numbers, *reading.limits}  # >999 is a result, not a code
+        groups, coded = with_missing_codes(self.engine, events, groups, spared)
         of_numbers = list(product(dict.fromkeys(summaries), windows))
         asked = [each for each in data.mapping.summaries or () if each in OF_CODES]
         of_codes = list(product(dict.fromkeys(asked or OF_CODES), windows))
@@ -135,9 +138,13 @@ class Summariser:
                     (s, window) for s, window in own if window == windows[-1] and s != "time_since"
                 ]
             found.append(Found(name, groups.series[n], own, terms))
+            if coded[n]:
+                into.notices.append(remarks.missing_codes(found[-1], coded[n]))
             into.columns.extend(result.of(n, *each) for each in own)
         without = len(self.rows) - np.count_nonzero(np.bincount(result.rows))
-        into.notices.extend(remarks.of_table(name, account, bounds, int(without), len(self.rows)))
+        into.notices.extend(
+            remarks.of_table(name, account, reading.bounds, int(without), len(self.rows))
+        )
         return found
 
     def _parts(self, name: str) -> dict[str, Table]:
@@ -152,15 +159,15 @@ class Summariser:
         keys = self.columns.labels(self.mappings[name].main_column, codes=True)
         return Rows(keys, self.moments, self.rows)
 
-    def _counted(self, name: str, data: DataSet, streams: list[Stream]) -> tuple[str, Account, int]:
-        """A query for the events before the moment, what was left out, and the cells like <0.5."""
+    def _counted(self, name: str, data: DataSet, streams: list[Stream]) -> tuple[Reading, Account]:
+        """The events before the moment, and what was left out."""
         rows, account, reading = self._rows_of(name), Account(), Reading(self.engine, self.columns)
         for stream in streams:
             file = data.file(stream.part)
             assert file
             relation = file.relation(stream.columns, stream.part)
             reading.add(relation, stream, cut(self.engine, relation, stream, rows, account))
-        return reading.events, account, reading.bounds
+        return reading, account
 
     def _need_a_match(self, name: str, account: Account) -> None:
         if account.unmatched_keys and not account.matched_keys:

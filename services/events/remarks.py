@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from featpick.services.common.notices import Notice
 from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT, count_in_words
 from featpick.services.events.cutting import Account
+from featpick.services.events.naming import Found
 
 if TYPE_CHECKING:
     from featpick.services.events.features import EventFeatures
@@ -46,6 +47,16 @@ def of_table(name: str, account: Account, bounds: int, without: int, rows: int) 
             "limit. Each was read as that value."
         )
         yield Notice(code="bounds", message=message)
+
+
+def missing_codes(found: Found, events: int) -> Notice:
+    codes = ", ".join(f"{code:.15g}" for code in found.series.missing_codes)
+    remedy = f"not_missing: [{codes}]"
+    message = (
+        f"In {found.shown(found.series.item)!r}, {count_in_words(events)} events hold {codes}, and "
+        f"were read as not recorded. If that is a real value, add `{remedy}` to the spec."
+    )
+    return Notice(code="sentinel", message=message, remedy=remedy)
 
 
 def mixed_units(features: "EventFeatures") -> Iterator[Notice]:

@@ -24,6 +24,8 @@ class Spelling(NamedTuple):
     has_number: bool
     events: int
     is_timed: bool
+    low: float | None
+    high: float | None
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,8 @@ class Grouped:
 def spellings_of(engine: Engine, events: str) -> list[Spelling]:
     """The commonest first, so that each series is named as most of its events spell it."""
     found = engine.rows(
-        f"SELECT item, unit, result, number IS NOT NULL, count(*), count(age) > 0 FROM ({events}) "
+        f"SELECT item, unit, result, number IS NOT NULL, count(*), count(age) > 0, "
+        f"min(number), max(number) FROM ({events}) "
         f"WHERE item IS NOT NULL GROUP BY ALL LIMIT {limits.MAX_CODES + 1}"
     )
     if len(found) > limits.MAX_CODES:

@@ -1,5 +1,6 @@
 """Summarise each row's events of each series, over windows that look back from its moment."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -62,7 +63,7 @@ def summarised(
     widest = None if None in lengths else max(filter(None, lengths), default=0)
     found = engine.fetch(
         f"SELECT series, row, {', '.join(aggregates)} FROM ({events}) e "
-        f"{_joined(engine, grouped)} WHERE {_within(widest)} GROUP BY series, row"
+        f"{joined(engine, grouped)} WHERE {_within(widest)} GROUP BY series, row"
     )
     series, rows = (to_numpy(found[name], np.int32(0)) for name in ("series", "row"))
     order = np.argsort(series.astype(np.int64) << 32 | rows)
@@ -80,7 +81,8 @@ def _within(window: int | None) -> str:
     return "true" if window is None else f"coalesce(age, 0) <= {min(window, 2**62)}"
 
 
-def _joined(engine: Engine, grouped: Grouped) -> str:
+def joined(engine: Engine, grouped: Grouped) -> str:
+    """The join that gives each of the events `e` its `series`, unless it holds a missing code."""
     members = [spelling for spelling, _ in grouped.members]
     columns = {
         "series": from_numpy(np.array([n for _, n in grouped.members], np.int32)),
@@ -90,10 +92,19 @@ def _joined(engine: Engine, grouped: Grouped) -> str:
         texts = [getattr(each, name) for each in members]
         places = np.array([-1 if text is None else n for n, text in enumerate(texts)], np.intp)
         columns[name] = taken(from_texts([text or "" for text in texts]), places)
+    codes: dict[float, list[int]] = defaultdict(list)
+    for n, series in enumerate(grouped.series):
+        for code in series.missing_codes:
+            codes[code].append(n)
+    recorded = "".join(
+        f" AND (number = {float(code)!r}::DOUBLE AND s.series IN ({', '.join(map(str, own))})) "
+        "IS NOT TRUE"
+        for code, own in codes.items()
+    )
     return (
         f"JOIN {engine.stored(f'FROM {engine.register(columns)}')} s ON s.item = e.item "
         "AND s.has_number = (number IS NOT NULL) AND s.unit IS NOT DISTINCT FROM e.unit "
-        "AND s.result IS NOT DISTINCT FROM e.result"
+        f"AND s.result IS NOT DISTINCT FROM e.result{recorded}"
     )
 
 

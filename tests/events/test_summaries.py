@@ -7,7 +7,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from featpick.services.common.errors import InputError
-from tests.events.ward import EVERY_SUMMARY, LONG, by_hand, icu, long_table, stays_of, summarised
+from featpick.services.tables.frames import table_from_frame
+from tests.events.ward import (
+    EVERY_SUMMARY,
+    LONG,
+    by_hand,
+    cohort_of,
+    icu,
+    long_table,
+    stays_of,
+    summarised,
+)
 
 WITH_UNITS = ("stay", "minute", "test", "value", "unit")
 DRUGS = {"key": "stay", "time": "minute", "item": "test"}
@@ -145,6 +155,21 @@ def test_the_spec_s_missing_values_hold_for_events():
     events = long_table((1, 1, "Weight", -1.0), (1, 2, "Weight", 80.0), (1, 3, "Weight", np.inf))
     table, _ = summarised(stays_of(1), events, missing_values=[-1])
     assert table.loc[0, ["Weight_first", "Weight_last", "Weight_count"]].tolist() == [80, 80, 1]
+
+
+def test_codes_for_not_recorded_are_found_for_each_item_and_read_alike_later():
+    stays, events = icu(100)
+    events.loc[events.test == "Sodium", "value"] -= 5  # so that -1 is among its real values
+    coded = events.index[events.test != "Sodium"][::9]
+    dirty = events.copy()
+    dirty.loc[coded, "value"] = np.where(events.test[coded] == "Urea", -1, 9999)
+    table, made = summarised(stays, dirty)
+    pd.testing.assert_frame_equal(table, summarised(stays, events.drop(coded))[0])
+    assert {each.remedy for each in made.notices} == {"not_missing: [-1]", "not_missing: [9999]"}
+    assert summarised(stays, dirty, not_missing=[9999])[0].Lactate_max.max() == 9999
+    schema = cohort_of(stays, dirty).schema.restricted(["Lactate_max"])
+    one = {"main": stays[:1], "events": long_table((1, 1, "Lactate", 9999), (1, 1, "Lactate", 2))}
+    assert schema.read({name: table_from_frame(each) for name, each in one.items()}).values == 2
 
 
 def test_a_summary_never_takes_the_name_of_a_column_or_of_another_table_s():

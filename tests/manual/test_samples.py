@@ -8,10 +8,11 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from tests.folds import cohort_of, request_for, training_of
-from tests.servers import environment, free_port, program
+from tests.servers import ADMIN_KEY, Serve, environment, free_port, program
 
 ROOT = Path(__file__).parents[2]
 
@@ -75,3 +76,29 @@ def test_the_architecture_page_s_selector_ranks():
 def test_every_link_leads_to_a_file(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_events_page_goes_from_raw_tables_to_a_published_model(
+    shared_data, tmp_path, monkeypatch
+):
+    """On a tenth of the stays."""
+    stays = pd.read_csv(shared_data / "physionet2012_long" / "stays.csv.gz")[:800]
+    stays.to_csv(tmp_path / "stays.csv.gz", index=False)
+    own = [("RecordID", "in", stays.RecordID.tolist())]
+    events = pd.read_parquet(shared_data / "physionet2012_long" / "events.parquet", filters=own)
+    events.to_parquet(tmp_path / "events.parquet")
+    printed = shell("".join(samples("docs/events.md", "sh")), tmp_path)
+    assert "item: variable" in printed
+    assert "GCS" in [each["name"] for each in results_in(tmp_path / "icu")["measurements"]]
+    assert len(pd.read_csv(tmp_path / "risks.csv")) == 800
+
+    monkeypatch.chdir(tmp_path)
+    with Serve(home=tmp_path / "home") as service:
+        monkeypatch.setenv("FEATPICK_URL", service.url)
+        monkeypatch.setenv("FEATPICK_KEY", ADMIN_KEY)
+        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+        names = {}
+        exec(*samples("docs/events.md", "python"), names)
+        with names["client"] as client:
+            assert len(names["risks"]) == 2
+            assert "GCS" in [each["label"] for each in client.ranking("icu-first-day")["features"]]
