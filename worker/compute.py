@@ -15,6 +15,7 @@ from featpick.services.evaluation.running.experiment import Experiment
 from featpick.services.events.engine import FOLDER_SETTING
 from featpick.services.scoring.final_model import FinalModel
 from featpick.services.scoring.validation import validate
+from featpick.services.spec.events import named_tables
 from featpick.services.spec.fields import Spec
 from featpick.services.store import scratch, sources
 from featpick.services.store.blobs import open_blob_store
@@ -24,6 +25,7 @@ from featpick.services.store.settings import Settings
 from featpick.services.store.tasks import Claim, Snapshot
 from featpick.services.store.validations import Found
 from featpick.services.tables.reading import read_table
+from featpick.services.tables.unread import unread
 from featpick.worker.event_data import bounds_for, open_experiment, profile_of_events
 from featpick.worker.messages import Done, Fault, Run
 
@@ -82,6 +84,10 @@ class TaskRunner:
             name: read_table(self._blobs.local_path(dataset), read)
             for name, (dataset, read) in named.items()
         }
+        for name, events in named_tables(spec.events).items():
+            for role, dataset in events.parts().items():
+                path = self._blobs.local_path(dataset)
+                tables[f"{name}.{role}".rstrip(".")] = unread(path, events.read)
         validated = validate(FinalModel.from_json(model), tables)
         return Found(validated.results.model_dump_json(), _as_text(validated.recalibrated))
 

@@ -36,7 +36,8 @@ class Rows(BaseModel):
         min_length=1,
         max_length=MAX_POSTED_ROWS,
         description="Each has every column of the model, with null for one that was not recorded. "
-        "If the model uses codes, `codes` lists the patient's.",
+        "If the model uses codes, `codes` lists the patient's; each table of events is a list "
+        "of objects under its name.",
     )
     version: int | None = Field(None, ge=1, le=LARGEST_NUMBER, description=_CURRENT)
     contributions: StrictBool = Field(False, description="Add each feature's share of the score.")

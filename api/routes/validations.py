@@ -25,7 +25,8 @@ from featpick.api.routes.results import REPORT_POLICY
 from featpick.api.routes.schemas import LARGEST_NUMBER, IdempotencyKey, Reply
 from featpick.services.common.errors import InputError
 from featpick.services.results.validation import Validation
-from featpick.services.spec.fields import Name, Section, Spec
+from featpick.services.spec.events import Text
+from featpick.services.spec.fields import Name, Section, Spec, validated
 from featpick.services.store import changes, datasets, experiments, models, rankings, validations
 from featpick.services.store.idempotency import Idempotency
 from featpick.services.store.paging import Position
@@ -44,6 +45,9 @@ class NewValidation(Section):
         description="An upload's id, or a reference. Without the outcome, only drift is measured."
     )
     codes: Name | None = Field(None, description="The table of codes, if the model uses one.")
+    events: dict[str, Text | dict[str, Text]] = Field(
+        {}, description="Each table of events that the model uses, by its name, as in a spec."
+    )
     version: Annotated[int, Field(ge=1, le=LARGEST_NUMBER)] | None = Field(
         None, description="By default, the current version."
     )
@@ -204,7 +208,24 @@ def _spec(name: str, body: NewValidation, model: dict[str, Any]) -> Spec:
             if not body.codes:
                 raise InputError("body.codes: this model also needs the table of codes.")
             fields["codes"] = {"dataset": body.codes, "key": source["key"], "code": source["code"]}
-    return Spec.model_validate(fields)
+        elif source["name"] == "events":
+            fields |= _events(body, source, model["features"]["features"])
+    return validated(Spec, fields, "body")
+
+
+def _events(body: NewValidation, source: dict[str, Any], features: list[Any]) -> dict[str, Any]:
+    """With the model's mappings and moment, so that a database can cut its rows."""
+    used = {feature["event"]["table"] for feature in features if feature.get("event")}
+    if lacking := sorted(used - body.events.keys()):
+        raise InputError(f"body.events: this model also needs the table {lacking[0]!r}.")
+    tables = [
+        mapping | {"name": name, "lookup": None, field: body.events[name]}
+        for name, mapping in source["mappings"].items()
+        for field in mapping.keys() & {"dataset", "omop", "meds"}
+        if name in body.events
+    ]
+    timing = {"time_unit": source["clock"]["unit"], "time_zone": source["clock"]["zone"]}
+    return {"events": tables, "predict_at": source["predict_at"], **timing}
 
 
 def _described(

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 
 import numpy as np
@@ -26,7 +26,7 @@ from featpick.services.events.vocabularies import terms_of
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.spec.events import ALL, EventTable, Summary
 from featpick.services.tables.arrow import to_numpy
-from featpick.services.tables.spelling import fold
+from featpick.services.tables.spelling import fold, tidy
 from featpick.services.tables.table import Table
 
 _ENOUGH_KEYS = 20  # with so many patients and no event among them, the keys do not match
@@ -79,7 +79,12 @@ class Summariser:
             series = {each: n for n, each in enumerate(dict.fromkeys(o.series for o in own))}
             with _about(name):
                 data = self._data(name)
-                reading, account = self._counted(name, data, data.streams())
+                items = {each.item for each in series}  # a wide table needs no other column
+                streams = [
+                    replace(each, wide=tuple(n for n in each.wide if tidy(n) in items))
+                    for each in data.streams()
+                ]
+                reading, account = self._counted(name, data, streams)
                 events = reading.events
                 if len(self._rows_of(name).keys.levels) >= _ENOUGH_KEYS:
                     self._need_a_match(name, account)

@@ -178,6 +178,8 @@ def _with_folder_opened(mapping: EventTable, tables: dict[str, Table]) -> dict[s
         return tables
     whole = tables.pop("")
     path = whole.path if isinstance(whole, UnreadTable) else None
+    if isinstance(whole, UnreadTable) and not path:
+        return {}
     if mapping.omop:
         return {part: unread(file, whole.asked) for part, file in omop_files(path).items()}
     if not (path and (path / "data").is_dir()):

@@ -12,11 +12,13 @@ from featpick.services.cohort.sources.codes import CodeSource
 from featpick.services.columns.definitions import MAIN
 from featpick.services.columns.name_matching import Names
 from featpick.services.common.errors import InputError
+from featpick.services.events.posted import posted_events
 from featpick.services.scoring.final_model import FinalModel
 from featpick.services.scoring.predicting import Scored
 from featpick.services.scoring.spellings import usual_readings
 from featpick.services.tables.numbers import parse_number
 from featpick.services.tables.table import Table
+from featpick.services.tables.unread import unread
 
 Row = Mapping[str, Any]
 CODES = "codes"
@@ -101,11 +103,19 @@ class RowScorer:
     def _tables(self, rows: Sequence[Row]) -> dict[str, Table]:
         schema = self.model.features
         names = [feature.name for feature in schema.features if feature.source == MAIN]
+        needed = schema.tables
+        if schema.events and schema.events.predict_at.column and needed[1:] not in ([], [CODES]):
+            names.append(schema.events.predict_at.column)
         cells = {name: [_cell(row, name, at) for at, row in enumerate(rows, 1)] for name in names}
-        tables = {}
+        tables, keys = {}, [f"row{at}" for at in range(len(rows))]
+        for name, mapping in schema.events.mappings.items() if schema.events else ():
+            if name in needed:
+                cells[mapping.main_column] = [*keys]
+                posted = posted_events(name, mapping, rows, keys)
+                tables |= {own: _events_table(events) for own, events in posted.items()}
         for source in schema.sources:
             if isinstance(source, CodeSource):
-                cells[source.key] = keys = [f"row{at}" for at in range(len(rows))]
+                cells[source.key] = [*keys]
                 pairs = [
                     (key, code) for at, key in enumerate(keys) for code in _codes(rows[at], at + 1)
                 ]
@@ -140,6 +150,13 @@ def _codes(row: Row, number: int) -> list[str | None]:
             f"Row {number:,} needs {CODES!r}: a list of its codes, which may be empty."
         )
     return [_text(code) for code in codes]
+
+
+def _events_table(events: Sequence[Row]) -> Table:
+    if not events:
+        return unread(None)
+    cells = {name: [_text(event[name]) for event in events] for name in events[0]}
+    return _table(cells, len(events))
 
 
 def _table(cells: Mapping[str, Sequence[str | None]], n_rows: int) -> Table:

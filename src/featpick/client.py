@@ -307,16 +307,23 @@ class Client:
         )
 
     def validate(
-        self, name: str, dataset: str, *, version: int | None = None, codes: str | None = None
+        self,
+        name: str,
+        dataset: str,
+        *,
+        version: int | None = None,
+        codes: str | None = None,
+        events: Document | None = None,
     ) -> Document:
         """Score the frozen model on a dataset's id or a reference, and wait for the job.
 
+        `codes` and `events`, by table name, are the other datasets that the model uses.
         Returns the job, with its `id` and `results`. Raises ExperimentError if it fails.
         """
         job = self._connection.request(
             "POST",
             _path("rankings", name, "validations"),
-            json={"dataset": dataset, "version": version, "codes": codes},
+            json={"dataset": dataset, "version": version, "codes": codes, "events": events},
             headers={"Idempotency-Key": uuid.uuid4().hex},
         ).json()
         while job["status"] in ("queued", "running"):

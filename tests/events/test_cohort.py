@@ -116,6 +116,17 @@ def test_another_hospital_s_unit_is_refused_rather_than_read_as_never_tested():
         schema.read({name: table_from_frame(frame) for name, frame in tables.items()})
 
 
+def test_a_wide_table_needs_only_the_columns_that_are_used():
+    stays, events = icu(100)
+    wide = events.pivot(columns="test", values="value").join(events[["stay", "minute"]])
+    cohort = cohort_of(stays, wide, {"key": "stay", "time": "minute", "values": ["Urea", "Sodium"]})
+    tables = {"main": stays, "events": wide.drop(columns="Sodium")}
+    read = cohort.schema.restricted(["Urea_max"]).read(
+        {n: table_from_frame(t) for n, t in tables.items()}
+    )
+    np.testing.assert_array_equal(read.column(0), cohort.column(cohort.names.index("Urea_max")))
+
+
 def test_an_external_cohort_is_cut_at_its_own_moments():
     stays, events = icu(300)
     stays["ends_minute"] = [2000] * 285 + [100] * 15

@@ -118,7 +118,7 @@ def test_uploads_folders_and_an_omop_database_lead_to_a_published_ranking(tmp_pa
         timing = {"predict_at": {"column": "intime", "after": "24h"}, "summaries": ["mean", "max"]}
         return {"events": [{"omop": omop}, *tables], **timing, **QUICK}
 
-    expected = featpick.run(stays, "died", **fields(cdm, sodium, urea)).results
+    local = featpick.run(stays, "died", **fields(cdm, sodium, urea))
     sources = {"exports": parts.parent.as_uri(), "cdm": {"url": url, "views": list(cdm)}}
     with (
         Serve(home=home, sources=json.dumps(sources)) as service,
@@ -127,7 +127,7 @@ def test_uploads_folders_and_an_omop_database_lead_to_a_published_ranking(tmp_pa
         given = fields("sql:cdm", "file:exports/sodium", client.upload(urea))
         experiment = client.submit(client.upload(stays), "died", **given)
         spec = client.wait(experiment, progress=False)["spec"]
-        assert client.results(experiment).results.evaluations == expected.evaluations
+        assert client.results(experiment).results.evaluations == local.results.evaluations
         assert client.dataset(spec["events"][0]["omop"]["measurement"])["rows"] == sum(
             times.dt.day == 1
         )
@@ -137,6 +137,21 @@ def test_uploads_folders_and_an_omop_database_lead_to_a_published_ranking(tmp_pa
         assert (first["label"], first["codings"][0]["code"]) == ("Lactate", "2524-7")
         assert first["definition"]["predict_at"] == {"column": "intime", "after": ["24h"]}
         assert first["definition"]["summary"] == first["aggregation"]
+
+        checked = client.validate("sepsis", spec["dataset"], events={"events_1": "sql:cdm"})
+        assert checked["results"]["metrics"]["roc_auc"]["mean"] > 0.8
+        with pytest.raises(featpick.InputError, match="also needs the table 'events_1'"):
+            client.validate("sepsis", spec["dataset"])
+        own = cdm["measurement"].query("person_id == 1")
+        row = {"age": 50, "intime": START, "events_1": {"measurement": own.to_dict("records")}}
+        posted, unmeasured = client.predict("sepsis", [row, row | {"events_1": {}}])["predictions"]
+        parts = {"events_1.measurement": own}
+        assert posted["prediction"] == pytest.approx(
+            local.model.predict(stays[:1].assign(age=50), **parts).prediction[0]
+        )
+        assert posted["prediction"] != unmeasured["prediction"]
+        with pytest.raises(featpick.InputError, match="Row 1 needs its events in 'events_1'"):
+            client.predict("sepsis", [row | {"events_1": None}])
         with pytest.raises(featpick.InputError, match="before another experiment's moments"):
             client.submit(
                 spec["dataset"], spec=spec, predict_at={"column": "intime", "after": "2d"}
