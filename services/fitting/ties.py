@@ -1,5 +1,7 @@
 """What settles ties between features: their names, and being twins (the same but for units)."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from featpick.services.fitting.univariate import anova_scores
@@ -7,6 +9,7 @@ from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.jit import kernel
 from featpick.services.preparation.rows import Kind, Training, once_per_fold
 
+_SAMPLED_ROWS, _FEWEST_MOVES = 200, 16
 _FLOAT32_VALUES = 1e-5  # how far rounding may part the standardised values of twins
 
 
@@ -33,7 +36,44 @@ def first_twins(training: Training) -> Ints:
                 break
         else:
             alike.append(position)
+    for earlier, later in _in_other_units(training):
+        twins[twins == later] = twins[earlier]
     return twins
+
+
+def _in_other_units(training: Training) -> Iterator[tuple[int, int]]:
+    """Positions of numbers that are the same but for their bounds and their filled gaps.
+
+    Those are rounded in each feature's own unit, so such twins differ slightly in a few rows. Only
+    features that rise and fall together over the first rows are compared.
+    """
+    if len(training) <= _FEWEST_MOVES:
+        return
+    layout, by_name = training.layout, np.argsort(name_ranks(training))
+    numbers = by_name[layout.kinds[training.candidates[by_name]] == Kind.NUMERIC]
+    features = training.candidates[numbers]
+    head = training.dense[:_SAMPLED_ROWS, layout.starts[features]]
+    gaps = training.missing[:_SAMPLED_ROWS, features]
+    moves = (np.sign(np.diff(head, axis=0)) * ~(gaps[1:] | gaps[:-1])).astype(np.int8).T
+    moves *= np.take_along_axis(moves, np.abs(moves).argmax(axis=1)[:, None], axis=1)
+    by_moves: dict[bytes, list[int]] = {}
+    for at in np.flatnonzero(np.count_nonzero(moves, axis=1) >= _FEWEST_MOVES).tolist():
+        alike = by_moves.setdefault(moves[at].tobytes(), [])
+        same = (each for each in alike if _on_one_line(training, features[[each, at]]))
+        if (earlier := next(same, None)) is None:
+            alike.append(at)
+        else:
+            yield numbers[earlier], numbers[at]
+
+
+def _on_one_line(training: Training, pair: Ints) -> bool:
+    """Whether two numbers have the same gaps, and lie on a line wherever neither is at a bound."""
+    values, gaps = training.take(training.layout.starts[pair]).T, training.missing[:, pair].T
+    inside = (values > values.min(axis=1)[:, None]) & (values < values.max(axis=1)[:, None])
+    kept = values[:, (inside & ~gaps).all(axis=0)]
+    if not np.array_equal(*gaps) or min(len(np.unique(own)) for own in kept) < 3:
+        return False
+    return bool(abs(np.corrcoef(kept)[0, 1]) > 1 - 1e-11 and abs(np.corrcoef(values)[0, 1]) > 0.999)
 
 
 def _patterns(training: Training, columns: Ints) -> Ints:

@@ -279,6 +279,7 @@ def test_separable_classes_finish_under_the_logistic_loss(name):
 
 def test_lasso_spends_one_place_on_a_measurement_recorded_in_two_units():
     x, y = correlated()
+    x[::9, 0] = np.nan
     x[:, 7] = x[:, 0] * 1.8 + 32
     x[:, 8] = -x[:, 1]
     cohort = cohort_of(x, y)
