@@ -109,7 +109,7 @@ class PredictAt(Section):
     def __str__(self) -> str:
         after, origin = " or ".join(map(str, self.after)), self.column or self.date
         if not origin:
-            return f"time {after}"
+            return f"{after} from the start" if isinstance(self.after[0], str) else f"time {after}"
         return origin if self.after == [0] else f"{after} after {origin}"
 
 

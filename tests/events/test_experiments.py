@@ -32,7 +32,8 @@ def test_the_answer_is_in_measurements_with_their_summaries_beneath(findings):
         findings
     )
     assert (
-        findings.results.definitions["Lactate_mean_12h"].meaning.window == "the 12h before time 24h"
+        findings.results.definitions["Lactate_mean_12h"].meaning.window
+        == "the 12h before 24h from the start"
     )
 
 

@@ -2,6 +2,8 @@
 
 import gzip
 import os
+import subprocess
+import sys
 import tempfile
 import traceback
 from pathlib import Path
@@ -160,3 +162,8 @@ def test_progress_names_each_stage():
     with reporting_to(lambda doing, share: stages.append(doing)):
         summarised(*icu(2))
     assert list(dict.fromkeys(stages)) == ["Reading events", "Summarising events"]
+
+
+def test_an_experiment_without_events_never_loads_the_engine():
+    script = "import sys, featpick.services.cohort.building; assert 'duckdb' not in sys.modules"
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -9,6 +9,8 @@ import { scoreText } from "../scores.js";
 
 const NOT_RECORDED = [null, "Not recorded"];
 const OTHER_LEVEL = "any other level";
+const NEEDS_EVENTS =
+  "This model works from time-stamped events, which this form cannot take. Post them to its predictions, or use featpick predict with --events.";
 const PROBLEMS = {
   out_of_range: "is far outside the values that the model learned from. Check it and its unit.",
   unseen_level: "is not a level that the model knows, so it counts as a rare or the usual one.",
@@ -69,7 +71,7 @@ export async function calculatorPage({ query }, name) {
       back: [name, path`#/rankings/${name}?version=${version}`],
       summary: `Version ${version}, ${scoreText(primary_metric, metrics[primary_metric])}. Leave blank what was not recorded. Nothing that you enter is stored.`,
     }),
-    card(null, form),
+    features.some(({ event }) => event) ? notice("warn", NEEDS_EVENTS) : card(null, form),
     result,
   );
 }

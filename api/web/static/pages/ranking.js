@@ -156,6 +156,11 @@ function featureTable({ always_include, features: ranked, selector, evidence }) 
         [`In the top ${evidence.frequency_k}`]: (row) =>
           row.rank && `${percent(row.selection_frequency)} of folds`,
       }),
+      ...(any(({ definition }) => definition) && {
+        Definition: ({ definition, aggregation, window }) =>
+          definition &&
+          `${aggregation.replace("_", " ")} of ${definition.item} in ${definition.table}, over ${window}`,
+      }),
       ...(any(({ unit }) => unit) && { Unit: ({ unit }) => unit }),
       ...(any(({ codings }) => codings.length) && {
         Codes: ({ codings }) =>

@@ -128,9 +128,12 @@ function publish({ id, version, results }, reload) {
   );
 }
 
-async function startForm(url, { version }, refresh) {
+async function startForm(url, { version, features, always_include }, refresh) {
   const datasets = await getAll("datasets");
-  const answers = { version };
+  const answers = { version, events: {} };
+  const tables = new Set(
+    [...features, ...always_include].flatMap(({ definition }) => definition?.table ?? []),
+  );
   const choices = datasets.map((dataset) => [dataset.id, datasetTitle(dataset)]);
   const hint = "It needs the model's columns. Without the outcome, only drift is measured.";
   const start = async () => {
@@ -143,7 +146,16 @@ async function startForm(url, { version }, refresh) {
       "details",
       {},
       h("summary", {}, `Check version ${version} on new data`),
-      actionForm(choiceField("Dataset", answers, "dataset", { hint, choices }), "Validate", start),
+      actionForm(
+        [
+          choiceField("Dataset", answers, "dataset", { hint, choices }),
+          [...tables].map((name) =>
+            choiceField(`Events: ${name}`, answers.events, name, { choices }),
+          ),
+        ],
+        "Validate",
+        start,
+      ),
     )
   );
 }
