@@ -22,19 +22,21 @@ def blocks(results: Results) -> Iterator[Block]:
     title = arms.primary(results).title
     scores = cells.ranges([arms.score(results, moment.metrics) for moment in results.moments])
     rows: list[list[Cell | str]] = [
-        [str(moment.predict_at), cells.patients(moment.dataset.rows), score, _list(moment)]
+        [str(moment.predict_at), cells.patients(moment.rows), score, _list(moment)]
         for moment, score in zip(results.moments, scores, strict=True)
     ]
     header = ["Moment", "Rows", f"{title} and its 95% interval", "Measurements"]
-    yield Table(f"{title} at each moment", header, rows)
+    note = "" if all(moment.rows for moment in results.moments) else cells.WITHHELD_NOTE
+    yield Table(f"{title} at each moment", header, rows, note)
 
 
 def lines(results: Results) -> list[str]:
     """The same, as plain text."""
     title = arms.primary(results).title
     return ["How early can we know?"] * bool(results.moments) + [
-        f"  At {moment.predict_at}: {title} {with_interval(arms.score(results, moment.metrics))} "
-        f"in {moment.dataset.rows:,} rows. {_list(moment)}."
+        f"  At {moment.predict_at}: {title} {with_interval(arms.score(results, moment.metrics))}"
+        + (f" in {moment.rows:,} rows" if moment.rows else "")
+        + f". {_list(moment)}."
         for moment in results.moments
     ]
 

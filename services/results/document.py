@@ -418,7 +418,7 @@ class Moment(Record):
     """The answer at one of several moments of prediction, on the rows still under way then."""
 
     predict_at: PredictAt
-    dataset: DatasetSummary
+    rows: int | None  # null if another moment's would give away the few who dropped out
     measurements: list[Measurement]  # none if nothing is recommended
     basis: Basis | None
     metrics: Metrics

@@ -10,6 +10,7 @@ from sklearn.metrics import roc_auc_score
 
 import featpick
 from featpick.cli import main
+from featpick.services.evaluation.summary.events import with_moments
 from tests.events.ward import LONG, QUICK, icu, long_table
 
 
@@ -39,12 +40,18 @@ def test_the_answer_is_in_measurements_with_their_summaries_beneath(findings):
 
 def test_several_moments_are_compared_in_one_report(findings):
     early, late = findings.results.moments
-    assert (early.dataset.rows, late.dataset.rows) == (400, 380)
+    assert (early.rows, late.rows) == (400, 380)
     assert early.metrics["roc_auc"].mean < 0.62 < 0.8 < late.metrics["roc_auc"].mean
     assert late.metrics == findings.results.recommendation.metrics
     page = findings.report()
     assert "How early can we know?" in page
     assert "<li>Lactate <small>mean in the last 12h" in page
+
+
+def test_the_few_who_drop_out_between_two_moments_are_not_counted(findings):
+    last = findings.results
+    earlier = last.model_copy(update={"dataset": last.dataset.model_copy(update={"rows": 383})})
+    assert [moment.rows for moment in with_moments(last, [earlier]).moments] == [None, 380]
 
 
 def test_a_model_scores_raw_tables_and_ignores_what_comes_later(findings, tmp_path):

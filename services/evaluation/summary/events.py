@@ -5,6 +5,7 @@ from itertools import chain
 
 from featpick.services.cohort.cohort import Cohort
 from featpick.services.columns.definitions import FeatureDefinition
+from featpick.services.common.small_counts import is_small
 from featpick.services.results.document import Moment, Results
 from featpick.services.results.events import Definition, Measurement
 from featpick.services.spec.events import PredictAt
@@ -43,14 +44,16 @@ def with_moments(results: Results, earlier: Sequence[Results]) -> Results:
     if not (earlier and results.spec.predict_at):
         return results
     pairs = zip(results.spec.predict_at.moments(), [*earlier, results], strict=True)
-    return results.model_copy(update={"moments": [_moment(*pair) for pair in pairs]})
+    sizes = [each.dataset.rows for each in (*earlier, results)]
+    return results.model_copy(update={"moments": [_moment(*pair, sizes) for pair in pairs]})
 
 
-def _moment(at: PredictAt, results: Results) -> Moment:
+def _moment(at: PredictAt, results: Results, sizes: list[int]) -> Moment:
+    rows = results.dataset.rows
     assessed = results.recommendation or results.rejected
     return Moment(
         predict_at=at,
-        dataset=results.dataset,
+        rows=None if any(is_small(rows - other) for other in sizes) else rows,
         measurements=results.measurements,
         basis=assessed.basis if assessed else None,
         metrics=assessed.metrics if assessed else {},
