@@ -240,8 +240,7 @@ def test_a_time_to_an_event_is_asked_for_run_and_published(page, client):
     }
     again = client.submit(dataset, "y", selectors=["anova"], k=[3], **asked)
     client.wait(again, progress=False)
-    page.goto(f"/#/experiments/{again}")
-    expect(page.get_by_text(re.compile(r"C-index 0\.\d")).first).to_be_visible()
     client.publish("followed", again, reason="test")
     page.goto("/#/rankings/followed")
     expect(page.get_by_text("y = 1 by years = 3, with 2 competing").first).to_be_visible()
+    expect(page.get_by_text(re.compile(r"C-index 0\.\d")).first).to_be_visible()

@@ -3,6 +3,7 @@
 import re
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 
 from featpick.services.columns.definitions import MAIN
 from featpick.services.common.errors import InputError
+from featpick.services.evaluation.folds.fold import Fold
 from featpick.services.evaluation.running.local import run_to_end
 from featpick.services.report.html import render_report
 from featpick.services.results.document import Results
@@ -250,3 +252,18 @@ def test_features_that_only_identify_a_patient_show_no_signal_and_are_shrunk_awa
     assert results.recommendation is None
     linear, additive = (each.metrics["r2"].mean for each in results.references)
     assert linear < additive < 0.02
+
+
+@pytest.mark.parametrize("kind", ["competing", "skewed"])
+def test_a_test_rows_outcome_has_no_say_in_its_prediction(kind):
+    fields = {"classifiers": ["additive"], "selectors": ["forward"], "k": [3]} | KINDS[kind][1]
+    experiment = experiment_on(table_of(kind, NEW[:600]), **fields)
+    study, split = experiment.study, experiment.study.scheme.reporting[0]
+    swapped = np.arange(600)
+    swapped[split.test] = swapped[split.train][: split.test.sum()]
+    scores = []
+    for outcome in (study.cohort.outcome, study.cohort.outcome.take(swapped)):
+        fold = Fold.prepare(replace(study.cohort, outcome=outcome), study.spec, split)
+        model = fold.fit(study.classifiers[0], fold.training.candidates, "cpu")
+        scores.append(fold.predict(model)["test"].scores)
+    np.testing.assert_array_equal(*scores)

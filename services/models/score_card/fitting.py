@@ -62,14 +62,14 @@ def fit_card(
     items: list[Item], intercept: float, likelihood: Likelihood, max_bands: int, max_points: int
 ) -> SumOfPoints:
     """`intercept` is the additive model's."""
-    total = intercept + sum(item.smooth for item in items)
+    total: Floats = intercept + np.sum([item.smooth for item in items], axis=0)
     information = likelihood.information(total) + 1e-12
     masses = [item.cells.sums(information) for item in items]
-    priors = [
+    priors: list[Floats] = [
         item.cells.sums(information * item.smooth) / np.maximum(mass, 1e-300)
         for item, mass in zip(items, masses, strict=True)
     ]
-    total = intercept + sum(own[item.cells.rows] for item, own in zip(items, priors, strict=True))
+    total = intercept + _by_row(items, priors)
     scores = list(priors)
     for _ in range(_PASSES):
         for at, (item, prior, mass) in enumerate(zip(items, priors, masses, strict=True)):
@@ -79,7 +79,7 @@ def fit_card(
             scores[at] = _banded(item, wanted, mass, max_bands)
             total = rest + scores[at][item.cells.rows]
     per_point, points = _whole_points(scores, masses, max_points)
-    totals = per_point * sum(own[item.cells.rows] for item, own in zip(items, points, strict=True))
+    totals = per_point * _by_row(items, points)
     intercept = float(np.average(total - totals, weights=information))
     for _ in range(5):
         now = intercept + totals
@@ -87,6 +87,14 @@ def fit_card(
         intercept += float(np.clip(step, -1, 1))
     terms = tuple(_term(item, own) for item, own in zip(items, points, strict=True))
     return SumOfPoints(intercept=intercept, per_point=per_point, terms=terms)
+
+
+def _by_row(items: list[Item], by_cell: list[Floats]) -> Floats:
+    """Each training row's sum over the features."""
+    total: Floats = np.zeros(len(items[0].smooth))
+    for item, own in zip(items, by_cell, strict=True):
+        total += own[item.cells.rows]
+    return total
 
 
 def _banded(item: Item, wanted: Floats, mass: Floats, max_bands: int) -> Floats:

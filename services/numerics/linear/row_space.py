@@ -45,7 +45,7 @@ class RowSpace:
         design = self.wide.design
         by_row = coefficients[:, 1:] @ self.back
         by_row -= by_row.mean(axis=1, keepdims=True)
-        widened = design.products(by_row) / np.append(np.inf, self.wide.penalties[1:])
+        widened: Floats = design.products(by_row) / np.append(np.inf, self.wide.penalties[1:])
         scores = design.scores(widened[None], np.array([design.width]))[0]
         widened[:, 0] = coefficients[:, 0] - scores.mean(axis=1, dtype=np.float64)
         return widened

@@ -1,12 +1,18 @@
 """What the report says of the outcome, with one file for each kind."""
 
+from collections.abc import Callable
+
 from featpick.services.report.outcome.base import OutcomeWords
 from featpick.services.report.outcome.classes import ClassWords
 from featpick.services.report.outcome.continuous import ContinuousWords
 from featpick.services.report.outcome.survival import SurvivalWords
 from featpick.services.results.document import Results
 
-_WORDS = {"classes": ClassWords, "continuous": ContinuousWords, "survival": SurvivalWords}
+_WORDS: dict[str, Callable[[Results], OutcomeWords]] = {
+    "classes": ClassWords,
+    "continuous": ContinuousWords,
+    "survival": SurvivalWords,
+}
 
 
 def of(results: Results) -> OutcomeWords:
