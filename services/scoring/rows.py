@@ -107,7 +107,8 @@ class RowScorer:
         if schema.events and schema.events.predict_at.column and needed[1:] not in ([], [CODES]):
             names.append(schema.events.predict_at.column)
         cells = {name: [_cell(row, name, at) for at, row in enumerate(rows, 1)] for name in names}
-        tables, keys = {}, [f"row{at}" for at in range(len(rows))]
+        tables: dict[str, Table] = {}
+        keys = [f"row{at}" for at in range(len(rows))]
         for name, mapping in schema.events.mappings.items() if schema.events else ():
             if name in needed:
                 cells[mapping.main_column] = [*keys]
