@@ -73,7 +73,8 @@ def _on_one_line(training: Training, pair: Ints) -> bool:
     kept = values[:, (inside & ~gaps).all(axis=0)]
     if not np.array_equal(*gaps) or min(len(np.unique(own)) for own in kept) < 3:
         return False
-    return bool(abs(np.corrcoef(kept)[0, 1]) > 1 - 1e-11 and abs(np.corrcoef(values)[0, 1]) > 0.999)
+    within, overall = (np.abs(np.corrcoef(each)).min() for each in (kept, values))
+    return bool(within > 1 - 1e-11 and overall > 0.999)
 
 
 def _patterns(training: Training, columns: Ints) -> Ints:

@@ -61,7 +61,7 @@ class Boruta(Selector):
         verdicts, scores = verdicts[twins], scores[twins]
         ranking = ranked_by(training, verdicts, then=scores)
         message = (
-            f"It confirmed the first {np.sum(verdicts > 0):,} features, left "
+            f"It confirmed the first {np.sum(verdicts > 0):,} of the ranking, left "
             f"{np.sum(verdicts == 0):,} undecided and rejected the other {np.sum(verdicts < 0):,}."
         )
         sampled = len(np.unique(training.units[training.real_rows])) > _MAX_ROWS

@@ -67,7 +67,7 @@ class Stability(Selector):
         shares = picked[training.candidates] / (2 * self.splits)
         ranking = ranked_by(training, shares, then=earliness[training.candidates])
         message = (
-            f"It keeps the first {np.sum(shares >= self.threshold):,} features: "
+            f"It keeps the first {np.sum(shares >= self.threshold):,} of the ranking: "
             f"each was among LASSO's first {picks} on at least {self.threshold:.0%} of the halves. "
             f"On average, at most {picks**2 / room:.2g} of the features so kept are noise."
         )
