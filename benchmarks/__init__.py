@@ -1,1 +1,1 @@
-"""Benchmarks. `python -m benchmarks` runs them all; docs/performance.md lists each."""
+"""Benchmarks. `python -m benchmarks` runs them all; docs/reference/performance.md lists each."""
