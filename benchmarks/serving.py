@@ -51,9 +51,12 @@ def load(url: str, key: str, seconds: int) -> dict[int, Load]:
     return {connections: wrk(url, key, seconds, connections) for connections in CONNECTIONS}
 
 
-def wrk(url: str, key: str, seconds: int, connections: int) -> Load:
+def wrk(
+    url: str, key: str, seconds: int, connections: int, route: str = "", script: Path | None = None
+) -> Load:
     options = ["-t1", f"-c{connections}", f"-d{seconds}s", "--latency", "--timeout", "30s"]
-    command = ["wrk", *options, "-H", f"Authorization: Bearer {key}", f"{url}/rankings/icu"]
+    options += ["--script", str(script)] if script else []
+    command = ["wrk", *options, "-H", f"Authorization: Bearer {key}", f"{url}/rankings/icu{route}"]
     output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     if "Non-2xx" in output or "Socket errors" in output:
         raise SystemExit(f"some requests failed:\n{output}")

@@ -84,7 +84,8 @@ def _performance(results: Validation) -> Iterator[Block]:
     ]
     note = "With 95% intervals; the new rows' come from resampling patients."
     yield Table("Then and now", ["Measure", "When assessed", "On the new rows"], rows, note)
-    if curves := [(each.outcome, each) for each in results.curves]:
+    is_alone = len(results.curves) == 1
+    if curves := [("The model" if is_alone else each.outcome, each) for each in results.curves]:
         yield Charts([calibration_chart(curves), roc_chart(curves)])
 
 

@@ -21,7 +21,7 @@ _ORDERS = 4  # each is also taken in reverse
 def contributions(model: FinalModel, inputs: Inputs) -> Floats:
     """(features, outputs, rows), on the scale of the scores."""
     predictor, typical = model.predictor, model.typical
-    found = np.zeros((len(inputs.values), len(model.calibration.shifts), len(inputs)))
+    found: Floats = np.zeros((len(inputs.values), len(model.calibration.shifts), len(inputs)))
     if isinstance(predictor, SumOfTerms) and not predictor.one_against_rest:
         for term in predictor.terms:
             found[term.feature] += term.values(inputs) - term.values(typical)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import Literal, Self
 
@@ -13,7 +14,7 @@ from featpick.services.cohort.population import Population
 from featpick.services.cohort.schema import FeatureSchema
 from featpick.services.common.errors import InputError
 from featpick.services.common.records import Record
-from featpick.services.models.predictors.base import Inputs, Scores
+from featpick.services.models.predictors.base import Derived, Inputs, Scores
 from featpick.services.models.predictors.kinds import Predictor
 from featpick.services.numerics.arrays import Floats
 from featpick.services.scoring.evidence import Evidence
@@ -32,7 +33,8 @@ class Calibration(Record):
     shifts: Scores
 
     def apply(self, scores: Floats) -> Floats:
-        return scores * self.slope + np.array(self.shifts)[:, None]
+        calibrated: Floats = scores * self.slope + np.array(self.shifts)[:, None]
+        return calibrated
 
 
 class FinalModel(Record):
@@ -82,7 +84,8 @@ class FinalModel(Record):
 
     def scores(self, matrix: FeatureMatrix) -> Floats:
         """(outputs, rows), for rows that `features` has read."""
-        return np.hstack([self.scores_of(inputs) for inputs in self.prepared(matrix)])
+        blocks = [self.scores_of(inputs) for inputs in self.prepared(matrix)]
+        return blocks[0] if len(blocks) == 1 else np.hstack(blocks)
 
     def scores_of(self, inputs: Inputs) -> Floats:
         return self.calibration.apply(self.predictor.scores(inputs))
@@ -92,6 +95,15 @@ class FinalModel(Record):
         height = max(_BLOCK_CELLS // max(len(matrix.names), 1), 4096)
         for start in range(0, matrix.n_rows, height):
             yield self.preparation.apply(matrix, slice(start, start + height))
+
+    @cached_property
+    def expected(self) -> Derived[Floats]:
+        """(2, features): the range of values that are not flagged. An unseen level is -1."""
+        ranges = [
+            (0, np.inf) if feature.type == "category" else summary.expected or (-np.inf, np.inf)
+            for feature, summary in zip(self.features.features, self.summaries, strict=True)
+        ]
+        return Derived(np.array(ranges, float).reshape(-1, 2).T)
 
     @property
     def typical(self) -> Inputs:

@@ -63,14 +63,15 @@ class Scored:
     @cached_property
     def flags(self) -> list[Flag]:
         found = [Flag(name, "not_a_number", rows) for name, rows in self.unreadable.items()]
-        for feature, column in enumerate(self.matrix.values.T):
-            name = self.matrix.names[feature]
-            if feature in self.matrix.levels:
-                found.append(Flag(name, "unseen_level", np.flatnonzero(column < 0)))
-            else:
-                outside = self.model.summaries[feature].out_of_range(column)
-                found.append(Flag(name, "out_of_range", np.flatnonzero(outside)))
-        return [flag for flag in found if len(flag.rows)]
+        values = self.matrix.values
+        low, high = self.model.expected.value[:, : values.shape[1]]
+        outside = (values < low) | (values > high)
+        for feature in outside.any(axis=0).nonzero()[0].tolist():
+            problem: Problem = "unseen_level" if feature in self.matrix.levels else "out_of_range"
+            found.append(
+                Flag(self.matrix.names[feature], problem, np.flatnonzero(outside[:, feature]))
+            )
+        return found
 
     @property
     def calls(self) -> NDArray[np.object_] | None:

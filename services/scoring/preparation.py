@@ -1,5 +1,6 @@
 """A fitted `Recipe` as a record: how a saved model bounds, groups and imputes its features."""
 
+from functools import cached_property
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -7,9 +8,10 @@ from pydantic import Field, NonNegativeInt
 
 from featpick.services.cohort.feature_matrix import FeatureMatrix
 from featpick.services.common.records import Record
-from featpick.services.models.predictors.base import Inputs
+from featpick.services.models.predictors.base import Derived, Inputs
 from featpick.services.models.predictors.terms import SumOfTerms
-from featpick.services.numerics.arrays import Bools, Floats
+from featpick.services.numerics.arrays import Bools, Floats, Ints
+from featpick.services.numerics.jit import kernel
 from featpick.services.preparation.recipe import Recipe
 
 
@@ -21,9 +23,6 @@ class NumberRule(Record):
     high: float
     fill: float
 
-    def apply(self, column: Floats, gaps: Bools) -> Floats:
-        return np.where(gaps, self.fill, column.clip(self.low, self.high))
-
 
 class CategoryRule(Record):
     """Each level belongs to a group; the rare ones share one."""
@@ -32,10 +31,6 @@ class CategoryRule(Record):
     groups: tuple[NonNegativeInt, ...]  # by level
     other: NonNegativeInt  # the group of a level that the model does not name
     fill: NonNegativeInt  # the group of a gap
-
-    def apply(self, column: Floats, gaps: Bools) -> Floats:
-        table = np.array([*self.groups, self.fill, self.other], float)
-        return table.take(np.where(gaps, -2, column).astype(np.intp))
 
 
 Rule = Annotated[NumberRule | CategoryRule, Field(discriminator="kind")]
@@ -65,20 +60,57 @@ class Preparation(Record):
         return cls(rules=tuple(rules), imputations=tuple(_imputations(recipe)))
 
     def apply(self, matrix: FeatureMatrix, rows: slice) -> Inputs:
-        table = matrix.values[rows].T
-        values = np.empty((len(self.rules), table.shape[1]))
+        start, stop, _ = rows.indices(matrix.n_rows)
+        table, (bounds, starts, groups) = np.ascontiguousarray(matrix.values.T), self._arrays.value
+        values = np.empty((len(self.rules), stop - start))
         missing = np.zeros(values.shape, bool)
-        for feature, (column, rule) in enumerate(zip(table, self.rules, strict=False)):
-            values[feature] = rule.apply(column, np.isnan(column, out=missing[feature]))
+        _prepare(table, start, bounds, starts, groups, values, missing)
         if len(table) < len(values):
             values[len(table) :] = matrix.codes[rows].T.toarray()
         inputs = Inputs(values, missing)
         for imputation in self.imputations:
-            guesses = imputation.regression.scores(inputs)
-            for feature, guess in zip(imputation.features, guesses, strict=True):
-                gaps = missing[feature]
-                values[feature, gaps] = self.rules[feature].apply(guess[gaps], ~gaps[gaps])
+            if any(missing[feature].any() for feature in imputation.features):
+                guesses = imputation.regression.scores(inputs)
+                for feature, guess in zip(imputation.features, guesses, strict=True):
+                    values[feature, missing[feature]] = guess[missing[feature]].clip(
+                        *bounds[feature, :2]
+                    )
         return inputs
+
+    @cached_property
+    def _arrays(self) -> Derived[tuple[Floats, Ints, Floats]]:
+        """Each feature's low, high and fill; and the categories' groups, each after its `other`."""
+        bounds, starts, groups = np.zeros((len(self.rules), 3)), [0], list[int]()
+        for own, rule in zip(bounds, self.rules, strict=True):
+            if isinstance(rule, CategoryRule):
+                own[:] = -1, len(rule.groups) - 1, rule.fill
+                groups += [rule.other, *rule.groups]
+            else:
+                own[:] = rule.low, rule.high, rule.fill
+            starts.append(len(groups))
+        return Derived((bounds, np.array(starts), np.array(groups, float)))
+
+
+@kernel
+def _prepare(
+    table: Floats,
+    first: int,
+    bounds: Floats,
+    starts: Ints,
+    groups: Floats,
+    values: Floats,
+    missing: Bools,
+) -> None:
+    """Fill `values` and `missing` from the (features, rows) `table`, from its row `first` on."""
+    for feature in range(len(table)):
+        (low, high, fill), column, own = bounds[feature], table[feature, first:], values[feature]
+        for row in range(len(own)):
+            missing[feature, row] = np.isnan(column[row])
+            own[row] = fill if np.isnan(column[row]) else min(max(column[row], low), high)
+        if starts[feature] < starts[feature + 1]:
+            for row in range(len(own)):
+                if not missing[feature, row]:
+                    own[row] = groups[starts[feature] + 1 + int(own[row])]
 
 
 def _imputations(recipe: Recipe) -> list[Imputation]:

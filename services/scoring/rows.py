@@ -80,7 +80,7 @@ class RowScorer:
     def replies(scored: Scored, with_contributions: bool) -> list[dict[str, Any]]:
         """An object for each row: its predictions, any class that it is called, and its flags."""
         target = scored.model.target
-        found = [
+        found: list[dict[str, Any]] = [
             dict(zip(target.columns, row, strict=True), flags=[])
             for row in scored.predictions.T.tolist()
         ]

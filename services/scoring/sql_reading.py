@@ -66,13 +66,13 @@ def number_of(schema: FeatureSchema, feature: FeatureDefinition, text: str) -> t
         bare = f"TRIM(REPLACE({bare}, {literal(feature.unit.lower())}, ''))"
     digits = f"REPLACE(REPLACE(LTRIM({bare}, '+-'), 'e-', ''), 'e+', '')"
     is_numeral = f"({digits} NOT IN ('', '.') AND LTRIM({digits}, '0123456789.') = '')"
-    value = f"CAST({bare} AS DOUBLE PRECISION)"
+    cast = f"CAST({bare} AS DOUBLE PRECISION)"
     codes = {float(n.value) for each in by_value.get("NULL", []) if (n := parse_number(each, "."))}
-    is_code = "".join(f" OR {value} = {code!r}" for code in sorted(codes))
+    is_code = "".join(f" OR {cast} = {code!r}" for code in sorted(codes))
     cases = "".join(f" WHEN {is_among(text, own)} THEN {each}" for each, own in by_value.items())
     number = (
         f"CASE WHEN {text} IS NULL THEN {blank}{cases} WHEN NOT {is_numeral} THEN {blank} "
-        f"WHEN ABS({value}) > {_LARGEST_MEASUREMENT!r}{is_code} THEN NULL ELSE {value} END"
+        f"WHEN ABS({cast}) > {_LARGEST_MEASUREMENT!r}{is_code} THEN NULL ELSE {cast} END"
     )
     known = is_among(text, chain(*by_value.values()))
     return number, f"({text} IS NULL OR {known} OR {is_numeral})"

@@ -54,3 +54,9 @@ class Read(Section):
         except (LookupError, ValueError):
             raise ValueError("it is not an encoding; give one such as cp1250 or utf-8") from None
         return codecs.lookup(given).name
+
+
+class EveryRow(Read):
+    """For a file to score: a row of blank cells is a patient, and must keep its place."""
+
+    wanted: tuple[str, ...] = Field((), exclude=True)  # a file may hold just one of these columns

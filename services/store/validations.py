@@ -92,7 +92,12 @@ def publish_recalibrated(
         validation=job.id, version=version, rows=assessed["rows"], sha256=assessed["dataset_sha256"]
     )
     # Comparisons with other lists were made with the earlier risks, on other rows.
-    unknown = {"external": None, "comparison": None, "contrasts": [], "references": []}
+    unknown: dict[str, object] = {
+        "external": None,
+        "comparison": None,
+        "contrasts": [],
+        "references": [],
+    }
     evidence = (
         dict(old.evidence) | unknown | {"status": "externally_validated", "recalibrated_on": rows}
     )

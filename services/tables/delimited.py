@@ -9,7 +9,7 @@ from itertools import chain, groupby, islice, pairwise
 import pyarrow.compute as pc
 
 from featpick.services.common.errors import InputError
-from featpick.services.spec.reading import Read
+from featpick.services.spec.reading import EveryRow, Read
 from featpick.services.tables.arrow import from_texts
 from featpick.services.tables.cells import check_quotes, parse_cells
 from featpick.services.tables.decoding import as_utf8
@@ -23,6 +23,7 @@ from featpick.services.tables.header_rows import (
     layout_without_header,
 )
 from featpick.services.tables.numbers import decimal_mark
+from featpick.services.tables.spelling import fold
 from featpick.services.tables.table import Table, check_size, table_of
 
 _SEPARATORS = "\t;|,^~: "  # of two that fit as well, the first is less likely to be inside cells
@@ -31,6 +32,7 @@ _TIME = re.compile(rb"(?<![:.\d])\d\d?:\d\d(:\d\d)?(?![:\d])")  # its colons sep
 _MARKUP = re.compile(rb'\s*(\[\s*)?\{\s*"|\s*<(\?xml|!doctype|html|table)', re.I)
 # The last comment line may be the header, so it is left for the layout to judge.
 _COMMENTS = re.compile(rb"(?:#+(?: [^\r\n]*)?[\r\n]+(?=#+ \D|#+[\r\n]))*+")
+_BLANK_LINE = re.compile(rb"(?m)^(?=\r?\n)")
 _LINE = re.compile(rb"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 
 
@@ -42,7 +44,7 @@ def read_delimited(content: bytes, read: Read) -> Table:
     if _MARKUP.match(content):
         raise InputError("The file is JSON, XML or a web page. Save the table as CSV or Excel.")
     separator = read.separator or _separator(content, _skipped(content, ",", read.header_row)[1])
-    table = read_separated(content, separator, read.header_row)
+    table = read_separated(content, separator, read)
     return replace(
         table,
         notices=(*notices, *table.notices),
@@ -50,11 +52,14 @@ def read_delimited(content: bytes, read: Read) -> Table:
     )
 
 
-def read_separated(content: bytes, separator: str, header_row: int | None) -> Table:
+def read_separated(content: bytes, separator: str, read: Read) -> Table:
     """Every cell stays text, so that a code such as 01214 is still whole when it is typed.
 
-    `content` is UTF-8, and `header_row` is as in `Read`.
+    `content` is UTF-8. Of `read`, only the header's row is used, and whether it is `EveryRow`.
     """
+    header_row, every_row = read.header_row, isinstance(read, EveryRow)
+    if isinstance(read, EveryRow) and (lone := _lone_column(content, read.wanted)):
+        return lone
     above, start = _skipped(content, separator, header_row)
     head, starts = _head(content, separator, start)
     check_quotes(content[: starts[-1]], start, separator)
@@ -62,7 +67,7 @@ def read_separated(content: bytes, separator: str, header_row: int | None) -> Ta
     columns, notices = parse_cells(content, starts[layout.start], separator, layout.names)
     if b'="' in content[: starts[-1]]:  # ="007" is how Excel is made to keep leading zeros
         columns = [pc.replace_substring_regex(cells, r'^="(.*)"$', r"\1") for cells in columns]
-    columns, footers = only_data(layout.names, columns)
+    columns, footers = only_data(layout.names, columns, every_row)
     cells = chain.from_iterable(row[:200] for row in head[layout.start :])
     decimal = decimal_mark(from_texts(list(set(cells))), "," if separator == ";" else ".")
     header_row = 0 if layout.header is None else above + layout.header + 1
@@ -71,6 +76,18 @@ def read_separated(content: bytes, separator: str, header_row: int | None) -> Ta
         decimal=decimal,
         notices=(*layout.notices, *notices, *footers),
         read=Read(header_row=header_row, decimal=decimal),
+    )
+
+
+def _lone_column(content: bytes, wanted: tuple[str, ...]) -> Table | None:
+    """The table, if its first line is one of the `wanted` names. A blank line is a blank cell."""
+    header = next(_LINE.finditer(content))[0]
+    name = header.decode(errors="replace").strip().strip('"')
+    if fold(name) not in map(fold, wanted):
+        return None
+    cells = _BLANK_LINE.sub(b'""', content[len(header) :])
+    return replace(
+        table_of([name], parse_cells(cells, 0, "\t", [name])[0]), read=Read(header_row=1)
     )
 
 

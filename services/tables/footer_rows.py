@@ -18,13 +18,19 @@ _SUMMARY = re.compile(
 _FOOTER_ROWS = 6
 
 
-def only_data(names: list[str], columns: list[Cells]) -> tuple[list[Cells], list[Notice]]:
-    """Drop the empty rows, the header where joined files repeat it, and totals and footnotes."""
-    empty = _empty_rows(columns)
-    dropped = empty | _repeated_headers(names, columns)
+def only_data(
+    names: list[str], columns: list[Cells], every_row: bool = False
+) -> tuple[list[Cells], list[Notice]]:
+    """Drop the empty rows, the header where joined files repeat it, and totals and footnotes.
+
+    With `every_row`, what could be a patient with few values or none is kept.
+    """
+    dropped = _repeated_headers(names, columns)
+    if not every_row:
+        dropped |= _empty_rows(columns)
     notices = []
     for row in np.flatnonzero(~dropped)[::-1][:_FOOTER_ROWS]:
-        if not _is_footer(columns, int(row)):
+        if not _is_footer(columns, int(row), not every_row):
             break
         dropped[row] = True
         message = "The totals or notes under the table were not read as data."
@@ -59,10 +65,10 @@ def _equal(cells: Cells, text: str) -> Bools:
     return to_flags(pc.equal(cells, from_texts([text])[0]))
 
 
-def _is_footer(columns: list[Cells], row: int) -> bool:
+def _is_footer(columns: list[Cells], row: int, may_be_note: bool) -> bool:
     filled = [cells for cells in columns[:COLUMNS_JUDGED] if cells[row].is_valid]
     if not filled:
         return False
     text = filled[0][row].as_py()
-    is_note = len(filled) == 1 and is_word(text) and " " in text.strip()
+    is_note = may_be_note and len(filled) == 1 and is_word(text) and " " in text.strip()
     return bool(is_note or _SUMMARY.fullmatch(fold(text))) and _equal(filled[0], text).sum() == 1

@@ -35,7 +35,7 @@ def read_workbook(content: bytes, read: Read) -> Table:
     check_size(sheet.height, sheet.width)
     text = io.StringIO()
     csv.writer(text).writerows(map(_as_typed, row) for row in sheet.iter_rows())
-    table = read_separated(text.getvalue().encode(), ",", read.header_row)
+    table = read_separated(text.getvalue().encode(), ",", read)
     notices = table.notices
     if others := [other.name for other in sheets if other is not sheet]:
         message = (

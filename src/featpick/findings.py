@@ -66,7 +66,7 @@ def run(
     if resolved.dataset is None:
         raise InputError("give a DataFrame or a file, or a spec that names its `dataset`.")
     products = run_to_end(Experiment.open(resolved, sources.locate))
-    return Findings(products.results, products.model and Model(products.model))
+    return Findings(products.results, Model(products.model) if products.model else None)
 
 
 def _with_outcome(data: object, outcome: Any) -> tuple[pd.DataFrame, str]:

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -20,12 +21,13 @@ from featpick.services.scoring.final_model import FinalModel
 from featpick.services.scoring.predicting import Scored
 from featpick.services.scoring.sql import select
 from featpick.services.scoring.validation import Validated, validate
+from featpick.services.spec.reading import EveryRow
 from featpick.services.tables.frames import table_from_frame
 from featpick.services.tables.reading import read_table
 from featpick.services.tables.table import Table
 
 FilePath = str | os.PathLike[str]
-Data = pd.DataFrame | FilePath
+Data: TypeAlias = pd.DataFrame | FilePath
 
 
 def load_model(path: FilePath) -> "Model":
@@ -144,8 +146,8 @@ class Check:
 
 def _tables(model: FinalModel, main: Data, others: dict[str, Data]) -> dict[str, Table]:
     found = {name: _located(data) for name, data in {**others, MAIN: main}.items()}
-    events = event_tables(model.features, found)
-    return events | {name: _table(data) for name, data in found.items() if name not in events}
+    events, read = event_tables(model.features, found), EveryRow(wanted=model.features.columns)
+    return events | {name: _table(data, read) for name, data in found.items() if name not in events}
 
 
 def _located(data: Data) -> pd.DataFrame | Path:
@@ -156,5 +158,7 @@ def _located(data: Data) -> pd.DataFrame | Path:
     return data
 
 
-def _table(data: pd.DataFrame | Path) -> Table:
-    return read_table(data) if isinstance(data, Path) else table_from_frame(data, hashed=False)
+def _table(data: pd.DataFrame | Path, read: EveryRow) -> Table:
+    return (
+        read_table(data, read) if isinstance(data, Path) else table_from_frame(data, hashed=False)
+    )

@@ -60,6 +60,14 @@ def test_the_walk_through_beats_the_bedside_list(shared_data, tmp_path, monkeypa
     assert names["found"].results.recommendation.external["roc_auc"].mean > 0.77
 
 
+def test_the_models_page_scores_and_validates(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec(*samples("docs/models.md", "python"), names)
+    assert len(names["risks"]) == len(names["later"])
+    assert names["check"].metrics["mean"]["roc_auc"] > 0.95
+
+
 def test_the_architecture_page_s_selector_ranks():
     names = {}
     exec(*samples("docs/architecture.md", "python"), names)

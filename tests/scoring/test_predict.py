@@ -41,6 +41,31 @@ def test_a_file_as_users_save_it_gives_the_frames_numbers(folder, model):
     assert (found["predicted_class"] == (found["prediction"] >= model.threshold)).all()
 
 
+@pytest.mark.parametrize("columns", [["age"], ["age", "unit", "lactate"]])
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+def test_a_patient_with_nothing_recorded_keeps_their_row(tmp_path, columns, suffix):
+    table = ward().replace({"unit": {"medical": "general medicine"}})
+    model = Model(fitted(table[[*columns, "y"]], "additive")[0])
+    model.save(tmp_path / "model.json")
+    new = table[columns][10:18].reset_index(drop=True).astype(object)
+    new.loc[[0, 3, 4]] = None
+    new.loc[7] = [{"unit": "general medicine"}.get(name) for name in columns] if columns[1:] else 70
+    file = tmp_path / f"new.{suffix}"
+    new.to_excel(file, index=False) if suffix == "xlsx" else file.write_text(
+        new.to_csv(index=False).replace('""', "")
+    )
+    expected = model.predict(new)["prediction"]
+    np.testing.assert_allclose(predict(tmp_path, file)["prediction"], expected)
+    np.testing.assert_allclose(model.predict(file)["prediction"], expected)
+
+
+def test_the_reader_can_be_overruled_and_an_identifier_kept(folder):
+    new = ward(9, seed=4).assign(MRN=[f"00{n}" for n in range(8)] + ["=1+1"])
+    (folder / "titled.csv").write_text("a,b,c,d,e,f,g,h\n" + new.to_csv(index=False))
+    found = predict(folder, folder / "titled.csv", "--read", "header_row=2", "--keep", "mrn")
+    assert found["mrn"].tolist()[-2:] == ["007", "'=1+1"]
+
+
 def test_a_wild_value_and_an_unseen_level_are_scored_and_flagged(model):
     new = pd.DataFrame(
         {"age": 60, "creatinine": [1.0, 88.4, 1.0], "unit": ["medical", "moon", None]}

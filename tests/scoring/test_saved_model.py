@@ -126,11 +126,13 @@ def test_svm_rbf_says_why_it_has_no_model_and_removes_an_earlier_one(tmp_path):
     assert not (tmp_path / "model.json").exists()
 
 
-@pytest.mark.parametrize("name", ["terms", "trees", "network"])
+@pytest.mark.parametrize("name", ["terms", "points", "trees", "network"])
 def test_a_model_of_the_first_format_opens_and_gives_its_numbers(name):
     """These files stand for what users have saved. Once released, they are never written again."""
     patients = pd.read_csv(STORED / "patients.csv")
-    found = featpick.load_model(STORED / f"{name}.json").predict(patients, details=True)
+    model = featpick.load_model(STORED / f"{name}.json")
+    found = model.predict(patients, details=True)
+    assert model.validate(ward(200, seed=3)).metrics["mean"]["roc_auc"] > 0.7
     np.testing.assert_allclose(found["prediction"], patients[name], atol=1e-9)
 
 
@@ -155,6 +157,7 @@ if __name__ == "__main__":
     patients = newcomers().drop(columns=["id", "y"])[:20]
     for name, classifier in {
         "terms": "additive",
+        "points": "score_card",
         "trees": {"name": "boosting", "max_trees": 3, "max_leaves": 4},
         "network": {"name": "mlp", "hidden": [3]},
     }.items():

@@ -21,7 +21,7 @@ from featpick.services.results.document import NOT_RECORDED
 from featpick.services.results.model_tables import Effect
 from featpick.services.scoring.cards import two_values
 from featpick.services.scoring.final_model import FinalModel
-from featpick.services.scoring.preparation import CategoryRule
+from featpick.services.scoring.preparation import CategoryRule, NumberRule
 from featpick.services.scoring.targets import ClassTarget
 from featpick.services.tables.numbers import spell_number
 
@@ -111,7 +111,7 @@ def _settings(model: FinalModel, fold: Fold, feature: int) -> list[_Setting]:
     settings = list(
         _levels(model, rule, feature)
         if isinstance(rule, CategoryRule)
-        else _values(model, fold, feature)
+        else _values(model, rule, fold, feature)
     )
     terms = model.predictor.terms if isinstance(model.predictor, SumOfTerms) else ()
     scores_gaps = any(each.feature == feature and getattr(each, "missing", None) for each in terms)
@@ -127,7 +127,7 @@ def _levels(model: FinalModel, rule: CategoryRule, feature: int) -> Iterator[_Se
             yield _Setting(feature, name, rule.groups[level])
 
 
-def _values(model: FinalModel, fold: Fold, feature: int) -> Iterator[_Setting]:
+def _values(model: FinalModel, rule: NumberRule, fold: Fold, feature: int) -> Iterator[_Setting]:
     column = fold.cohort.column(feature)[fold.split.train]
     recorded = np.sort(column[~np.isnan(column)])
     values, counts = np.unique(recorded, return_counts=True)
@@ -138,6 +138,6 @@ def _values(model: FinalModel, fold: Fold, feature: int) -> Iterator[_Setting]:
         points = list(dict.fromkeys(quantiles(recorded, _SHARES)))
         if len(points) == 1:  # nearly everyone has one value
             points = list(dict.fromkeys(points + quantiles(recorded, (0, 1))))
-    prepared = model.preparation.rules[feature].apply(np.array(points), np.zeros(len(points), bool))
+    prepared = np.clip(points, rule.low, rule.high)
     for label, value in zip(names or map(spell_number, points), prepared.tolist(), strict=False):
         yield _Setting(feature, label, value)

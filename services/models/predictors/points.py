@@ -1,12 +1,13 @@
 """A score card as a predictor: whole-number points, whose total gives the score."""
 
+from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from featpick.services.models.predictors.base import BasePredictor, Inputs
-from featpick.services.models.predictors.terms import Steps
+from featpick.services.models.predictors.base import BasePredictor, Derived, Inputs
+from featpick.services.models.predictors.terms import Steps, TermTable
 from featpick.services.numerics.arrays import Floats
 
 
@@ -32,7 +33,11 @@ class SumOfPoints(BasePredictor):
 
     def totals(self, inputs: Inputs) -> Floats:
         """(1, rows)."""
-        return sum((term.values(inputs) for term in self.terms), np.zeros((1, len(inputs))))
+        return self._table.value.sums(inputs)
+
+    @cached_property
+    def _table(self) -> Derived[TermTable]:
+        return Derived(TermTable.of(self.terms, 1))
 
     def scores(self, inputs: Inputs) -> Floats:
         return self.scores_of(self.totals(inputs))

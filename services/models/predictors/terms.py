@@ -1,14 +1,16 @@
 """A model that adds up one term for each feature: linear, additive and naive Bayes models."""
 
+from collections.abc import Sequence
 from functools import cached_property
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field, NonNegativeInt, model_validator
 
 from featpick.services.common.records import Record
 from featpick.services.models.predictors.base import BasePredictor, Derived, Inputs, Scores
-from featpick.services.numerics.arrays import Floats, Ints
+from featpick.services.numerics.arrays import Bools, Floats, Ints
+from featpick.services.numerics.jit import kernel
 from featpick.services.preparation.rows import Kind, Layout
 
 
@@ -22,10 +24,7 @@ class Polynomial(Record):
     square: Scores | None = None
 
     def values(self, inputs: Inputs) -> Floats:
-        x = inputs.values[self.feature] - self.centre
-        slopes = np.array(self.linear)[:, None]
-        found: Floats = x * (slopes + np.array(self.square)[:, None] * x if self.square else slopes)
-        return found
+        return TermTable.of([self], len(self.linear)).sums(inputs)
 
 
 class Steps(Record):
@@ -59,19 +58,88 @@ class Steps(Record):
         return self
 
     def values(self, inputs: Inputs) -> Floats:
-        cuts, table = self._arrays.value
-        bands = cuts.searchsorted(inputs.values[self.feature], "right")
-        if self.missing:
-            bands[inputs.missing[self.feature]] = len(self.scores)
-        return table.take(bands, axis=1)
-
-    @cached_property
-    def _arrays(self) -> Derived[tuple[Floats, Floats]]:
-        table = np.array([*self.scores, self.missing or self.scores[0]])
-        return Derived((np.array(self.cuts), table.T.copy()))
+        return TermTable.of([self], len(self.scores[0])).sums(inputs)
 
 
 Term = Annotated[Polynomial | Steps, Field(discriminator="kind")]
+
+
+class TermTable(NamedTuple):
+    """Terms as arrays, so that one compiled loop adds them up, for one row or a million."""
+
+    features: Ints
+    starts: (
+        Ints  # term j has bands starts[j] to starts[j + 1], the last for gaps; a polynomial none
+    )
+    scores_gaps: Bools
+    cuts: Floats  # by band: where it begins
+    scores: Floats  # (outputs, bands)
+    polynomials: Floats  # (terms, 3, outputs): the centre, and the linear and square coefficients
+
+    @classmethod
+    def of(cls, terms: Sequence[Polynomial | Steps], outputs: int) -> "TermTable":
+        """Raises ValueError unless every term has a score for each output."""
+        polynomials, scores_gaps = np.zeros((len(terms), 3, outputs)), np.zeros(len(terms), bool)
+        starts, cuts, scores = [0], list[float](), list[Scores]()
+        for at, term in enumerate(terms):
+            if isinstance(term, Steps):
+                cuts += [-np.inf, *term.cuts, np.inf]
+                scores += [*term.scores, term.missing or term.scores[0]]
+                scores_gaps[at] = bool(term.missing)
+            else:
+                polynomials[at] = (
+                    (term.centre,) * outputs,
+                    term.linear,
+                    term.square or (0,) * outputs,
+                )
+            starts.append(len(cuts))
+        features = np.array([term.feature for term in terms], np.intp)
+        table = np.array(scores, float).reshape(len(cuts), outputs).T.copy()
+        return cls(
+            features, np.array(starts), scores_gaps, np.array(cuts, float), table, polynomials
+        )
+
+    def sums(self, inputs: Inputs) -> Floats:
+        """(outputs, rows)."""
+        total = np.zeros((len(self.scores), len(inputs)))
+        _add_terms(*self, inputs.values, inputs.missing, total)
+        return total
+
+
+@kernel
+def _add_terms(
+    features: Ints,
+    starts: Ints,
+    scores_gaps: Bools,
+    cuts: Floats,
+    scores: Floats,
+    polynomials: Floats,
+    values: Floats,
+    missing: Bools,
+    total: Floats,
+) -> None:
+    bands = np.empty(total.shape[1], np.intp)
+    for term in range(len(features)):
+        if features[term] >= len(values):
+            raise IndexError("a term is of a feature that the inputs lack")
+        x, gaps, last = values[features[term]], missing[features[term]], starts[term + 1] - 1
+        if last < starts[term]:
+            for output in range(len(total)):
+                centre, linear, square = polynomials[term, :, output]
+                for row in range(len(x)):
+                    total[output, row] += (x[row] - centre) * (linear + square * (x[row] - centre))
+            continue
+        # A binary search, taken a step at a time over all rows so that the steps overlap.
+        bands[:], count = starts[term], last - starts[term]
+        while count > 1:
+            half = count // 2
+            for row in range(len(x)):
+                bands[row] += half * (x[row] >= cuts[np.uintp(bands[row] + half)])
+            count -= half
+        for output in range(len(total)):
+            for row in range(len(x)):
+                band = last if gaps[row] & scores_gaps[term] else bands[row]
+                total[output, row] += scores[output, np.uintp(band)]
 
 
 class Product(Record):
@@ -81,8 +149,15 @@ class Product(Record):
     second: Steps
 
     def values(self, inputs: Inputs) -> Floats:
-        product: Floats = self.first.values(inputs) * self.second.values(inputs)
+        first, second = self._tables.value
+        product: Floats = first.sums(inputs) * second.sums(inputs)
         return product
+
+    @cached_property
+    def _tables(self) -> Derived[list[TermTable]]:
+        return Derived(
+            [TermTable.of([each], len(each.scores[0])) for each in (self.first, self.second)]
+        )
 
 
 class SumOfTerms(BasePredictor):
@@ -111,9 +186,8 @@ class SumOfTerms(BasePredictor):
         return cls(intercept=intercept.tolist(), terms=tuple(terms))
 
     def scores(self, inputs: Inputs) -> Floats:
-        total = np.tile(np.array(self.intercept)[:, None], len(inputs))
-        for term in self.terms:
-            total += term.values(inputs)
+        table, intercept = self._arrays.value
+        total = table.sums(inputs) + intercept
         for product in self.products:
             total += product.values(inputs)
         return -np.logaddexp(0, -total) if self.one_against_rest else total
@@ -121,3 +195,8 @@ class SumOfTerms(BasePredictor):
     def features(self) -> set[int]:
         paired = {term.feature for each in self.products for term in (each.first, each.second)}
         return {term.feature for term in self.terms} | paired
+
+    @cached_property
+    def _arrays(self) -> Derived[tuple[TermTable, Floats]]:
+        table = TermTable.of(self.terms, len(self.intercept))
+        return Derived((table, np.array(self.intercept)[:, None]))

@@ -151,4 +151,4 @@ def _renumbered(card: SumOfPoints, features: Ints) -> SumOfPoints:
         term.model_copy(update={"feature": int(features.searchsorted(term.feature))})
         for term in card.terms
     )
-    return card.model_copy(update={"terms": terms})
+    return SumOfPoints.model_validate(card.model_dump(exclude={"terms"}) | {"terms": terms})

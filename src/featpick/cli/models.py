@@ -28,6 +28,9 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     predict.add_argument(
         "--contributions", action="store_true", help="add each feature's share of the score"
     )
+    predict.add_argument(
+        "--keep", nargs="+", default=[], metavar="COLUMN", help="also write these, such as an ID"
+    )
     predict.set_defaults(handle=_predict)
 
     export = commands.add_parser("export", help="print a saved model as SQL")
@@ -57,6 +60,13 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     validate.set_defaults(handle=_validate)
     for parser in (predict, validate):
         parser.add_argument(
+            "--read",
+            nargs="+",
+            default=[],
+            metavar="KEY=VALUE",
+            help="overrule the reader for FILE, as in sheet=Data header_row=3",
+        )
+        parser.add_argument(
             "--events",
             nargs="+",
             action="extend",
@@ -67,6 +77,8 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 
 
 def _predict(args: argparse.Namespace) -> None:
+    from featpick.services.columns.definitions import MAIN
+    from featpick.services.columns.name_matching import with_columns_named
     from featpick.services.report.tables import to_csv
     from featpick.services.scoring.files import replacing
     from featpick.services.scoring.final_model import FinalModel
@@ -79,12 +91,17 @@ def _predict(args: argparse.Namespace) -> None:
         raise InputError("--out would overwrite a file that is being read; name another.")
     model = FinalModel.load(args.model)
     with showing_progress():
-        scored = Scored.of(model, _tables(args, model))
-    columns = scored.columns(True, args.contributions)
-    rows = zip(*(column.tolist() for column in columns.values()), strict=True)
+        tables = _tables(args, model)
+        scored = Scored.of(model, tables)
+    columns = {name: own.tolist() for name, own in scored.columns(True, args.contributions).items()}
+    main = with_columns_named(tables[MAIN], args.keep)
+    if args.keep and (main.n_rows != scored.matrix.n_rows or columns.keys() & args.keep):
+        raise InputError("--keep needs a row for each patient, and names unlike the output's own.")
+    columns |= {name: main.columns[name].to_pylist() for name in args.keep}
+    rows = zip(*columns.values(), strict=True)
     with replacing(args.out) as partial:
         partial.write_bytes(to_csv(list(columns), rows).encode())
-    for caution in scored.cautions():
+    for caution in [*(notice.message for notice in main.notices), *scored.cautions()]:
         print(f"featpick: {caution}", file=sys.stderr)
     print(f"Scored {scored.matrix.n_rows:,} rows: {args.out}")
 
@@ -114,8 +131,12 @@ def _validate(args: argparse.Namespace) -> None:
 def _tables(args: argparse.Namespace, model: "FinalModel") -> dict[str, "Table"]:
     from featpick.services.cohort.event_tables import event_tables, named_files
     from featpick.services.columns.definitions import MAIN
+    from featpick.services.spec.fields import validated
+    from featpick.services.spec.reading import EveryRow, Read
     from featpick.services.tables.reading import read_table
 
-    paths = {MAIN: args.file, "codes": args.codes}
+    read = validated(Read, dict(each.partition("=")[::2] for each in args.read), "--read")
+    read = EveryRow(**read.model_dump(), wanted=model.features.columns)
+    codes = {"codes": read_table(args.codes)} if args.codes else {}
     events = event_tables(model.features, named_files(model.features, args.events))
-    return {name: read_table(path) for name, path in paths.items() if path} | events
+    return {MAIN: read_table(args.file, read)} | codes | events

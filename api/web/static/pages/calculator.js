@@ -88,7 +88,7 @@ function fieldFor(feature, { median, expected }, meaning, answers, at) {
     const choices = [NOT_RECORDED, [0, "No"], [1, "Yes"]];
     return choiceField(label, answers, at, { hint: meaning?.label, choices });
   }
-  const hint = [meaning?.label, expected && `The median was about ${median}.`];
+  const hint = [meaning?.label, expected && `The median was about ${amount(median)}.`];
   return textField(label, answers, at, {
     hint: hint.filter(Boolean).join(". "),
     autocomplete: "off",

@@ -97,7 +97,7 @@ const columns = (current, reload) => ({
         job.version === current &&
         h(
           "button",
-          { class: "small", onclick: () => publish(job, reload) },
+          { class: "small unbroken", onclick: () => publish(job, reload) },
           "Publish recalibrated",
         ),
     ),
