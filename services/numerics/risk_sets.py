@@ -8,7 +8,8 @@ import numpy as np
 from featpick.services.numerics.arrays import Bools, Floats, Ints
 from featpick.services.numerics.jit import kernel
 
-_LOG_RANGE = 60.0  # below the highest score; further down, float32 hazards would vanish
+# How far below the highest score a hazard can be told from zero.
+_FLOAT32_RANGE, _FLOAT64_RANGE = 60.0, 600.0
 
 
 @dataclass(frozen=True)
@@ -50,9 +51,13 @@ class RiskSets:
 
 
 def relative_hazards(scores: Floats) -> Floats:
-    """Of (models, rows) log hazards, with each model's highest as 1. Overwrites `scores`."""
+    """Of (models, rows) log hazards, with each model's highest as 1. May overwrite `scores`.
+
+    A model that all but orders the events spreads its scores too far for float32.
+    """
     scores -= scores.max(axis=-1, keepdims=True)
-    np.maximum(scores, -_LOG_RANGE, out=scores)
+    if scores.min() < -_FLOAT32_RANGE:
+        scores = np.maximum(scores, -_FLOAT64_RANGE, dtype=np.float64)
     return np.exp(scores, out=scores)
 
 

@@ -66,6 +66,14 @@ def test_a_skewed_outcome_matches_poisson_regression():
         assert fit == pytest.approx([reference.intercept_, *reference.coef_], abs=3e-4)
 
 
+def test_scores_that_order_every_event_keep_their_exact_slopes():
+    outcome = truths.survival(X)
+    scores = -0.5 * np.argsort(np.argsort(outcome.times))
+    scores -= scores[outcome.events].mean()
+    slopes = outcome.loss(None, "cpu").slopes(scores.astype("f4")[None, None])[0, 0]
+    assert slopes == pytest.approx(efron_loss(scores, outcome.times, outcome.events)[1], abs=1e-3)
+
+
 def test_residuals_are_observed_less_expected():
     outcome = truths.survival(X, tied=True)
     _, gradient = efron_loss(np.zeros(500), outcome.times, outcome.events)

@@ -43,7 +43,9 @@ class BaselineHazards(Link):
                 sets = RiskSets.of(outcome.times, outcome.status == cause)
             top = scores.max(axis=1, keepdims=True)
             steps = np.diff(sets.cumulative_hazards(relative_hazards(scores), ends), prepend=0)
-            by_cause.append(np.maximum(np.log(np.maximum(steps, 1e-30)) - top, -_LOG_RANGE))
+            by_cause.append(
+                np.clip(np.log(np.maximum(steps, 1e-30)) - top, -_LOG_RANGE, _LOG_RANGE)
+            )
         return cls(
             factor=factor, outputs=raw_scores.shape[1], log_hazards=np.stack(by_cause, axis=1)
         )

@@ -75,7 +75,7 @@ class _Cause:
         if self._weights is not None:
             hazards *= self._weights
         by_slot = exposures(hazards, sets.slots, sets.ties, self._event_weights)
-        _expected_less_observed(hazards, by_slot, sets.slots, self.observed, share)
+        _expected_less_observed(hazards, by_slot, sets.slots, self.observed, share, scores)
 
     def couplings(self, scores: Floats) -> tuple[Floats, Floats]:
         """Each period's expected events by row, which the Hessian loses; and the penalty."""
@@ -93,7 +93,7 @@ class _Cause:
 
 @kernel
 def _expected_less_observed(
-    hazards: Floats, by_slot: Floats, slots: Ints, observed: Floats, share: float
+    hazards: Floats, by_slot: Floats, slots: Ints, observed: Floats, share: float, out: Floats
 ) -> None:
     for row in range(len(slots)):
-        hazards[row] = hazards[row] * by_slot[slots[row]] - share * observed[row]
+        out[row] = hazards[row] * by_slot[slots[row]] - share * observed[row]

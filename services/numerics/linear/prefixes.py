@@ -81,7 +81,9 @@ def fit_anchor(problem: Problem, start: Anchor | None = None, fresh: bool = True
     design, loss = problem.design, problem.loss
     if loss.stiff_when_wide and not is_factorable(design) and design.n_rows <= MOST_ROWS:
         space = RowSpace.of(problem)
-        fitted = fit_anchor(space.problem, fresh=False)
+        fitted = fit_anchor(
+            space.problem, start and Anchor(space.narrowed(start.coefficients)), fresh=False
+        )
         widened = space.widened(fitted.coefficients)
         return Anchor(widened, Curvature.at(widened, design, loss), fitted.converged)
     start = start or _rough_fit(problem)

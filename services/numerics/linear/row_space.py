@@ -40,6 +40,13 @@ class RowSpace:
         penalties = np.append(0.0, np.ones(len(columns)))
         return cls(replace(wide, design=narrow, penalties=penalties), wide, directions / roots)
 
+    def narrowed(self, coefficients: Floats) -> Floats:
+        """The restated model that gives the same scores as a wide one."""
+        design = self.wide.design
+        scores = design.scores(coefficients[None], np.array([design.width]))[0].astype(np.float64)
+        means = scores.mean(axis=1, keepdims=True)
+        return np.hstack([means, (scores - means) @ self.back.T])
+
     def widened(self, coefficients: Floats) -> Floats:
         """The wide model's (outputs, columns), from the restated one's."""
         design = self.wide.design
