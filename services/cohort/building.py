@@ -23,6 +23,7 @@ from featpick.services.cohort.sources.codes import CodeSource
 from featpick.services.cohort.sources.events import EventSource
 from featpick.services.cohort.sources.table_columns import ColumnSource, refusal, requested
 from featpick.services.cohort.target import read_outcome
+from featpick.services.cohort.targets.unstated_follow_up import with_plain_follow_up
 from featpick.services.columns.columns import Columns
 from featpick.services.columns.definitions import EVENTS, MAIN, FeatureDefinition, measurements_of
 from featpick.services.columns.labels import Labels
@@ -50,6 +51,7 @@ class _Findings:
     set_aside: list[SetAside]
     identifiers: dict[str, Labels]  # by column; none unless there is an external table
     unbuilt: list[FeatureDefinition]
+    spec: Spec  # with any follow-up time that was found
 
 
 def check_columns(spec: Spec, names: Iterable[str]) -> None:
@@ -81,6 +83,7 @@ def load_cohort(spec: Spec, read: Callable[[str], Table], is_partial: bool = Fal
     """
     tables, spec = read_tables(spec, read)
     cohort, findings = _gathered(tables, spec)
+    spec = findings.spec
     if spec.codes or spec.events:
         unbuilt = [*(each.name for each in findings.unbuilt), *measurements_of(findings.unbuilt)]
         names = [*tables[MAIN].names, *cohort.names]
@@ -162,6 +165,7 @@ def _gathered(tables: Mapping[str, Table], spec: Spec) -> tuple[Cohort, _Finding
     if split := spec.validation.time:
         times = times_from_cutoff(columns, split)
         eligible.keep(~np.isnan(times), f"{split.column!r} is not recorded")
+    spec = with_plain_follow_up(columns, spec, eligible)
     outcome = read_outcome(columns, spec, eligible)
     if times is not None and not np.any(times[eligible.rows] < 0):
         raise InputError("spec.validation.time.cutoff: no row comes before it.")
@@ -207,7 +211,7 @@ def _gathered(tables: Mapping[str, Table], spec: Spec) -> tuple[Cohort, _Finding
     }
     set_aside = [each for block in blocks for each in block.set_aside]
     unbuilt = [each for block in blocks for each in block.unbuilt]
-    return cohort, _Findings(shuffled_rows(cohort, digests), set_aside, shared, unbuilt)
+    return cohort, _Findings(shuffled_rows(cohort, digests), set_aside, shared, unbuilt, spec)
 
 
 def _without_unwanted_summaries(cohort: Cohort, spec: Spec) -> Cohort:

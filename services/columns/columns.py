@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
@@ -18,13 +20,14 @@ from featpick.services.columns.written_numbers import WrittenNumbers
 from featpick.services.common.errors import InputError
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.spec.fields import Cell, Spec
-from featpick.services.tables.arrow import any_zero_padded, is_moment, is_text
+from featpick.services.tables.arrow import any_zero_padded, is_moment, is_text, taken
 from featpick.services.tables.numbers import spell_number
 from featpick.services.tables.spelling import UNKNOWN, fold
 from featpick.services.tables.table import Table
 
 _INFINITIES = ("inf", "-inf", "infinity", "-infinity")
 _LARGEST_EXACT = 2.0**53
+_DATES_SAMPLED = 1000
 
 
 @dataclass(frozen=True)
@@ -209,7 +212,7 @@ class Columns:
         if not (numbers.written or np.any(numbers.plain == numbers.plain)):
             return Labels.of(texts, self.missing, codes=True)
         values = numbers.values(feature)
-        if text_types.are_codes(numbers, Spread.of(texts.by_row(values))):
+        if text_types.are_codes(name, numbers, Spread.of(texts.by_row(values))):
             return replace(Labels.of(texts, self.missing, codes=True), numerals="codes")
         if not text_types.are_quantities(numbers, values):
             return Labels.of(texts, self.missing, name_hints.holds_codes(name))
@@ -220,7 +223,7 @@ class Columns:
 
     def _judged(self, name: str, quantity: Quantity) -> Column:
         """Numbers that only label things, or that stand for dates, are not quantities."""
-        if _stands_for_dates(name, quantity):
+        if _stands_for_dates(name, quantity) or self._counts_a_date(quantity):
             return Unusable("dates", int(np.isnan(quantity.values).sum()))
         is_long_id = quantity.high >= _LARGEST_EXACT and name_hints.identified(name)
         if not (is_long_id or _stands_for_labels(name, quantity)):
@@ -229,6 +232,32 @@ class Columns:
         absent = {*self.missing, *map(spell_number, codes)}
         labels = Labels.of(self._texts(name), absent, name_hints.holds_codes(name))
         return replace(labels, missing_codes=codes, numerals="codes")
+
+    def _counts_a_date(self, quantity: Quantity) -> bool:
+        """Whether it is another column's dates as serial numbers, from whatever first day."""
+        if not (quantity.low > 1e3 and quantity.high > 1e4 and self._sampled_dates):
+            return False
+        days = dates.days_of_numbers(quantity.values)
+        days = (quantity.values if days is None else days)[self._sampled_rows]
+        return any(dates.keep_step(days, theirs) for theirs in self._sampled_dates)
+
+    @cached_property
+    def _sampled_rows(self) -> Ints:
+        return np.arange(0, self.table.n_rows, self.table.n_rows // _DATES_SAMPLED + 1)
+
+    @cached_property
+    def _sampled_dates(self) -> list[Floats]:
+        """Each column of written dates as days, in both orders of day and month that read it."""
+        found = []
+        for name in self.table.names:
+            cells = self.table.columns[name]
+            if not pa.types.is_nested(cells.type) and self.holds_written_dates(name):
+                texts = Texts.of(taken(cells, self._sampled_rows))
+                for order in ("day_first", "month_first"):
+                    with suppress(InputError):
+                        days = dates.days_of_texts(name, texts.spellings.to_pylist(), order)
+                        found.append(texts.by_row(days))
+        return found
 
 
 def _are_dates(sample: list[str]) -> bool:

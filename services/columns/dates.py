@@ -73,6 +73,15 @@ def days_of_texts(name: str, texts: list[str], order: Order | None = None) -> Fl
     return np.array([days.get(s["date"], np.nan) + _time(s) if s else np.nan for s in stamps])
 
 
+def keep_step(ours: Floats, theirs: Floats) -> bool:
+    """Whether two counts of days that vary are the same distance apart in most rows."""
+    both = ~np.isnan(ours - theirs)
+    if np.count_nonzero(both) < 10 or np.subtract(*np.quantile(theirs[both], (0.75, 0.25))) < 5:
+        return False
+    apart = (ours - theirs)[both]
+    return bool(np.mean(np.abs(apart - np.median(apart)) < 1) > 0.6)
+
+
 def days_of_numbers(values: Floats) -> Floats | None:
     """Numbers like 20240131 or 202401, a spreadsheet's serial numbers, or Unix time in any unit."""
     low, high = float(np.nanmin(values)), float(np.nanmax(values))

@@ -1,16 +1,20 @@
 """Find the column that says who the patient is, from how alike the rows that share a value are."""
 
 import heapq
+import re
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
+from typing import Literal
 
 import numpy as np
 
+from featpick.services.columns import derivations, name_hints
 from featpick.services.columns.columns import Column, Unusable
 from featpick.services.columns.definitions import FeatureDefinition
 from featpick.services.columns.labels import Labels
 from featpick.services.columns.quantities import Quantity
-from featpick.services.columns.roles import Role
+from featpick.services.columns.roles import Role, has_few_rows_each
 from featpick.services.columns.row_digests import canonical_order
 from featpick.services.columns.spread import FEW_VALUES, Spread
 from featpick.services.common.notices import Notice
@@ -24,6 +28,8 @@ _UNEVEN = 4  # two rows share a diagnosis this much more often than equal shares
 _LARGEST_SHARE = 0.125
 _FEW_ROWS_EACH = 20
 _ENOUGH = 1.8  # nearly two features that never differ, or more that differ less than by chance
+_STEADY = 0.8  # of the pairs of one patient's rows, that are close in a feature which is fixed
+_FEWEST_SPLIT, _SPLIT = 3, 0.2  # pairs of one patient's rows, and their share
 
 
 @dataclass(frozen=True)
@@ -34,6 +40,7 @@ class Repeats:
     is_identifier: bool  # or else a measurement that is constant for each patient
     carried_down: bool  # whether blank cells took the value above them
     is_named: bool = False  # whether it was known without comparing rows
+    form: Literal["issued", "words", "amount"] = "issued"  # the last two may well be features
 
     @property
     def any(self) -> bool:
@@ -66,6 +73,7 @@ class PatientFinder:
         self._rows = rows
         self._named: dict[str, Repeats] = {}
         self._candidates: dict[str, Repeats] = {}
+        self._patients: set[str] = set()  # by their role
         self._fractional: set[str] = set()
         self._probes: list[tuple[int, str, _Probe]] = []  # a heap
 
@@ -75,7 +83,10 @@ class PatientFinder:
             return
         if role in ("patient", "record"):
             self._add_identifier(name, column)
-        elif role in (None, "other", "name", "text", "pairs", "row"):
+            self._patients |= {name} if role == "patient" else set()
+        elif role in (None, "other", "name", "text", "pairs", "row") or (
+            role == "site" and has_few_rows_each(column)
+        ):
             self._add_candidate(name, column)
 
     def _add_identifier(self, name: str, column: Quantity | Labels) -> None:
@@ -103,7 +114,9 @@ class PatientFinder:
             self._candidates[name] = Repeats(_carried_down(column.values)[self._rows], True, True)
         elif _repeats_evenly(column):
             is_identifier = not is_measured or _is_numbered_from_one(column)
-            self._candidates[name] = Repeats(column.values[self._rows], is_identifier, False)
+            self._candidates[name] = Repeats(
+                column.values[self._rows], is_identifier, False, form=_form(column)
+            )
 
     def add_feature(self, name: str, column: Quantity | Labels, values: Floats) -> None:
         """A column to compare rows by; `values` are its chosen rows', and are not copied.
@@ -123,14 +136,19 @@ class PatientFinder:
     def found(self) -> dict[str, Repeats]:
         """The known identifiers, and the candidates that mark alike rows which those do not."""
         probes = [probe for *_, probe in sorted(self._probes)]
-        found = _with_alike(self._named, self._candidates, probes)
+        patients = {name for name in self._patients if not _is_named_as_a_site(name)}
+        if any(self._named[name].any for name in patients):  # so a hospital number is the site's
+            for known in (self._named, self._candidates):
+                for name in [*filter(_is_named_as_a_site, known)]:
+                    del known[name]
+        found = _with_alike(self._named, patients, self._candidates, probes)
         if not found:  # a number like 3.0142, or a weight that is copied to each of its rows
             fractions = {
-                probe.name: Repeats(probe.values.copy(), False, False)
+                probe.name: Repeats(probe.values.copy(), False, False, form="amount")
                 for probe in probes
                 if probe.name in self._fractional and _repeats_for_few_rows(probe)
             }
-            found = _with_alike({}, fractions, probes)
+            found = _with_alike({}, set(), fractions, probes)
         return found | {
             name: each
             for name, each in self._candidates.items()
@@ -141,25 +159,68 @@ class PatientFinder:
 
 
 def _with_alike(
-    named: dict[str, Repeats], candidates: dict[str, Repeats], probes: list[_Probe]
+    named: dict[str, Repeats],
+    patients: set[str],
+    candidates: dict[str, Repeats],
+    probes: list[_Probe],
 ) -> dict[str, Repeats]:
-    """`named`, and then each candidate, best first, that marks alike rows which are still apart."""
+    """`named`, and then each candidate, best first, that marks alike rows which are still apart.
+
+    None may cut across a better one, or across those of `named` that identify `patients`.
+    """
     found = dict(named)
     if not (candidates and probes):
         return found
     order = canonical_order([probe.values for probe in probes])
-    left = _likeliest(candidates, probes, order)
+    left, evidence = {}, {}
+    for name, each in _likeliest(candidates, probes, order).items():
+        others = [probe for probe in probes if probe.name != name]
+        if _likeness(each, order, others, [known.members for known in named.values()]):
+            left[name], evidence[name] = _without_derived(each, others)
     while left:
         known = [each.members for each in found.values()]
+        better = [each.members for n, each in found.items() if n in patients or n not in named]
         scores = {
-            name: _likeness(each.members, order, [p for p in probes if p.name != name], known)
+            name: _likeness(each, order, evidence[name], known) * (1 + each.is_identifier)
             for name, each in left.items()
+            if not any(_cuts_across(each.members, theirs) for theirs in better)
         }
-        left = {name: each for name, each in left.items() if scores[name]}
+        left = {name: each for name, each in left.items() if scores.get(name)}
         if left:
-            best = max(left, key=lambda name: (left[name].is_identifier, scores[name]))
+            best = max(left, key=scores.__getitem__)
             found[best] = left.pop(best)
     return found
+
+
+def _without_derived(candidate: Repeats, probes: list[_Probe]) -> tuple[Repeats, list[_Probe]]:
+    """The probes that are evidence about it. A number that others give is no identifier."""
+    derived: set[str] = set()
+    if candidate.form == "amount":
+        numbers = {probe.name: probe.values for probe in probes if probe.is_many_valued}
+        if derived := derivations.sources(candidate.members, numbers):
+            candidate = replace(candidate, is_identifier=False)
+    categories = {probe.name: probe.values for probe in probes if probe.is_category}
+    derived |= derivations.recodings(candidate.members, categories)
+    return candidate, [probe for probe in probes if probe.name not in derived]
+
+
+def _cuts_across(ours: Floats, theirs: Floats) -> bool:
+    """Whether rows that share their value often differ in ours."""
+    both = np.flatnonzero(~(np.isnan(ours) | np.isnan(theirs)))
+    pairs = len(both) - Spread.of(theirs[both]).distinct
+    split = pairs - (len(both) - len(np.unique(ours[both] + 1j * theirs[both])))
+    return split >= max(_FEWEST_SPLIT, _SPLIT * pairs)
+
+
+def _is_named_as_a_site(name: str) -> bool:
+    return name_hints.identified(name) == "site"
+
+
+def _form(column: Quantity | Labels) -> Literal["issued", "words", "amount"]:
+    if isinstance(column, Quantity):
+        return "amount" if column.high < 1000 and not column.spread.is_consecutive else "issued"
+    sample = column.keys[:: column.distinct // 200 + 1]
+    return "words" if 2 * sum(not re.search(r"\d", k) for k in sample) > len(sample) else "issued"
 
 
 def _likeliest(
@@ -211,9 +272,9 @@ def _repeats_for_few_rows(probe: _Probe) -> bool:
     values = probe.values
     low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
     column = Quantity(values, low, high, FeatureDefinition(name=probe.name))
-    if column.distinct < _FEWEST_PATIENTS or column.recorded > _FEW_ROWS_EACH * column.distinct:
+    if _is_plainly_measured(column) or column.distinct < _FEWEST_PATIENTS:  # a sample may tell
         return False
-    return _repeats_evenly(column) and not _is_plainly_measured(column)
+    return column.recorded <= _FEW_ROWS_EACH * column.distinct and _repeats_evenly(column)
 
 
 def _is_plainly_measured(column: Quantity) -> bool:
@@ -222,8 +283,8 @@ def _is_plainly_measured(column: Quantity) -> bool:
     if not spread.looks_measured or _is_numbered_from_one(column):
         return False
     counts, gaps = spread.counts, spread.values[1:] - spread.values[:-1]
-    one_step_apart = (counts[1:] * counts[:-1]) @ (gaps < 1.01 * gaps.min())
-    return bool(counts @ (counts - 1) <= 5 * one_step_apart + 4 * _FEWEST_PAIRS)
+    one_step_apart = int((counts[1:] * counts[:-1]).dot(gaps < 1.01 * gaps.item(gaps.argmin())))
+    return int(counts.dot(counts - 1)) <= 5 * one_step_apart + 4 * _FEWEST_PAIRS
 
 
 def _is_numbered_from_one(column: Quantity | Labels) -> bool:
@@ -238,13 +299,14 @@ def _same_groups(ours: Floats, theirs: Floats) -> bool:
     return len(np.unique(ours[both] + 1j * theirs[both])) == groups
 
 
-def _likeness(members: Floats, order: Ints, probes: list[_Probe], known: list[Floats]) -> float:
+def _likeness(candidate: Repeats, order: Ints, probes: list[_Probe], known: list[Floats]) -> float:
     """How much more alike rows of one value are than rows of adjacent values; 0 if not by far.
 
     Comparing with the adjacent value tells an identifier from a measurement, whose neighbours are
     just as alike. Each feature adds up to 1: the distance saved, as a share of that between any two
     rows. Pairs that a `known` identifier joins, and copied rows, are no evidence.
     """
+    members = candidate.members
     order = order[~np.isnan(members[order])]
     ranked = order[np.argsort(members[order], kind="stable")]
     spread = Spread.of(members[order])
@@ -278,6 +340,15 @@ def _likeness(members: Floats, order: Ints, probes: list[_Probe], known: list[Fl
     if len(order) > _FEW_ROWS_EACH * spread.distinct:  # a design or a grading is as likely
         is_measured = any(p.is_many_valued for p, gain in zip(probes, gains, strict=True) if gain)
         if not is_measured or total < len(probes) / 4:
+            return 0.0
+    if candidate.form == "words" and 2 * np.count_nonzero(gains) < len(probes):
+        # A diagnosis tells of a few features. A person's name fixes some, such as age or height.
+        close = np.count_nonzero(3 * same <= anywhere, axis=1)
+        is_steady = (gains > 0) & (
+            close >= _STEADY * np.count_nonzero(same + anywhere >= 0, axis=1)
+        )
+        steady = list(compress(probes, is_steady))
+        if len(steady) < 2 or not any(probe.is_many_valued for probe in steady):
             return 0.0
     enough = max(min(_ENOUGH, 0.4 * max(2, len(probes))), len(probes) / 20)
     return total if total >= enough else 0.0

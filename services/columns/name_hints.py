@@ -43,12 +43,18 @@ _UNORDERED = re.compile(vocabulary.UNORDERED_PATTERN)
 @lru_cache(maxsize=16)
 def words(name: str) -> tuple[str, ...]:
     """The name's words in lower case, split at punctuation, digits and capitals."""
-    return tuple(word.casefold() for word in _WORD.findall(name))
+    return tuple(map(str.casefold, _WORD.findall(name)))
 
 
+@lru_cache(maxsize=16)
 def squashed(name: str) -> str:
     """The name's words, with nothing between them."""
     return "".join(words(name))
+
+
+def is_initials(name: str) -> bool:
+    """Two letters leave doubt: OS is overall survival, oxygen saturation or the left eye."""
+    return len(squashed(name)) <= 2
 
 
 def identified(name: str) -> Subject | None:

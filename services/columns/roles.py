@@ -66,6 +66,11 @@ def set_aside(name: str, role: Role, column: Column) -> Exclusion:
     return Exclusion(feature=name, kind=kind, reason=reason, restore=restore)
 
 
+def has_few_rows_each(column: Quantity | Labels, rows: int = 3) -> bool:
+    """Whether it has many values, with fewer than `rows` rows to each on average."""
+    return column.distinct > _FEW and column.recorded < rows * column.distinct
+
+
 def _guessed(name: str, column: Quantity | Labels) -> Role | None:
     if isinstance(column, Quantity) and (column.is_flag or not column.high.is_integer()):
         is_site = column.is_flag and name_hints.identified(name) == "site"
@@ -93,12 +98,13 @@ def _as_named(name: str, subject: name_hints.Subject, column: Quantity | Labels)
         case "site":
             if not _may_be_sites(name, column):
                 return None
-            # A "hospital number" is often the patient's.
-            return "patient" if many and rows_each < 3 else "site"
+            # A "hospital number" is often the patient's, unless it is short and some are skipped.
+            is_sampled = isinstance(column, Quantity) and column.distinct < column.high < 1000
+            return "patient" if has_few_rows_each(column) and not is_sampled else "site"
         case "name":
             return "name" if isinstance(column, Labels) else None
         case "row":
-            return "row" if many and rows_each < 3 and not _is_a_count(column) else None
+            return "row" if has_few_rows_each(column) and not _is_a_count(column) else None
     # A visit number counts up from 1 within each patient, so its smallest value is common.
     counts_visits = isinstance(column, Quantity) and (
         column.spread.counts[:1].sum() > max(_FEW, 3 * rows_each)
@@ -112,12 +118,23 @@ def _is_a_count(column: Quantity | Labels) -> bool:
     return isinstance(column, Quantity) and column.high < 1000 and column.spread.looks_measured
 
 
+def _is_a_grade_or_a_count(column: Quantity) -> bool:
+    """Its rows crowd on some values and thin out towards an end, as issued numbers' do not."""
+    counts = column.spread.counts
+    if not 0 < len(counts) <= _FEW:
+        return _is_a_count(column) and column.recorded > 2 * column.distinct
+    return bool(column.high < _FEW and 4 * min(counts[0], counts[-1]) < counts.max())
+
+
 def _may_be_patients(name: str, column: Quantity | Labels) -> bool:
     """One word may mean something else: PID is also a disease, and a subject is also taught."""
+    is_one_word = len(name_hints.words(name)) == 1
+    if is_one_word and isinstance(column, Quantity) and _is_a_grade_or_a_count(column):
+        return False
     if column.distinct > _FEW:
         return True
     is_numbered = isinstance(column, Quantity) or all(re.search(r"\d", key) for key in column.keys)
-    is_plain = len(name_hints.words(name)) > 1 or name.casefold().endswith("id")
+    is_plain = not is_one_word or name.casefold().endswith("id")
     return is_numbered and is_plain and column.distinct > 4
 
 
@@ -125,10 +142,11 @@ def _may_be_sites(name: str, column: Quantity | Labels) -> bool:
     """`hospital` may say if or how often the patient went, and `site` where the tumour is."""
     if isinstance(column, Quantity):
         is_count = column.low == 0 and 2 * column.spread.counts[0] > column.recorded
+        is_count |= name_hints.squashed(name) == "hosp" and _is_a_grade_or_a_count(column)
         return len(name_hints.words(name)) > 1 or not (column.is_flag or is_count)
     if set(column.keys) <= {*YES, *NO, *UNKNOWN}:
         return False
-    is_vague = name_hints.squashed(name) in ("site", "clinic")
+    is_vague = name_hints.squashed(name) in ("site", "clinic", "hosp")
     return not is_vague or all(_SITE_LABEL.search(key) for key in column.keys)
 
 
@@ -137,7 +155,7 @@ def _as_issued_number(column: Quantity) -> Role | None:
     if not column.low >= 1e5 or len(f"{column.low:.0f}") != len(f"{column.high:.0f}"):
         return None
     values, spread = column.values[~np.isnan(column.values)], column.spread
-    if np.any(values % 1) or np.mean(values % 5 == 0) > 0.5 or not _few_rows_each(column):
+    if np.any(values % 1) or np.mean(values % 5 == 0) > 0.5 or not has_few_rows_each(column, 10):
         return None
     span = column.high - column.low + 1
     beyond_chance = spread.recorded - spread.distinct > 10 + 5 * spread.recorded**2 / span
@@ -146,16 +164,12 @@ def _as_issued_number(column: Quantity) -> Role | None:
 
 def _as_issued_label(name: str, column: Labels) -> Role | None:
     """One prefix, and then a long number."""
-    if name_hints.holds_codes(name) or not _few_rows_each(column):
+    if name_hints.holds_codes(name) or not has_few_rows_each(column, 10):
         return None
     found = [
         re.fullmatch(r"(\D+)\d{4,}", key) for key in column.keys[:: len(column.keys) // 200 + 1]
     ]
     return "record" if all(found) and len({each[1] for each in found if each}) == 1 else None
-
-
-def _few_rows_each(column: Quantity | Labels) -> bool:
-    return column.distinct > _FEW and column.recorded < 10 * column.distinct
 
 
 def _as_serial_number(column: Quantity) -> Role | None:

@@ -2,6 +2,9 @@
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
+
+import numpy as np
 
 from featpick.services.columns.spread import FEW_VALUES, Spread
 from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT as _SPIKE
@@ -12,11 +15,13 @@ _CUSTOMARY_NEGATIVES = {-1.0, -7.0, -8.0, -9.0}
 _CODE_DIGITS = re.compile(r"[6-9]|9[5-9]|99+\d|(\d)\1+")
 
 
+@lru_cache(maxsize=1024)
 def looks_like_a_code(number: float) -> bool:
     """Such as 9, 97, 888, -99 or 999.9: one digit repeated, or the last numbers of their width."""
     digits = f"{abs(number):.15g}"
     if "." in digits:
-        return bool(re.fullmatch(r"([789])\1*\.\1+", digits))
+        is_repeated = re.fullmatch(r"([789])\1*\.\1+", digits)
+        return bool(is_repeated or (number < 0 and re.fullmatch(r"0\.([789])\1+", digits)))
     return bool(_CODE_DIGITS.fullmatch(digits))
 
 
@@ -26,7 +31,9 @@ def may_hold_codes(values: Floats, low: float, high: float) -> bool:
         return low < high
     if not (low < high and high > 3):
         return False
-    return looks_like_a_code(high) or (high.is_integer() and int((values == high).sum()) > 2)
+    return looks_like_a_code(high) or (
+        high.is_integer() and int(np.count_nonzero(values == high)) > 2
+    )
 
 
 def sentinels(
@@ -125,13 +132,18 @@ def _is_far_spike(spikes: Spread, rest: Spread, is_customary: Callable[[float], 
 
 
 def _negative_codes(spread: Spread, is_customary: Callable[[float], bool]) -> list[float]:
-    """A few negative whole numbers, in a column whose real values are never negative."""
+    """A few negative numbers, in a column whose real values are never negative."""
     split = int(spread.values.searchsorted(0))
     spikes, rest = spread[:split], spread[split:]
-    if not 0 < spikes.distinct <= _MOST_CODES or not rest.distinct or not spikes.is_whole:
+    if not 0 < spikes.distinct <= _MOST_CODES or not rest.distinct:
         return []
     codes: list[float] = spikes.values.tolist()
-    if set(rest.values[rest.values > 0].tolist()) == {-code for code in codes}:
+    if not spikes.is_whole:  # -0.99 is also a step of a short scale that has been standardised
+        is_code = all(code.is_integer() or looks_like_a_code(code) for code in codes)
+        is_code &= spikes.recorded > 2 * len(codes) and (
+            rest.is_whole or rest.distinct > FEW_VALUES
+        )
+    elif set(rest.values[rest.values > 0].tolist()) == {-code for code in codes}:
         is_code = has_doubtful_minus_one(spread) and is_customary(-1)  # else a symmetric scale
     elif codes == [-1]:
         is_code = _is_spike_below_zero(spikes.recorded, rest) or is_customary(-1)

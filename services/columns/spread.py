@@ -17,7 +17,8 @@ _EIGHTHS = np.linspace(0, 1, 9)
 
 def ascending(values: Floats) -> Floats:
     """The recorded values, sorted."""
-    ordered = np.sort(values)
+    ordered = values.copy()
+    ordered.sort()
     return ordered[: ordered.searchsorted(np.inf)]
 
 
@@ -35,7 +36,8 @@ class Spread:
 
     @classmethod
     def of_ascending(cls, ordered: Floats) -> Self:
-        is_bound = np.ones(len(ordered) + 1, bool)
+        is_bound = np.empty(len(ordered) + 1, bool)
+        is_bound[0] = is_bound[-1] = True
         np.not_equal(ordered[1:], ordered[:-1], out=is_bound[1:-1])
         bounds = is_bound.nonzero()[0]
         return cls(ordered[bounds[:-1]], bounds[1:] - bounds[:-1])
@@ -60,7 +62,7 @@ class Spread:
 
     @cached_property
     def is_whole(self) -> bool:
-        return not (np.floor(self.values) < self.values).any()
+        return not np.count_nonzero(np.floor(self.values) < self.values)
 
     @property
     def is_consecutive(self) -> bool:
@@ -76,11 +78,13 @@ class Spread:
         """Whether many values rise to one peak and tail off, as codes and identifiers do not."""
         if self.distinct <= FEW_VALUES:
             return False
-        rows, cumulative = self.recorded, self.counts.cumsum()
-        first, last = self.values[cumulative.searchsorted((rows // 100, rows * 0.99), "right")]
+        cumulative = self.counts.cumsum()
+        rows = cumulative.item(-1)
+        ends = cumulative.searchsorted((rows // 100, rows * 99 // 100), "right")
+        first, last = self.values[ends].tolist()
         edges = first + (last - first) * _EIGHTHS
         below = np.interp(edges, self.values, cumulative - self.counts / 2).tolist()
         heights = [upper - lower for lower, upper in pairwise(below)]
-        peak, rises = max(heights), (max(0, b - a) for a, b in pairwise([0, *heights]))
+        peak, rises = max(heights), [b - a for a, b in pairwise([0, *heights]) if b > a]
         is_single_peak = sum(rises) - peak <= peak / 10 + peak**0.5
         return bool(is_single_peak and 4 * min(heights[0], heights[-1]) < peak)

@@ -32,11 +32,13 @@ def are_ticks(sample: list[str]) -> bool:
     return is_listed and len(later) > 1 and len(later - first) <= 1
 
 
-def are_codes(numbers: WrittenNumbers, spread: Spread) -> bool:
+def are_codes(name: str, numbers: WrittenNumbers, spread: Spread) -> bool:
     """Whether leading zeros, or cells like V58.61, are a habit in numbers that measure nothing."""
     spellings, counts = numbers.texts.spellings, numbers.texts.counts
     habit = max(3, counts.sum() / 200)
     coded = numbers.cells_of(s for s, word in numbers.words.items() if _CODE.fullmatch(word))
+    if coded and name_hints.names_a_code_system(name):
+        return True
     is_lettered = 2 * coded > numbers.cells_of(numbers.words) and (
         coded >= habit or (spread.distinct <= FEW_VALUES and (spread.values >= 100).all())
     )

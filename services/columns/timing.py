@@ -38,7 +38,8 @@ class Timings:
         letters, phrase = squashed(name), " ".join(words(name))
         if letters in ("time", "status", "vitalstatus"):
             return "follow_up" if letters == "time" else "endpoint"
-        if letters[:1] in self._starts and (timing := _timing(self._ideas(words(name)))):
+        may_be_terms = letters[:2] in self._starts or letters[:1] in self._meanings
+        if may_be_terms and (timing := _timing(self._ideas(words(name)))):
             if timing == "stay" and self._stay_is_over:
                 return None
             return "doubtful" if _EARLIER.search(phrase) else timing

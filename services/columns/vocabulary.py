@@ -108,6 +108,11 @@ FIXED_TIME_PATTERN = (
     r"[a-z] (7|14|28|30|60|90|180|365)$|\b(one|two|three|five|six|ten|thirty) (day|month|year)"
 )
 """Matched within a target's words: the outcome is settled at one time for everyone."""
+DEATHS = terms("died death dead deceased vitalstatus")
+WHOLE_FOLLOW_UP_PATTERN = r"^fu|follow|last.?(contact|seen)"
+"""Matched within the name of a time: it runs until death or the last contact, not another event."""
+TIME_AND_STATUS_PATTERN = r"time (status|event|cens|censor|censored)|os osstatus"
+"""A time's name and a target's, as survival analysis customarily pairs them."""
 AFTER_DISCHARGE_PATTERN = r"re ?admi|re ?hospitali|revisit|(post|after) ?discharge"
 
 # Which columns come from one order

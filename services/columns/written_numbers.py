@@ -26,6 +26,8 @@ _TRUTHS = ({"false", "true"}, {"f", "t"}, {"falsch", "wahr"}, {"faux", "vrai"})
 _TITRES = {10, 16, 20, 25, 32, 40, 50}  # the dilutions that could pass for seconds
 _HIGHEST_GRADE = 7  # 3+4 is a Gleason score, not weeks and days
 _INCHES_A_FOOT = 12
+_MARKS = (0, 0.05, 0.25, 0.75, 0.95, 1)
+_CUT_OFF, _TAILING = 0.25, 0.45  # see `_tails`; each is about 0.9 in a normal sample of 300
 _PHRASE = re.compile(r"\D+ (\d+(?:[.,]\d+)?)\D*")
 
 
@@ -79,7 +81,8 @@ class WrittenNumbers:
         values = self.values(feature)
         strays = {s: word for s, word in self.words.items() if np.isnan(values[s])}
         exact = Spread.of(np.delete(values, self.bounds))
-        return replace(feature, words=tuple(sorted(self._results(strays, exact).items())))
+        results = self._results(strays, exact) or self._result_off_one_end(strays, values)
+        return replace(feature, words=tuple(sorted(results.items())))
 
     @cached_property
     def bounds(self) -> list[int]:
@@ -153,11 +156,7 @@ class WrittenNumbers:
         if exact.distinct < 3 or exact.values[0] < 0:
             return {}
         low, high = float(exact.values[exact.values > 0][0]), float(exact.values[-1])
-        ends = {
-            "none found": 0.0,
-            "trace": _rounded(low / 2),
-            "above the range": _rounded(high * 1.1),
-        }
+        ends = {"none found": 0.0, "trace": _below(low), "above the range": _above(high)}
         kinds = set(filter(None, map(notations.result_kind, strays.values())))
         results = {kind: ends[kind] for kind in kinds}
         for spelling, word in strays.items():
@@ -169,6 +168,38 @@ class WrittenNumbers:
                     results[word] = limit
         return results
 
+    def _result_off_one_end(self, strays: dict[int, str], values: Floats) -> dict[str, float]:
+        """In any language, one common word stands for the tail that the numbers lack."""
+        cells = Counter[str]()
+        for spelling, word in strays.items():
+            if spelling not in self.written and not notations.says_not_recorded(word):
+                cells[word] += int(self.texts.counts[spelling])
+        common = [word for word, count in cells.items() if count >= SMALLEST_REPORTED_COUNT]
+        if len(common) != 1 or self.bounds:
+            return {}
+        spread = Spread.of(self.texts.by_row(values))
+        rows = spread.recorded
+        if spread.distinct < 3 * FEW_VALUES or spread.values[0] <= 0:
+            return {}
+        marks = np.array(spread.at(*(round(share * (rows - 1)) for share in _MARKS)))
+        (low, high), (logged_low, _) = _tails(marks), _tails(np.log(marks))
+        # Rows that pile up at an end are at a scale's floor or ceiling, with nothing beyond it.
+        if logged_low < _CUT_OFF and high > _TAILING and 10 * spread.counts[0] < rows:
+            return {common[0]: _below(marks[0])}
+        if high < _CUT_OFF and low > _TAILING and 20 * spread.counts[-1] < rows:
+            return {common[0]: _above(marks[-1])}
+        return {}
 
-def _rounded(number: float) -> float:
-    return float(f"{number:.2g}")
+
+def _tails(marks: Floats) -> tuple[float, float]:
+    """The widths of the lowest and the highest twentieth, in interquartile ranges."""
+    lowest, _, middle, _, highest = np.diff(marks)
+    return (lowest / middle, highest / middle) if middle else (np.nan, np.nan)
+
+
+def _below(lowest: float) -> float:
+    return float(f"{lowest / 2:.2g}")
+
+
+def _above(highest: float) -> float:
+    return float(f"{highest * 1.1:.2g}")

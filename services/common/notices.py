@@ -36,6 +36,7 @@ SEVERITIES: dict[str, Severity] = {
     "external_overlap": "doubt",
     "censoring_values": "doubt",
     "follow_up_ignored": "doubt",
+    "follow_up_used": "doubt",
     "few_events": "doubt",
     "positive_class": "doubt",
     "unmatched_value": "doubt",

@@ -34,6 +34,7 @@ class Survival(Outcome):
     event: tuple[str, ...] = ("1",)  # as the table spells it
     competing: tuple[str, ...] = ()
     unit: str | None = None  # of the times, such as "days", if known
+    follow_up: str | None = None  # the column of the times
 
     def __len__(self) -> int:
         return len(self.times)
@@ -82,7 +83,8 @@ class Survival(Outcome):
         return [each for each in divisions if each.effective_size >= SMALLEST_REPORTED_COUNT]
 
     def settled(self) -> dict[str, Any]:
-        return {"outcome": self.kind, "horizon": self.horizon}
+        named = {"follow_up": self.follow_up} if self.follow_up else {}
+        return {"outcome": self.kind, "horizon": self.horizon, **named}
 
     def sentence(self, target: str) -> str:
         censored, events, competing = np.bincount(self.status, minlength=3)

@@ -3,6 +3,7 @@
 Arrow's own converters import pandas, which takes longer than reading most tables.
 """
 
+import re
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -16,6 +17,8 @@ from featpick.services.numerics.arrays import Bools, Floats, Ints
 
 Cells = Any
 """An Arrow array, chunked or not; pyarrow ships no types."""
+
+_DIGIT = re.compile(rb"\d")
 
 
 def from_numpy(values: NDArray[Any]) -> Cells:
@@ -34,9 +37,9 @@ def from_texts(texts: Sequence[str]) -> Cells:
 
 def to_numpy(cells: Cells, null: np.generic) -> NDArray[Any]:
     """A writable copy, with the type of `null` and that value in the empty cells."""
-    stand_in = _scalar(null.dtype.char, null.tobytes())
+    stand_in, cast = _scalar_and_cast(null.dtype.char, null.tobytes())
     if cells.type != stand_in.type:
-        cells = cells.cast(stand_in.type, safe=False)
+        cells = pc.call_function("cast", [cells], cast)
     if cells.null_count:
         cells = pc.coalesce(cells, stand_in)
     chunks = cells.chunks if isinstance(cells, pa.ChunkedArray) else [cells]
@@ -44,8 +47,9 @@ def to_numpy(cells: Cells, null: np.generic) -> NDArray[Any]:
 
 
 @cache
-def _scalar(kind: str, content: bytes) -> Any:
-    return from_numpy(np.frombuffer(content, kind))[0]
+def _scalar_and_cast(kind: str, content: bytes) -> tuple[Any, Any]:
+    scalar = from_numpy(np.frombuffer(content, kind))[0]
+    return scalar, pc.CastOptions.unsafe(scalar.type)
 
 
 def to_floats(cells: Cells) -> Floats:
@@ -86,15 +90,15 @@ def any_zero_padded(numerals: Cells) -> bool:
     """Whether any text starts with 0 and another digit; ten times as fast as a pattern."""
     for chunk in filter(len, numerals.chunks):
         _, offsets, characters = chunk.buffers()
-        width = "int64" if pa.types.is_large_string(chunk.type) else "int32"
+        width = "int64" if isinstance(chunk, pa.LargeStringArray) else "int32"
         bounds = np.frombuffer(offsets, width, chunk.offset + len(chunk) + 1)[chunk.offset :]
-        if bounds[-1] - bounds[0] > len(chunk) - chunk.null_count:  # not all single digits
+        if bounds.item(-1) - bounds.item(0) > len(chunk) - chunk.null_count:  # not all one digit
             text = np.frombuffer(characters, np.uint8)
-            zeros = np.flatnonzero(text.take(bounds[:-1], mode="clip") == ord("0"))
-            following = bounds[zeros] + 1
-            second = text[following[following < bounds[zeros + 1]]]
-            if np.any((second >= ord("0")) & (second <= ord("9"))):
-                return True
+            firsts = text.take(bounds[:-1], mode="clip")
+            if b"0" in firsts.tobytes():
+                starts = bounds[:-1][(firsts == ord("0")) & (bounds[1:] - bounds[:-1] > 1)]
+                if _DIGIT.search(text[starts + 1].tobytes()):
+                    return True
     return False
 
 

@@ -148,3 +148,23 @@ def test_numbers_issued_in_runs_identify_records_in_any_order():
     issued = 10_000 * (np.arange(300) // 15) + np.arange(300) % 15
     for numbers in (issued, np.random.default_rng(0).permutation(issued)):
         assert set_aside(load(stays(q7=numbers))) == {"q7": "identifier"}
+
+
+def test_a_column_that_cuts_across_the_patients_is_not_the_patient():
+    ward = RANDOM.permutation(np.arange(len(WHO)) % 40)
+    frame = labs(50) + 99 * RANDOM.normal(size=(40, 13))[ward]
+    cohort = load(frame.assign(died=OUTCOME, patient_id=NUMBERS, q7=[f"w{n}" for n in ward]))
+    assert set_aside(cohort) == {"patient_id": "identifier"}
+    assert_groups(cohort)
+
+
+def test_a_hospital_number_is_the_patients_unless_another_column_is():
+    assert_groups(load(stays(hospital_no=70_000 + np.arange(300) // 2)), np.arange(300) // 2)
+    who = 2 * np.arange(300) // 3
+    cohort = load(stays(hospital_no=70_000 + who // 2 + who % 2 * (who > 99) * 500, mrn=who))
+    assert_groups(cohort, who)
+
+
+def test_peoples_names_under_any_heading_keep_their_rows_together():
+    names = ["".join(RANDOM.choice(list("abcdefghijk"), 7)) for _ in range(90)]
+    assert_groups(load(only_traits().assign(q7=np.array(names)[WHO])))

@@ -105,3 +105,30 @@ def test_repeated_patients_are_found_as_plain_numbers_under_any_name(
     numbers = pd.factorize(frame.pop(key))[0]
     frame["q7"] = np.random.default_rng(0).permutation(9000)[numbers]
     assert load(frame, target=target).patients.column == "q7"
+
+
+def _sample(path, key, rows, seed):
+    """The rows of some patients, drawn at random."""
+    frame = pd.read_csv(path, keep_default_na=False, na_values=["", "?"])
+    who = pd.factorize(frame[key])[0]
+    turns = np.random.default_rng([seed, rows]).permutation(who.max() + 1)[who]
+    return frame.iloc[np.sort(np.argsort(turns, kind="stable")[:rows])]
+
+
+@pytest.mark.parametrize("rows", [200, 400])
+def test_neither_a_diagnosis_nor_a_hospital_is_the_patient_in_a_small_sample(shared_data, rows):
+    for seed in range(4):
+        frame = _sample(shared_data / "eicu_demo.csv.gz", "uniquepid", rows, seed)
+        cohort = load(frame, target="gender")
+        assert cohort.patients.codes.max() + 1 == frame.uniquepid[frame.gender.notna()].nunique()
+        bare = load(frame.drop(columns=["uniquepid", "hospitalid"]), target="gender")
+        assert bare.patients is None
+        assert {"apacheadmissiondx", "admitdiagnosis"} <= {*cohort.names} & {*bare.names}
+
+
+def test_a_number_that_other_columns_give_is_not_lost_as_an_identifier(shared_data):
+    assert load(shared_data / "z_alizadeh_sani.csv.gz", target="Cath").patients is None
+    for seed in range(4):
+        frame = _sample(shared_data / "cardiotocography.csv.gz", "recording", 200, seed)
+        frame = frame.loc[:, "LB":"Tendency"].assign(died=np.arange(200) % 2)
+        assert "Min" in load(frame).names

@@ -1,7 +1,7 @@
 """Find the features whose names say that they are known only after the outcome."""
 
 from featpick.services.cohort.cohort import Cohort
-from featpick.services.columns.name_hints import squashed
+from featpick.services.columns.name_hints import is_initials, squashed
 from featpick.services.columns.spread import Spread
 from featpick.services.columns.timing import Timing, Timings
 
@@ -25,7 +25,8 @@ def known_afterwards(
     late = {j for j, timing in timed.items() if timing == "stay"}
     spans = {j for j, timing in timed.items() if timing in _SPANS and _is_a_span(cohort, j)}
     unwanted = (each.feature for each in cohort.excluded if each.kind in ("requested", "leak"))
-    if has_follow_up or spans or any(timings.of(name) in _SPANS for name in unwanted):
+    is_plain = any(not is_initials(names[feature]) for feature in spans)
+    if has_follow_up or is_plain or any(timings.of(name) in _SPANS for name in unwanted):
         late |= spans | {
             feature
             for feature, timing in timed.items()

@@ -7,6 +7,7 @@ import numpy as np
 from featpick.services.cohort.row_rules import Eligible
 from featpick.services.columns.columns import Columns
 from featpick.services.columns.labels import Labels, key_of
+from featpick.services.columns.name_hints import may_be_negative
 from featpick.services.columns.notations import says_not_recorded
 from featpick.services.columns.sentinels import looks_like_a_code, sentinels
 from featpick.services.columns.spread import Spread
@@ -22,6 +23,7 @@ from featpick.services.tables.spelling import is_event
 
 MIN_CLASS_ROWS = 20
 _THE_REST = "*"
+_MOST_CODES = 3
 
 
 def read(columns: Columns, spec: Spec, eligible: Eligible) -> Classes:
@@ -80,7 +82,7 @@ def _not_outcomes(labels: Labels, spec: Spec) -> list[int]:
     gaps = {level for level in words if says_not_recorded(labels.keys[level])}
     if len(numbers) > 2:
         spread = Spread.of(np.repeat([*numbers.values()], labels.counts[[*numbers]]))
-        codes = sentinels(spread)
+        codes = sentinels(spread) or _beside_two_classes(spread, spec.target)
     elif len(words - gaps) > 1:  # a code among words
         codes = [number for number in numbers.values() if looks_like_a_code(number) or number < 0]
     else:
@@ -88,6 +90,18 @@ def _not_outcomes(labels: Labels, spec: Spec) -> list[int]:
     gaps |= {level for level, number in numbers.items() if number in codes}
     gaps -= spared
     return sorted(gaps) if len(labels.levels) - len(gaps) > 1 else []
+
+
+def _beside_two_classes(spread: Spread, target: str) -> list[float]:
+    """The uncommon numbers that lie apart from 0 and 1, or from 1 and 2; -1 is one of them."""
+    first = 0 if 0 in spread.values else 1
+    is_class = np.isin(spread.values, (first, first + 1))
+    others = spread[~is_class]
+    are_apart = (others.values < 0) | (others.values > 2 * first + 2)
+    is_signed = may_be_negative(target) and -1 in others.values
+    if is_class.sum() < 2 or is_signed or not are_apart.all() or others.distinct > _MOST_CODES:
+        return []
+    return list(others.values.tolist()) if 4 * others.recorded < spread.recorded else []
 
 
 def _dropped(labels: Labels, gaps: list[int], target: str) -> Notice:

@@ -53,6 +53,7 @@ def read(columns: Columns, spec: Spec, eligible: Eligible) -> Survival:
         event=tuple(labels.levels[level] for level in events),
         competing=tuple(labels.levels[level] for level in competing),
         unit=unit,
+        follow_up=spec.follow_up,
     )
     _check_horizon(outcome, spec, fewest_events=SMALLEST_REPORTED_COUNT)
     return outcome

@@ -1,37 +1,85 @@
-"""Stop where the table holds a follow-up time for the target, and the spec is silent on it.
+"""Use a follow-up time on which the spec is silent, or stop and give the line to add.
 
 Read as classes, such a table would count a patient who was followed for a month as a survivor.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from copy import copy
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
 from featpick.services.cohort.row_rules import Eligible
+from featpick.services.cohort.targets import survival
 from featpick.services.columns import vocabulary
 from featpick.services.columns.columns import Columns
 from featpick.services.columns.labels import Labels
-from featpick.services.columns.name_hints import squashed, words
+from featpick.services.columns.name_hints import is_initials, squashed, words
+from featpick.services.columns.name_matching import required_features
 from featpick.services.columns.quantities import Quantity
 from featpick.services.columns.timing import Timings
 from featpick.services.common.errors import InputError
 from featpick.services.common.notices import Notice
 from featpick.services.numerics.areas import areas
-from featpick.services.numerics.arrays import Bools, Floats
-from featpick.services.spec.fields import Spec, as_yaml, spec_line
+from featpick.services.numerics.arrays import Bools, Floats, Ints
+from featpick.services.spec.fields import DEFAULT_CLASSIFIERS, Spec, as_yaml, spec_line
 from featpick.services.tables.spelling import is_event
 
 _SPANS = ("follow_up", "survival")
-# Names that say only that a column is a length of time. The first are customary for follow-up.
-_CUSTOMARY_SPANS = {"time", "days", "months", "years", "duration"}
-_BARE_SPANS = _CUSTOMARY_SPANS | {"hours", "hrs", "weeks", "wks", "mos", "mths", "yrs", "dur"}
+# Names that say only that a column is a length of time.
+_BARE_SPANS = vocabulary.terms(
+    "time duration dur hours hrs days weeks wks months mos mths years yrs"
+)
+_CONVENTIONAL = re.compile(vocabulary.TIME_AND_STATUS_PATTERN)
+_WHOLE_SPAN = re.compile(vocabulary.WHOLE_FOLLOW_UP_PATTERN, re.I)
 _FIXED_TIME = re.compile(vocabulary.FIXED_TIME_PATTERN)
 _MOST_STATES = 4  # censored, the event, and competing ones
 _RECORDED = 0.5  # the share of the rows without the event that must have a time
 _CUT_SHORT = 0.05  # the share of those whose follow-up must end while events still occur
 _STARTS_WITHIN = 0.25  # of the median: follow-up ends early for some, as a gestation does not
 _EVENTS_SOONER = 0.6  # an AUC: it ties a time to a target whose name does not
+_BEYOND_CHANCE = 2.5  # standard errors
+_MOST_FEATURES = 100
+
+
+class _Time(NamedTuple):
+    is_its_own: bool  # whether it is named after the target
+    sooner: float
+    name: str
+
+    @property
+    def is_borne_out(self) -> bool:
+        return self.sooner >= _EVENTS_SOONER
+
+
+def with_plain_follow_up(columns: Columns, spec: Spec, eligible: Eligible) -> Spec:
+    """The spec with `follow_up`, if deaths have one follow-up time and nothing is left to ask."""
+    is_default = tuple(method.title for method in spec.classifiers) == DEFAULT_CLASSIFIERS
+    if spec.stated_outcome or spec.predict_at or spec.classes or not is_default:
+        return spec
+    is_death = squashed(spec.target) in vocabulary.DEATHS
+    names = [name for name in columns.table.names if is_death and _WHOLE_SPAN.search(name)]
+    times = _times_of(spec.target, columns, spec, eligible) if names else []
+    if len(times) != 1 or (name := times[0].name) not in names or not times[0].is_borne_out:
+        return spec
+    if name in (*spec.exclude, *(each for _, each in required_features(spec))):
+        return spec
+    timed, trial = spec.model_copy(update={"follow_up": name}), copy(eligible)
+    trial.kept, trial.removed, trial.notices = eligible.kept.copy(), [], []
+    try:
+        survival.read(columns, timed, trial)
+    except InputError:
+        return spec
+    message = (
+        f"{name!r} was taken as the follow-up time for {spec.target!r}, so the time to the event "
+        "is predicted. If the outcome is known for everyone at one fixed time, add "
+        "`outcome: classes` to the spec."
+    )
+    notice = Notice(code="follow_up_used", feature=name, message=message, remedy="outcome: classes")
+    eligible.notices.append(notice)
+    return timed
 
 
 def refuse_unstated_follow_up(
@@ -43,9 +91,7 @@ def refuse_unstated_follow_up(
     """
     if is_number:
         return _refuse_a_time_as_target(columns, spec, eligible)
-    if _FIXED_TIME.search(" ".join(words(spec.target))):
-        return None
-    times = _times_of(spec.target, columns, spec, eligible)
+    times = [time.name for time in _times_of(spec.target, columns, spec, eligible)]
     unstated = [name for name in times if name not in spec.exclude]
     if not times:
         return None
@@ -70,11 +116,12 @@ def refuse_unstated_follow_up(
 
 def _refuse_a_time_as_target(columns: Columns, spec: Spec, eligible: Eligible) -> None:
     timings = Timings()
-    if not (timings.of(spec.target) in _SPANS or squashed(spec.target) in _BARE_SPANS):
+    if not _names_a_span(spec.target, timings):
         return
     for name in columns.table.names:
         is_endpoint = name != spec.target and timings.of(name) in ("endpoint", "survival")
-        if is_endpoint and spec.target in _times_of(name, columns, spec, eligible):
+        times = _times_of(name, columns, spec, eligible) if is_endpoint else []
+        if any(time.name == spec.target for time in times):
             raise InputError(
                 f"{spec.target!r} looks like the follow-up time for {name!r}, so for some patients "
                 f"it only says how long they were followed. Use `target: {as_yaml(name)}` with "
@@ -83,8 +130,10 @@ def _refuse_a_time_as_target(columns: Columns, spec: Spec, eligible: Eligible) -
             )
 
 
-def _times_of(target: str, columns: Columns, spec: Spec, eligible: Eligible) -> list[str]:
+def _times_of(target: str, columns: Columns, spec: Spec, eligible: Eligible) -> list[_Time]:
     """The columns that look like its follow-up time, the likeliest first."""
+    if _FIXED_TIME.search(" ".join(words(target))):
+        return []
     timings = Timings(target)
     scores = [score.column for score in spec.existing_scores.values()]
     declared = (
@@ -93,32 +142,66 @@ def _times_of(target: str, columns: Columns, spec: Spec, eligible: Eligible) -> 
         *scores,
         spec.validation.time and spec.validation.time.column,
     )
-    named = [
-        name
-        for name in columns.table.names
-        if name not in declared and (timings.of(name) in _SPANS or squashed(name) in _BARE_SPANS)
-    ]
-    if not named:
+    named = [name for name in columns.table.names if _names_a_span(name, timings)]
+    if not (named := [name for name in named if name not in declared]):
         return []
-    labels = columns.labels(target).within(np.flatnonzero(eligible.kept))
+    rows = np.flatnonzero(eligible.kept)
+    labels = columns.labels(target).within(rows)
     if not 2 <= len(labels.levels) <= _MOST_STATES:
         return []
     ended, known = labels.rows != _without_event(labels), labels.rows >= 0
-    is_endpoint, likelihoods = Timings().of(target) is not None, {}
+    is_endpoint, found = Timings().of(target) is not None, []
     for name, times in _lengths(columns, named):
-        times = times[eligible.rows]
-        usable = known & (times >= 0)
-        if not _is_cut_short(times[usable], ended[usable], int(np.sum(known & ~ended))):
+        usable = known & (times[rows] >= 0)
+        times, events = times[rows[usable]], ended[usable]
+        if not _is_cut_short(times, events, int(np.sum(known & ~ended))):
             continue
-        times, events = times[usable], ended[usable]
-        sooner = areas(-times[None], events, np.ones((len(times), 1), np.float32))[0, 0, 0]
-        is_bare, is_its_own = squashed(name) in _BARE_SPANS, _is_named_for(name, target)
-        if is_bare and times.min() > _STARTS_WITHIN * np.median(times):
-            continue
-        names_suffice = is_endpoint and squashed(name) not in _BARE_SPANS - _CUSTOMARY_SPANS
-        if names_suffice or is_its_own or sooner >= _EVENTS_SOONER:
-            likelihoods[name] = (is_its_own, sooner)
-    return sorted(likelihoods, key=likelihoods.__getitem__, reverse=True)
+        time = _Time(_is_named_for(name, target), _sooner(times, events), name)
+        if not (squashed(name) in _BARE_SPANS or is_initials(name)):
+            fits = is_endpoint or time.is_its_own or time.is_borne_out
+        elif times.min() > _STARTS_WITHIN * np.median(times):
+            fits = False
+        elif is_endpoint and not time.is_borne_out:
+            others = (each for each in columns.table.names if each not in (target, *named))
+            fits = bool(_CONVENTIONAL.fullmatch(f"{squashed(name)} {squashed(target)}"))
+            fits = fits or _is_shorter_at_risk(times, events, columns, others, rows[usable])
+        else:
+            fits = time.is_borne_out
+        found += [time] * fits
+    return sorted(found, reverse=True)
+
+
+def _names_a_span(name: str, timings: Timings) -> bool:
+    return timings.of(name) in _SPANS or squashed(name) in _BARE_SPANS
+
+
+def _sooner(times: Floats, events: Bools) -> float:
+    """The AUC of a short time for the event; 0.5 unless it is beyond chance (Mann and Whitney)."""
+    area = float(areas(-times[None], events, np.ones((len(times), 1), np.float32))[0, 0, 0])
+    error = np.sqrt((len(times) + 1) / (12 * events.sum() * (~events).sum()))
+    return area if area - 0.5 > _BEYOND_CHANCE * error else 0.5
+
+
+def _is_shorter_at_risk(
+    times: Floats, events: Bools, columns: Columns, others: Iterable[str], rows: Ints
+) -> bool:
+    """Whether, of the patients with the event, those whose features foretold it had it sooner.
+
+    This shows a follow-up time where patients drop out about as soon as others have the event.
+    """
+    risk = np.zeros(len(rows))
+    for column in map(columns.read, islice(others, _MOST_FEATURES)):
+        if isinstance(column, Quantity):
+            scores = _standard(column.values[rows])
+            risk += scores * (scores @ events)
+    ranks = np.sort(times[events]).searchsorted(times[events]).astype(float)
+    return bool(_standard(risk[events]) @ _standard(ranks) < -_BEYOND_CHANCE * len(ranks) ** 0.5)
+
+
+def _standard(values: Floats) -> Floats:
+    """With a mean of 0, which fills the gaps, and a variance of 1 unless they are constant."""
+    centred = np.nan_to_num(values - np.nansum(values) / max(1, np.sum(~np.isnan(values))))
+    return np.asarray(centred / (centred.std() or 1))
 
 
 def _lengths(columns: Columns, names: list[str]) -> Iterator[tuple[str, Floats]]:

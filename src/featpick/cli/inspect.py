@@ -22,6 +22,7 @@ _WARNINGS_SHOWN = (
     "doubtful_timing",
     "repeated_patients",
     "duplicate_rows",
+    "follow_up_used",
     "codes_have_times",
     "mixed_units",
     "mostly_without_events",
