@@ -33,7 +33,8 @@ def contributions(model: FinalModel, inputs: Inputs) -> Floats:
     if isinstance(predictor, SumOfPoints):
         for band in predictor.terms:
             found[band.feature] += band.values(inputs) - band.values(typical)
-        return found * np.array(predictor.lines)[:, 1:] * model.calibration.slope
+        found *= np.array(predictor.lines)[:, 1:] * model.calibration.slope
+        return found
     rng = np.random.default_rng(0)
     orders = [rng.permutation(sorted(predictor.features())) for _ in range(_ORDERS)]
     for order in [*orders, *(order[::-1] for order in orders)]:
