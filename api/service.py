@@ -11,7 +11,7 @@ from featpick.api.access.callers import Callers
 from featpick.api.access.lookup_cache import LookupCache
 from featpick.api.access.oidc import Issuer
 from featpick.api.access.rate_limit import RateLimit
-from featpick.api.file_jobs.process_pool import Sandbox
+from featpick.api.file_jobs.process_pool import HelperPool
 from featpick.api.metrics import Metrics
 from featpick.api.readiness import Readiness
 from featpick.api.routes.waiting import WaitingRoom
@@ -36,7 +36,7 @@ class Service:
         self.audit = AuditWriter(database, settings.audited_refusals_per_hour)
         self.metrics = Metrics(database, self.audit)
         self.readiness = Readiness(database, self.blobs.scratch_dir)
-        self.sandbox = Sandbox(
+        self.helpers = HelperPool(
             Limits(settings.check_seconds, "FEATPICK_CHECK_SECONDS", settings.task_memory_mb)
         )
         self.waiting_room = WaitingRoom(database)
@@ -44,7 +44,7 @@ class Service:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        self.sandbox.warm_up()
+        self.helpers.warm_up()
         loops = [
             asyncio.create_task(self.audit.keep_flushing()),
             asyncio.create_task(self.waiting_room.keep_watching()),
@@ -54,5 +54,5 @@ class Service:
         finally:
             for loop in loops:
                 loop.cancel()
-            self.sandbox.close()
+            self.helpers.close()
             await self.audit.flush()

@@ -1,6 +1,10 @@
+import os
 from pathlib import Path
 
 import pytest
+
+# As in an experiment. With tests side by side, threads that wait for each other take minutes.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 pytest_plugins = ["tests.servers"]
 

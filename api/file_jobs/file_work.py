@@ -1,4 +1,4 @@
-"""What the API asks of the compute core. It runs only in the sandbox's processes."""
+"""What the API asks of the compute core. It runs only in helper processes."""
 
 from pathlib import Path
 from typing import Any

@@ -25,7 +25,7 @@ class CrashError(Exception):
     """The work ended in no answer. The message holds nothing from the data."""
 
 
-class Sandbox:
+class HelperPool:
     """Calls the functions of `file_work` by name, so that the API never imports them.
 
     Each function has its own few slots, and one caller cannot fill them. Slow uploads therefore

@@ -27,10 +27,10 @@ async def admit(service: Service, actor: Actor, spec: Spec) -> Spec:
     """The spec with its defaults and its datasets' overrides filled in. Raises InputError."""
     spec, columns, files = await to_thread.run_sync(checkable, service, actor.project, spec)
     try:
-        resolved = await service.sandbox.call("check", spec, columns, files, caller=actor.id)
+        resolved = await service.helpers.call("check", spec, columns, files, caller=actor.id)
     except CrashError:
         # A worker may have more memory; if not, the job fails and says why.
-        resolved = await service.sandbox.call("check", spec, columns, None, caller=actor.id)
+        resolved = await service.helpers.call("check", spec, columns, None, caller=actor.id)
     return cast(Spec, resolved)
 
 

@@ -109,7 +109,7 @@ def stored_dataset(context: RequestContext, dataset_id: str) -> tuple[tables.Dat
 async def read_file(context: RequestContext, job: str, path: Path, *arguments: object) -> Any:
     """Run a function of `file_work` on a user's file. One that kills its reader is bad input."""
     try:
-        return await context.service.sandbox.call(job, path, *arguments, caller=context.actor.id)
+        return await context.service.helpers.call(job, path, *arguments, caller=context.actor.id)
     except CrashError as crash:
         raise InputError(f"The file could not be read: {crash}.") from None
 

@@ -135,7 +135,7 @@ async def get_brief_spec(context: Context, id: str) -> dict[str, Any]:
             return experiments.own_spec(session, id)
 
     spec = await to_thread.run_sync(stored)
-    return dict(await context.service.sandbox.call("brief_spec", spec))
+    return dict(await context.service.helpers.call("brief_spec", spec))
 
 
 @router.get("/{id}/dependents")

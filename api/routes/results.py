@@ -74,7 +74,7 @@ def get_experiment_model(context: Context, id: str, named: Named) -> Response:
 async def get_report(context: Context, id: str, named: Named) -> Response:
     """One self-contained HTML file."""
     document, background = await to_thread.run_sync(_with_background, context, id)
-    page = await context.service.sandbox.call("report", document, background)
+    page = await context.service.helpers.call("report", document, background)
     return HTMLResponse(
         page, 200, {"Content-Security-Policy": REPORT_POLICY} | named("report.html")
     )
@@ -113,7 +113,7 @@ async def get_every_ranking(
 ) -> Response:
     """Every selector's whole ranking: the features.csv that `featpick run` writes."""
     document = await to_thread.run_sync(_document, context, id)
-    table = await context.service.sandbox.call("rankings", document)
+    table = await context.service.helpers.call("rankings", document)
     return _csv_reply(table, excel, named("rankings.csv"))
 
 

@@ -145,7 +145,7 @@ async def get_validation_report(context: Context, id: str) -> Response:
                 session, validations.get(session, id, context.project)
             ).document
 
-    page = await context.service.sandbox.call(
+    page = await context.service.helpers.call(
         "validation_report", await to_thread.run_sync(document)
     )
     return HTMLResponse(page, 200, {"Content-Security-Policy": REPORT_POLICY})

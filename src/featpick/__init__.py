@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from featpick.services.common.errors import FeatpickError, InputError
     from featpick.transformer import FeatureSelector
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Client",
     "FeatpickError",
