@@ -29,7 +29,8 @@ def contributions(model: FinalModel, inputs: Inputs) -> Floats:
             for own, other in permutations((product.first, product.second)):
                 midway = (other.values(inputs) + other.values(typical)) / 2
                 found[own.feature] += (own.values(inputs) - own.values(typical)) * midway
-        return found * model.calibration.slope
+        found *= model.calibration.slope
+        return found
     if isinstance(predictor, SumOfPoints):
         for band in predictor.terms:
             found[band.feature] += band.values(inputs) - band.values(typical)

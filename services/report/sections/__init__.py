@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-from featpick.services.report import moments
 from featpick.services.report.blocks import Section
 from featpick.services.report.sections import (
     card,
@@ -14,6 +13,7 @@ from featpick.services.report.sections import (
     left_out,
     methods,
     model,
+    moments,
     patients,
     performance,
     selectors,
