@@ -3,6 +3,7 @@
 from typing import ClassVar
 
 import numpy as np
+from pydantic import Field
 
 from featpick.services.fitting.additive.basis import Basis
 from featpick.services.fitting.additive.pairs import pair_settings, pairs_of
@@ -29,8 +30,15 @@ class Additive(Classifier):
     preference = 1
     sees_missingness: ClassVar[bool] = True
 
-    missing_flags: bool = True
-    pairs: bool = True
+    missing_flags: bool = Field(
+        default=True,
+        description="Whether a gap gets a term of its own; if not, the model sees imputed "
+        "values only.",
+    )
+    pairs: bool = Field(
+        default=True,
+        description="Whether to add the product of any interacting pair that the list holds.",
+    )
 
     def settings(self, training: Training, device: str) -> dict[str, Floats]:
         found = pair_settings(training, self.missing_flags, device) if self.pairs else {}

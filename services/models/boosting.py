@@ -109,11 +109,21 @@ class Boosting(Classifier):
     preference = 3
     sees_missingness: ClassVar[bool] = True
 
-    learning_rate: Annotated[float, Field(gt=0, le=1)] = 0.15
-    max_trees: Annotated[int, Field(ge=1, le=10_000)] = 300
-    max_leaves: Annotated[int, Field(ge=2, le=1024)] = 8
-    min_leaf: Annotated[int, Field(ge=1, le=10**9)] = 20
-    l2: Annotated[float, Field(ge=1e-3, le=1e9)] = 5.0
+    learning_rate: Annotated[float, Field(gt=0, le=1)] = Field(
+        default=0.15, description="What each tree's values are multiplied by."
+    )
+    max_trees: Annotated[int, Field(ge=1, le=10_000)] = Field(
+        default=300, description="The most trees; it stops early on an inner fold."
+    )
+    max_leaves: Annotated[int, Field(ge=2, le=1024)] = Field(
+        default=8, description="The most leaves in a tree."
+    )
+    min_leaf: Annotated[int, Field(ge=1, le=10**9)] = Field(
+        default=20, description="The fewest rows in a leaf."
+    )
+    l2: Annotated[float, Field(ge=1e-3, le=1e9)] = Field(
+        default=5.0, description="The L2 penalty on a leaf's value."
+    )
 
     def fit(self, training: Training, order: Ints, sizes: Ints, device: str) -> Models:
         split = first_split(training)

@@ -37,11 +37,22 @@ class SvmRbf(Classifier):
     meaning = "A support vector machine with a curved boundary"
     citation = "Cortes C, Vapnik V. Support-vector networks. Mach Learn 1995;20:273-297."
     preference = 4
-    c: Annotated[float, Field(ge=1e-4, le=1e4)] = 1.0
-    gamma: Annotated[float, Field(ge=1e-9, le=1e3)] | None = None  # None: 1 / the total variance
-    exact_up_to: Annotated[int, Field(ge=0, le=10_000)] = 3000  # distinct rows
+    c: Annotated[float, Field(ge=1e-4, le=1e4)] = Field(
+        default=1.0, description="The weight of the loss against the penalty."
+    )
+    gamma: Annotated[float, Field(ge=1e-9, le=1e3)] | None = Field(
+        default=None,
+        description="The kernel's coefficient; by default 1 over the columns' total variance.",
+    )
+    exact_up_to: Annotated[int, Field(ge=0, le=10_000)] = Field(
+        default=3000, description="The most distinct rows for which the kernel is exact."
+    )
     # None: more for more numeric columns
-    landmarks: Annotated[int, Field(ge=8, le=1400)] | None = None
+    landmarks: Annotated[int, Field(ge=8, le=1400)] | None = Field(
+        default=None,
+        description="The size of the Nyström sample; by default 256 plus 3 for each numeric "
+        "column, up to 1,024.",
+    )
 
     def fit(self, training: Training, order: Ints, sizes: Ints, device: str) -> Models:
         screening = screening_note("svm_rbf", training, order, sizes)

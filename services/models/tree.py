@@ -40,9 +40,17 @@ class Tree(Classifier):
         "Breiman L, Friedman JH, Olshen RA, Stone CJ. Classification and Regression Trees. "
         "Wadsworth, 1984."
     )
-    min_leaf: Annotated[int, Field(ge=1, le=10**9)] = 20
-    max_depth: Annotated[int, Field(ge=1, le=10**9)] | None = None
-    shrinkage: Annotated[float, Field(ge=0)] | None = None  # None: chosen on held-out rows
+    min_leaf: Annotated[int, Field(ge=1, le=10**9)] = Field(
+        default=20, description="The fewest rows in a leaf."
+    )
+    max_depth: Annotated[int, Field(ge=1, le=10**9)] | None = Field(
+        default=None, description="The most splits above a leaf; by default no limit."
+    )
+    shrinkage: Annotated[float, Field(ge=0)] | None = Field(
+        default=None,
+        description="How far a small node's risk is drawn to its parent's; by default chosen on "
+        "held-out rows.",
+    )
 
     def fit(self, training: Training, order: Ints, sizes: Ints, device: str) -> Models:
         columns = training.layout.columns(order)

@@ -34,8 +34,12 @@ class Apriori(Selector):
     outcomes = EVERY_OUTCOME
     score_type = "support: the share of rows that have the item"
 
-    min_support: Share = 0.03
-    max_length: Annotated[int, Field(ge=1, le=3)] = 3
+    min_support: Share = Field(
+        default=0.03, description="The least share of rows that an itemset must have."
+    )
+    max_length: Annotated[int, Field(ge=1, le=3)] = Field(
+        default=3, description="The most items in an itemset."
+    )
 
     def rank(self, training: Training, request: Request) -> Ranking:
         real = np.ones(len(training), bool) if training.synthetic is None else ~training.synthetic

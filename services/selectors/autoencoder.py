@@ -29,10 +29,19 @@ class Autoencoder(Selector):
     score_type: ClassVar[str] = "norm of the feature's input weights"
     uses_torch: ClassVar[bool] = True
 
-    hidden: Annotated[int, Field(ge=1, le=256)] | None = None  # None: min(32, half the features)
-    penalty: Annotated[float, Field(gt=0, le=10)] = 0.4
-    steps: Annotated[int, Field(ge=10, le=100_000)] = 400
-    seeds: Annotated[int, Field(ge=1, le=10)] = 3
+    hidden: Annotated[int, Field(ge=1, le=256)] | None = Field(
+        default=None,
+        description="The width of the layer; by default half the features, at most 32.",
+    )
+    penalty: Annotated[float, Field(gt=0, le=10)] = Field(
+        default=0.4, description="The group lasso on each feature's input weights."
+    )
+    steps: Annotated[int, Field(ge=10, le=100_000)] = Field(
+        default=400, description="Training steps, of 256 rows each."
+    )
+    seeds: Annotated[int, Field(ge=1, le=10)] = Field(
+        default=3, description="How many networks' scores are averaged."
+    )
 
     def rank(self, training: Training, request: Request) -> Ranking:
         from featpick.services.selectors.autoencoder_network import input_norms

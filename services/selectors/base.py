@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 import numpy as np
+from pydantic import Field
 
 from featpick.services.cohort.costs import Measurements
 from featpick.services.common.errors import InputError, suggestion
@@ -73,7 +74,11 @@ class Selector(Configured):
 class StartingSelector(Selector):
     """A selector that can put a clinicians' list first, and rank what adds to it."""
 
-    start_from: str | None = None
+    start_from: str | None = Field(
+        default=None,
+        description="One of `reference_sets`. Its features come first, whatever the filters "
+        "say, and the rest of the ranking says what to add.",
+    )
 
     def check(self, spec: Spec) -> None:
         if self.start_from is not None and self.start_from not in spec.reference_sets:

@@ -46,10 +46,19 @@ class Boruta(Selector):
     outcomes = EVERY_OUTCOME
     score_type = "mean importance in the forests, as a multiple of the best shadow's"
 
-    rounds: Annotated[int, Field(ge=1, le=500)] = 100
-    trees: Annotated[int, Field(ge=1, le=2000)] = 100
-    max_depth: Annotated[int, Field(ge=1, le=12)] = 5
-    alpha: Share = 0.01
+    rounds: Annotated[int, Field(ge=1, le=500)] = Field(
+        default=100, description="The most forests to grow."
+    )
+    trees: Annotated[int, Field(ge=1, le=2000)] = Field(
+        default=100, description="The trees in each forest."
+    )
+    max_depth: Annotated[int, Field(ge=1, le=12)] = Field(
+        default=5, description="The most splits above a leaf."
+    )
+    alpha: Share = Field(
+        default=0.01,
+        description="The level of the test, before it is divided by the number of features.",
+    )
 
     def rank(self, training: Training, request: Request) -> Ranking:
         # Of identical features the first is tested for all, since they would split their votes.

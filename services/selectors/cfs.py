@@ -33,7 +33,10 @@ class Cfs(Selector):
     limitation = "it needs the outcome's entropy, which censoring hides"
     score_type = "merit of the list up to this feature"
 
-    pool: Annotated[int, Field(ge=1, le=2000)] = 500
+    pool: Annotated[int, Field(ge=1, le=2000)] = Field(
+        default=500,
+        description="How many features the search chooses among: those that are best alone.",
+    )
 
     def rank(self, training: Training, request: Request) -> Ranking:
         table = bin_counts(training)

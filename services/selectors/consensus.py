@@ -24,7 +24,9 @@ class Consensus(StartingSelector):
     score_type = "mean rank among the members (lower is better)"
 
     voters: Annotated[list[NamedMethod], Field(min_length=1, max_length=20)] = Field(
-        default=[Method(name=name) for name in _DEFAULT_MEMBERS], alias="members"
+        default=[Method(name=name) for name in _DEFAULT_MEMBERS],
+        alias="members",
+        description="The selectors whose ranks are averaged.",
     )
 
     def members(self) -> list[Method]:

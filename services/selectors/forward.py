@@ -1,6 +1,7 @@
 """Forward selection on the additive model."""
 
 import numpy as np
+from pydantic import Field
 
 from featpick.services.cohort.costs import Measurements
 from featpick.services.common.notices import Notice
@@ -36,7 +37,9 @@ class Forward(StartingSelector):
     outcomes = EVERY_OUTCOME
     score_type = "score-test gain on entry, less its degrees of freedom"
 
-    pairs: bool = True
+    pairs: bool = Field(
+        default=True, description="Whether to look for features that matter only together."
+    )
 
     def rank(self, training: Training, request: Request) -> Ranking:
         candidates = training.candidates

@@ -31,8 +31,14 @@ class Mrmr(Selector):
     outcomes = EVERY_OUTCOME
     score_type = "information on the outcome, set against that shared with earlier features"
 
-    criterion: Literal["difference", "quotient"] = "difference"
-    pool: Annotated[int, Field(ge=1, le=2000)] = 500
+    criterion: Literal["difference", "quotient"] = Field(
+        default="difference",
+        description="Whether redundancy is subtracted from relevance, or divides it.",
+    )
+    pool: Annotated[int, Field(ge=1, le=2000)] = Field(
+        default=500,
+        description="How many features the search chooses among: those that are best alone.",
+    )
 
     def rank(self, training: Training, request: Request) -> Ranking:
         alone = ranked_by(training, binned_information(training))

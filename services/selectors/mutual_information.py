@@ -29,7 +29,9 @@ class MutualInformation(Selector):
     outcomes = EVERY_OUTCOME
     score_type = "mutual information in nats"
 
-    neighbours: Annotated[int, Field(ge=1, le=100)] = 3
+    neighbours: Annotated[int, Field(ge=1, le=100)] = Field(
+        default=3, description="The neighbours that the estimate for a number counts to."
+    )
 
     def rank(self, training: Training, request: Request) -> Ranking:
         is_time = training.outcome.kind == "survival"

@@ -28,7 +28,9 @@ _PADDING_ALLOWED = 0.05  # of the longest list: a few features of a whole table 
 class _Penalised(Selector):
     outcomes = EVERY_OUTCOME
 
-    loss: Literal["squared", "logistic"] = "squared"
+    loss: Literal["squared", "logistic"] = Field(
+        default="squared", description="`logistic` needs classes, and is much slower."
+    )
 
     def check_outcome(self, kind: str) -> None:
         if self.loss == "logistic" and kind != "classes":
@@ -57,7 +59,10 @@ class Ridge(_Penalised):
 class _Sparse(_Penalised):
     score_type = "L1 penalty at entry or, under rank_by: coefficient, size of the coefficients"
 
-    rank_by: Literal["entry", "coefficient"] = "entry"
+    rank_by: Literal["entry", "coefficient"] = Field(
+        default="entry",
+        description="The order of entry on the path, or the coefficients' size at a tuned penalty.",
+    )
 
     def _rank(self, training: Training, l1_ratios: list[float], depth: int) -> Ranking:
         features = training.candidates
@@ -96,7 +101,8 @@ class ElasticNet(_Sparse):
     )
     preference = 2
     l1_ratios: Annotated[list[L1Ratio], Field(min_length=1, max_length=20)] = Field(
-        default=[0.1, 0.5, 0.7, 0.9, 0.95, 0.99, 0.995]
+        default=[0.1, 0.5, 0.7, 0.9, 0.95, 0.99, 0.995],
+        description="The L1 ratios that tuning chooses among.",
     )
 
     def rank(self, training: Training, request: Request) -> Ranking:

@@ -35,8 +35,12 @@ class Relieff(Selector):
     limitation = "censoring hides whether two neighbours fared differently"
     score_type = "mean difference from unlike neighbours, less that from like ones"
 
-    neighbours: Annotated[int, Field(ge=1, le=100)] = 10
-    samples: Annotated[int, Field(ge=10, le=100_000)] = 2000
+    neighbours: Annotated[int, Field(ge=1, le=100)] = Field(
+        default=10, description="The near rows of each class that a row is compared with."
+    )
+    samples: Annotated[int, Field(ge=10, le=100_000)] = Field(
+        default=2000, description="The most rows to compare."
+    )
 
     def rank(self, training: Training, request: Request) -> Ranking:
         real = training.real_rows

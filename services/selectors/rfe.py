@@ -45,7 +45,12 @@ class Rfe(Selector):
     outcomes = EVERY_OUTCOME
     score_type = "size of the standardised coefficients when eliminated"
 
-    step: Step = None
+    step: Step = Field(
+        default=None,
+        description="How many features to drop at once: a count, or a share of all the "
+        "candidates. By default it halves down to 300 features and then drops one "
+        "at a time.",
+    )
 
     def rank(self, training: Training, request: Request) -> Ranking:
         return elimination(training, self.step, request.device).ranking

@@ -1,6 +1,7 @@
 """RFE's ranking, with the number of features that inner cross-validation prefers."""
 
 import numpy as np
+from pydantic import Field
 from scipy.special import softmax
 
 from featpick.services.common.notices import Notice
@@ -25,7 +26,7 @@ class Rfecv(Selector):
     limitation = "it chooses its size by ROC AUC; `rfe` gives the same ranking"
     score_type = "inner cross-validated ROC AUC with this many features (not performance)"
 
-    step: Step = None
+    step: Step = Field(default=None, description="As for `rfe`.")
 
     def rank(self, training: Training, request: Request) -> Ranking:
         whole = elimination(training, self.step, request.device)

@@ -48,9 +48,16 @@ class Stability(Selector):
     outcomes = EVERY_OUTCOME
     score_type = "share of the halves on which the feature was picked"
 
-    false_picks: Annotated[float, Field(gt=0, le=100)] = 1
-    threshold: Annotated[float, Field(gt=0.5, le=1)] = 0.75
-    splits: Annotated[int, Field(ge=1, le=500)] = 50
+    false_picks: Annotated[float, Field(gt=0, le=100)] = Field(
+        default=1, description="The bound on the expected number of stable features that are noise."
+    )
+    threshold: Annotated[float, Field(gt=0.5, le=1)] = Field(
+        default=0.75,
+        description="The share of halves that must pick a feature for it to be stable.",
+    )
+    splits: Annotated[int, Field(ge=1, le=500)] = Field(
+        default=50, description="How often the patients are split in two."
+    )
 
     def rank(self, training: Training, request: Request) -> Ranking:
         # Of identical features only the first competes, since they would split their votes.

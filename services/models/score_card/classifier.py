@@ -40,13 +40,22 @@ class ScoreCard(Classifier):
     preference = 0  # whoever lists it wants a card, unless another model is clearly better
     sees_missingness: ClassVar[bool] = True
 
-    max_bands: Annotated[int, Field(ge=2, le=16)] = 5
-    max_points: Annotated[int, Field(ge=1, le=100)] = 10  # of one feature
-    directions: dict[str, Literal["increasing", "decreasing"]] = Field(default_factory=dict)
-    cuts: dict[str, Annotated[tuple[FiniteFloat, ...], Field(min_length=1, max_length=15)]] = Field(
-        default_factory=dict
+    max_bands: Annotated[int, Field(ge=2, le=16)] = Field(
+        default=5, description="The most bands of a feature, besides that for a gap."
     )
-    missing_flags: bool = True
+    max_points: Annotated[int, Field(ge=1, le=100)] = Field(
+        default=10, description="The strongest feature's points. Each feature's lowest band has 0."
+    )
+    directions: dict[str, Literal["increasing", "decreasing"]] = Field(
+        default_factory=dict, description="Points may only rise, or only fall, with these numbers."
+    )
+    cuts: dict[str, Annotated[tuple[FiniteFloat, ...], Field(min_length=1, max_length=15)]] = Field(
+        default_factory=dict,
+        description="These features' cut points. A value on a cut is in the band above it.",
+    )
+    missing_flags: bool = Field(
+        default=True, description="Whether a gap that 11 rows have may get points of its own."
+    )
 
     def check_against(self, outcome: Outcome) -> None:
         if len(outcome.sizes) > 2:

@@ -6,7 +6,7 @@ from featpick.services.report import arms, outcome
 from featpick.services.report.blocks import Block, Text
 from featpick.services.results.document import Results
 
-_TERMS = {
+TERMS = {
     "Feature": "One variable that could be collected: a column of the data, or one code.",
     "Selector": "A method that puts the features in order of usefulness.",
     "Classifier": "A model that turns a patient's features into a risk.",
@@ -24,5 +24,5 @@ _TERMS = {
 def blocks(results: Results) -> Iterator[Block]:
     metric = arms.primary(results)
     yield Text(f"{metric.meaning}.", metric.title)
-    for term, meaning in (_TERMS | outcome.of(results).terms).items():
+    for term, meaning in (TERMS | outcome.of(results).terms).items():
         yield Text(meaning, term)

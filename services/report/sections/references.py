@@ -8,7 +8,7 @@ from featpick.services.report.wording import capitalised
 from featpick.services.results.document import Results
 from featpick.services.selectors.registry import selector_for
 
-_SOURCES = {
+SOURCES = {
     "Chained equations": "van Buuren S, Groothuis-Oudshoorn K. mice: multivariate imputation by "
     "chained equations in R. J Stat Softw 2011;45(3):1-67.",
     "SMOTE": "Chawla NV, Bowyer KW, Hall LO, Kegelmeyer WP. SMOTE: synthetic minority "
@@ -49,7 +49,7 @@ def table(results: Results) -> Table:
     }
     methods = [*map(selector_for, spec.selectors), *map(classifier_for, spec.classifiers)]
     cited = {capitalised(method.title): method.citation for method in methods if method.citation}
-    cited |= {topic: source for topic, source in _SOURCES.items() if used.get(topic, True)}
+    cited |= {topic: source for topic, source in SOURCES.items() if used.get(topic, True)}
     cited |= outcome.of(results).sources
     rows: list[list[Cell | str]] = [[cells.name(topic), source] for topic, source in cited.items()]
     return Table("References", ("For", "Source"), rows, limit=len(rows))
