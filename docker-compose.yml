@@ -1,4 +1,4 @@
-# Put POSTGRES_PASSWORD, REDIS_PASSWORD and any FEATPICK_ settings in .env: see docs/deployment.md.
+# Put POSTGRES_PASSWORD, REDIS_PASSWORD and any FEATPICK_ settings in .env: see docs/guide/deployment.md.
 name: featpick
 
 x-featpick: &featpick

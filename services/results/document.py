@@ -242,7 +242,7 @@ class Equation(Record):
 
     scale: Literal["log_odds", "log_hazard", "value", "log_value"] = "log_odds"
     # For each period up to the horizon, the hazards of the event and of the competing events,
-    # which exp(sum) multiplies. docs/outcomes.md gives the risk that follows.
+    # which exp(sum) multiplies. docs/reference/outcomes.md gives the risk that follows.
     baseline: list[list[float]] | None = _if_given()
     ceiling: float | None = _if_given()
     outcomes: list[str]

@@ -160,7 +160,7 @@ def test_a_rollback_does_not_undo_a_change_that_the_client_has_not_seen(service,
 
 
 def test_the_manuals_samples_run(service, tmp_path, monkeypatch, capsys):
-    page = (Path(__file__).parents[2] / "docs" / "client.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/guide/client.md").read_text()
     monkeypatch.setenv("FEATPICK_URL", service.url)
     monkeypatch.setenv("FEATPICK_KEY", ADMIN_KEY)
     monkeypatch.setenv("no_proxy", "127.0.0.1")

@@ -47,7 +47,7 @@ def test_the_readme_goes_from_the_demo_s_table_to_features_over_http(tmp_path):
 
 def test_the_walk_through_beats_the_bedside_list(shared_data, tmp_path, monkeypatch):
     (tmp_path / "physionet2012.csv.gz").symlink_to(shared_data / "physionet2012.csv.gz")
-    shell("".join(samples("docs/walkthrough.md", "sh")), tmp_path)
+    shell("".join(samples("docs/guide/walkthrough.md", "sh")), tmp_path)
     assert "GCS_min" in (tmp_path / "starter.yaml").read_text()
     assert results_in(tmp_path / "icu")["recommendation"]["contrasts"][0]["confirmed"]
     added = results_in(tmp_path / "add")
@@ -56,21 +56,21 @@ def test_the_walk_through_beats_the_bedside_list(shared_data, tmp_path, monkeypa
 
     monkeypatch.chdir(tmp_path)
     names = {}
-    exec(*samples("docs/walkthrough.md", "python"), names)
+    exec(*samples("docs/guide/walkthrough.md", "python"), names)
     assert names["found"].results.recommendation.external["roc_auc"].mean > 0.77
 
 
 def test_the_models_page_scores_and_validates(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
-    exec(*samples("docs/models.md", "python"), names)
+    exec(*samples("docs/reference/models.md", "python"), names)
     assert len(names["risks"]) == len(names["later"])
     assert names["check"].metrics["mean"]["roc_auc"] > 0.95
 
 
 def test_the_architecture_page_s_selector_ranks():
     names = {}
-    exec(*samples("docs/architecture.md", "python"), names)
+    exec(*samples("docs/internals/architecture.md", "python"), names)
     x = np.random.default_rng(0).normal(size=(100, 3))
     x[:30, 0] = x[:10, 2] = np.nan
     cohort = cohort_of(x, np.arange(100) % 2)
@@ -95,7 +95,7 @@ def test_the_events_page_goes_from_raw_tables_to_a_published_model(
     own = [("RecordID", "in", stays.RecordID.tolist())]
     events = pd.read_parquet(shared_data / "physionet2012_long" / "events.parquet", filters=own)
     events.to_parquet(tmp_path / "events.parquet")
-    printed = shell("".join(samples("docs/events.md", "sh")), tmp_path)
+    printed = shell("".join(samples("docs/reference/events.md", "sh")), tmp_path)
     assert "item: variable" in printed
     assert "GCS" in [each["name"] for each in results_in(tmp_path / "icu")["measurements"]]
     assert len(pd.read_csv(tmp_path / "risks.csv")) == 800
@@ -106,7 +106,7 @@ def test_the_events_page_goes_from_raw_tables_to_a_published_model(
         monkeypatch.setenv("FEATPICK_KEY", ADMIN_KEY)
         monkeypatch.setenv("NO_PROXY", "127.0.0.1")
         names = {}
-        exec(*samples("docs/events.md", "python"), names)
+        exec(*samples("docs/reference/events.md", "python"), names)
         with names["client"] as client:
             assert len(names["risks"]) == 2
             assert "GCS" in [each["label"] for each in client.ranking("icu-first-day")["features"]]

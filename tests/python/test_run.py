@@ -105,7 +105,7 @@ def test_bad_arguments_are_named(arguments, message):
 
 
 def test_the_samples_in_the_manual_run(tmp_path, monkeypatch):
-    manual = (Path(__file__).parents[2] / "docs" / "python.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/guide/python.md").read_text()
     monkeypatch.chdir(tmp_path)
     names = {}
     for sample in re.findall(r"```python\n(.*?)```", manual, re.DOTALL):

@@ -142,7 +142,7 @@ def test_a_restored_backup_serves_the_same_and_can_compute(kind, tmp_path, cohor
         replies = [client.get(path).raise_for_status() for path in paths]
         return [(reply.content, reply.headers.get("ETag")) for reply in replies]
 
-    back_up, restore = code_under("deployment.md", f"With {kind}")
+    back_up, restore = code_under("guide/deployment.md", f"With {kind}")
     old, new = place("old"), place("new")
     with Stack(distributed=False, **old) as stack:
         dataset = stack.upload(cohort_file)
@@ -163,11 +163,11 @@ def test_a_restored_backup_serves_the_same_and_can_compute(kind, tmp_path, cohor
 
 @pytest.mark.parametrize("database_url", ["postgres"], indirect=True)
 def test_the_read_only_role_sees_the_views_and_nothing_else(database, database_url):
-    [grant] = code_under("sql.md", "A read-only role")
+    [grant] = code_under("reference/sql.md", "A read-only role")
     with psycopg.connect(database_url, autocommit=True) as connection:
         connection.execute(grant)
         connection.execute("SET ROLE featpick_reader")
-        for query in code_under("sql.md", "Examples"):
+        for query in code_under("reference/sql.md", "Examples"):
             connection.execute(query)
         for view in ("experiment_overview", "ranked_features", "evaluation_metrics"):
             connection.execute(f"SELECT * FROM {view}")

@@ -69,7 +69,7 @@ def test_a_bad_source_stops_start_up_without_showing_its_secret(source):
 
 
 def test_the_manuals_references_match_the_manuals_sources():
-    page = (Path(__file__).parents[2] / "docs" / "sources.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/reference/sources.md").read_text()
     sources = SourceSettings(
         sources=json.loads(re.search(r"```json(.*?)```", page, re.S)[1])
     ).sources
