@@ -162,10 +162,12 @@ class Findings:
 
     @property
     def excluded(self) -> pd.DataFrame:
+        """What was set aside, and why."""
         return _records(self.results.excluded, Exclusion)
 
     @property
     def warnings(self) -> pd.DataFrame:
+        """What to be careful of."""
         return _records(self.results.warnings, Notice)
 
     def report(self) -> str:

@@ -10,7 +10,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 
+from docs.generate import pages
+from featpick.services.spec.fields import Spec
 from tests.folds import cohort_of, request_for, training_of
 from tests.servers import ADMIN_KEY, Serve, environment, free_port, program
 
@@ -35,26 +38,33 @@ def results_in(folder):
     return json.loads((folder / "results.json").read_text())
 
 
-def test_the_readme_goes_from_the_demo_s_table_to_features_over_http(tmp_path):
+def test_the_readme_and_the_service_agree_on_the_demo_s_table(tmp_path):
     program("curl"), program("jq")
-    _, _, local, service = samples("README.md", "sh")
+    _, _, local = samples("README.md", "sh")
     shell("featpick demo\n" + local, tmp_path)
-    printed = shell(service.replace("8000", str(free_port())), tmp_path)
-    features = json.loads(printed.partition('"succeeded"')[2].rpartition("]")[0] + "]")
+    assert len(pd.read_csv(tmp_path / "risks.csv")) == 569
+
+    session = "".join(samples("docs/guide/service.md", "sh"))
+    printed = shell(session.replace("8000", str(free_port())), tmp_path)
+    listed, _, published = printed.partition('"succeeded"')[2].partition("\n]\n")
     recommended = results_in(tmp_path / "answer")["recommendation"]["features"]
-    assert [feature["feature"] for feature in features] == recommended
+    assert [feature["feature"] for feature in json.loads(listed + "]")] == recommended
+    assert published.startswith("1\n")
 
 
-def test_the_walk_through_beats_the_bedside_list(shared_data, tmp_path, monkeypatch):
-    (tmp_path / "physionet2012.csv.gz").symlink_to(shared_data / "physionet2012.csv.gz")
+def test_the_walk_through_finds_true_causes_from_a_bare_clone(tmp_path, monkeypatch):
+    (tmp_path / "benchmarks").symlink_to(ROOT / "benchmarks")
     shell("".join(samples("docs/guide/walkthrough.md", "sh")), tmp_path)
-    assert "GCS_min" in (tmp_path / "starter.yaml").read_text()
-    assert results_in(tmp_path / "icu")["recommendation"]["contrasts"][0]["confirmed"]
-    added = results_in(tmp_path / "add")
+    folder = tmp_path / "featpick-results" / "walkthrough"
+    chosen = results_in(folder / "icu")["recommendation"]
+    assert set(chosen["features"]) <= set(json.loads((folder / "truth.json").read_text())["causes"])
+    assert chosen["contrasts"][0]["confirmed"]
+    added = results_in(folder / "add")
     first = {ranked["feature"] for ranked in added["rankings"]["forward"][:5]}
     assert first == set(added["spec"]["reference_sets"]["bedside"])
+    assert len(pd.read_csv(folder / "risks.csv")) == 16_000
 
-    monkeypatch.chdir(tmp_path)
+    monkeypatch.chdir(folder)
     names = {}
     exec(*samples("docs/guide/walkthrough.md", "python"), names)
     assert names["found"].results.recommendation.external["roc_auc"].mean > 0.77
@@ -63,7 +73,7 @@ def test_the_walk_through_beats_the_bedside_list(shared_data, tmp_path, monkeypa
 def test_the_models_page_scores_and_validates(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
-    exec(*samples("docs/reference/models.md", "python"), names)
+    exec(*samples("docs/guide/models.md", "python"), names)
     assert len(names["risks"]) == len(names["later"])
     assert names["check"].metrics["mean"]["roc_auc"] > 0.95
 
@@ -79,7 +89,9 @@ def test_the_architecture_page_s_selector_ranks():
 
 
 @pytest.mark.parametrize(
-    "page", sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]), ids=lambda p: p.name
+    "page",
+    sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]),
+    ids=lambda p: str(p.relative_to(ROOT)),
 )
 def test_every_link_leads_to_a_file(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
@@ -95,7 +107,7 @@ def test_the_events_page_goes_from_raw_tables_to_a_published_model(
     own = [("RecordID", "in", stays.RecordID.tolist())]
     events = pd.read_parquet(shared_data / "physionet2012_long" / "events.parquet", filters=own)
     events.to_parquet(tmp_path / "events.parquet")
-    printed = shell("".join(samples("docs/reference/events.md", "sh")), tmp_path)
+    printed = shell("".join(samples("docs/guide/events.md", "sh")), tmp_path)
     assert "item: variable" in printed
     assert "GCS" in [each["name"] for each in results_in(tmp_path / "icu")["measurements"]]
     assert len(pd.read_csv(tmp_path / "risks.csv")) == 800
@@ -106,7 +118,18 @@ def test_the_events_page_goes_from_raw_tables_to_a_published_model(
         monkeypatch.setenv("FEATPICK_KEY", ADMIN_KEY)
         monkeypatch.setenv("NO_PROXY", "127.0.0.1")
         names = {}
-        exec(*samples("docs/reference/events.md", "python"), names)
+        exec(*samples("docs/guide/events.md", "python"), names)
         with names["client"] as client:
             assert len(names["risks"]) == 2
             assert "GCS" in [each["label"] for each in client.ranking("icu-first-day")["features"]]
+
+
+def test_the_generated_pages_are_up_to_date():
+    stale = [path.name for path, text in pages().items() if path.read_text("utf-8") != text]
+    assert stale == [], "run `python docs/generate.py`"
+
+
+@pytest.mark.parametrize("page", ["reference/spec.md", "guide/outcomes.md"])
+def test_a_page_s_specs_are_valid(page):
+    specs = [Spec.model_validate(yaml.safe_load(text)) for text in samples(f"docs/{page}", "yaml")]
+    assert specs

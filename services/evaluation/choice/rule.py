@@ -1,7 +1,7 @@
 """The rule that picks a procedure and a list's length from noisy scores.
 
 The best of many noisy scores is mostly the luckiest. So the rule starts from a sound procedure and
-a usual length, and leaves either only on evidence. docs/reference/methods.md gives the measured effect.
+a usual length, and leaves either only on evidence. docs/reference/methods.md describes the rule.
 """
 
 from collections.abc import Sequence
