@@ -72,7 +72,7 @@ def takes(schema: Mapping[str, Any]) -> str:
         return f"list of {takes(schema['items'])}"
     entries = [schema.get("additionalProperties"), *schema.get("patternProperties", {}).values()]
     if entry := next((entry for entry in entries if isinstance(entry, dict)), None):
-        return f"names to {takes(entry)}"
+        return f"mapping to {takes(entry)}"
     # A limit in the millions only guards against overflow.
     limits = [
         f"{sign} {schema[key]:,g}" for key, sign in LIMITS.items() if schema.get(key, 1e6) < 1e6
