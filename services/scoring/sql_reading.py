@@ -65,7 +65,10 @@ def number_of(schema: FeatureSchema, feature: FeatureDefinition, text: str) -> t
     if feature.unit:
         bare = f"TRIM(REPLACE({bare}, {literal(feature.unit.lower())}, ''))"
     digits = f"REPLACE(REPLACE(LTRIM({bare}, '+-'), 'e-', ''), 'e+', '')"
-    is_numeral = f"({digits} NOT IN ('', '.') AND LTRIM({digits}, '0123456789.') = '')"
+    is_numeral = (
+        f"({digits} NOT IN ('', '.') AND LTRIM({digits}, '0123456789.') = '' "
+        f"AND {bare} NOT LIKE '%.%.%')"
+    )
     cast = f"CAST({bare} AS DOUBLE PRECISION)"
     codes = {float(n.value) for each in by_value.get("NULL", []) if (n := parse_number(each, "."))}
     is_code = "".join(f" OR {cast} = {code!r}" for code in sorted(codes))

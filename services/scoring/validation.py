@@ -76,7 +76,8 @@ def validate(model: FinalModel, tables: Mapping[str, Table]) -> Validated:
         notices.append(Notice(code="no_outcome", message=message))
     assert schema
     drift = drift_of(matrix, model.summaries)
-    verdict = verdict_of(drift, primary, measured.get("metrics"), evidence.metrics)
+    too_few = cohort is not None and any(map(is_small, cohort.outcome.sizes))
+    verdict = verdict_of(drift, primary, measured.get("metrics"), evidence.metrics, too_few)
     change = None
     if cohort and verdict.code != "check_data":
         change = recalibration.recalibration(model, scores, cohort.outcome)

@@ -16,8 +16,13 @@ _CALIBRATION = {
 }
 
 
-def verdict_of(drift: list[Drift], primary: str, now: Metrics | None, then: Metrics) -> Verdict:
-    """`now` is None without an outcome. The first finding that holds is the verdict."""
+def verdict_of(
+    drift: list[Drift], primary: str, now: Metrics | None, then: Metrics, too_few: bool
+) -> Verdict:
+    """`now` is None without an outcome. The first finding that holds is the verdict.
+
+    With `too_few` rows of an outcome, the bootstrap's intervals are too narrow to judge by.
+    """
     if converted := [each.feature for each in drift if each.changed_unit]:
         message = f"Check the data first: the unit of {_listed(converted)} seems to have changed."
         return Verdict(code="check_data", message=message)
@@ -25,6 +30,9 @@ def verdict_of(drift: list[Drift], primary: str, now: Metrics | None, then: Metr
         return _of_drift(drift)
     new, old = now[primary], then[primary]
     scores = f"{METRICS[primary].title} is {_said(new)}, against {_said(old)} when it was assessed"
+    unclear = f"There are too few patients to tell whether the model holds: {scores}."
+    if too_few:
+        return Verdict(code="inconclusive", message=unclear)
     if has_fallen(new, old):
         message = f"The model does worse than it did: {scores}. Recalibrating cannot restore that."
         return Verdict(code="worse", message=message)
@@ -33,8 +41,7 @@ def verdict_of(drift: list[Drift], primary: str, now: Metrics | None, then: Metr
         message = f"The model's predictions need recalibrating: {measures}. {scores}."
         return Verdict(code="miscalibrated", message=message)
     if new.low is None or old.mean is None or new.low < old.mean - _LARGE_FALL:
-        message = f"There are too few patients to tell whether the model holds: {scores}."
-        return Verdict(code="inconclusive", message=message)
+        return Verdict(code="inconclusive", message=unclear)
     message = f"The model holds: {scores}, and its predictions show no clear miscalibration."
     return Verdict(code="holds", message=message)
 

@@ -89,6 +89,8 @@ def test_cells_stored_as_text_are_read_as_in_a_file(database_url):
     expected = model.predict(new[:-1], details=True)["prediction"]
     np.testing.assert_allclose(found[:-1], expected, atol=1e-9)
     assert pd.isna(found.iloc[-1])
+    dated = queried(database_url, model.sql(), patients=new.assign(creatinine="1.2.2024"))
+    assert dated["prediction"].isna().all()
 
 
 def test_a_lacking_column_is_an_error_and_not_a_string(tmp_path):

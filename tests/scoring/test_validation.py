@@ -96,6 +96,9 @@ def test_a_model_that_no_longer_ranks_is_worse_and_a_few_patients_say_little(mod
     assert check.results.verdict.code == "worse"
     assert ("subgroup_worse", "sex") in codes(check)
     assert model.validate(ward(40, seed=7)).results.verdict.code == "inconclusive"
+    surprises = ward(40, seed=7).groupby("y").head(4)
+    surprises["y"] = 1 - surprises["y"]
+    assert model.validate(surprises).results.verdict.code == "inconclusive"
 
 
 def test_without_an_outcome_only_drift_is_reported(model):
