@@ -53,6 +53,7 @@ class EventOrigin:
     label: str
     unit: str | None = None  # of the events' numbers
     codings: tuple[Coding, ...] = ()
+    dates: tuple[str, ...] = ()  # the table's columns of times in which midnight stands for a date
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -4,7 +4,7 @@
 items starts from its rows, so a later event cannot change even a feature's name.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from featpick.services.tables.arrow import from_numpy, to_numpy
 from featpick.services.tables.spelling import MISSING
 
 _UNREADABLE_SHARE = 0.01  # with more, the format was misunderstood
+_FEWEST_MIDNIGHTS = 3  # for a column with no other time of day to be taken for dates
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Account:
     without_key: int = 0
     without_time: int = 0  # blank
     unreadable_times: int = 0
+    dates: tuple[str, ...] = ()  # the columns of times that were found to hold only dates
 
 
 def cut(engine: Engine, relation: Relation, stream: Stream, rows: Rows, account: Account) -> str:
@@ -82,37 +84,58 @@ def cut(engine: Engine, relation: Relation, stream: Stream, rows: Rows, account:
         }
     )
     stored = engine.stored(f"FROM {moments}")
-    return _before_the_moment(relation, stream, times, stored, rows.moments.clock)
+    clock = rows.moments.clock
+    if stream.dates is None and clock.dated and not stream.is_omop:
+        account.dates = tuple(
+            name
+            for name, each in times.items()
+            if _are_dates(engine, _before_the_moment(relation, stream, times, stored, each), clock)
+        )
+    for name in names if stream.is_omop else stream.dates or account.dates:
+        midnight = at_midnight(times[name].ticks, clock)
+        times[name] = replace(times[name], is_whole_day=f"{times[name].is_whole_day} OR {midnight}")
+    return _before_the_moment(relation, stream, times, stored)
+
+
+def _are_dates(engine: Engine, counted: str, clock: Clock) -> bool:
+    """pandas, spreadsheets and many databases save a date as its midnight."""
+    if engine.rows(f"SELECT 1 FROM ({counted}) WHERE NOT ({at_midnight('ticks', clock)}) LIMIT 1"):
+        return False
+    ((midnights,),) = engine.rows(f"SELECT count(DISTINCT ticks) FROM ({counted})")
+    return bool(midnights >= _FEWEST_MIDNIGHTS)
 
 
 def _before_the_moment(
-    relation: Relation, stream: Stream, times: dict[str, Times], moments: str, clock: Clock
+    relation: Relation,
+    stream: Stream,
+    times: dict[str, Times],
+    moments: str,
+    only: Times | None = None,
 ) -> str:
-    """An event counts once it has both happened and become available."""
+    """An event counts once it has both happened and become available.
+
+    With `only`, the query gives just the `ticks` of that column.
+    """
     own = [times[name] for name in stream.times]
     happened = f"coalesce({', '.join(each.ticks for each in own)})" if own else "NULL::BIGINT"
-    known = (
-        f"coalesce({', '.join(_latest(each, stream, clock) for each in own)})" if own else happened
-    )
+    known = f"coalesce({', '.join(map(_latest, own))})" if own else happened
     counts = f"{known} < moment"
     if stream.untimed_are_static:
         blank = [f"{relation.columns[name].sql} IS NULL" for name in stream.times]
         counts = f"({counts} OR {' AND '.join([*blank, 'true'])})"
     if stream.available:
-        counts += f" AND coalesce({_latest(times[stream.available], stream, clock)} < moment, true)"
+        counts += f" AND coalesce({_latest(times[stream.available])} < moment, true)"
     joins = " ".join(dict.fromkeys(each.join for each in times.values()))
+    columns = f"{only.ticks} AS ticks" if only else f"e.*, r.row, moment - {happened} AS age"
     return (
-        f"SELECT e.*, r.row, moment - {happened} AS age FROM {relation.source} e JOIN {moments} r "
+        f"SELECT {columns} FROM {relation.source} e JOIN {moments} r "
         f"ON r.key = {relation.columns[stream.key].sql} {joins} WHERE {counts}"
     )
 
 
-def _latest(times: Times, stream: Stream, clock: Clock) -> str:
+def _latest(times: Times) -> str:
     """What has only a date may have come as late as the end of that day."""
-    is_whole_day = times.is_whole_day
-    if stream.is_omop:
-        is_whole_day += f" OR {at_midnight(times.ticks, clock)}"
-    return f"({times.ticks} + CASE WHEN {is_whole_day} THEN {DAY - 1} ELSE 0 END)"
+    return f"({times.ticks} + CASE WHEN {times.is_whole_day} THEN {DAY - 1} ELSE 0 END)"
 
 
 def _paired(theirs: Labels, rows: Rows, account: Account) -> tuple[Ints, Ints]:

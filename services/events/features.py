@@ -80,8 +80,9 @@ class Summariser:
             with _about(name):
                 data = self._data(name)
                 items = {each.item for each in series}  # a wide table needs no other column
+                dates = own[0].dates
                 streams = [
-                    replace(each, wide=tuple(n for n in each.wide if tidy(n) in items))
+                    replace(each, wide=tuple(n for n in each.wide if tidy(n) in items), dates=dates)
                     for each in data.streams()
                 ]
                 reading, account = self._counted(name, data, streams)
@@ -142,7 +143,7 @@ class Summariser:
                 own = [
                     (s, window) for s, window in own if window == windows[-1] and s != "time_since"
                 ]
-            found.append(Found(name, groups.series[n], own, terms))
+            found.append(Found(name, groups.series[n], own, terms, account.dates))
             if coded[n]:
                 into.notices.append(remarks.missing_codes(found[-1], coded[n]))
             into.columns.extend(result.of(n, *each) for each in own)

@@ -19,6 +19,7 @@ class Found:
     series: Series
     wanted: Sequence[tuple[Summary, str]]
     terms: Mapping[str, Term]  # of its table
+    dates: tuple[str, ...] = ()  # its table's columns in which midnight stands for a date
 
     @property
     def term(self) -> Term:
@@ -62,6 +63,7 @@ def definitions_of(
                     label=(each.term.label or measurement) + detail * bool(series.result),
                     unit=each.unit,
                     codings=each.term.codings,
+                    dates=each.dates,
                 ),
             )
 

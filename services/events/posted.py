@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from featpick.services.columns.name_matching import Names
 from featpick.services.common.errors import InputError
 from featpick.services.events.streams import OMOP
 from featpick.services.spec.events import EventTable
@@ -20,11 +21,19 @@ def posted_events(
         for role, events in _listed(name, mapping, row.get(name), number):
             own_key, times, others = _columns(mapping, role)
             for event in events:
-                if times and all(event.get(time) is None for time in times):
+                known = Names(event)
+                fields = {column: known.find(column) for column in (*times, *others)}
+                cells = {column: event[own] if own else None for column, own in fields.items()}
+                if times and all(cells[time] is None for time in times):
                     raise InputError(
                         f"In row {number:,}, an event of {name!r} lacks {times[-1]!r}."
                     )
-                cells = {column: event.get(column) for column in (*times, *others)}
+                has_others = bool(event.keys() - {*fields.values(), known.find(own_key)})
+                if has_others and (lacking := [c for c in _expected(mapping) if not fields[c]]):
+                    raise InputError(
+                        f"In row {number:,}, an event of {name!r} lacks {lacking[0]!r} and has a "
+                        "field that is not read. Correct its name, or send null."
+                    )
                 if any(isinstance(cell, list | dict) for cell in cells.values()):
                     raise InputError(f"In row {number:,}, an event's fields must be single values.")
                 tables.setdefault(f"{name}.{role}".rstrip("."), []).append(cells | {own_key: key})
@@ -53,5 +62,12 @@ def _columns(mapping: EventTable, role: str) -> tuple[str, Sequence[str], Sequen
         return "person_id", times, [column for stream in streams for column in stream.columns]
     if mapping.meds:
         return mapping.key or "subject_id", (), _MEDS
+    return str(mapping.key), [str(mapping.time)], _expected(mapping)
+
+
+def _expected(mapping: EventTable) -> Sequence[str]:
+    """The columns that must not pass for gaps when misspelt: a late event could get in so."""
+    if mapping.meds:
+        return ("time", "code", "numeric_value")
     singles = (mapping.available, mapping.item, mapping.value, mapping.unit)
-    return str(mapping.key), [str(mapping.time)], [*filter(None, singles), *mapping.values]
+    return [*filter(None, singles), *mapping.values]

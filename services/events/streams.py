@@ -32,6 +32,7 @@ class Stream:
     units: tuple[str, ...] = ()
     wide: tuple[str, ...] = ()
     is_omop: bool = False  # concept 0 is none, and midnight means that the time is not known
+    dates: tuple[str, ...] | None = None  # the times where midnight means a date; None to find out
     untimed_are_static: bool = False  # an event with no time holds always, as a patient's sex does
 
     @property

@@ -27,6 +27,7 @@ _UNITS: tuple[TimeUnit, ...] = ("seconds", "minutes", "hours", "days")
 _ISO = r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d(:\d\d(\.\d+)?)?"
 _ISO_ZONE = r"(Z|[-+]\d\d(:?\d\d)?)"
 _ANY_ZONE = r"(?i):\d\d([.,]\d+)? ?([ap]m)? ?(z|utc|[-+]\d\d(:?\d\d)?) *$"
+_NO_DAY = r"(?i)^ *([a-z]+\W*\d+|\d+\W*[a-z]+|\d+\W\d+) *$"  # such as 2024-03 or Mar 2024
 
 
 def unit_in_name(column: str) -> TimeUnit | None:
@@ -189,11 +190,12 @@ def _written(engine: Engine, relation: Relation, column: Column, clock: Clock) -
             raise InputError(
                 f"{column.name!r} holds offsets in an unknown unit; add `time_unit: minutes`."
             )
-        whole_days = days % 1 == 0
+        whole_days, months = days % 1 == 0, (numbers > 190_000) & (numbers < 220_000)
     else:
         order = relation.style.read.date_order
         days = dates.days_of_texts(column.name, spellings.to_pylist(), order).astype(float)
-        whole_days = ~matching(spellings, ":")
+        whole_days, months = ~matching(spellings, ":"), matching(spellings, _NO_DAY)
+    days = np.where(months, np.nan, days)  # taken as its first day, a month would let late ones in
     timed = own * ~np.isnan(days)
     zones = matching(spellings, _ANY_ZONE)
     zoned = int(cells[to_floats(found["zoned"]) > 0].sum() + timed[zones].sum())

@@ -1,6 +1,6 @@
 """Score a table with a saved model. The command line, Python and HTTP all come through here."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, Self
@@ -9,14 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from featpick.services.cohort.feature_matrix import FeatureMatrix
+from featpick.services.cohort.sources.events import blank_of
 from featpick.services.columns.definitions import MAIN
 from featpick.services.common.errors import InputError
+from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.scoring.contributions import contributions
 from featpick.services.scoring.final_model import FinalModel
 from featpick.services.tables.table import Table
 
 Problem = Literal["out_of_range", "unseen_level", "not_a_number"]
+_CHANCE = 0.001
 
 
 @dataclass(frozen=True)
@@ -105,9 +108,26 @@ class Scored:
         return table
 
     def cautions(self) -> list[str]:
-        """A sentence for each feature that has flagged rows. It quotes no value."""
-        return [
+        """A sentence for each feature that has flagged rows, or no events. It quotes no value."""
+        flagged = [
             f"{flag} in {len(flag.rows):,} of {self.matrix.n_rows:,} rows, first in row "
             f"{flag.rows[0] + 1:,}."
             for flag in self.flags
         ]
+        return flagged + [
+            f"{name}: no row has any of its events, unlike the training rows. Check the events' "
+            "keys, items and times."
+            for name in self._without_events()
+        ]
+
+    def _without_events(self) -> Iterator[str]:
+        """The summaries that every row lacks, where chance does not explain it."""
+        for at, feature in enumerate(self.model.features.features):
+            if feature.event:
+                summary, blank = self.model.summaries[at], np.array([blank_of(feature)])
+                band = summary.counted(blank, False).argmax()
+                before = [*summary.counts, summary.missing]
+                share = min((before[band] + SMALLEST_REPORTED_COUNT) / sum(before), 1)
+                is_blank = np.isclose(self.matrix.column(at), blank, 0, 0, equal_nan=True)
+                if is_blank.all() and share**self.matrix.n_rows < _CHANCE:
+                    yield feature.name

@@ -72,8 +72,8 @@ class Model:
                 events by its name.
         """
         scored = Scored.of(self.saved, _tables(self.saved, data, tables))
-        if not details and scored.flags:
-            warnings.warn(" ".join(scored.cautions()), stacklevel=2)
+        if not details and (cautions := scored.cautions()):
+            warnings.warn(" ".join(cautions), stacklevel=2)
         index = data.index if isinstance(data, pd.DataFrame) else None
         return pd.DataFrame(scored.columns(details, contributions), index=index, copy=False)
 

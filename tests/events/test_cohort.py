@@ -10,9 +10,11 @@ from featpick.services.cohort.schema import FeatureSchema
 from featpick.services.columns.name_matching import match_features
 from featpick.services.common.errors import InputError
 from featpick.services.events.memory import Memory, remembering_in
+from featpick.services.events.posted import posted_events
+from featpick.services.spec.events import EventTable
 from featpick.services.spec.fields import Spec, validated
 from featpick.services.tables.frames import table_from_frame
-from tests.events.ward import LONG, cohort_of, icu, opened_with
+from tests.events.ward import LONG, cohort_of, icu, long_table, opened_with, stays_of
 
 DRUGS = {"key": "stay", "time": "minute", "item": "drug"}
 
@@ -114,6 +116,41 @@ def test_another_hospital_s_unit_is_refused_rather_than_read_as_never_tested():
     tables = {"main": stays, "events": events.assign(unit="mg/dL")}
     with pytest.raises(InputError, match="the model takes 'Lactate' in 'mmol/L'"):
         schema.read({name: table_from_frame(frame) for name, frame in tables.items()})
+
+
+def test_one_patient_s_result_in_words_names_no_feature_however_many_rows_they_have():
+    stays, events = icu(100)
+    words = [(1, 5, "Urea", "call Mr Example"), *((n, 5, "Urea", "haemolysed") for n in range(30))]
+    hourly = pd.concat([stays, *[stays[:1]] * 20]).assign(at=np.arange(1000, 1120))
+    events = pd.concat([events.astype({"value": str}), long_table(*words)])
+    names = cohort_of(hourly, events, predict_at="at").names
+    assert {name.partition("_")[0] for name in names if "=" in name} == {"Urea=haemolysed"}
+
+
+def test_a_model_remembers_that_its_table_s_midnights_are_dates():
+    stays = stays_of(60, at="2024-03-04 08:00")
+    days = pd.date_range("2024-03-01", periods=4)
+    events = long_table(*((n, day, "K", n % 7 + day.day) for n in range(1, 61) for day in days))
+    schema = cohort_of(stays, events, predict_at="at", summaries="last").schema
+    schema = FeatureSchema.model_validate_json(schema.model_dump_json())
+    one = {"main": stays[:1], "events": events[2:4]}
+    assert schema.read({name: table_from_frame(each) for name, each in one.items()}).values == 4
+
+
+def test_a_posted_event_s_misspelt_field_is_not_taken_for_a_gap():
+    def posted(mapping, **event):
+        return posted_events("labs", EventTable(**mapping), [{"labs": [event]}], ["a"])["labs"][0]
+
+    labs = {"dataset": "-", **LONG, "available": "reported"}
+    event = {"minute": 5, "test": "K", "value": 4}
+    assert posted(labs, **event, Reported=9000)["reported"] == 9000
+    assert posted(labs, **event, stay=7)["reported"] is None
+    with pytest.raises(InputError, match="lacks 'reported' and has a field that is not read"):
+        posted(labs, **event, reported_at=9000)
+    with pytest.raises(InputError, match="lacks 'time'"):
+        posted({"meds": "-"}, code="K", timestamp="2030-01-01")
+    with pytest.raises(InputError, match="lacks 'numeric_value'"):
+        posted({"meds": "-"}, code="K", time="2020-01-01", value=4)
 
 
 def test_a_wide_table_needs_only_the_columns_that_are_used():

@@ -76,6 +76,13 @@ def test_a_model_scores_raw_tables_and_ignores_what_comes_later(findings, tmp_pa
         findings.model.sql()
 
 
+def test_events_that_reach_no_patient_do_not_pass_for_tests_that_were_not_done(findings):
+    stays, events = icu(10, seed=1)
+    for wrong in (events.assign(stay=events.stay + 100), events.replace("Lactate", "Lactic acid")):
+        with pytest.warns(UserWarning, match="Lactate_mean_12h: no row has any of its events"):
+            findings.model.predict(stays, labs=wrong)
+
+
 def test_a_model_is_validated_on_raw_tables_without_the_stays_that_were_over(findings, tmp_path):
     stays, events = icu(300, seed=2)
     stays["ends_minute"] = [700] * 30 + [5000] * 270

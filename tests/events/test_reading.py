@@ -48,6 +48,20 @@ def test_each_way_of_writing_a_time_is_cut_at_the_moment(times):
     assert last_of(times) == 2
 
 
+@pytest.mark.parametrize("saved", [pd.to_datetime, lambda days: [f"{d} 00:00:00" for d in days]])
+def test_dates_that_were_saved_as_midnights_count_once_their_day_is_over(saved):
+    days = ["2024-02-29", "2024-03-01", "2024-03-02"]
+    assert last_of(saved(days)) == 2
+    assert last_of([*map(str, saved(days)), "2024-03-05 09:30:00"]) == 2  # it is late, so no clue
+    assert last_of(["2024-03-01 09:30:00", *map(str, saved(days))]) == 4
+
+
+@pytest.mark.parametrize("months", [["2024-02", "2024-03"], ["Feb 2024", "Mar 2024"], [202403]])
+def test_a_month_is_not_taken_for_its_first_day(months):
+    with pytest.raises(InputError, match="times in 'at' cannot be read"):
+        last_of(months)
+
+
 def test_offsets_count_from_the_prediction_s_column_in_the_unit_that_is_given():
     assert last_of([1, "23,5", 24], time_unit="hours") == 2
     with pytest.raises(InputError, match="offsets in an unknown unit; add `time_unit"):

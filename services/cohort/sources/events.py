@@ -111,11 +111,19 @@ class EventSource(Record):
         required = {name.casefold() for _, name in required_features(spec)}
         share = (1 - (spec.preprocessing.max_missing or 1)) * _SMALLEST_TRAINING_SHARE
         held, unbuilt = [], []
+        keys = {
+            name: index.columns.labels(mapping.main_column, codes=True).rows[index.rows]
+            for name, mapping in self.mappings.items()
+        }
         for feature, (rows, values) in zip(found.definitions, found.columns, strict=True):
             assert feature.event
-            # Results may name a column, but not a rare code, which may be one patient's words.
             fewest = 1 if feature.event.series.units else SMALLEST_REPORTED_COUNT
-            if feature.event.summary == "count":
+            # Results name every feature, and a rare result in words may be a note on one patient.
+            if feature.event.series.result and (
+                len(rows) < fewest or len(np.unique(keys[feature.event.table][rows])) < fewest
+            ):
+                unbuilt.append(feature)
+            elif feature.event.summary == "count":
                 repeated = np.count_nonzero(values > 1)
                 is_flag = repeated < _REPEATED_SHARE * len(index) or len(rows) < fewest
                 held.append((replace(feature, type="code") if is_flag else feature, (rows, values)))
