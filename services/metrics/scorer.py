@@ -101,6 +101,14 @@ class Scorer(ABC):
     def patients_needed(self, parameters: int, outcome: Outcome, score: float | None) -> int:
         """To fit so many parameters, by Riley's criteria, given the primary `score` if known."""
 
+    def has_long_tail(self, outcome: Outcome) -> bool:
+        """Whether a few rows can sway the primary metric, which may then hide a plain signal."""
+        return False
+
+    def rank_agreement(self, scores: Floats, outcome: Outcome) -> Floats:
+        """With a long tail, a number for each row. By chance, their mean is 0."""
+        raise NotImplementedError
+
     def cases(self, outcome: Outcome) -> Cases | None:
         """None unless one risk is predicted. Its log-odds are then the scores' last output."""
         return None

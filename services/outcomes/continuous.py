@@ -21,7 +21,7 @@ class Continuous(Outcome):
     kind = "continuous"
 
     values: Floats  # (rows,), float64, on the outcome's own scale
-    skewed: bool = False  # never negative and with a long upper tail, so that effects multiply
+    skewed: bool = False  # seldom negative, with a long upper tail, so that effects multiply
 
     def __len__(self) -> int:
         return len(self.values)
@@ -45,14 +45,14 @@ class Continuous(Outcome):
     def scale(self) -> tuple[float, float]:
         """What `standardised` subtracts and then divides by, taken from these rows alone."""
         if self.skewed:
-            return 0.0, float(self.values.mean()) or 1.0
+            return 0.0, float(self.values.clip(0).mean()) or 1.0
         return float(self.values.mean()), float(self.values.std()) or 1.0
 
     @property
     def standardised(self) -> Floats:
-        """With mean 0 and variance 1 or, if `skewed`, with mean 1."""
+        """With mean 0 and variance 1 or, if `skewed`, with mean 1 and a refund as 0."""
         centre, unit = self.scale
-        return (self.values - centre) / unit
+        return ((self.values.clip(0) if self.skewed else self.values) - centre) / unit
 
     def as_number(self) -> Floats:
         return self.values

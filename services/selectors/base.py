@@ -57,7 +57,7 @@ class Selector(Configured):
     def check_outcome(self, kind: str) -> None:
         if kind not in self.outcomes and self.limitation:
             raise InputError(
-                f"spec.selectors: {self.title} does not suit a {kind} outcome, because "
+                f"{self.title} does not suit a {kind} outcome, because "
                 f"{self.limitation}. Choose another selector."
             )
         super().check_outcome(kind)

@@ -35,8 +35,7 @@ class _Penalised(Selector):
     def check_outcome(self, kind: str) -> None:
         if self.loss == "logistic" and kind != "classes":
             raise InputError(
-                f"spec.selectors: `loss: logistic` needs classes, and the outcome is {kind}. "
-                "Remove it."
+                f"`loss: logistic` needs classes, and the outcome is {kind}. Remove it."
             )
 
     def _problem(self, training: Training, features: Ints) -> Regression:

@@ -159,3 +159,30 @@ def test_default_methods_follow_the_kind_and_others_are_refused_with_the_reason(
 def test_a_gestation_is_no_follow_up_though_it_is_shorter_for_those_who_died(name):
     weeks = np.random.default_rng(0).integers(28, 42, 600) - 3 * FOLLOWED.died
     assert name in load(FOLLOWED.drop(columns="years").assign(**{name: weeks})).names
+
+
+@pytest.mark.parametrize("name", ["censored", "is_censored"])
+def test_a_flag_for_the_censored_is_not_taken_for_the_event(name):
+    frame = FOLLOWED.drop(columns="died").assign(**{name: 1 - FOLLOWED.died})
+    with pytest.raises(InputError, match=f"say which value of '{name}' is the event"):
+        load(frame, target=name, **TIMED)
+    cohort = load(frame, target=name, positive=0, **TIMED)
+    np.testing.assert_array_equal(cohort.outcome.status, FOLLOWED.died)
+
+
+def test_the_censored_are_not_dropped_for_having_an_empty_cell():
+    frame = FOLLOWED.assign(died=FOLLOWED.died.where(FOLLOWED.died == 1))
+    with pytest.raises(InputError, match=r'is empty in .* not_in: \[""\]'):
+        load(frame, **TIMED)
+    rule = [{"column": "died", "not_in": [""]}]
+    assert load(frame, rows=rule, **TIMED).n_rows == FOLLOWED.died.sum()
+    assert load(with_cell(FOLLOWED, "died", np.nan), **TIMED).n_rows == 599
+
+
+def test_a_refund_leaves_a_cost_skewed():
+    cost = truths.table(X, truths.continuous(X, skewed=True))
+    cost.loc[:2, "y"] = -cost.y.mean() * np.array([0.11, 0.23, 0.37])
+    outcome = load(cost, target="y").outcome
+    assert outcome.skewed
+    assert outcome.values.min() < 0 == outcome.standardised.min()
+    assert not load(cost.assign(y=cost.y - cost.y.median()), target="y").outcome.skewed

@@ -267,3 +267,23 @@ def test_a_test_rows_outcome_has_no_say_in_its_prediction(kind):
         model = fold.fit(study.classifiers[0], fold.training.candidates, "cpu")
         scores.append(fold.predict(model)["test"].scores)
     np.testing.assert_array_equal(*scores)
+
+
+def test_a_long_tail_does_not_hide_a_plain_signal_or_make_one():
+    x, rng = truths.features(600, 4), np.random.default_rng(0)
+    costs = np.exp(x[:, 0]) * rng.exponential(1000, 600) * (rng.random(600) < 0.7)
+    costs[x[:, 0].argsort()[-40]] = 100_000
+    frame, fields = table_of("skewed", x), {"k": [1, 2], "validation": {"folds": 5}}
+
+    found = run("skewed", frame.assign(y=costs), **fields).results
+
+    assert found.recommendation.features[0] == "lab0"
+    assert found.recommendation.metrics["r2"].low < 0
+    assert any("long tail" in warning.message for warning in found.warnings)
+    shuffled = run("skewed", frame.assign(y=rng.permutation(costs)), **fields).results
+    assert shuffled.recommendation is None
+
+
+def test_a_refused_selector_is_placed_in_the_spec_once():
+    with pytest.raises(InputError, match=r"^spec\.selectors: 'relieff': ReliefF does not suit"):
+        run("survival", table_of("survival", NEW[:300]), selectors=["relieff"])

@@ -19,6 +19,7 @@ _MOST_CODES = 20  # so many whole numbers may stand for classes
 _MIN_UNUSUAL_ROWS = 20
 _MIN_ROWS = 40
 _SKEWNESS = 1.0
+_REFUNDS = 0.01  # the share of a skewed outcome's rows, and of its total, that may be negative
 
 
 def holds_a_quantity(columns: Columns, spec: Spec) -> bool:
@@ -42,14 +43,20 @@ def read(columns: Columns, spec: Spec, eligible: Eligible) -> Continuous:
             f"The outcome {spec.target!r} is all but constant: fewer than {_MIN_UNUSUAL_ROWS} rows "
             "differ from its usual value."
         )
-    if spec.skewed and values.min() < 0:
+    if spec.skewed and not _is_hardly_negative(values):
         raise InputError(f"spec.skewed: {spec.target!r} has negative values, so remove it.")
     return Continuous(values, is_skewed(values) if spec.skewed is None else spec.skewed)
 
 
 def is_skewed(values: Floats) -> bool:
-    """Whether the values are never negative and have a long upper tail."""
-    return bool(values.min() >= 0 and np.mean(Continuous(values).standardised ** 3) > _SKEWNESS)
+    """Whether the values are hardly ever negative and have a long upper tail."""
+    skewness = np.mean(Continuous(values).standardised ** 3)
+    return bool(skewness > _SKEWNESS) and _is_hardly_negative(values)
+
+
+def _is_hardly_negative(values: Floats) -> bool:
+    below = values[values < 0]
+    return bool(len(below) <= _REFUNDS * len(values) and -below.sum() <= _REFUNDS * values.sum())
 
 
 def read_like(known: Continuous, columns: Columns, spec: Spec, eligible: Eligible) -> Continuous:

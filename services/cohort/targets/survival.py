@@ -23,6 +23,7 @@ _MIN_UNSTRATIFIED = 50  # with fewer rows without the event, folds need not each
 
 
 def read(columns: Columns, spec: Spec, eligible: Eligible) -> Survival:
+    n_empty = _count_empty(columns, spec, eligible)
     labels, times = _labels_and_times(columns, spec, eligible)
     if len(labels.levels) > _MOST_STATES:
         raise InputError(
@@ -43,6 +44,7 @@ def read(columns: Columns, spec: Spec, eligible: Eligible) -> Survival:
             f"The outcome {spec.target!r} has {some} events, and at least "
             f"{MIN_CLASS_ROWS} are needed. Check that `positive` names the event."
         )
+    _check_empty(n_empty, status, spec)
     unit = unit_of(columns, str(spec.follow_up))
     outcome = Survival(
         times=times,
@@ -60,6 +62,7 @@ def read(columns: Columns, spec: Spec, eligible: Eligible) -> Survival:
 
 
 def read_like(known: Survival, columns: Columns, spec: Spec, eligible: Eligible) -> Survival:
+    n_empty = _count_empty(columns, spec, eligible)
     labels, times = _labels_and_times(columns, spec, eligible)
     events, competing = (
         [level for name in names for level in labels.find(name)]
@@ -68,10 +71,26 @@ def read_like(known: Survival, columns: Columns, spec: Spec, eligible: Eligible)
     if not events:
         raise InputError(f"{spec.target!r} has no events, which are written {known.event[0]!r}.")
     status = _status(labels, events, competing, spec, eligible)
+    _check_empty(n_empty, status, spec)
     stratified = bool(np.count_nonzero(status != EVENT) >= SMALLEST_REPORTED_COUNT)
     outcome = replace(known, times=times, status=status, stratified=stratified)
     _check_horizon(outcome, spec, fewest_events=1)
     return outcome
+
+
+def _count_empty(columns: Columns, spec: Spec, eligible: Eligible) -> int:
+    return int(np.count_nonzero(eligible.kept & (columns.labels(spec.target).rows < 0)))
+
+
+def _check_empty(n_empty: int, status: Ints, spec: Spec) -> None:
+    """A cause of death is empty for the living, and without them every risk would be too high."""
+    if n_empty > np.count_nonzero(status == CENSORED):
+        raise InputError(
+            f"{spec.target!r} is empty in {count_in_words(n_empty)} rows, which is more than it "
+            "marks as censored. If empty means that there was no event, fill those cells in, such "
+            "as with 0. If it means unknown, leave the rows out: add "
+            f'`rows: [{{column: {as_yaml(spec.target)}, not_in: [""]}}]` to the spec.'
+        )
 
 
 def _labels_and_times(columns: Columns, spec: Spec, eligible: Eligible) -> tuple[Labels, Floats]:
@@ -124,7 +143,8 @@ def _spelled_as_event(
         for level, label in rest.items()
         if all(is_event(label, other) for other in rest.values() if other != label)
     ]
-    if len(rest) > 2 or len(found) != 1:
+    # A 1 under `censored` marks no event, while under `cens` or `censor` it often does.
+    if len(rest) > 2 or len(found) != 1 or "censored" in words(spec.target):
         raise InputError(
             f"spec.positive: say which value of {spec.target!r} is the event"
             f"{_among(labels, list(rest))}. List any events that rule it out under `competing`; "

@@ -82,10 +82,13 @@ def has_signal(arms: Arms, picks: Picks, inside: Tried) -> bool:
 
     A small test set, or a few sites, give too wide an interval to show much. There, a score far
     above chance in the folds that chose the list, or in the sites' pooled rows, counts as well.
+    So does a long-tailed outcome's being put in order, if the score itself is above chance.
     """
     held_out, scheme = inside.results.held_out, arms.study.scheme
     chance, score = held_out.scorer.primary.chance or 0, held_out.primary(inside.predictions)
     if score.exceeds(chance, score.critical_value):
+        return True
+    if score.mean > chance and _orders_a_long_tail(inside):
         return True
     if (scheme.folds or MIN_FOLDS) < MIN_FOLDS:
         pooled, predictions = held_out.pooled(inside.predictions)
@@ -97,6 +100,20 @@ def has_signal(arms: Arms, picks: Picks, inside: Tried) -> bool:
     parts = arms.parts(scheme.choosing, served.selector, served.classifier)
     chosen_on = Replicated(np.array([part.values[position, 0, 0] for part in parts]), len(parts))
     return bool(chosen_on.exceeds(chance, _BEYOND_DOUBT))
+
+
+def _orders_a_long_tail(tried: Tried) -> bool:
+    held_out = tried.results.held_out
+    scorer, outcome = held_out.scorer, held_out.cohort.outcome
+    if not scorer.has_long_tail(outcome):
+        return False
+    agreement = held_out.mean_of(
+        [
+            scorer.rank_agreement(own.scores, outcome.take(rows))
+            for own, rows in zip(tried.predictions, held_out.tests, strict=True)
+        ]
+    )
+    return bool(agreement.exceeds(0, max(_BEYOND_DOUBT, agreement.critical_value)))
 
 
 def _differences(arms: Arms, picks: Picks, tried: Tried) -> dict[str, PairedDifference]:

@@ -104,6 +104,12 @@ def _of_recommendation(arms: Arms, recommendation: Recommendation) -> Iterator[N
             "The list predicts in the rows that it was chosen on, but the test rows do not confirm "
             "it: they are too few, or differ too much."
         )
+        if arms.study.scorer.has_long_tail(arms.study.cohort.outcome):
+            message = (
+                "The list predicts, but how well is uncertain: the interval of its "
+                f"{primary.title} includes chance. The test rows are too few for an outcome with "
+                "such a long tail."
+            )
         yield Notice(code="not_confirmed", message=message)
     if recommendation.stability is not None and recommendation.stability < _UNSTABLE:
         message = (

@@ -43,7 +43,7 @@ class Intervals(Record):
             at.append(expected[bands == band].mean())
             below.append(max(-own[beyond], 0))
             above.append(max(own[-1 - beyond], 0))
-        never_negative = bool(outcome.values.min() >= 0)
+        never_negative = outcome.skewed or bool(outcome.values.min() >= 0)
         return cls(
             at=at, below=below, above=above, relative=outcome.skewed, never_negative=never_negative
         )

@@ -122,6 +122,14 @@ class ContinuousScorer(Scorer):
             held_out_error=sums.absolute_errors.sum() / sums.rows.sum(),
         )
 
+    def has_long_tail(self, outcome: Outcome) -> bool:
+        return Continuous.of(outcome).skewed
+
+    def rank_agreement(self, scores: Floats, outcome: Outcome) -> Floats:
+        """Their mean is proportional to Spearman's correlation of prediction and outcome."""
+        agreement: Floats = _centred_ranks(scores[0, 0])
+        return agreement * _centred_ranks(Continuous.of(outcome).values)
+
     def stated_score(self, values: Floats) -> Floats:
         return values[None]
 
@@ -168,6 +176,13 @@ def _products(first: Floats, second: Floats, weights: Floats) -> Floats:
     means = (first @ weights) * (second @ weights) / weights.sum(axis=0)
     products: Floats = (first * second) @ weights - means
     return products
+
+
+def _centred_ranks(values: Floats) -> Floats:
+    """From -1 to 1, with ties at their middle."""
+    ordered = np.sort(values)
+    ranks: Floats = ordered.searchsorted(values) + ordered.searchsorted(values, "right")
+    return (ranks - len(values)) / len(values)
 
 
 def _mean(values: Floats) -> Estimate:
