@@ -256,7 +256,7 @@ class Spec(Section):
     skewed: bool | None = Field(
         None,
         description="Whether effects on a continuous outcome multiply, as on a cost; by default, "
-        "if it is never negative and has a long upper tail.",
+        "if it is hardly ever negative and has a long upper tail.",
     )
     classes: dict[str, list[Cell] | Cell] | None = Field(
         None, description='Merges classes. Unlisted ones are dropped, or gathered by `"*"`.'

@@ -3,6 +3,8 @@
 import pytest
 from sqlalchemy import text
 
+import featpick
+from featpick.services.scoring.final_model import FinalModel
 from tests.api.harness import ok, problem, unique_name
 from tests.experiments import run_on
 from tests.outcomes import truths
@@ -44,3 +46,23 @@ def test_what_does_not_suit_the_outcome_is_refused_at_submission(sqlite_api):
     assert "`follow_up: years`" in problem(unstated, 422)
     unsuited = submitted(sqlite_api, KINDS["r2"][0], selectors=["rfecv"])
     assert "rfecv" in problem(unsuited, 422)
+
+
+@pytest.mark.parametrize("metric", KINDS)
+def test_each_kind_s_published_model_predicts_and_is_validated(sqlite_api, metric, tmp_path):
+    api, (frame, fields), name = sqlite_api, KINDS[metric], unique_name()
+    found = featpick.run(frame, **QUICK | fields)
+    found.model.save(tmp_path / "model.json")
+    model = FinalModel.from_json((tmp_path / "model.json").read_text())
+    experiment = ok(submitted(api, frame, **fields), 202)["id"]
+    ok(api.publish(name, api.finish(experiment, found.results, model)), 201)
+    rows = frame[found.features].head(3)
+
+    reply = api.admin.post(f"/rankings/{name}/predictions", json={"rows": rows.to_dict("records")})
+    api.validate(name, api.upload(frame))
+
+    served = [each["prediction"] for each in ok(reply)["predictions"]]
+    assert served == pytest.approx(list(found.model.predict(rows).prediction))
+    (done,) = api.every_item(f"/rankings/{name}/validations")
+    expected = found.model.validate(frame).results.metrics[metric].mean
+    assert done["results"]["metrics"][metric]["mean"] == pytest.approx(expected)

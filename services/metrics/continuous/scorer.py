@@ -181,8 +181,8 @@ def _products(first: Floats, second: Floats, weights: Floats) -> Floats:
 def _centred_ranks(values: Floats) -> Floats:
     """From -1 to 1, with ties at their middle."""
     ordered = np.sort(values)
-    ranks: Floats = ordered.searchsorted(values) + ordered.searchsorted(values, "right")
-    return (ranks - len(values)) / len(values)
+    twice = ordered.searchsorted(values) + ordered.searchsorted(values, "right")
+    return np.asarray((twice - len(values)) / len(values), np.float64)
 
 
 def _mean(values: Floats) -> Estimate:
