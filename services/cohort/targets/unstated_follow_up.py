@@ -188,14 +188,19 @@ def _is_shorter_at_risk(
     """Whether, of the patients with the event, those whose features foretold it had it sooner.
 
     This shows a follow-up time where patients drop out about as soon as others have the event.
+    The censored add to the evidence: at a high risk, only those who left early escaped the event.
     """
     risk = np.zeros(len(rows))
     for column in map(columns.read, islice(others, _MOST_FEATURES)):
         if isinstance(column, Quantity):
             scores = _standard(column.values[rows])
             risk += scores * (scores @ events)
-    ranks = np.sort(times[events]).searchsorted(times[events]).astype(float)
-    return bool(_standard(risk[events]) @ _standard(ranks) < -_BEYOND_CHANCE * len(ranks) ** 0.5)
+    with_event, without = (
+        _standard(risk[own]) @ _standard(np.sort(times[own]).searchsorted(times[own]).astype(float))
+        for own in (events, ~events)
+    )
+    z = min(with_event / events.sum() ** 0.5, (with_event + without) / len(events) ** 0.5)
+    return bool(z < -_BEYOND_CHANCE)
 
 
 def _standard(values: Floats) -> Floats:
