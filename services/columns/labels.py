@@ -157,10 +157,16 @@ def levels_as_defined(texts: Texts, feature: FeatureDefinition, missing: Collect
     """Each row's level among the feature's; -1 for any other label, and NaN for a gap."""
     known = Labels.named(feature.levels)
     codes = set(map(spell_number, feature.missing_codes))
+    padded: dict[str, list[int]] = {}  # spreadsheets and pandas save the level 01 as 1
+    for at, key in enumerate(known.keys):
+        if key.isdigit() and key.startswith("0"):
+            padded.setdefault(key.lstrip("0") or "0", []).append(at)
 
     def level(key: str) -> float:
         is_gap = key in missing or _respelled(key) in missing or _respelled(key) in codes
         found = known.find(key, exact=feature.exact or is_gap)
+        if not (found or is_gap) and len(own := padded.get(_respelled(key), [])) == 1:
+            return own[0]
         return found[0] if found else np.nan if is_gap else -1
 
     texts = texts.as_ticks() if feature.ticks else texts

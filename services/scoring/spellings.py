@@ -27,6 +27,7 @@ def usual_readings(schema: FeatureSchema, feature: FeatureDefinition) -> dict[st
         *("inf", "-inf", "infinity", "-infinity", "Unknown", "NA"),
     ]
     spellings = {key_of(cell) for cell in cells} | {each for each in cells if isinstance(each, str)}
+    spellings |= {str(int(each)) for each in spellings if each.isdecimal()}
     numbers = [float(found.value) for each in spellings if (found := parse_number(each, "."))]
     ordered = sorted({*spellings, *map(repr, numbers), *map(spell_number, numbers)})
     own = schema.restricted([feature.name])

@@ -93,6 +93,19 @@ def test_cells_stored_as_text_are_read_as_in_a_file(database_url):
     assert dated["prediction"].isna().all()
 
 
+def test_a_level_that_lost_its_leading_zero_is_still_that_level(database_url):
+    table = ward()[3:].dropna(subset="unit")
+    codes = {"cardiac": "01", "medical": "02", "surgical": "10", "burns": "00"}
+    table["unit"] = table["unit"].map(codes)
+    model = Model(fitted(table, "logistic")[0])
+    expected = model.predict(table, details=True)["prediction"]
+    for kind in (int, float):
+        new = table.astype({"unit": kind})
+        np.testing.assert_array_equal(model.predict(new, details=True)["prediction"], expected)
+        found = queried(database_url, model.sql(), patients=new)["prediction"]
+        np.testing.assert_allclose(found, expected, atol=1e-9)
+
+
 def test_a_lacking_column_is_an_error_and_not_a_string(tmp_path):
     sql = featpick.load_model(STORED / "terms.json").sql()
     with pytest.raises(Exception, match=r"no such column: p\.age"):
