@@ -33,7 +33,7 @@ def post(api, dataset, headers=None, **fields):
         ({"selectors": ["anovva"]}, "Did you mean 'anova'"),
         ({"selectors": [{"name": "anova", "bins": 3}]}, "'bins'"),
         ({"validation": {"folds": 2}}, "spec.validation.folds"),
-        ({"target": "urea"}, "'urea'"),
+        ({"target": "urea"}, "the kind 'continuous'"),
         ({"device": "cuda"}, "no GPU worker"),
         ({"exclude": ["a\0"]}, "NUL"),
     ],

@@ -64,8 +64,8 @@ def test_expiry_is_called_expiry_and_signing_out_forgets_drafts(page, faults, co
 
 def test_a_project_gets_a_key_that_is_audited_and_revoked(page, service, dataset):
     sign_in(page, "/#/projects")
-    fill(page, {"Project name": "renal\n"})
-    click(page, "Work in renal")
+    fill(page, {"Project name": "cardiac\n"})
+    click(page, "Work in cardiac")
     expect(page.get_by_text("No dataset yet.")).to_be_visible()
 
     click(page, "Keys")
@@ -78,7 +78,7 @@ def test_a_project_gets_a_key_that_is_audited_and_revoked(page, service, dataset
     assert secret not in page.evaluate("JSON.stringify(sessionStorage)")
     as_registrar = {"Authorization": f"Bearer {secret}"}
     me = service.client.get("/me", headers=as_registrar).json()
-    assert (me["project"], me["scopes"]) == ("renal", ["experiments:run"])
+    assert (me["project"], me["scopes"]) == ("cardiac", ["experiments:run"])
     assert me["expires_at"].startswith("2999")
     assert service.client.get("/keys", headers=as_registrar).status_code == 403
 

@@ -93,8 +93,8 @@ def test_publishing_again_after_a_lost_reply_makes_one_version(page, client, fin
         route.abort()
 
     sign_in(page, f"/#/experiments/{finished}/publish")
-    page.route("**/rankings/once/versions", lose_the_reply, times=1)
-    fill(page, {"Ranking name": "once", "Reason": "first\n"})
+    page.route("**/rankings/lost-reply/versions", lose_the_reply, times=1)
+    fill(page, {"Ranking name": "lost-reply", "Reason": "first\n"})
     expect(page.get_by_role("alert")).to_contain_text("did not answer")
     assert "ERR_FAILED" in faults.pop()
 
@@ -102,8 +102,8 @@ def test_publishing_again_after_a_lost_reply_makes_one_version(page, client, fin
     page.get_by_label("Replace version 1").check()
     click(page, "Publish")
 
-    opened(page, "once")
-    assert client.ranking("once")["version"] == 1
+    opened(page, "lost-reply")
+    assert client.ranking("lost-reply")["version"] == 1
 
 
 def test_versions_are_compared_and_a_stale_rollback_is_refused(page, client, finished, faults):

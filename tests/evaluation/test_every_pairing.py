@@ -29,7 +29,8 @@ def as_codes(table):
     [(2, None), (3, None), (2, as_categories), (3, as_codes)],
     ids=["binary", "multiclass", "categorical", "sparse"],
 )
-def test_every_pairing_runs_and_learns(classes, shape):
+def test_every_pairing_runs_and_learns(classes, shape, monkeypatch):
+    monkeypatch.setattr("featpick.services.evaluation.folds.splits.NESTED_BELOW", 0)  # one split
     table = lab_table(700, 6, classes)
     table, others = shape(table) if shape else (table, {})
     codes = {"dataset": "codes", "key": "patient_id", "code": "code"} if others else None

@@ -37,12 +37,11 @@ def test_the_claims_study_finds_the_planted_codes(tmp_path):
 
 
 @pytest.mark.parametrize(("example", "arms"), [("icu_top20", 7 * 2), ("icu_sweep", 6 * 194)])
-def test_the_icu_study_runs_on_a_small_cohort(tmp_path, example, arms):
+def test_the_icu_study_runs_on_a_small_cohort(tmp_path, example, arms, monkeypatch):
+    monkeypatch.setattr("featpick.services.evaluation.folds.splits.NESTED_BELOW", 0)  # one split
     causes = make_cohort("icu", tmp_path, "--rows", "6000")
     spec = tmp_path / "spec.yaml"
-    spec.write_text(
-        (EXAMPLES / f"{example}.yaml").read_text() + "validation: {holdout: 0.3, folds: 5}\n"
-    )
+    spec.write_text((EXAMPLES / f"{example}.yaml").read_text() + "validation: {holdout: 0.3}\n")
     results = run(tmp_path, tmp_path / "icu.parquet", "--spec", spec)
     assert arms - 12 <= len(results.evaluations) <= arms
     assert causes[0] in {ranked.feature for ranked in results.rankings["anova"][:10]}

@@ -4,7 +4,6 @@ import gzip
 import os
 import subprocess
 import sys
-import tempfile
 import traceback
 from pathlib import Path
 
@@ -13,7 +12,7 @@ import pytest
 
 from featpick.services.common.errors import InputError
 from featpick.services.events import relations
-from featpick.services.events.engine import started
+from featpick.services.events.engine import FOLDER_SETTING, started
 from featpick.services.events.progress import reporting_to
 from tests.events.ward import LONG, icu, long_table, stays_of, summarised
 
@@ -152,7 +151,7 @@ def test_a_missing_column_or_file_is_named(tmp_path):
 
 
 def test_the_engine_downloads_nothing_quotes_nothing_and_leaves_nothing(tmp_path, monkeypatch):
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    monkeypatch.setenv(FOLDER_SETTING, str(tmp_path))
     (killed := tmp_path / "featpick-events-killed").mkdir()
     (killed / "owned").touch()
     cell = "Jane" + " Doe"
