@@ -5,6 +5,7 @@ same simulation. The reference is the true causes, which a selected list can tie
 """
 
 import argparse
+import warnings
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -61,6 +62,7 @@ SCENARIOS = {
 
 
 def one_run(scenario, seed):
+    warnings.filterwarnings("ignore", ".*out of range")
     rng = np.random.default_rng([scenario.patients, seed])
     table = scenario.table(scenario.patients, rng)
     found = featpick.run(table, "y", **SPEC, seed=seed, validation={"group": "patient"})

@@ -1,6 +1,6 @@
 """Times to an event and continuous outcomes, beside scikit-survival and scikit-learn.
 
-Needs `pip install scikit-survival`. The peers get featpick's own folds and prepared matrices.
+Needs the `bench` extra. The peers get featpick's own folds and prepared matrices.
 """
 
 import resource
