@@ -18,6 +18,7 @@ for module, *arguments in (
     ["scoring", "million"],
     ["scoring", "http"],
     ["coverage"],
+    ["survival_coverage"],
     ["honesty"],
     ["outcomes"],
 ):

@@ -145,7 +145,7 @@ def _recalibration(results: Validation) -> Iterator[Block]:
     if not change:
         if results.metrics:
             yield Text(
-                f"None was made. It needs an outcome of classes with {FEWEST_EVENTS} rows each, no "
+                f"None was made. It needs {FEWEST_EVENTS} events (or rows of each class), no "
                 "changed unit, and a model that still ranks the patients."
             )
         return
@@ -154,7 +154,7 @@ def _recalibration(results: Validation) -> Iterator[Block]:
         "" if change.threshold is None else f" Its threshold is {percent(change.threshold)}."
     )
     yield Text(
-        f"The recalibrated model multiplies the log-odds by {score(change.slope)} and adds "
-        f"{shifts}, so that its mean risk is what these rows had.{threshold} It was fitted to "
-        "these rows, so only later data can test its calibration."
+        f"The recalibrated model multiplies its scores by {score(change.slope)} and adds "
+        f"{shifts}, so that its mean prediction is what these rows had.{threshold} It was fitted "
+        "to these rows, so only later data can test its calibration."
     )

@@ -43,7 +43,7 @@ from featpick.services.spec.fields import Spec, validated
 from featpick.services.tables.table import Table
 
 # Fitting a recalibration flatters these on the same rows, so its model does not quote them.
-_OF_CALIBRATION = ("brier", "calibration_slope", "calibration_intercept")
+_OF_CALIBRATION = ("brier", "calibration_slope", "calibration_intercept", "observed_expected")
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ def validate(model: FinalModel, tables: Mapping[str, Table]) -> Validated:
     verdict = verdict_of(drift, primary, measured.get("metrics"), evidence.metrics, too_few)
     change = None
     if cohort and verdict.code != "check_data":
-        change = recalibration.recalibration(model, scores, cohort.outcome)
+        change = recalibration.recalibration(model, scores, cohort.outcome, measured["metrics"])
     results = Validation(
         name=evidence.name,
         target=spec.target,
