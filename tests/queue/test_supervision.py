@@ -99,14 +99,20 @@ def test_a_small_job_overtakes_a_large_one(service_with):
 
 def test_a_job_that_keeps_killing_its_process_fails_alone(service_with):
     with service_with(max_crashes=2) as service:
-        with paused([service.computer()]):
-            poison = service.submit(SMALL)
-            for attempt in (1, 2):
-                victim = service.computer()
-                victim.suspend()
-                wait_for(lambda n=attempt: tasks_of(service.database, poison, attempt=n))
-                victim.send_signal(signal.SIGKILL)
-                service.others.add(victim)
+        service.computer().suspend()
+        poison = service.submit(SMALL)
+        # A process that dies just before it is handed the task is replaced, and that costs no try.
+        while not service.read(experiments.get, poison).is_finished:
+            victim = service.computer()
+            victim.suspend()
+            wait_for(
+                lambda: (
+                    service.read(experiments.get, poison).is_finished
+                    or tasks_of(service.database, poison, state="running")
+                )
+            )
+            victim.send_signal(signal.SIGKILL)
+            service.others.add(victim)
         assert "SIGKILL" in service.ended(poison).error_message
         assert service.ended(service.submit(SMALL)).status == "succeeded"
 
