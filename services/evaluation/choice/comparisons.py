@@ -45,8 +45,9 @@ class _Family:
         bounds = [bound + handicap * each.sees_missingness for each in study.classifiers]
         holds_externally = {}
         if external := arms.external:
+            listed = [external.reference(name, c)[0, 0] for c in range(len(study.classifiers))]
             for s, c in differences:
-                lead = arms.sweep(external, s, c)[:, 0] - external.reference(name, c)[0, 0]
+                lead = arms.sweep(external, s, c)[:, 0] - listed[c]
                 holds_externally[s, c] = lead.exceeds(bounds[c], lead.critical_value)
         return cls(name, differences, holds_externally, bounds, critical_value)
 

@@ -62,7 +62,8 @@ def assemble(arms: Arms) -> Results:
         list(performances.references(arms)),
     )
     selectors = _selectors(study, k)
-    sample_size = _sample_size(arms, recommendation)
+    dataset = _dataset(cohort)
+    sample_size = _sample_size(arms, dataset.patients or dataset.rows, recommendation)
     warnings = [
         *too_few_patients(sample_size),
         *cohort.warnings,
@@ -74,7 +75,7 @@ def assemble(arms: Arms) -> Results:
         spec=spec,
         outcome=cohort.outcome.kind,
         primary_metric=metric,
-        dataset=_dataset(cohort),
+        dataset=dataset,
         validation=_validation(arms),
         excluded=[*cohort.excluded, *arms.outputs.filtered.columns],
         warnings=list(dict.fromkeys(warnings)),
@@ -152,7 +153,7 @@ def _selectors(study: Study, frequency_k: int) -> dict[str, SelectorSummary]:
     }
 
 
-def _sample_size(arms: Arms, chosen: Recommendation | None) -> SampleSize:
+def _sample_size(arms: Arms, patients: int, chosen: Recommendation | None) -> SampleSize:
     cohort, widths = arms.study.cohort, arms.outputs.filtered.widths
     by_feature = np.where(widths > 1, widths - 1, widths)
     scorer, primary = arms.study.scorer, arms.study.scorer.primary
@@ -162,7 +163,7 @@ def _sample_size(arms: Arms, chosen: Recommendation | None) -> SampleSize:
     if chosen:
         listed = int(by_feature[arms.with_fixed(cohort.features(chosen.features))].sum())
     return SampleSize(
-        patients=_dataset(cohort).patients or cohort.n_rows,
+        patients=patients,
         candidate_parameters=candidates,
         needed_to_select=scorer.patients_needed(candidates, cohort.outcome, score),
         list_parameters=listed,
