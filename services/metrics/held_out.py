@@ -92,15 +92,19 @@ class HeldOutRows:
             for own, rows in zip(predictions, self.tests, strict=True)
         ]
         if self.folds:
-            samples = [
-                self.scorer.primary_score(*test, bootstrap_weights(self.cohort, rows, self.seed))
-                for test, rows in zip(tests[: self.folds], self.tests, strict=False)
-                if self._has_few_folds and len(rows)
-            ]
-            count = min((own.shape[1] for own in samples), default=0)
-            resampled = np.mean([own[0, 1:count] for own in samples], axis=0) if count else None
+            resampled = self._resampled(tests) if self._has_few_folds else None
             return Replicated(self.scorer.primary_of_folds(tests), self.folds, resampled)
         return Replicated(self.scorer.primary_score(*tests[0], self.weights[0])[0], None)
+
+    def _resampled(self, tests: list[tuple[Floats, Outcome]]) -> Floats | None:
+        """The first repeat's mean score, with each fold's patients bootstrapped."""
+        samples = [
+            self.scorer.primary_score(*test, bootstrap_weights(self.cohort, rows, self.seed))
+            for test, rows in zip(tests[: self.folds], self.tests, strict=False)
+            if len(rows)
+        ]
+        count = min((own.shape[1] for own in samples), default=0)
+        return np.mean([own[0, 1:count] for own in samples], axis=0) if count else None
 
     @property
     def _has_few_folds(self) -> bool:
