@@ -174,11 +174,11 @@ def _as_issued_label(name: str, column: Labels) -> Role | None:
 
 def _as_serial_number(column: Quantity) -> Role | None:
     """Whole numbers that never repeat, where chance would have made them."""
-    values, head = column.values, column.values[:100]
-    span = column.high - column.low + 1
-    if not span >= len(values) > _FEW or np.any(head % 1) or len(np.unique(head)) < len(head):
+    values, span = column.values, column.high - column.low + 1
+    if not span >= len(values) > _FEW or not column.sketch.is_whole:
         return None
-    if np.any(values % 1) or column.distinct < len(values):
+    repeats = column.sketch.recorded - column.sketch.distinct > 2  # it may hold each extreme twice
+    if repeats or column.distinct < len(values) or not column.spread.is_whole:
         return None
     if span == len(values):
         return "row" if column.low <= 1 else "record"

@@ -200,21 +200,6 @@ def test_a_patients_constant_measurements_are_no_recoding_of_their_follow_up():
     assert "height" in load(frame).names
 
 
-@pytest.mark.parametrize(
-    "recode",
-    [
-        lambda table: (table.urine / 29.57).round(),
-        lambda table: -np.log(table.urine),
-        lambda table: table.ward.map({"ICU": 3, "Médecine": 1, "Surgery, general": 2}),
-    ],
-)
-def test_of_two_codings_of_one_variable_only_one_is_a_feature(recode):
-    frame = stays(second_coding=recode)
-    (exclusion,) = load(frame).excluded
-    assert (exclusion.feature, exclusion.restore) == ("second_coding", "numeric: [second_coding]")
-    assert "recoding" in exclusion.reason
-
-
 def test_a_name_sets_a_column_aside_only_if_it_leaves_no_doubt():
     certain = ("DURATION OF STAY", "stay_length_icu", "days_followup_total")
     doubtful = ("duracion_de_los_sintomas", "abnormal_discharge", "permth_int", "days")

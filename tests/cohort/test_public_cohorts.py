@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 import yaml
 
+from featpick.services.cohort.screening.codings import Codings
 from featpick.services.common.errors import InputError
 from tests.hospital_tables import levels_of, load, set_aside, values_of
 
@@ -61,10 +62,6 @@ def test_physionet_loses_only_what_was_known_after_discharge(shared_data, surviv
 
 
 CODED = {"ist": {"HOURLOCAL"}, "nhanes1": {"Red blood cells"}}  # 99, and 77.7 and 88.8
-RECODED = {
-    "metabric": {"Cancer Type Detailed"},  # the Oncotree code, in words
-    "parkinson_telemonitoring": {"Jitter:RAP", "Shimmer:APQ3"},  # a third of DDP and of DDA
-}
 
 
 def test_no_described_cohort_loses_a_predictor_or_a_value(shared_data):
@@ -79,7 +76,7 @@ def test_no_described_cohort_loses_a_predictor_or_a_value(shared_data):
         predictors = set(frame) - others
         frame[facts["target"]] = died
         cohort = load(frame, target=facts["target"], exclude=facts["exclude"], outcome="classes")
-        assert predictors - set(cohort.names) - _constant(cohort) == RECODED.get(name, set()), name
+        assert predictors <= {*cohort.names, *_constant(cohort)}, name
         numbers = frame[sorted(predictors & set(cohort.names))].select_dtypes("number")
         gaps = np.isnan(cohort.values[:, cohort.features(list(numbers))])
         changed = numbers.columns[(gaps != numbers.isna().to_numpy()).any(axis=0)]
@@ -132,3 +129,18 @@ def test_a_number_that_other_columns_give_is_not_lost_as_an_identifier(shared_da
         frame = _sample(shared_data / "cardiotocography.csv.gz", "recording", 200, seed)
         frame = frame.loc[:, "LB":"Tendency"].assign(died=np.arange(200) % 2)
         assert "Min" in load(frame).names
+
+
+@pytest.mark.parametrize(
+    ("file", "target", "names"),
+    [
+        ("metabric", "Chemotherapy", ["Oncotree Code", "Cancer Type Detailed"]),
+        ("parkinson_telemonitoring", "sex", ["Jitter:DDP", "Jitter:RAP"]),
+        ("parkinson_telemonitoring", "sex", ["Shimmer:APQ3", "Shimmer:DDA"]),
+    ],
+)
+def test_a_cohorts_two_codings_of_one_variable_are_not_both_ranked(
+    shared_data, file, target, names
+):
+    cohort = load(shared_data / f"{file}.csv.gz", target=target, outcome="classes")
+    assert Codings(cohort).outranked(cohort.features(names), 2, [], []).tolist() == [False, True]

@@ -43,6 +43,12 @@ def keeps_order(ours: Floats, theirs: Floats) -> bool:
     )
 
 
+def is_one_to_one(ours: Floats, theirs: Floats) -> bool:
+    """Whether each value of either column goes with a single value of the other."""
+    pairs = len(np.unique(ours + 1j * theirs))
+    return Spread.of(ours).distinct == pairs == Spread.of(theirs).distinct
+
+
 def varies_enough(spread: Spread) -> bool:
     """Two columns that mark the same few rows may do so by chance."""
     return spread.distinct > 1 and spread.recorded - spread.counts.max() >= SMALLEST_REPORTED_COUNT

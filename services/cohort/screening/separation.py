@@ -139,12 +139,14 @@ def _auc(tables: Floats) -> Floats:
     for events in np.moveaxis(tables, 2, 0)[-1 if tables.shape[2] == 2 else 0 :]:
         others = sizes - events
         prior = events.sum(axis=1, keepdims=True) / np.maximum(1, sizes.sum(axis=1, keepdims=True))
-        of_events = (events - 1 + prior) / np.maximum(sizes, 1)
-        of_others = (events + prior) / np.maximum(sizes, 1)
-        wins = np.sign((of_events[:, :, None] - of_others[:, None, :]).round(12))
-        wins *= 1 - np.eye(tables.shape[1])
+        # In single precision, rates that differ only by rounding are tied.
+        of_events = ((events - 1 + prior) / np.maximum(sizes, 1)).astype(np.float32)
+        of_others = ((events + prior) / np.maximum(sizes, 1)).astype(np.float32)
+        wins = np.sign(of_events[:, :, None] - of_others[:, None, :])
+        lead = (wins @ others.astype(np.float32)[:, :, None])[:, :, 0]
+        lead -= wins.diagonal(axis1=1, axis2=2) * others  # a pair within one bin is a tie
         pairs = np.maximum(1, events.sum(axis=1) * others.sum(axis=1))
-        areas.append(0.5 + np.einsum("fb,fbc,fc->f", events, wins, others) / pairs / 2)
+        areas.append(0.5 + (events * lead).sum(axis=1) / pairs / 2)
     return np.stack(areas, axis=1)
 
 

@@ -47,14 +47,14 @@ class Ranker:
         return self.made[key]
 
     def _each_variable_once(self, ranking: Ranking, selector: Selector) -> Ranking:
-        """Of a variable and its bands, such as age and age group, all but the best go last."""
+        """Of the codings of one variable, such as age and age group, all but the best go last."""
         if ranking.loadings is not None:
             return ranking
         study = self.study
         start = selector.start_from if isinstance(selector, StartingSelector) else None
         given = study.cohort.features(study.spec.always_include).tolist()
         listed = study.lists[start].tolist() if start else []
-        outranked = study.bands.outranked(ranking.order, self.depth, given, listed)
+        outranked = study.codings.outranked(ranking.order, self.depth, given, listed)
         if not outranked.any():
             return ranking
         places = np.argsort(outranked, kind="stable")

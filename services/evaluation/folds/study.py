@@ -6,7 +6,7 @@ from typing import Self
 
 from featpick.services.cohort.cohort import Cohort
 from featpick.services.cohort.costs import Measurements
-from featpick.services.cohort.screening.bands import Bands
+from featpick.services.cohort.screening.codings import Codings
 from featpick.services.common.errors import InputError
 from featpick.services.evaluation.folds.plan import check_size, k_grid, resolve, suited
 from featpick.services.evaluation.folds.splits import Scheme, make_scheme
@@ -67,8 +67,8 @@ class Study:
         )
 
     @cached_property
-    def bands(self) -> Bands:
-        return Bands(self.cohort)
+    def codings(self) -> Codings:
+        return Codings(self.cohort)
 
     @property
     def scorer(self) -> Scorer:
