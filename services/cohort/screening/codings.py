@@ -93,7 +93,7 @@ class Codings:
             for rows in (first, second)
         )
         low, high = np.fmin.reduce, np.fmax.reduce
-        return features[(high(ours) < low(theirs)) | (high(theirs) < low(ours))]
+        return features.compress((high(ours) < low(theirs)) | (high(theirs) < low(ours)))
 
     def _moving_with(self, values: Floats) -> Ints:
         """The features that, over the sampled steps, never oppose `values` or never join it."""
