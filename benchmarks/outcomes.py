@@ -27,7 +27,7 @@ from featpick.services.evaluation.running.local import run_locally
 from featpick.services.fitting.linear import logistic_fits
 from featpick.services.metrics.bootstrap import unweighted
 from featpick.services.metrics.predictions import Correction
-from featpick.services.spec.fields import Threshold
+from featpick.services.spec.sections import Threshold
 from tests.outcomes import truths
 from tests.outcomes.test_studies_of_each_kind import KINDS, predicted, run
 

@@ -18,8 +18,9 @@ from featpick.services.report.sections.glossary import TERMS
 from featpick.services.report.sections.references import SOURCES
 from featpick.services.report.wording import capitalised
 from featpick.services.selectors.registry import SELECTORS, selector_for
-from featpick.services.spec.fields import Method, Spec
+from featpick.services.spec.fields import Spec
 from featpick.services.spec.options import Configured
+from featpick.services.spec.sections import Method
 
 FOLDER = Path(__file__).parent / "reference"
 NOTICE = "<!-- Written by docs/generate.py. Change the code, and run that again. -->"

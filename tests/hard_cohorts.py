@@ -7,7 +7,7 @@ from sklearn.metrics import roc_auc_score
 
 from featpick.services.models.registry import classifier_for
 from featpick.services.selectors.registry import selector_for
-from featpick.services.spec.fields import Method
+from featpick.services.spec.sections import Method
 from tests.folds import cohort_of, request_for
 
 

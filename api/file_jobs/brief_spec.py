@@ -5,8 +5,9 @@ from typing import Any
 
 from featpick.services.models.registry import classifier_for
 from featpick.services.selectors.registry import selector_for
-from featpick.services.spec.fields import Method, Spec
+from featpick.services.spec.fields import Spec
 from featpick.services.spec.options import Configured
+from featpick.services.spec.sections import Method
 
 
 def brief_spec(spec: Spec) -> dict[str, Any]:

@@ -7,7 +7,8 @@ from pydantic import BeforeValidator
 
 from featpick.services.common.errors import InputError, LimitError
 from featpick.services.common.limits import MAX_SPEC_DEPTH
-from featpick.services.spec.fields import Section, validated
+from featpick.services.spec.base import Section
+from featpick.services.spec.faults import validated
 
 NOT_JSON = "Send valid JSON, with the header 'Content-Type: application/json'."
 TOO_DEEP = f"The body nests deeper than the limit of {MAX_SPEC_DEPTH} levels."

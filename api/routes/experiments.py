@@ -14,7 +14,8 @@ from featpick.api.routes.admission import admit
 from featpick.api.routes.experiment_replies import ExperimentDetails, ListedExperiment, described
 from featpick.api.routes.request_context import Context, RequestContext, own_experiment
 from featpick.api.routes.schemas import IdempotencyKey, Submission
-from featpick.services.spec.fields import Name, Spec
+from featpick.services.spec.base import Name
+from featpick.services.spec.fields import Spec
 from featpick.services.store import dependents, experiments
 from featpick.services.store.dependents import Dependents
 from featpick.services.store.idempotency import Idempotency

@@ -15,8 +15,9 @@ from featpick.api.routes.request_context import Context, RequestContext, own_exp
 from featpick.api.routes.schemas import LARGEST_NUMBER
 from featpick.services.report.tables import to_csv
 from featpick.services.results.background import Background
-from featpick.services.results.document import RankedFeature, Results
-from featpick.services.spec.fields import Name
+from featpick.services.results.document import Results
+from featpick.services.results.lists import RankedFeature
+from featpick.services.spec.base import Name
 from featpick.services.store import experiments, features, models, results
 from featpick.services.store.features import Features
 from featpick.services.store.scopes import Scope

@@ -7,8 +7,9 @@ from fastapi import Header
 from pydantic import BaseModel, ConfigDict, Field
 
 from featpick.services.columns.profile import Profile
+from featpick.services.spec.base import Name, Section
 from featpick.services.spec.dictionary import Entry
-from featpick.services.spec.fields import Name, Section, Spec
+from featpick.services.spec.fields import Spec
 from featpick.services.spec.reading import Read
 from featpick.services.store.audit import Outcome
 from featpick.services.store.publication import Publication, PublishedRanking, Readers, Reason

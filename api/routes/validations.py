@@ -25,8 +25,10 @@ from featpick.api.routes.results import REPORT_POLICY
 from featpick.api.routes.schemas import LARGEST_NUMBER, IdempotencyKey, Reply
 from featpick.services.common.errors import InputError
 from featpick.services.results.validation import Validation
+from featpick.services.spec.base import Name, Section
 from featpick.services.spec.events import Text
-from featpick.services.spec.fields import Name, Section, Spec, validated
+from featpick.services.spec.faults import validated
+from featpick.services.spec.fields import Spec
 from featpick.services.store import changes, datasets, experiments, models, rankings, validations
 from featpick.services.store.idempotency import Idempotency
 from featpick.services.store.paging import Position

@@ -26,7 +26,8 @@ from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.preparation.rows import Rows, Training
 from featpick.services.selectors.base import Ranking, Request
 from featpick.services.selectors.registry import selector_for
-from featpick.services.spec.fields import Method, Spec
+from featpick.services.spec.fields import Spec
+from featpick.services.spec.sections import Method
 
 SWEPT_CODES = 50
 GRID = np.array([1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40, 50])

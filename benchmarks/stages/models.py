@@ -30,7 +30,8 @@ from featpick.services.preparation.smote import oversample
 from featpick.services.selectors.autoencoder import Autoencoder
 from featpick.services.selectors.base import Request
 from featpick.services.selectors.ordering import precedence
-from featpick.services.spec.fields import Method, Spec
+from featpick.services.spec.fields import Spec
+from featpick.services.spec.sections import Method
 
 TOP = 20
 STUDY_EPOCHS = 127

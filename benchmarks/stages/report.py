@@ -5,7 +5,8 @@ from featpick.services.evaluation.folds.plan import resolve
 from featpick.services.evaluation.running.experiment import Experiment
 from featpick.services.evaluation.running.local import run_locally
 from featpick.services.report.html import render_report
-from featpick.services.spec.fields import Method, Spec
+from featpick.services.spec.fields import Spec
+from featpick.services.spec.sections import Method
 
 
 def report(workload: Workload) -> Race:

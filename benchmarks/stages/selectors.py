@@ -43,7 +43,8 @@ from featpick.services.preparation.rows import Kind, Training
 from featpick.services.selectors.base import Ranking, Request
 from featpick.services.selectors.penalised import ElasticNet
 from featpick.services.selectors.registry import selector_for
-from featpick.services.spec.fields import Method, Spec
+from featpick.services.spec.fields import Spec
+from featpick.services.spec.sections import Method
 
 TOP = 9
 SLOW_PEER_CELLS = 1_000_000  # what a peer that works column by column is given

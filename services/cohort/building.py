@@ -39,7 +39,8 @@ from featpick.services.common.notices import Exclusion, Notice
 from featpick.services.dictionaries.applying import described
 from featpick.services.numerics.arrays import Ints
 from featpick.services.spec.events import named_tables
-from featpick.services.spec.fields import Spec, as_yaml
+from featpick.services.spec.fields import Spec
+from featpick.services.spec.lines import as_yaml
 from featpick.services.tables.table import Table
 
 

@@ -9,7 +9,8 @@ from featpick.services.common.errors import InputError
 from featpick.services.common.notices import Notice, Removal
 from featpick.services.common.small_counts import suppressed
 from featpick.services.numerics.arrays import Bools, Floats, Ints
-from featpick.services.spec.fields import Cell, RowRule, TimeSplit
+from featpick.services.spec.base import Cell
+from featpick.services.spec.sections import RowRule, TimeSplit
 from featpick.services.tables.numbers import parse_number
 
 

@@ -19,8 +19,9 @@ from featpick.services.common.errors import InputError
 from featpick.services.common.records import Record
 from featpick.services.dictionaries.applying import described
 from featpick.services.numerics.arrays import Ints
+from featpick.services.spec.base import Cell
 from featpick.services.spec.dictionary import Dictionary, Entry
-from featpick.services.spec.fields import Cell, Spec
+from featpick.services.spec.fields import Spec
 from featpick.services.tables.table import Table
 
 Source = Annotated[ColumnSource | EventSource | CodeSource, Field(discriminator="name")]

@@ -19,7 +19,8 @@ from featpick.services.columns.texts import Texts
 from featpick.services.columns.written_numbers import WrittenNumbers
 from featpick.services.common.errors import InputError
 from featpick.services.numerics.arrays import Floats, Ints
-from featpick.services.spec.fields import Cell, Spec
+from featpick.services.spec.base import Cell
+from featpick.services.spec.fields import Spec
 from featpick.services.tables.arrow import any_zero_padded, is_moment, is_text, taken
 from featpick.services.tables.numbers import spell_number
 from featpick.services.tables.spelling import UNKNOWN, fold

@@ -14,7 +14,7 @@ from featpick.services.columns.sentinels import has_doubtful_minus_one
 from featpick.services.columns.timing import DECLARED_LATE, Timings
 from featpick.services.common.notices import Notice
 from featpick.services.common.records import Record
-from featpick.services.spec.fields import spec_line
+from featpick.services.spec.lines import spec_line
 from featpick.services.tables.numbers import spell_number
 
 GuessKind = Literal[

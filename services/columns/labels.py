@@ -14,7 +14,7 @@ from featpick.services.columns.definitions import FeatureDefinition
 from featpick.services.columns.notations import result_kind
 from featpick.services.columns.texts import Texts, tally
 from featpick.services.numerics.arrays import Bools, Floats, Ints
-from featpick.services.spec.fields import Cell
+from featpick.services.spec.base import Cell
 from featpick.services.tables.arrow import Cells, matching, to_numpy
 from featpick.services.tables.numbers import spell_number
 from featpick.services.tables.spelling import NO, UNKNOWN, YES, fold, tidy

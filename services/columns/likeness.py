@@ -19,7 +19,7 @@ from featpick.services.columns.row_digests import canonical_order
 from featpick.services.columns.spread import FEW_VALUES, Spread
 from featpick.services.common.notices import Notice
 from featpick.services.numerics.arrays import Bools, Floats, Ints
-from featpick.services.spec.fields import as_yaml
+from featpick.services.spec.lines import as_yaml
 
 _FEWEST_PATIENTS = 15
 _FEWEST_PAIRS, _MOST_PAIRS = 15, 600

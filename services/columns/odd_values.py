@@ -9,7 +9,7 @@ from featpick.services.columns.spread import FEW_VALUES, Spread
 from featpick.services.common.notices import Notice
 from featpick.services.common.small_counts import count_in_words, is_small
 from featpick.services.numerics.arrays import Floats
-from featpick.services.spec.fields import as_yaml
+from featpick.services.spec.lines import as_yaml
 from featpick.services.tables.numbers import spell_number
 
 _FEWEST_ROWS = 20

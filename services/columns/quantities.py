@@ -19,7 +19,7 @@ from featpick.services.columns.written_numbers import WrittenNumbers
 from featpick.services.common.notices import Notice
 from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT, count_in_words
 from featpick.services.numerics.arrays import Floats, Ints
-from featpick.services.spec.fields import spec_line
+from featpick.services.spec.lines import spec_line
 from featpick.services.tables.arrow import is_number, is_text, to_floats
 from featpick.services.tables.numbers import parse_number
 from featpick.services.tables.spelling import MISSING

@@ -11,7 +11,7 @@ from featpick.services.columns.labels import Labels
 from featpick.services.columns.quantities import Quantity
 from featpick.services.common.notices import Exclusion
 from featpick.services.numerics.arrays import Floats
-from featpick.services.spec.fields import spec_line
+from featpick.services.spec.lines import spec_line
 from featpick.services.tables.spelling import NO, UNKNOWN, YES
 
 Role = (

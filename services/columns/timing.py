@@ -7,7 +7,7 @@ from typing import Literal
 from featpick.services.columns import vocabulary
 from featpick.services.columns.name_hints import squashed, words
 from featpick.services.common.notices import Notice
-from featpick.services.spec.fields import spec_line
+from featpick.services.spec.lines import spec_line
 
 Timing = Literal["stay", "follow_up", "endpoint", "survival", "doubtful"]
 """The end of the stay, the time of follow-up, an outcome of follow-up, either of those two (as

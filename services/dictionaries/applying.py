@@ -13,9 +13,9 @@ from featpick.services.common.errors import suggestion
 from featpick.services.common.notices import Notice
 from featpick.services.dictionaries import redcap_export
 from featpick.services.dictionaries.redcap_records import joined
+from featpick.services.spec.base import Cell
 from featpick.services.spec.dictionary import Dictionary, Entry
 from featpick.services.spec.fields import Spec
-from featpick.services.spec.sections import Cell
 from featpick.services.tables.arrow import Cells, from_texts, spellings, taken, without
 from featpick.services.tables.numbers import spell_number
 from featpick.services.tables.spelling import fold

@@ -6,7 +6,7 @@ from pathlib import Path
 from featpick.services.common.errors import InputError
 from featpick.services.dictionaries.redcap_dictionary import from_redcap
 from featpick.services.spec.dictionary import Dictionary, Entry
-from featpick.services.spec.fields import validated
+from featpick.services.spec.faults import validated
 from featpick.services.spec.files import parsed_file
 from featpick.services.spec.reading import Read
 from featpick.services.tables.reading import read_table

@@ -10,7 +10,7 @@ from featpick.services.metrics.held_out import ByTest, HeldOutRows
 from featpick.services.metrics.predictions import Predictions
 from featpick.services.metrics.risks import one_versus_rest
 from featpick.services.outcomes.classes import Classes
-from featpick.services.results.document import Metrics
+from featpick.services.results.estimates import Metrics
 
 
 def metrics_by_class(held_out: HeldOutRows, predictions: ByTest) -> dict[str, Metrics]:

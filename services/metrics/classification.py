@@ -20,8 +20,9 @@ from featpick.services.numerics.jit import kernel
 from featpick.services.outcomes.base import Outcome
 from featpick.services.outcomes.classes import Classes
 from featpick.services.preparation.rows import Training
-from featpick.services.results.document import Curves
-from featpick.services.spec.fields import Spec, Threshold
+from featpick.services.results.diagnostics import Curves
+from featpick.services.spec.fields import Spec
+from featpick.services.spec.sections import Threshold
 
 _BLOCK_CELLS = 1 << 17  # scores measured at a time, so that they stay in cache
 _OF_CALIBRATION = (CALIBRATION_SLOPE.name, CALIBRATION_INTERCEPT.name)

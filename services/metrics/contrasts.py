@@ -9,7 +9,8 @@ from featpick.services.common.small_counts import is_small, reportable
 from featpick.services.metrics.estimates import estimate
 from featpick.services.metrics.held_out import ByTest, HeldOutRows
 from featpick.services.numerics.arrays import Bools, Floats, Ints
-from featpick.services.results.document import Estimate, NetBenefit, PairedDifference
+from featpick.services.results.estimates import Estimate
+from featpick.services.results.recommendation import NetBenefit, PairedDifference
 
 _ENOUGH_OF_A_CLASS, _ENOUGH_SHARE = 50, 0.1
 _FEWEST_OF_A_CLASS = 5

@@ -5,7 +5,7 @@ import numpy as np
 from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT, is_small
 from featpick.services.metrics.risks import histogram, sigmoid
 from featpick.services.numerics.arrays import Bools, Floats
-from featpick.services.results.document import Curves, Points
+from featpick.services.results.diagnostics import Curves, Points
 
 _BINS, _SPAN = 1024, 16.0
 _EDGES = np.linspace(-_SPAN, _SPAN, _BINS + 1)

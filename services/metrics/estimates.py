@@ -8,7 +8,7 @@ import numpy as np
 from featpick.services.metrics.catalogue import Metric
 from featpick.services.metrics.intervals import Replicated
 from featpick.services.numerics.arrays import Floats
-from featpick.services.results.document import Estimate, Metrics
+from featpick.services.results.estimates import Estimate, Metrics
 
 _DECIMALS = 6
 

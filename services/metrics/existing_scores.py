@@ -7,8 +7,8 @@ from featpick.services.metrics.catalogue import METRICS
 from featpick.services.metrics.contrasts import Rival
 from featpick.services.metrics.held_out import HeldOutRows
 from featpick.services.metrics.predictions import Predictions
-from featpick.services.results.document import Metrics
-from featpick.services.spec.fields import ExistingScore
+from featpick.services.results.estimates import Metrics
+from featpick.services.spec.sections import ExistingScore
 
 _SUREST = 1e-3  # a stated risk of 0 or 1 is read as this far from it
 

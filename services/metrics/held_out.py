@@ -15,7 +15,7 @@ from featpick.services.metrics.registry import SCORERS
 from featpick.services.metrics.scorer import Scorer
 from featpick.services.numerics.arrays import Bools, Floats, Ints
 from featpick.services.outcomes.base import Outcome
-from featpick.services.results.document import Estimate, Metrics
+from featpick.services.results.estimates import Estimate, Metrics
 
 _ENOUGH_FOLDS = 5  # to judge a score's error from their spread alone
 

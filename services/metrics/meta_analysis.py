@@ -6,7 +6,8 @@ from scipy.special import expit, logit, stdtrit
 from featpick.services.metrics.catalogue import Metric
 from featpick.services.metrics.estimates import number
 from featpick.services.numerics.arrays import Floats
-from featpick.services.results.document import Estimate, Pooled
+from featpick.services.results.diagnostics import Pooled
+from featpick.services.results.estimates import Estimate
 
 MIN_SITES = 3
 

@@ -18,8 +18,9 @@ from featpick.services.models.base import Models
 from featpick.services.numerics.arrays import Bools, Floats
 from featpick.services.outcomes.base import Outcome
 from featpick.services.preparation.rows import Training
-from featpick.services.results.document import Curves, HazardCheck, PredictionGroup
-from featpick.services.spec.fields import Spec, Threshold
+from featpick.services.results.diagnostics import Curves, HazardCheck, PredictionGroup
+from featpick.services.spec.fields import Spec
+from featpick.services.spec.sections import Threshold
 
 _FACTORS = (0.1, 2.0)  # the least and the most that a model's scores are multiplied by
 

@@ -13,7 +13,10 @@ from featpick.services.metrics.intervals import Replicated
 from featpick.services.metrics.meta_analysis import MIN_SITES, pooled
 from featpick.services.numerics.arrays import Ints
 from featpick.services.outcomes.base import Outcome
-from featpick.services.results.document import NOT_RECORDED, Estimate, Sites, Subgroup, if_auc
+from featpick.services.results.diagnostics import Sites, Subgroup
+from featpick.services.results.estimates import Estimate
+from featpick.services.results.model_tables import NOT_RECORDED
+from featpick.services.results.optional_fields import if_auc
 
 _RATES = ("specificity", "sensitivity")  # of the first class and of the second
 

@@ -11,7 +11,7 @@ from featpick.services.models.base import Models
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.jit import kernel
 from featpick.services.preparation.rows import LabelledRows, Training, once_per_fold
-from featpick.services.spec.fields import Threshold
+from featpick.services.spec.sections import Threshold
 
 SAMPLE_ROWS_PER_CLASS = 20_000
 _THRESHOLD_BINS = 1024

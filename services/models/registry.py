@@ -1,8 +1,8 @@
 """Every classifier, by the name that a spec uses. A module is imported when first asked for."""
 
 from featpick.services.models.base import Classifier
-from featpick.services.spec.fields import Method
 from featpick.services.spec.options import configure
+from featpick.services.spec.sections import Method
 
 CLASSIFIERS = {
     "logistic": "logistic:Logistic",

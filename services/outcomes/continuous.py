@@ -11,7 +11,7 @@ from featpick.services.numerics.arrays import Bools, Floats, Ints
 from featpick.services.numerics.linear.continuous_losses import QuasiPoisson, Squared
 from featpick.services.numerics.linear.losses import Loss
 from featpick.services.outcomes.base import Outcome
-from featpick.services.results.document import ValueSummary
+from featpick.services.results.patients import ValueSummary
 
 
 @dataclass(frozen=True, eq=False)

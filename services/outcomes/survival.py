@@ -13,7 +13,7 @@ from featpick.services.numerics.linear.losses import Loss
 from featpick.services.numerics.risk_sets import RiskSets
 from featpick.services.outcomes.base import Outcome
 from featpick.services.outcomes.classes import Classes
-from featpick.services.results.document import FollowUpSummary
+from featpick.services.results.patients import FollowUpSummary
 
 CENSORED, EVENT, COMPETING = range(3)
 _CATEGORIES = ("no event seen", "event")

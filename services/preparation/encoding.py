@@ -11,7 +11,7 @@ from featpick.services.numerics.arrays import Bools, Floats, Ints
 from featpick.services.preparation.categorical import LevelRule
 from featpick.services.preparation.numeric import NumericRules
 from featpick.services.preparation.rows import Kind, Layout, Rows
-from featpick.services.spec.fields import Preprocessing
+from featpick.services.spec.sections import Preprocessing
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,8 @@ from featpick.services.report.wording import (
     validation_in_words,
     with_interval,
 )
-from featpick.services.results.document import Assessment, Recommendation, Results
+from featpick.services.results.document import Results
+from featpick.services.results.recommendation import Assessment, Recommendation
 
 _MOST_LISTED = 30
 

@@ -2,7 +2,10 @@
 
 from featpick.services.metrics.catalogue import METRICS, Metric
 from featpick.services.report.wording import reference_title
-from featpick.services.results.document import Assessment, Estimate, Metrics, Reference, Results
+from featpick.services.results.document import Results
+from featpick.services.results.estimates import Estimate, Metrics
+from featpick.services.results.lists import Reference
+from featpick.services.results.recommendation import Assessment
 from featpick.services.spec.fields import ALL_FEATURES
 
 UNDEFINED = Estimate(mean=None)

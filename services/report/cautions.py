@@ -9,7 +9,7 @@ from featpick.services.report import arms
 from featpick.services.report.timing import DOUBTS
 from featpick.services.report.wording import counted, listed, sentence
 from featpick.services.results.document import Results
-from featpick.services.spec.fields import spec_line
+from featpick.services.spec.lines import spec_line
 
 LEAK_KINDS = ("leak", "outcome_copy")
 NO_SIGNAL = "no_signal"

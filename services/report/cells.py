@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT
 from featpick.services.report import wording
-from featpick.services.results.document import Estimate
+from featpick.services.results.estimates import Estimate
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from featpick.services.report.tables import to_csv
-from featpick.services.results.document import NOT_RECORDED, Estimate
+from featpick.services.results.estimates import Estimate
+from featpick.services.results.model_tables import NOT_RECORDED
 
 Point = tuple[float, float]
 

@@ -6,7 +6,8 @@ from featpick.services.metrics.catalogue import METRICS
 from featpick.services.report import arms, cells, outcome
 from featpick.services.report.cells import Cell
 from featpick.services.report.wording import score
-from featpick.services.results.document import Metrics, Results
+from featpick.services.results.document import Results
+from featpick.services.results.estimates import Metrics
 
 
 def titles(names: Iterable[str]) -> list[str]:

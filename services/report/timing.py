@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from featpick.services.report import arms
 from featpick.services.report.wording import listed, with_interval
-from featpick.services.results.document import Recommendation, Results
+from featpick.services.results.document import Results
+from featpick.services.results.recommendation import Recommendation
 
 DOUBTS = ("suspected_leak", "doubtful_timing")
 _MOST_NAMED = 12

@@ -12,7 +12,8 @@ from featpick.services.report.cells import Cell
 from featpick.services.report.files import replace_files
 from featpick.services.report.sections.curves import calibration_chart, roc_chart
 from featpick.services.report.wording import counted, percent, printable, quantity, score
-from featpick.services.results.document import Estimate, Subgroup
+from featpick.services.results.diagnostics import Subgroup
+from featpick.services.results.estimates import Estimate
 from featpick.services.results.validation import Drift, Validation, VerdictCode
 from featpick.services.scoring.recalibration import FEWEST_EVENTS
 from featpick.services.scoring.validation import Validated

@@ -11,13 +11,13 @@ from featpick.services.report.wording import (
     score,
     with_interval,
 )
-from featpick.services.results.document import (
+from featpick.services.results.document import Results
+from featpick.services.results.lists import Reference
+from featpick.services.results.recommendation import (
     Contrast,
     NetBenefit,
     PairedDifference,
     Recommendation,
-    Reference,
-    Results,
 )
 from featpick.services.spec.fields import ALL_FEATURES
 

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from featpick.services.results.document import CODE_LEVELS, Estimate, Results
+from featpick.services.results.document import Results
+from featpick.services.results.estimates import Estimate
+from featpick.services.results.model_tables import CODE_LEVELS
 from featpick.services.spec.fields import ALL_FEATURES
 
 ABSENT = "\N{EN DASH}"

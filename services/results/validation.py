@@ -9,7 +9,8 @@ from pydantic import Field
 
 from featpick.services.common.notices import Notice, Removal
 from featpick.services.common.records import Record
-from featpick.services.results.document import Curves, Metrics, Sites, Subgroup
+from featpick.services.results.diagnostics import Curves, Sites, Subgroup
+from featpick.services.results.estimates import Metrics
 
 VerdictCode = Literal[
     "check_data", "worse", "miscalibrated", "inconclusive", "holds", "drifted", "no_drift"

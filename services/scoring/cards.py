@@ -7,8 +7,13 @@ import numpy as np
 from featpick.services.columns.definitions import FeatureDefinition
 from featpick.services.models.predictors.points import SumOfPoints
 from featpick.services.models.predictors.terms import Steps
-from featpick.services.results.document import CODE_LEVELS
-from featpick.services.results.model_tables import Band, CardFeature, CardTotal, ScoreCard
+from featpick.services.results.model_tables import (
+    CODE_LEVELS,
+    Band,
+    CardFeature,
+    CardTotal,
+    ScoreCard,
+)
 from featpick.services.scoring.final_model import FinalModel
 from featpick.services.scoring.preparation import CategoryRule
 from featpick.services.tables.numbers import spell_number

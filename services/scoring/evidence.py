@@ -5,7 +5,9 @@ from typing import Self
 from pydantic import Field
 
 from featpick.services.common.records import Record
-from featpick.services.results.document import Basis, Metrics, Results, Subgroup
+from featpick.services.results.diagnostics import Subgroup
+from featpick.services.results.document import Results
+from featpick.services.results.estimates import Basis, Metrics
 
 
 class Evidence(Record):

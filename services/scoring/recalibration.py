@@ -13,7 +13,7 @@ from featpick.services.numerics.arrays import Floats
 from featpick.services.outcomes.base import Outcome
 from featpick.services.outcomes.classes import Classes
 from featpick.services.outcomes.continuous import Continuous
-from featpick.services.results.document import Metrics
+from featpick.services.results.estimates import Metrics
 from featpick.services.results.validation import Recalibration
 from featpick.services.scoring.final_model import Calibration, FinalModel
 from featpick.services.scoring.targets import ContinuousTarget, Target

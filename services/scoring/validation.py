@@ -39,7 +39,8 @@ from featpick.services.scoring.drift import drift_notices, drift_of
 from featpick.services.scoring.final_model import FinalModel
 from featpick.services.scoring.targets import ContinuousTarget, SurvivalTarget, Target
 from featpick.services.scoring.verdicts import subgroup_notices, verdict_of
-from featpick.services.spec.fields import Spec, validated
+from featpick.services.spec.faults import validated
+from featpick.services.spec.fields import Spec
 from featpick.services.tables.table import Table
 
 # Fitting a recalibration flatters these on the same rows, so its model does not quote them.

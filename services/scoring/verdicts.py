@@ -4,7 +4,8 @@ import math
 
 from featpick.services.common.notices import Notice
 from featpick.services.metrics.catalogue import METRICS
-from featpick.services.results.document import Estimate, Metrics, Subgroup
+from featpick.services.results.diagnostics import Subgroup
+from featpick.services.results.estimates import Estimate, Metrics
 from featpick.services.results.validation import Drift, Verdict
 
 _WORTH_NOTING, _LARGE_FALL = 0.02, 0.1  # of the primary metric

@@ -12,10 +12,10 @@ from featpick.services.common.notices import Notice
 from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT, is_small
 from featpick.services.numerics.arrays import Bools, Ints
 from featpick.services.preparation.rows import Kind, Training
-from featpick.services.results.document import Itemset
+from featpick.services.results.lists import Itemset
 from featpick.services.selectors.base import EVERY_OUTCOME, Ranking, Request, Selector
 from featpick.services.selectors.ordering import ranked_by
-from featpick.services.spec.fields import Share
+from featpick.services.spec.base import Share
 
 MAX_ITEMS = 50
 MAX_ITEMSETS = 100

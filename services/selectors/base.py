@@ -13,10 +13,11 @@ from featpick.services.common.errors import InputError, suggestion
 from featpick.services.common.notices import Notice
 from featpick.services.numerics.arrays import Bools, Floats, Ints
 from featpick.services.preparation.rows import Training
-from featpick.services.results.document import Itemset
-from featpick.services.spec.fields import Method, Spec
+from featpick.services.results.lists import Itemset
+from featpick.services.spec.fields import Spec
 from featpick.services.spec.options import EVERY_OUTCOME as EVERY_OUTCOME
 from featpick.services.spec.options import Configured
+from featpick.services.spec.sections import Method
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -17,7 +17,7 @@ from featpick.services.numerics.jit import kernel
 from featpick.services.preparation.rows import Kind, Training
 from featpick.services.selectors.base import EVERY_OUTCOME, Ranking, Request, Selector
 from featpick.services.selectors.ordering import ranked_by
-from featpick.services.spec.fields import Share
+from featpick.services.spec.base import Share
 
 _MAX_ROWS = 10_000  # in a round
 _FEWEST_SHADOWS = 5

@@ -11,7 +11,8 @@ from featpick.services.preparation.rows import Training
 from featpick.services.selectors.base import EVERY_OUTCOME, Ranking, Request, StartingSelector
 from featpick.services.selectors.ordering import ranked_by
 from featpick.services.selectors.registry import selector_for
-from featpick.services.spec.fields import Method, NamedMethod, Spec
+from featpick.services.spec.fields import Spec
+from featpick.services.spec.sections import Method, NamedMethod
 
 _DEFAULT_MEMBERS = ("anova", "mutual_information", "elastic_net", "rfe")
 

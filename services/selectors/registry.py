@@ -1,8 +1,8 @@
 """Every selector, by the name that a spec uses. A module is imported when first asked for."""
 
 from featpick.services.selectors.base import Selector
-from featpick.services.spec.fields import Method
 from featpick.services.spec.options import configure
+from featpick.services.spec.sections import Method
 
 SELECTORS = {
     "variance": "variance:Variance",

@@ -21,7 +21,7 @@ from featpick.services.numerics.linear.problem import Problem
 from featpick.services.preparation.rows import Training, once_per_fold
 from featpick.services.selectors.base import EVERY_OUTCOME, Ranking, Request, Selector
 from featpick.services.selectors.ordering import precedence
-from featpick.services.spec.fields import Share
+from featpick.services.spec.base import Share
 
 _SINGLY_BELOW = 300
 _SHARE_ABOVE = 0.5

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from featpick.services.spec.sections import Cell, Section
+from featpick.services.spec.base import Cell, Section
 
 Text = Annotated[str, Field(min_length=1, max_length=2000)]
 

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
+from featpick.services.spec.base import Section
 from featpick.services.spec.reading import Read
-from featpick.services.spec.sections import Section
 
 ALL = "all"
 Summary = Literal["first", "last", "min", "max", "mean", "sum", "slope", "count", "time_since"]

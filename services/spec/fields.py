@@ -1,20 +1,11 @@
 """The experiment spec: what a user asks for, before any data is read."""
 
-import json
-import re
 from collections.abc import Callable
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import (
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    ValidationError,
-    field_validator,
-    model_validator,
-)
+from pydantic import Field, field_validator, model_validator
 
-from featpick.services.common.errors import InputError
+from featpick.services.spec.base import Cell, Cost, Name, S, Section
 from featpick.services.spec.dictionary import Dictionary
 from featpick.services.spec.events import (
     ALL,
@@ -28,196 +19,24 @@ from featpick.services.spec.events import (
     unless_given,
 )
 from featpick.services.spec.reading import Read
-from featpick.services.spec.sections import Cell as Cell
-from featpick.services.spec.sections import Section as Section
+from featpick.services.spec.sections import (
+    Codes,
+    ExistingScore,
+    Method,
+    NamedMethod,
+    Panel,
+    Preprocessing,
+    Recommend,
+    RowRule,
+    Threshold,
+    Validation,
+)
 
 ALL_FEATURES = "all_features"
 DEFAULT_SELECTORS = ("forward", "elastic_net", "anova", "mutual_information", "rfe")
 DEFAULT_CLASSIFIERS = ("logistic", "additive")
 
 OutcomeKind = Literal["classes", "continuous", "survival"]
-
-Share = Annotated[float, Field(gt=0, lt=1)]
-Cost = Annotated[float, Field(ge=0, le=1e12)]
-Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00]*$")]
-S = TypeVar("S", bound=Section)
-
-
-class RowRule(Section):
-    """Keep the rows that meet every condition given."""
-
-    column: str = Field(description="The column to test.")
-    at_least: float | str | None = Field(
-        None, description="The smallest number or earliest date kept."
-    )
-    at_most: float | str | None = Field(None, description="The largest number or latest date kept.")
-    in_: list[Cell] | None = Field(None, alias="in", description="The values kept.")
-    not_in: list[Cell] | None = Field(
-        None, description="The values dropped. Rows with no value are kept."
-    )
-
-    @field_validator("in_", "not_in", mode="before")
-    @classmethod
-    def _allow_a_single_value(cls, given: Any) -> Any:
-        return [given] if isinstance(given, Cell) else given
-
-    @model_validator(mode="after")
-    def _need_a_condition(self) -> Self:
-        if (self.at_least, self.at_most, self.in_, self.not_in) == (None,) * 4:
-            raise ValueError("give one of at_least, at_most, in and not_in")
-        return self
-
-
-class Codes(Section):
-    """A long table with one row per patient and code."""
-
-    dataset: Annotated[str, Field(min_length=1)] = Field(description="The long table.")
-    key: str = Field(description="The column that both tables have, to join by.")
-    code: str = Field(description="The column of codes. Each code becomes one sparse feature.")
-    read: Read = Field(Read(), description="How to read the long table.")
-
-
-class Method(Section):
-    """A selector or classifier; any further field is one of its options."""
-
-    model_config = ConfigDict(extra="allow")
-
-    name: Name = Field(description="The selector or classifier.")
-    label: Name | None = Field(None, description="Its name in the results; by default `name`.")
-
-    @property
-    def title(self) -> str:
-        return self.label or self.name
-
-
-NamedMethod = Annotated[
-    Method,
-    BeforeValidator(
-        lambda given: {"name": given} if isinstance(given, str) else given,
-        json_schema_input_type=str | Method,
-    ),
-]
-
-
-class Recommend(Section):
-    margin: Annotated[float, Field(ge=0, lt=0.5)] = Field(
-        0.01, description="The score that may be given up for a shorter list."
-    )
-    max_features: Annotated[int, Field(ge=1)] | None = Field(
-        None, description="The longest list to recommend."
-    )
-    max_cost: Cost | None = Field(None, description="The most that the list may cost.")
-
-
-class Preprocessing(Section):
-    max_missing: Annotated[float, Field(gt=0, le=1)] | None = Field(
-        0.7, description="A feature missing in at least this share of rows is not ranked."
-    )
-    max_correlation: Share | None = Field(
-        None,
-        description="Of two features with a larger absolute Pearson r, the less often recorded is"
-        " not ranked.",
-    )
-    min_count: Annotated[int, Field(ge=1, le=10**9)] | None = Field(
-        11,
-        description="The rows that a flag or code needs on each side, and a level needs to escape"
-        " being pooled.",
-    )
-    max_levels: Annotated[int, Field(ge=2, le=1000)] = Field(
-        50,
-        description="A category's most frequent levels get a column each, and the rest share one.",
-    )
-    clip: Annotated[float, Field(ge=0, lt=0.5)] | None = Field(
-        0.005, description="Numbers are bounded at this quantile at each end."
-    )
-    impute: Literal["mean", "median", "iterative"] = Field(
-        "median",
-        description="How a missing number is filled. Flags and categories take their most "
-        "frequent value.",
-    )
-    balance: Literal["none", "weights", "smote"] | None = Field(
-        "none", description="How classes of unequal size are evened out in training."
-    )
-
-
-class TimeSplit(Section):
-    """Train before `cutoff - gap` and test from `cutoff` on."""
-
-    column: str = Field(description="A column of dates or numbers.")
-    cutoff: Annotated[
-        float | str,
-        BeforeValidator(lambda given: given.isoformat() if hasattr(given, "isoformat") else given),
-    ] = Field(description="The first date or number of the test rows.")
-    gap: Annotated[float, Field(ge=0, description="In days for dates, else the column's unit.")] = 0
-
-
-class Validation(Section):
-    folds: Annotated[int, Field(ge=5, le=100)] = Field(
-        10, description="The folds of the cross-validation."
-    )
-    repeats: Annotated[int, Field(ge=1, le=100)] = Field(
-        1, description="How often it is run, each time with new folds."
-    )
-    group: str | None = Field(
-        None,
-        description="A column, such as the hospital, whose rows stay together. By default, the "
-        "patient.",
-    )
-    holdout: Share | None = Field(
-        None, description="One split that tests on this share of rows, in place of folds."
-    )
-    time: TimeSplit | None = Field(
-        None, description="Choose on the earlier rows and test on the later, in place of folds."
-    )
-    external: str | None = Field(
-        None,
-        description="A second dataset, scored once by the final models. It influences nothing.",
-    )
-    external_read: Read = Field(Read(), description="How to read the external dataset.")
-    nested: bool = Field(False, description="Also cross-validate the choice of the list.")
-
-    @model_validator(mode="after")
-    def _one_scheme(self) -> Self:
-        if self.holdout and self.time:
-            raise ValueError("choose either holdout or time")
-        if self.nested and self.time:
-            raise ValueError("time already keeps the pick off the test rows; remove nested")
-        if self.repeats > 1 and (self.holdout or self.time):
-            raise ValueError("repeats applies to folds, not to holdout or time")
-        return self
-
-
-class Threshold(Section):
-    """Where a risk becomes a positive call. With neither field, Youden's index decides."""
-
-    risk: Share | None = Field(None, description="A row is called positive from this risk on.")
-    sensitivity: Share | None = Field(
-        None, description="The sensitivity that the threshold must reach."
-    )
-
-    @model_validator(mode="after")
-    def _one_rule(self) -> Self:
-        if self.risk and self.sensitivity:
-            raise ValueError("choose either risk or sensitivity")
-        return self
-
-
-class Panel(Section):
-    """Features that one order or one measurement yields together."""
-
-    features: Annotated[list[str], Field(min_length=1)] = Field(
-        description="The columns that it yields."
-    )
-    cost: Cost = Field(1, description="Paid once, however many of them are used.")
-
-
-class ExistingScore(Section):
-    """A score that is already a column. It is judged as it stands, and is never a feature."""
-
-    column: str = Field(description="The column that holds it.")
-    cutoff: float | None = Field(None, description="A row is called positive from this value on.")
-    higher_is: Literal["worse", "better"] = Field("worse", description="What a higher value means.")
-    is_risk: bool = Field(False, description="It is a probability, from 0 to 1 or in percent.")
 
 
 class Spec(Section):
@@ -466,42 +285,3 @@ class Spec(Section):
                 "events": [table.with_sources(replace) for table in self.events],
             }
         )
-
-
-_EXAMPLES: dict[object, str] = {
-    "read": '{separator: ";", header_row: 3}',
-    "classes": "{event: [a, b], other: [c]}",
-    "rows": "[{column: age, at_least: 18}]",
-    "reference_sets": "{bedside: [age, sex]}",
-    "existing_scores": "{apache: {column: aps, cutoff: 70}}",
-    "k": "[5, 10, 20]`, `k: auto` or `k: all",
-    "panels": "{blood_gas: {features: [pH, PaO2], cost: 25}}",
-    "costs": "{lactate: 12}",
-    "threshold": "{risk: 0.2}` or `threshold: {sensitivity: 0.9}",
-}
-
-
-def validated(section: type[S], given: object, where: str = "spec") -> S:
-    """Build `section`, or raise the first fault as one line that does not echo the input."""
-    try:
-        return section.model_validate(given)
-    except ValidationError as error:
-        fault = max(error.errors(), key=lambda fault: len(fault["loc"]))
-        path = ".".join([where, *(str(part) for part in fault["loc"] if "[" not in str(part))])
-        message = fault["msg"].removeprefix("Value error, ")
-        is_shape = fault["type"].endswith(("_type", "literal_error", "_parsing"))
-        if is_shape and fault["loc"] and (example := _EXAMPLES.get(fault["loc"][0])):
-            message = f"write it like `{fault['loc'][0]}: {example}`"
-        raise InputError(f"{path}: {message}") from None
-
-
-def spec_line(field: str, *names: str) -> str:
-    """The YAML that lists these names under `field`, quoted where they need it."""
-    return f"{field}: [{', '.join(map(as_yaml, names))}]"
-
-
-def as_yaml(value: Cell) -> str:
-    """One value as a spec would hold it: a bare word where that is safe, and otherwise JSON."""
-    plain = re.compile(r"(?!(true|false|null)$)[a-z_][\w-]*", re.I | re.A)
-    is_bare = isinstance(value, str) and plain.fullmatch(value)
-    return str(value) if is_bare else json.dumps(value, ensure_ascii=False)

@@ -12,7 +12,8 @@ import yaml
 
 from featpick.services.common.errors import InputError, LimitError
 from featpick.services.common.limits import MAX_SPEC_BYTES, MAX_SPEC_DEPTH
-from featpick.services.spec.fields import Spec, validated
+from featpick.services.spec.faults import validated
+from featpick.services.spec.fields import Spec
 
 _ESCAPED_BACKSLASH_OR_PAIR = re.compile(r"\\\\|(\\u(?i:d[89ab][\da-f]{2})\\u(?i:d[c-f][\da-f]{2}))")
 

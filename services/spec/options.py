@@ -5,7 +5,10 @@ from collections.abc import Mapping
 from typing import Any, ClassVar, get_args
 
 from featpick.services.common.errors import InputError, suggestion
-from featpick.services.spec.fields import Method, OutcomeKind, Section, Spec, validated
+from featpick.services.spec.base import Section
+from featpick.services.spec.faults import validated
+from featpick.services.spec.fields import OutcomeKind, Spec
+from featpick.services.spec.sections import Method
 
 EVERY_OUTCOME = frozenset(get_args(OutcomeKind))
 

@@ -6,7 +6,7 @@ from sqlalchemy.orm import Session
 
 from featpick.services.common.errors import InputError
 from featpick.services.common.records import Record
-from featpick.services.results.document import RankedFeature
+from featpick.services.results.lists import RankedFeature
 from featpick.services.store import results
 from featpick.services.store.publication import require_among
 from featpick.services.store.tables.results import Result

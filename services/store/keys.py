@@ -11,7 +11,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from featpick.services.common.errors import NotFoundError
-from featpick.services.spec.fields import Name, Section
+from featpick.services.spec.base import Name, Section
 from featpick.services.store import projects
 from featpick.services.store.database import now
 from featpick.services.store.paging import Position, beyond, newest_first

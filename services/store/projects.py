@@ -8,7 +8,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from featpick.services.common.errors import ConflictError, InputError
-from featpick.services.spec.fields import Section
+from featpick.services.spec.base import Section
 from featpick.services.store.database import lock, now
 from featpick.services.store.tables.access import Project
 

@@ -9,23 +9,20 @@ from pydantic import Field, StrictBool, model_validator
 from featpick.services.common.errors import ConflictError, InputError, suggestion
 from featpick.services.common.notices import Notice
 from featpick.services.common.records import Record
-from featpick.services.results.document import (
-    Basis,
+from featpick.services.results.document import Results, ValidationSummary
+from featpick.services.results.estimates import Basis, Metrics
+from featpick.services.results.events import Definition
+from featpick.services.results.lists import (
     Comparison,
-    Contrast,
-    DatasetSummary,
     Evaluation,
-    Metrics,
     Performance,
     RankedFeature,
-    Recommendation,
     Reference,
-    Results,
-    ValidationSummary,
 )
-from featpick.services.results.events import Definition
+from featpick.services.results.patients import DatasetSummary
+from featpick.services.results.recommendation import Contrast, Recommendation
+from featpick.services.spec.base import Name, Section
 from featpick.services.spec.dictionary import Coding, Meaning
-from featpick.services.spec.fields import Name, Section
 from featpick.services.store.models import ModelNote
 from featpick.services.store.projects import ProjectName
 from featpick.services.store.withholding import without_cell_values

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from featpick.services.common.notices import Notice
 from featpick.services.common.records import Record
-from featpick.services.results.document import Basis, Estimate
+from featpick.services.results.estimates import Basis, Estimate
 from featpick.services.store.publication import DescribedFeature
 from featpick.services.store.withholding import rule_in_words
 

@@ -9,7 +9,8 @@ from sqlalchemy.orm import Session
 
 from featpick.services.common.errors import ConflictError
 from featpick.services.results.background import Background
-from featpick.services.results.document import Performance, Results
+from featpick.services.results.document import Results
+from featpick.services.results.lists import Performance
 from featpick.services.spec.fields import Spec
 from featpick.services.store import experiments
 from featpick.services.store.dictionary import captions

@@ -5,7 +5,9 @@ from typing import Self
 from pydantic import computed_field
 
 from featpick.services.common.records import Record
-from featpick.services.results.document import Basis, Contrast, Estimate, Results
+from featpick.services.results.document import Results
+from featpick.services.results.estimates import Basis, Estimate
+from featpick.services.results.recommendation import Contrast
 from featpick.services.spec.fields import ALL_FEATURES
 
 

@@ -1,7 +1,7 @@
 """What the reader guessed about a file, and how to overrule each guess."""
 
-from featpick.services.spec.fields import as_yaml
-from featpick.services.spec.sections import Cell
+from featpick.services.spec.base import Cell
+from featpick.services.spec.lines import as_yaml
 from featpick.services.tables.table import Table
 
 _MARKS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}

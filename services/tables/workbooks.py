@@ -8,7 +8,7 @@ from typing import Any
 
 from featpick.services.common.errors import InputError, suggestion
 from featpick.services.common.notices import Notice
-from featpick.services.spec.fields import as_yaml
+from featpick.services.spec.lines import as_yaml
 from featpick.services.spec.reading import Read
 from featpick.services.tables.delimited import read_separated
 from featpick.services.tables.table import Table, check_size

@@ -19,7 +19,8 @@ from rich.progress import MofNCompleteColumn, Progress
 from featpick.connection import AccessError, Connection, ServiceError, WithdrawnError
 from featpick.services.common.errors import ConflictError, FeatpickError, InputError, NotFoundError
 from featpick.services.results.document import Results
-from featpick.services.spec.fields import Spec, validated
+from featpick.services.spec.faults import validated
+from featpick.services.spec.fields import Spec
 from featpick.services.spec.files import SpecSource, spec_fields
 from featpick.services.spec.reading import Read
 

@@ -21,7 +21,9 @@ from featpick.services.evaluation.running.local import run_to_end
 from featpick.services.report.answer import answer_text
 from featpick.services.report.arms import recommended_features
 from featpick.services.report.tables import FEATURES_HEADER, feature_rows
-from featpick.services.results.document import Metrics, Performance, Results
+from featpick.services.results.document import Results
+from featpick.services.results.estimates import Metrics
+from featpick.services.results.lists import Performance
 from featpick.services.spec.files import SpecSource, load_spec, spec_fields
 
 FilePath = str | os.PathLike[str]

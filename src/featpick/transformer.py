@@ -19,7 +19,9 @@ from featpick.services.preparation.recipe import prepare
 from featpick.services.preparation.rows import Training
 from featpick.services.selectors.base import Ranking, Request
 from featpick.services.selectors.registry import selector_for
-from featpick.services.spec.fields import Method, Spec, validated
+from featpick.services.spec.faults import validated
+from featpick.services.spec.fields import Spec
+from featpick.services.spec.sections import Method
 
 SPEC_FIELDS = (
     "always_include",

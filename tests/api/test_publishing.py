@@ -9,8 +9,11 @@ from sqlalchemy import text
 from featpick.services.common.errors import InputError
 from featpick.services.common.notices import Notice
 from featpick.services.evaluation.running.local import run_experiment
-from featpick.services.results.document import Estimate, PairedDifference
-from featpick.services.spec.fields import Cell, Spec, validated
+from featpick.services.results.estimates import Estimate
+from featpick.services.results.recommendation import PairedDifference
+from featpick.services.spec.base import Cell
+from featpick.services.spec.faults import validated
+from featpick.services.spec.fields import Spec
 from featpick.services.store.withholding import WITHHELD, without_cell_values
 from tests.api.harness import SPEC, cohort, ok, problem, unique_name
 

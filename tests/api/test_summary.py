@@ -2,7 +2,8 @@
 
 import pytest
 
-from featpick.services.results.document import Contrast, Estimate, PairedDifference
+from featpick.services.results.estimates import Estimate
+from featpick.services.results.recommendation import Contrast, PairedDifference
 from featpick.services.store.summary import Summary
 
 AHEAD = {"difference": Estimate(mean=0.05, low=0.01, high=0.09), "confirmed": True}

@@ -12,7 +12,8 @@ from featpick.services.common.errors import InputError
 from featpick.services.events.memory import Memory, remembering_in
 from featpick.services.events.posted import posted_events
 from featpick.services.spec.events import EventTable
-from featpick.services.spec.fields import Spec, validated
+from featpick.services.spec.faults import validated
+from featpick.services.spec.fields import Spec
 from featpick.services.tables.frames import table_from_frame
 from tests.events.ward import LONG, cohort_of, icu, long_table, opened_with, stays_of
 

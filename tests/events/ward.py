@@ -9,7 +9,8 @@ import pyarrow as pa
 from featpick.services.cohort.building import load_cohort
 from featpick.services.cohort.feature_table import FeatureTable
 from featpick.services.dictionaries.datasets import opened
-from featpick.services.spec.fields import Spec, validated
+from featpick.services.spec.faults import validated
+from featpick.services.spec.fields import Spec
 
 LONG = {"key": "stay", "time": "minute", "item": "test", "value": "value"}
 QUICK = {

@@ -9,7 +9,7 @@ from featpick.services.metrics.classification import ClassScorer
 from featpick.services.metrics.thresholds import OperatingPoints
 from featpick.services.models.base import Models
 from featpick.services.outcomes.classes import Classes
-from featpick.services.spec.fields import Threshold
+from featpick.services.spec.sections import Threshold
 from tests.folds import cohort_of, training_of
 
 

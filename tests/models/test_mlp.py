@@ -9,7 +9,7 @@ from featpick.services.common.errors import InputError
 from featpick.services.models.mlp.network import Network
 from featpick.services.models.registry import classifier_for
 from featpick.services.numerics.layers import Adam, tensor
-from featpick.services.spec.fields import Method
+from featpick.services.spec.sections import Method
 from tests.experiments import experiment_on, lab_table
 from tests.folds import cohort_of, fold_of
 from tests.models.cohorts import auc, fit, numeric_cohort

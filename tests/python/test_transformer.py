@@ -13,7 +13,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from featpick import FeatureSelector
 from featpick.services.selectors.registry import SELECTORS, selector_for
-from featpick.services.spec.fields import Method
+from featpick.services.spec.sections import Method
 
 UNCLIPPED = {"preprocessing": {"clip": None}}
 

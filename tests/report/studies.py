@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 import featpick
-from featpick.services.results.document import Estimate
+from featpick.services.results.estimates import Estimate
 
 SCRIPT = "<script>alert(1)</script>"
 FORMULA = "=cmd|' /C calc'!A0"

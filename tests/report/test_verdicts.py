@@ -4,7 +4,8 @@ import pytest
 
 from featpick.services.common.notices import Notice
 from featpick.services.report.answer import answer_of, answer_text
-from featpick.services.results.document import Estimate, NetBenefit, WithoutDoubtful
+from featpick.services.results.estimates import Estimate
+from featpick.services.results.recommendation import NetBenefit, WithoutDoubtful
 from tests.report import studies
 
 AHEAD = Estimate(mean=0.04, low=0.02, high=0.06)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from featpick.services.selectors.registry import selector_for
-from featpick.services.spec.fields import Method
+from featpick.services.spec.sections import Method
 from tests.folds import request_for
 
 

@@ -5,7 +5,7 @@ import torch
 from scipy import sparse
 
 from featpick.services.selectors import autoencoder_network as network
-from featpick.services.spec.fields import Method
+from featpick.services.spec.sections import Method
 from tests.folds import cohort_of, request_for, training_of
 from tests.models.cohorts import mixed_cohort
 

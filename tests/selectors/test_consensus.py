@@ -3,7 +3,7 @@ import pytest
 
 from featpick.services.common.errors import InputError
 from featpick.services.selectors.registry import selector_for
-from featpick.services.spec.fields import Method
+from featpick.services.spec.sections import Method
 from tests.folds import cohort_of, spec_of, training_of
 from tests.selectors.ranking import correlated, rank, scores_by_feature
 

@@ -10,7 +10,7 @@ from featpick.services.common.errors import InputError
 from featpick.services.outcomes.continuous import Continuous
 from featpick.services.outcomes.survival import Survival
 from featpick.services.selectors.registry import SELECTORS, selector_for
-from featpick.services.spec.fields import Method
+from featpick.services.spec.sections import Method
 from tests.folds import cohort_of, training_of
 from tests.outcomes import truths
 from tests.selectors.ranking import matrix_of, rank, scores_by_feature

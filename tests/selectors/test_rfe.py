@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from featpick.services.common.errors import InputError
 from featpick.services.fitting import linear as design
 from featpick.services.selectors.registry import selector_for
-from featpick.services.spec.fields import Method
+from featpick.services.spec.sections import Method
 from tests import hard_cohorts
 from tests.folds import cohort_of, fold_of, training_of
 from tests.hard_cohorts import draw, fit, matrix, rank

@@ -14,7 +14,7 @@ from featpick.services.selectors import registry
 from featpick.services.selectors.base import EVERY_OUTCOME
 from featpick.services.selectors.ordering import ranked_by
 from featpick.services.selectors.registry import selector_for
-from featpick.services.spec.fields import Method
+from featpick.services.spec.sections import Method
 from tests.folds import UNFILTERED, cohort_of, training_of
 from tests.selectors.ranking import coded, correlated, outcome_of, rank
 

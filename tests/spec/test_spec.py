@@ -1,7 +1,8 @@
 import pytest
 
 from featpick.services.common.errors import InputError
-from featpick.services.spec.fields import Spec, validated
+from featpick.services.spec.faults import validated
+from featpick.services.spec.fields import Spec
 from featpick.services.spec.files import load_spec
 
 

@@ -16,7 +16,8 @@ from featpick.services.columns.timing import doubtful_timing
 from featpick.services.common.notices import Exclusion, Notice
 from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT
 from featpick.services.numerics.arrays import Bools, Floats, Ints
-from featpick.services.spec.fields import Spec, spec_line
+from featpick.services.spec.fields import Spec
+from featpick.services.spec.lines import spec_line
 from featpick.services.tables.spelling import is_event
 
 _SUSPECT = 0.90

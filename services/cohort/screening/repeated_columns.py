@@ -10,7 +10,8 @@ from featpick.services.cohort.cohort import Cohort
 from featpick.services.columns.name_matching import required_features
 from featpick.services.common.notices import Exclusion
 from featpick.services.numerics.arrays import Floats, Ints
-from featpick.services.spec.fields import Spec, spec_line
+from featpick.services.spec.fields import Spec
+from featpick.services.spec.lines import spec_line
 
 _SAMPLE = 64
 

@@ -21,7 +21,8 @@ from featpick.services.common.notices import Notice
 from featpick.services.common.records import Record
 from featpick.services.events.times import is_offset_name
 from featpick.services.numerics.arrays import Ints, Sparse
-from featpick.services.spec.fields import Spec, as_yaml
+from featpick.services.spec.fields import Spec
+from featpick.services.spec.lines import as_yaml
 from featpick.services.tables.table import Table
 
 _CLASH = " (code)"

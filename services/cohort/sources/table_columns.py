@@ -20,7 +20,8 @@ from featpick.services.common.errors import InputError, LimitError
 from featpick.services.common.notices import Exclusion, Notice
 from featpick.services.common.records import Record
 from featpick.services.numerics.arrays import Floats
-from featpick.services.spec.fields import Spec, spec_line
+from featpick.services.spec.fields import Spec
+from featpick.services.spec.lines import spec_line
 from featpick.services.tables.table import Table
 
 _MOST_REMEMBERED = 20

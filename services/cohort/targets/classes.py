@@ -17,7 +17,9 @@ from featpick.services.common.notices import Notice
 from featpick.services.common.small_counts import count_in_words
 from featpick.services.numerics.arrays import Ints
 from featpick.services.outcomes.classes import Classes
-from featpick.services.spec.fields import Cell, Spec, spec_line
+from featpick.services.spec.base import Cell
+from featpick.services.spec.fields import Spec
+from featpick.services.spec.lines import spec_line
 from featpick.services.tables.numbers import parse_number
 from featpick.services.tables.spelling import is_event
 

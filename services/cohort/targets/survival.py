@@ -15,7 +15,9 @@ from featpick.services.common.notices import Notice
 from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT, count_in_words
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.outcomes.survival import CENSORED, COMPETING, EVENT, Survival
-from featpick.services.spec.fields import Cell, Spec, as_yaml
+from featpick.services.spec.base import Cell
+from featpick.services.spec.fields import Spec
+from featpick.services.spec.lines import as_yaml
 from featpick.services.tables.spelling import is_event, spells_event
 
 _MOST_STATES = 20

@@ -24,7 +24,8 @@ from featpick.services.common.errors import InputError
 from featpick.services.common.notices import Notice
 from featpick.services.numerics.areas import areas
 from featpick.services.numerics.arrays import Bools, Floats, Ints
-from featpick.services.spec.fields import DEFAULT_CLASSIFIERS, Spec, as_yaml, spec_line
+from featpick.services.spec.fields import DEFAULT_CLASSIFIERS, Spec
+from featpick.services.spec.lines import as_yaml, spec_line
 from featpick.services.tables.spelling import is_event
 
 _SPANS = ("follow_up", "survival")

@@ -15,7 +15,8 @@ from featpick.services.metrics.existing_scores import as_rival
 from featpick.services.metrics.held_out import ByTest
 from featpick.services.metrics.intervals import Replicated
 from featpick.services.metrics.predictions import Predictions
-from featpick.services.results.document import Assessment, Contrast, PairedDifference, if_auc
+from featpick.services.results.optional_fields import if_auc
+from featpick.services.results.recommendation import Assessment, Contrast, PairedDifference
 from featpick.services.spec.fields import ALL_FEATURES
 
 _BEYOND_DOUBT = 3.5  # standard errors, for a score that may have been picked for being high

@@ -11,7 +11,7 @@ from featpick.services.metrics.estimates import number
 from featpick.services.metrics.held_out import ByTest, HeldOutRows
 from featpick.services.metrics.intervals import Replicated
 from featpick.services.numerics.arrays import Bools, Floats, Ints
-from featpick.services.results.document import Comparison, SmallestK
+from featpick.services.results.lists import Comparison, SmallestK
 from featpick.services.spec.fields import ALL_FEATURES
 
 Procedure = tuple[int, int]  # a selector and a classifier

@@ -12,7 +12,7 @@ from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT, quant
 from featpick.services.evaluation.final.levels import common_levels, is_code
 from featpick.services.metrics.risks import one_versus_rest
 from featpick.services.numerics.arrays import Floats, Ints
-from featpick.services.results.document import NOT_RECORDED, EffectPoint
+from featpick.services.results.model_tables import NOT_RECORDED, EffectPoint
 from featpick.services.scoring.targets import Target
 
 Score = Callable[[Cohort, Ints], Floats]  # (1, outputs, rows) for some of a cohort's rows

@@ -5,7 +5,7 @@ import numpy as np
 from featpick.services.cohort.cohort import Cohort
 from featpick.services.evaluation.final.effects import Dependence, Setting
 from featpick.services.numerics.arrays import Floats, Ints
-from featpick.services.results.document import Equation, Term
+from featpick.services.results.model_tables import Equation, Term
 from featpick.services.scoring.targets import Target
 
 # A rare outcome's risks are all small, so the error is also held to a share of their spread.

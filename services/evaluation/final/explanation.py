@@ -13,7 +13,8 @@ from featpick.services.metrics.estimates import number
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.preparation.encoding import Encoding
 from featpick.services.preparation.rows import Rows
-from featpick.services.results.document import EffectPoint, Equation, RecommendedFeature, Substitute
+from featpick.services.results.model_tables import EffectPoint, Equation
+from featpick.services.results.recommendation import RecommendedFeature, Substitute
 from featpick.services.scoring.targets import target_of
 
 _EFFECT_FEATURES, _EFFECT_ROWS, _EQUATION_ROWS = 60, 100, 2000

@@ -4,7 +4,7 @@ import numpy as np
 
 from featpick.services.cohort.cohort import Cohort
 from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT
-from featpick.services.results.document import CODE_LEVELS
+from featpick.services.results.model_tables import CODE_LEVELS
 from featpick.services.tables.numbers import spell_number
 
 

@@ -17,8 +17,7 @@ from featpick.services.models.base import Classifier
 from featpick.services.models.predictors.base import Inputs
 from featpick.services.models.predictors.terms import SumOfTerms
 from featpick.services.numerics.arrays import Floats
-from featpick.services.results.document import NOT_RECORDED
-from featpick.services.results.model_tables import Effect
+from featpick.services.results.model_tables import NOT_RECORDED, Effect
 from featpick.services.scoring.cards import two_values
 from featpick.services.scoring.final_model import FinalModel
 from featpick.services.scoring.preparation import CategoryRule, NumberRule

@@ -9,7 +9,7 @@ from featpick.services.evaluation.folds.study import Study
 from featpick.services.preparation.rows import Training
 from featpick.services.selectors.base import Ranking, Request, Selector, StartingSelector
 from featpick.services.selectors.registry import selector_for
-from featpick.services.spec.fields import Method
+from featpick.services.spec.sections import Method
 
 
 @dataclass(frozen=True)

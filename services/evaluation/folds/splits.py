@@ -13,7 +13,7 @@ from featpick.services.common.notices import Notice
 from featpick.services.common.small_counts import count_in_words
 from featpick.services.numerics.arrays import Bools, Ints
 from featpick.services.preparation.splitting import has_every_class, partition, patient_groupings
-from featpick.services.results.document import Basis
+from featpick.services.results.estimates import Basis
 from featpick.services.spec.fields import Spec
 
 MIN_FOLDS, MIN_SITES = 5, 3

@@ -10,8 +10,10 @@ from featpick.services.common.records import Record
 from featpick.services.common.stored_arrays import StoredArray
 from featpick.services.metrics.predictions import Correction, Predictions
 from featpick.services.metrics.scorer import Measured
-from featpick.services.results.document import Equation, HazardCheck, Itemset, RecommendedFeature
-from featpick.services.results.model_tables import Effect
+from featpick.services.results.diagnostics import HazardCheck
+from featpick.services.results.lists import Itemset
+from featpick.services.results.model_tables import Effect, Equation
+from featpick.services.results.recommendation import RecommendedFeature
 from featpick.services.scoring.final_model import FinalModel
 from featpick.services.selectors.base import Ranking
 

@@ -23,21 +23,12 @@ from featpick.services.evaluation.summary.recommendation import recommend
 from featpick.services.metrics.contrasts import Rival
 from featpick.services.metrics.existing_scores import as_rival
 from featpick.services.metrics.subgroups import sites_of, subgroups_of
-from featpick.services.results.document import (
-    Assessment,
-    Characteristic,
-    Curves,
-    DatasetSummary,
-    PredictionGroup,
-    Provenance,
-    Recommendation,
-    Results,
-    SampleSize,
-    SelectorSummary,
-    Subgroup,
-    ValidationSummary,
-    if_auc,
-)
+from featpick.services.results.diagnostics import Curves, PredictionGroup, Subgroup
+from featpick.services.results.document import Provenance, Results, ValidationSummary
+from featpick.services.results.lists import SelectorSummary
+from featpick.services.results.optional_fields import if_auc
+from featpick.services.results.patients import Characteristic, DatasetSummary, SampleSize
+from featpick.services.results.recommendation import Assessment, Recommendation
 from featpick.services.spec.fields import Spec
 
 _MOST_DESCRIBED = 60

@@ -8,15 +8,11 @@ from featpick.services.common.notices import Notice
 from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT, is_small
 from featpick.services.evaluation.choice.arms import Arms
 from featpick.services.metrics.catalogue import Metric
-from featpick.services.results.document import (
-    NOT_RECORDED,
-    Assessment,
-    Comparison,
-    HazardCheck,
-    Recommendation,
-    Reference,
-    SampleSize,
-)
+from featpick.services.results.diagnostics import HazardCheck
+from featpick.services.results.lists import Comparison, Reference
+from featpick.services.results.model_tables import NOT_RECORDED
+from featpick.services.results.patients import SampleSize
+from featpick.services.results.recommendation import Assessment, Recommendation
 from featpick.services.spec.fields import ALL_FEATURES
 
 _UNSTABLE = 0.4

@@ -10,7 +10,7 @@ from featpick.services.common.small_counts import (
 )
 from featpick.services.evaluation.final.levels import common_levels
 from featpick.services.numerics.arrays import Floats, Ints
-from featpick.services.results.document import Characteristic, Distribution
+from featpick.services.results.patients import Characteristic, Distribution
 
 _MOST_LEVELS = 8
 

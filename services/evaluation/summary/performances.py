@@ -6,7 +6,8 @@ from featpick.services.common.small_counts import reportable
 from featpick.services.evaluation.choice.arms import Arms
 from featpick.services.metrics.estimates import metrics_of, number
 from featpick.services.metrics.existing_scores import as_rival, metrics_as_it_stands
-from featpick.services.results.document import Evaluation, FrontierPoint, Reference, if_auc
+from featpick.services.results.lists import Evaluation, FrontierPoint, Reference
+from featpick.services.results.optional_fields import if_auc
 
 
 def evaluations(arms: Arms) -> Iterator[Evaluation]:

@@ -7,7 +7,7 @@ import numpy as np
 from featpick.services.evaluation.choice.arms import Arms
 from featpick.services.evaluation.folds.components import component_name
 from featpick.services.preparation.recipe import rankable
-from featpick.services.results.document import RankedFeature
+from featpick.services.results.lists import RankedFeature
 
 
 def served_ranking(arms: Arms, selector: int, frequency_k: int) -> list[RankedFeature]:

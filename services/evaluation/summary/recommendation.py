@@ -4,12 +4,12 @@ from featpick.services.evaluation.choice.arms import Arms
 from featpick.services.evaluation.choice.assessment import Tried
 from featpick.services.evaluation.folds.step_outputs import Pick, Picks
 from featpick.services.metrics.estimates import number
-from featpick.services.results.document import (
+from featpick.services.results.optional_fields import if_auc
+from featpick.services.results.recommendation import (
     Assessment,
     NestedValidation,
     Recommendation,
     WithoutDoubtful,
-    if_auc,
 )
 
 

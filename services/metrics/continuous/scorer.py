@@ -19,8 +19,10 @@ from featpick.services.numerics.arrays import Floats
 from featpick.services.outcomes.base import Outcome
 from featpick.services.outcomes.continuous import Continuous
 from featpick.services.preparation.rows import Training
-from featpick.services.results.document import Estimate, PredictionGroup
-from featpick.services.spec.fields import Spec, Threshold
+from featpick.services.results.diagnostics import PredictionGroup
+from featpick.services.results.estimates import Estimate
+from featpick.services.spec.fields import Spec
+from featpick.services.spec.sections import Threshold
 
 _MOST_GROUPS, _ROWS_A_GROUP = 10, 20
 _FAR_OFF = -1  # an R² so low that a score must be in another unit

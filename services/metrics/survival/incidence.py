@@ -11,7 +11,8 @@ from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT, is_sm
 from featpick.services.metrics.estimates import number
 from featpick.services.numerics.arrays import Floats
 from featpick.services.outcomes.survival import CENSORED, Survival
-from featpick.services.results.document import Estimate, Points, PredictionGroup
+from featpick.services.results.diagnostics import Points, PredictionGroup
+from featpick.services.results.estimates import Estimate
 
 _QUARTERS = {
     (0, 1): "lowest quarter",

@@ -10,7 +10,7 @@ from featpick.services.numerics.arrays import Floats
 from featpick.services.numerics.risk_sets import RiskSets, exposures
 from featpick.services.outcomes.survival import Survival
 from featpick.services.preparation.rows import Training
-from featpick.services.results.document import HazardCheck
+from featpick.services.results.diagnostics import HazardCheck
 
 MOST_COLUMNS = 200
 

@@ -22,8 +22,8 @@ from featpick.services.numerics.arrays import Floats
 from featpick.services.outcomes.base import Outcome
 from featpick.services.outcomes.survival import Survival
 from featpick.services.preparation.rows import Training
-from featpick.services.results.document import Curves, HazardCheck, PredictionGroup
-from featpick.services.spec.fields import Threshold
+from featpick.services.results.diagnostics import Curves, HazardCheck, PredictionGroup
+from featpick.services.spec.sections import Threshold
 
 
 class SurvivalScorer(Scorer):

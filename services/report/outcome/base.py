@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from featpick.services.metrics.catalogue import METRICS
-from featpick.services.results.document import Equation, Results
+from featpick.services.results.document import Results
+from featpick.services.results.model_tables import Equation
 
 
 @dataclass(frozen=True)

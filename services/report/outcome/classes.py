@@ -2,7 +2,7 @@
 
 from featpick.services.report.outcome.base import EffectScale, OutcomeWords
 from featpick.services.report.wording import amount, counted, listed, percent
-from featpick.services.results.document import Equation
+from featpick.services.results.model_tables import Equation
 
 _MOST_CLASSES = 6
 _BALANCE = {

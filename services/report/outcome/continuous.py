@@ -5,7 +5,8 @@ from typing import ClassVar
 from featpick.services.metrics.catalogue import OF_CONTINUOUS
 from featpick.services.report.outcome.base import EffectScale, OutcomeWords
 from featpick.services.report.wording import counted, measurement
-from featpick.services.results.document import Equation, ValueSummary
+from featpick.services.results.model_tables import Equation
+from featpick.services.results.patients import ValueSummary
 
 
 class ContinuousWords(OutcomeWords):

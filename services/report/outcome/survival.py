@@ -5,7 +5,8 @@ from typing import ClassVar
 from featpick.services.metrics.catalogue import OF_SURVIVAL
 from featpick.services.report.outcome.base import EffectScale, OutcomeWords
 from featpick.services.report.wording import counted, listed, quantity
-from featpick.services.results.document import Equation, FollowUpSummary
+from featpick.services.results.model_tables import Equation
+from featpick.services.results.patients import FollowUpSummary
 
 
 class SurvivalWords(OutcomeWords):

@@ -7,8 +7,8 @@ from featpick.services.report.blocks import Block, Table, Text
 from featpick.services.report.cells import Cell
 from featpick.services.report.tables import to_csv
 from featpick.services.report.wording import percent
-from featpick.services.results.document import NOT_RECORDED, Results
-from featpick.services.results.model_tables import CardFeature, ScoreCard
+from featpick.services.results.document import Results
+from featpick.services.results.model_tables import NOT_RECORDED, CardFeature, ScoreCard
 
 _TOTALS_A_ROW = 10
 

@@ -7,7 +7,8 @@ from featpick.services.report.blocks import Block, Charts, Table, Text
 from featpick.services.report.cells import Cell
 from featpick.services.report.charts import Axis, LineChart, Series
 from featpick.services.report.wording import measurement, percent
-from featpick.services.results.document import PredictionGroup, Results
+from featpick.services.results.diagnostics import PredictionGroup
+from featpick.services.results.document import Results
 
 
 def blocks(results: Results) -> Iterator[Block]:

@@ -6,7 +6,8 @@ from dataclasses import replace
 from featpick.services.report import arms, outcome
 from featpick.services.report.charts import Axis, LineChart, Series
 from featpick.services.report.wording import reference_title
-from featpick.services.results.document import Curves, Points, Results
+from featpick.services.results.diagnostics import Curves, Points
+from featpick.services.results.document import Results
 
 _WHOLE = (-0.01, 1.01)
 _DIAGONAL = [(0.0, 0.0), (1.0, 1.0)]

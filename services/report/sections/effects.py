@@ -9,7 +9,9 @@ from featpick.services.report import outcome
 from featpick.services.report.charts import Axis, Chart, LevelChart, LevelPanel, Panel, PanelChart
 from featpick.services.report.outcome.base import EffectScale
 from featpick.services.report.wording import telling_levels
-from featpick.services.results.document import EffectPoint, RecommendedFeature, Results
+from featpick.services.results.document import Results
+from featpick.services.results.model_tables import EffectPoint
+from featpick.services.results.recommendation import RecommendedFeature
 
 _MOST_FEATURES, _MOST_LEVELS = 24, 6
 _PANELS_A_FIGURE, _LINES_A_FIGURE = 6, 24

@@ -8,7 +8,8 @@ from featpick.services.report.cells import Cell
 from featpick.services.report.sections.effects import effect_charts
 from featpick.services.report.sections.ratios import ratio_tables
 from featpick.services.report.wording import score, with_interval
-from featpick.services.results.document import Recommendation, RecommendedFeature, Results
+from featpick.services.results.document import Results
+from featpick.services.results.recommendation import Recommendation, RecommendedFeature
 
 
 def blocks(results: Results, labels: Mapping[str, str]) -> Iterator[Block]:

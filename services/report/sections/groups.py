@@ -8,7 +8,9 @@ from featpick.services.report.blocks import Block, Charts, Table, Text
 from featpick.services.report.cells import Cell
 from featpick.services.report.charts import Axis, ForestChart
 from featpick.services.report.wording import counted, interval, percent, score
-from featpick.services.results.document import Metrics, Pooled, Results, Sites, Subgroup
+from featpick.services.results.diagnostics import Pooled, Sites, Subgroup
+from featpick.services.results.document import Results
+from featpick.services.results.estimates import Metrics
 
 _MOST_PLOTTED_SITES = 30
 _EXTERNAL = ", external data"

@@ -8,7 +8,8 @@ from featpick.services.report.blocks import Block, Charts, Table, Text
 from featpick.services.report.cells import Cell
 from featpick.services.report.charts import Axis, LineChart, Series
 from featpick.services.report.wording import ONE_OF_MANY, reference_title
-from featpick.services.results.document import Comparison, Evaluation, Results
+from featpick.services.results.document import Results
+from featpick.services.results.lists import Comparison, Evaluation
 
 
 def blocks(results: Results) -> Iterator[Block]:

@@ -16,10 +16,11 @@ from featpick.services.report.wording import (
     reference_title,
     validation_in_words,
 )
-from featpick.services.results.document import Assessment, Results
+from featpick.services.results.document import Results
+from featpick.services.results.recommendation import Assessment
 from featpick.services.selectors.registry import selector_for
-from featpick.services.spec.fields import Method
 from featpick.services.spec.options import Configured
+from featpick.services.spec.sections import Method
 
 _IMPUTATION = {
     "mean": "the training mean",

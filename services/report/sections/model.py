@@ -7,7 +7,8 @@ from featpick.services.report.blocks import Block, Table, Text
 from featpick.services.report.cells import Cell
 from featpick.services.report.tables import to_csv
 from featpick.services.report.wording import quantity, score
-from featpick.services.results.document import NOT_RECORDED, Equation, Results, Scores, Term
+from featpick.services.results.document import Results
+from featpick.services.results.model_tables import NOT_RECORDED, Equation, Scores, Term
 
 _MOST_ROWS = 65
 

@@ -4,7 +4,9 @@ from featpick.services.report import arms, cells, outcome
 from featpick.services.report.blocks import Table
 from featpick.services.report.cells import Cell
 from featpick.services.report.wording import counted
-from featpick.services.results.document import Assessment, Performance, Reference, Results
+from featpick.services.results.document import Results
+from featpick.services.results.lists import Performance, Reference
+from featpick.services.results.recommendation import Assessment
 
 
 def cohort_line(results: Results) -> str:

@@ -6,7 +6,8 @@ from featpick.services.report import cells, outcome
 from featpick.services.report.blocks import Block, Table, Text
 from featpick.services.report.cells import Cell
 from featpick.services.report.wording import counted, percent, quantity, telling_levels
-from featpick.services.results.document import Characteristic, Distribution, Results
+from featpick.services.results.document import Results
+from featpick.services.results.patients import Characteristic, Distribution
 
 
 def blocks(results: Results, labels: Mapping[str, str]) -> Iterator[Block]:

@@ -18,13 +18,9 @@ from featpick.services.report.wording import (
     reference_in_words,
     reference_title,
 )
-from featpick.services.results.document import (
-    Contrast,
-    Metrics,
-    NestedValidation,
-    PairedDifference,
-    Results,
-)
+from featpick.services.results.document import Results
+from featpick.services.results.estimates import Metrics
+from featpick.services.results.recommendation import Contrast, NestedValidation, PairedDifference
 from featpick.services.spec.fields import ALL_FEATURES
 
 _CLASS_METRICS = (

@@ -7,7 +7,8 @@ from featpick.services.report.blocks import Block, Charts, Table
 from featpick.services.report.cells import Cell
 from featpick.services.report.charts import BarChart
 from featpick.services.report.wording import ONE_OF_MANY, counted, reference_title
-from featpick.services.results.document import Evaluation, Performance, Results
+from featpick.services.results.document import Results
+from featpick.services.results.lists import Evaluation, Performance
 
 _CUSTOMARY_SIZE = 20
 

@@ -45,7 +45,7 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 
 
 def _create(args: argparse.Namespace) -> None:
-    from featpick.services.spec.fields import validated
+    from featpick.services.spec.faults import validated
     from featpick.services.store import audit, keys
 
     scopes = " ".join(args.scopes).replace(",", " ").split()
@@ -87,7 +87,7 @@ def _revoke(args: argparse.Namespace) -> None:
 
 
 def _create_project(args: argparse.Namespace) -> None:
-    from featpick.services.spec.fields import validated
+    from featpick.services.spec.faults import validated
     from featpick.services.store import audit, projects
 
     name = validated(projects.ProjectRequest, {"name": args.name}, "project").name

@@ -131,7 +131,7 @@ def _validate(args: argparse.Namespace) -> None:
 def _tables(args: argparse.Namespace, model: "FinalModel") -> dict[str, "Table"]:
     from featpick.services.cohort.event_tables import event_tables, named_files
     from featpick.services.columns.definitions import MAIN
-    from featpick.services.spec.fields import validated
+    from featpick.services.spec.faults import validated
     from featpick.services.spec.reading import EveryRow, Read
     from featpick.services.tables.reading import read_table
 

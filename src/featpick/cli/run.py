@@ -68,7 +68,8 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 def _run(args: argparse.Namespace) -> None:
     from featpick.services.dictionaries.datasets import with_dictionary
     from featpick.services.report.files import prepare_folder
-    from featpick.services.spec.fields import Spec, validated
+    from featpick.services.spec.faults import validated
+    from featpick.services.spec.fields import Spec
     from featpick.services.spec.files import load_spec
 
     if args.file and args.file.suffix.casefold() in (".yaml", ".yml", ".json"):
