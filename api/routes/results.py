@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import asdict, fields
 from typing import Annotated, Any
 
 from anyio import to_thread
@@ -101,8 +102,8 @@ def get_features(
     vary = {"Vary": "Accept"}
     if not _prefers_csv(request.headers.get("accept", "")):
         return Response(found.model_dump_json(), 200, vary, "application/json")
-    columns = list(RankedFeature.model_fields)
-    listed = [*map(dict, found.features), *({"feature": name} for name in found.always_include)]
+    columns = [field.name for field in fields(RankedFeature)]
+    listed = [*map(asdict, found.features), *({"feature": name} for name in found.always_include)]
     table = to_csv(columns, [[row.get(column) for column in columns] for row in listed])
     return _csv_reply(table, excel, vary | named("features.csv"))
 

@@ -1,10 +1,13 @@
 """The patients needed to develop a model, by the criteria of Riley et al. (2019)."""
 
+from bisect import bisect_left
+
 import numpy as np
 from scipy.special import log_expit, logit, ndtri, xlogy
 
 _SHRINKAGE, _OPTIMISM, _RISK_MARGIN = 0.9, 0.05, 0.05
 _FOR_THE_SPREAD = 234  # residual degrees of freedom
+_MOST_PATIENTS = 2**31 - 1
 _ASSUMED_SHARE = 0.15  # of the largest possible R², where no score is known
 
 
@@ -39,16 +42,14 @@ def patients_for_survival(
 
 def patients_for_continuous(parameters: int, r2: float | None) -> int:
     """The fewest for the same shrinkage and optimism, and the errors' spread known within 10%."""
-    from scipy.optimize import brentq
-
     r2 = _ASSUMED_SHARE if r2 is None else min(r2, 0.999)
 
-    def excess_shrinkage(n: float) -> float:
+    def shrinks_little(n: int) -> bool:
         apparent = (r2 * (n - parameters - 1) + parameters) / (n - 1)
-        return float((2 - parameters) / (n * np.log1p(-apparent)) - (1 - _SHRINKAGE))
+        return bool((2 - parameters) / (n * np.log1p(-apparent)) <= 1 - _SHRINKAGE)
 
-    n = max(_FOR_THE_SPREAD + parameters, 1 + parameters * (1 - r2) / _OPTIMISM)
-    return int(np.ceil(brentq(excess_shrinkage, n, 1e12) if excess_shrinkage(n) > 0 else n))
+    least = int(np.ceil(max(_FOR_THE_SPREAD + parameters, 1 + parameters * (1 - r2) / _OPTIMISM)))
+    return bisect_left(range(_MOST_PATIENTS), True, least, key=shrinks_little)
 
 
 def _for_a_risk(parameters: int, r2: float, largest_r2: float, risk: float) -> int:

@@ -19,6 +19,10 @@ _LONGEST_UNBROKEN_WORD = 16
 
 
 def render_report(results: Results, background: Background | None = None) -> str:
+    if not results.methods:  # earlier results; the methods' own classes are slow to import
+        from featpick.services.evaluation.summary.methods import described_methods
+
+        results = results.model_copy(update={"methods": described_methods(results.spec)})
     background = background or Background()
     labels = results.captions | background.labels
     return template("report.html").render(

@@ -23,6 +23,7 @@ from featpick.services.results.lists import (
     Evaluation,
     FrontierPoint,
     Itemset,
+    MethodDescription,
     RankedFeature,
     Reference,
     SelectorSummary,
@@ -71,6 +72,7 @@ class Results(Record):
     excluded: list[Exclusion]
     warnings: list[Notice]
     approximations: list[str]
+    methods: list[MethodDescription] = Field(default_factory=list)  # empty in earlier results
     selectors: dict[str, SelectorSummary]
     rankings: dict[str, list[RankedFeature]]
     itemsets: list[Itemset]

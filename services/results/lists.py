@@ -1,11 +1,15 @@
 """The rankings, and the score of every list that was tried or given."""
 
+from dataclasses import dataclass
+from typing import Literal
+
 from featpick.services.common.records import Record
 from featpick.services.results.estimates import Basis, Metrics
 from featpick.services.results.optional_fields import ABSENT_NUMBER, of_classes
 
 
-class RankedFeature(Record):
+@dataclass(frozen=True, slots=True)  # far lighter than a Record, and there may be 250,000
+class RankedFeature:
     rank: int
     feature: str
     score: float | None
@@ -17,6 +21,17 @@ class SelectorSummary(Record):
     score_type: str
     publishable: bool  # false where the ranking is of components
     frequency_k: int
+
+
+class MethodDescription(Record):
+    """One of the spec's selectors or classifiers, as the release that ran it described it."""
+
+    role: Literal["selector", "classifier"]
+    label: str  # what the rest of the results call it
+    title: str
+    meaning: str
+    citation: str
+    uses_missing_flags: bool = False
 
 
 class Itemset(Record):

@@ -35,5 +35,5 @@ def find(session: Session, experiment_id: str, selector: str | None, top: int | 
         if selector is None:
             raise InputError("The experiment recommends nothing, so name a `selector`.")
         require_among("selector", selector, selectors)
-    features = [RankedFeature.model_validate(row, from_attributes=True) for row in rows]
+    features = [RankedFeature(r.rank, r.feature, r.score, r.selection_frequency) for r in rows]
     return Features(selector=str(selector), features=features, always_include=always_include)

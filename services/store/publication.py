@@ -1,6 +1,7 @@
 """The document of a published ranking, drawn from an experiment's results."""
 
 from collections.abc import Callable
+from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
@@ -92,8 +93,10 @@ class DescribedFeature(Record):
     )
 
 
-class PublishedFeature(DescribedFeature, RankedFeature):
-    pass
+class PublishedFeature(DescribedFeature):
+    rank: int
+    score: float | None
+    selection_frequency: float | None
 
 
 class RecalibratedOn(Record):
@@ -210,7 +213,7 @@ def draft(
         classifier=arm.classifier,
         k=len(ranked),
         always_include=[DescribedFeature(feature=feature, **about(feature)) for feature in always],
-        features=[PublishedFeature(**dict(row), **about(row.feature)) for row in ranked],
+        features=[PublishedFeature(**asdict(row), **about(row.feature)) for row in ranked],
         model=ModelNote.of(results, arm is results.recommendation, has_model),
         evidence=_evidence(arm, results, leaks),
         provenance=Origin(

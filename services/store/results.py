@@ -1,7 +1,7 @@
 """Storing and reading an experiment's results."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 from sqlalchemy import func, insert, select
@@ -51,7 +51,7 @@ class ResultRows:
             "document": results.model_dump_json(),
         }
         features = [
-            {"selector": selector, **ranked.model_dump()}
+            {"selector": selector, **asdict(ranked)}
             for selector, ranking in results.rankings.items()
             for ranked in ranking
         ]

@@ -7,6 +7,7 @@ from sklearn.datasets import load_breast_cancer
 
 import featpick
 from featpick.services.report.answer import answer_text
+from featpick.services.report.html import render_report
 from featpick.services.report.wording import listed, percent
 from featpick.services.results.document import Results
 from tests.report import studies
@@ -130,6 +131,18 @@ def test_the_answer_and_the_package_load_no_heavy_library():
     heavy = "{'matplotlib', 'jinja2', 'numpy', 'pandas', 'sklearn'} & set(sys.modules)"
     code = f"import sys, featpick, featpick.services.report.answer; print({heavy})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_the_report_loads_no_method_and_is_the_same_for_results_that_describe_none(tmp_path):
+    results, saved = studies.full().results, tmp_path / "results.json"
+    saved.write_text(results.model_dump_json(), "utf-8")
+    code = (
+        "import sys, pathlib; from featpick.services.report import html; "
+        "html.render_report(html.Results.model_validate_json(pathlib.Path(sys.argv[1]).read_bytes()));"
+        "print({'numba', 'scipy'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code, saved], text=True) == "set()\n"
+    assert render_report(results.model_copy(update={"methods": []})) == render_report(results)
 
 
 def test_a_site_that_is_set_aside_is_not_recommended_for_being_in_a_clinicians_list():

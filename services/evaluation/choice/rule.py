@@ -10,8 +10,7 @@ import numpy as np
 
 from featpick.services.metrics.intervals import Replicated
 from featpick.services.numerics.arrays import Ints
-
-USUAL_K = 8
+from featpick.services.spec.fields import USUAL_K
 
 # The standard errors by which a difference must clear its mark.
 _TO_LENGTHEN, _TO_SHORTEN, _TO_CUT, _TO_SWITCH = 1.0, 0.5, 1.25, 2.5

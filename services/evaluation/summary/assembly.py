@@ -18,6 +18,7 @@ from featpick.services.evaluation.folds.study import Study
 from featpick.services.evaluation.summary import performances
 from featpick.services.evaluation.summary.cautions import cautions, too_few_patients
 from featpick.services.evaluation.summary.characteristics import characteristic
+from featpick.services.evaluation.summary.methods import described_methods
 from featpick.services.evaluation.summary.rankings import served_ranking
 from featpick.services.evaluation.summary.recommendation import recommend
 from featpick.services.metrics.contrasts import Rival
@@ -71,6 +72,7 @@ def assemble(arms: Arms) -> Results:
         excluded=[*cohort.excluded, *arms.outputs.filtered.columns],
         warnings=list(dict.fromkeys(warnings)),
         approximations=list(dict.fromkeys(said for step in steps for said in step.approximations)),
+        methods=described_methods(spec),
         selectors=selectors,
         rankings={m.title: served_ranking(arms, s, k) for s, m in enumerate(spec.selectors)},
         itemsets=[itemset for step in steps for itemset in step.itemsets],

@@ -1,9 +1,7 @@
 """The methods, written from the spec, and what it takes to reproduce the run."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
-from featpick.services.evaluation.choice.rule import USUAL_K
-from featpick.services.models.registry import classifier_for
 from featpick.services.report import arms, cells, outcome
 from featpick.services.report.blocks import Block, Table, Text
 from featpick.services.report.cells import Cell
@@ -18,9 +16,7 @@ from featpick.services.report.wording import (
 )
 from featpick.services.results.document import Results
 from featpick.services.results.recommendation import Assessment
-from featpick.services.selectors.registry import selector_for
-from featpick.services.spec.options import Configured
-from featpick.services.spec.sections import Method
+from featpick.services.spec.fields import USUAL_K
 
 _IMPUTATION = {
     "mean": "the training mean",
@@ -104,7 +100,7 @@ def preparation(results: Results) -> str:
 
 def missing_values(results: Results) -> str:
     rules, is_current = results.spec.preprocessing, results.schema_version > 1
-    flagging = [each.title for each in results.spec.classifiers if uses_missing_flags(each)]
+    flagging = [each.label for each in results.methods if each.uses_missing_flags]
     text = (
         "No row was dropped for a missing feature. A missing number was imputed by "
         f"{_IMPUTATION[rules.impute]}, and a missing category by the commonest level."
@@ -128,11 +124,6 @@ def missing_values(results: Results) -> str:
     return text
 
 
-def uses_missing_flags(method: Method) -> bool:
-    classifier = classifier_for(method)
-    return classifier.sees_missingness and getattr(classifier, "missing_flags", True)
-
-
 def models(results: Results) -> str:
     spec, sizes = results.spec, arms.sizes(results)
     tried = (
@@ -141,8 +132,8 @@ def models(results: Results) -> str:
         else f"{len(sizes):,} values from {sizes[0]:,} to {sizes[-1]:,}"
     )
     text = (
-        f"Features were ranked by {_named(spec.selectors, selector_for)}. The first k of each "
-        f"ranking, for k = {tried}, were scored by {_named(spec.classifiers, classifier_for)}."
+        f"Features were ranked by {_named(results, 'selector')}. The first k of each "
+        f"ranking, for k = {tried}, were scored by {_named(results, 'classifier')}."
     )
     if spec.always_include:
         text += f" Every model also had {listed(spec.always_include)}, outside k."
@@ -155,39 +146,30 @@ def models(results: Results) -> str:
     return text
 
 
-def _named(methods: list[Method], configured: Callable[[Method], Configured]) -> str:
+def _named(results: Results, role: str) -> str:
     """As a paper would name them, each with the name that the tables use if that differs."""
-    names = []
-    for method in methods:
-        formal = configured(method).title
-        is_evident = formal.lower() == method.title.replace("_", " ")
-        names.append(formal if is_evident else f"{formal} ({method.title})")
-    return listed(names)
+    return listed(
+        [
+            each.title
+            if each.title.lower() == each.label.replace("_", " ")
+            else f"{each.title} ({each.label})"
+            for each in results.methods
+            if each.role == role
+        ]
+    )
 
 
 def _settings(results: Results) -> Table:
-    rows = [
-        _setting(
-            method, "Selector", selector_for(method), results.selectors[method.title].score_type
-        )
-        for method in results.spec.selectors
-    ]
-    rows += [_setting(m, "Classifier", classifier_for(m)) for m in results.spec.classifiers]
+    rows: list[list[Cell | str]] = []
+    as_given = [*results.spec.selectors, *results.spec.classifiers]
+    for method, given in zip(results.methods, as_given, strict=True):
+        stated = {k: v for k, v in (given.model_extra or {}).items() if v is not None}
+        options = "; ".join(f"{name}: {_spelled(value)}" for name, value in stated.items())
+        is_selector = method.role == "selector"
+        score = f"Score: {results.selectors[method.label].score_type}" if is_selector else ""
+        meaning = Cell(method.meaning, method.meaning, "wide", score)
+        rows.append([method.label, method.role.title(), meaning, Cell(options, options, "muted")])
     return Table("Selectors and classifiers", ("Name", "Role", "What it is", "Options"), rows)
-
-
-def _setting(
-    method: Method, role: str, configured: Configured, score_type: str = ""
-) -> list[Cell | str]:
-    meaning = configured.meaning
-    given = (method.model_extra or {}).items()
-    options = "; ".join(f"{name}: {_spelled(value)}" for name, value in given if value is not None)
-    return [
-        method.title,
-        role,
-        Cell(meaning, meaning, "wide", score_type and f"Score: {score_type}"),
-        Cell(options, options, "muted"),
-    ]
 
 
 def _spelled(option: object) -> str:

@@ -1,12 +1,10 @@
 """The literature for the methods that this experiment used."""
 
-from featpick.services.models.registry import classifier_for
 from featpick.services.report import cells, outcome
 from featpick.services.report.blocks import Table
 from featpick.services.report.cells import Cell
 from featpick.services.report.wording import capitalised
 from featpick.services.results.document import Results
-from featpick.services.selectors.registry import selector_for
 
 SOURCES = {
     "Chained equations": "van Buuren S, Groothuis-Oudshoorn K. mice: multivariate imputation by "
@@ -47,8 +45,7 @@ def table(results: Results) -> Table:
         "Sample size": results.sample_size,
         "Pooling over sites": results.sites or results.external_sites,
     }
-    methods = [*map(selector_for, spec.selectors), *map(classifier_for, spec.classifiers)]
-    cited = {capitalised(method.title): method.citation for method in methods if method.citation}
+    cited = {capitalised(each.title): each.citation for each in results.methods if each.citation}
     cited |= {topic: source for topic, source in SOURCES.items() if used.get(topic, True)}
     cited |= outcome.of(results).sources
     rows: list[list[Cell | str]] = [[cells.name(topic), source] for topic, source in cited.items()]

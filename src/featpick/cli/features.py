@@ -2,12 +2,11 @@
 
 import argparse
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
+from featpick.cli.imports import uncollected
+from featpick.cli.progress import progress_bar
 from featpick.services.common.errors import InputError
-from featpick.services.events.progress import reporting_to
 
 
 def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
@@ -25,11 +24,12 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 
 
 def _features(args: argparse.Namespace) -> None:
-    from featpick.services.cohort.feature_table import FeatureTable
-    from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT
-    from featpick.services.dictionaries.datasets import opened
-    from featpick.services.scoring.files import replacing
-    from featpick.services.spec.files import load_spec
+    with uncollected():
+        from featpick.services.cohort.feature_table import FeatureTable
+        from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT
+        from featpick.services.dictionaries.datasets import opened
+        from featpick.services.scoring.files import replacing
+        from featpick.services.spec.files import load_spec
 
     spec = load_spec(args.spec.absolute())
     if not spec.dataset:
@@ -38,7 +38,7 @@ def _features(args: argparse.Namespace) -> None:
         raise InputError("the table is saved as Parquet, so --out must end in .parquet.")
     if any(args.out.resolve().is_relative_to(Path(name).resolve()) for name in spec.datasets()):
         raise InputError("--out would change data that the spec reads; name another place.")
-    with showing_progress():
+    with progress_bar():
         table = FeatureTable.of(*opened(spec, Path))
     with replacing(args.out) as partial:
         table.save(partial)
@@ -49,22 +49,3 @@ def _features(args: argparse.Namespace) -> None:
         print(notice.message, file=sys.stderr)
     columns = len(table.leading) + len(table.sparse)
     print(f"Saved {table.n_rows:,} rows and {columns:,} columns: {args.out}")
-
-
-@contextmanager
-def showing_progress() -> Iterator[None]:
-    """Show on a terminal how far the summarising of events has come."""
-    if not sys.stderr.isatty():
-        yield
-        return
-    from rich.console import Console
-    from rich.progress import Progress
-
-    with Progress(console=Console(stderr=True), auto_refresh=False, transient=True) as progress:
-        bar = progress.add_task("", total=1, visible=False)
-
-        def show(doing: str, share: float) -> None:
-            progress.update(bar, description=doing, completed=share, visible=True, refresh=True)
-
-        with reporting_to(show):
-            yield

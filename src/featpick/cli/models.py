@@ -5,7 +5,8 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from featpick.cli.features import showing_progress
+from featpick.cli.imports import uncollected
+from featpick.cli.progress import progress_bar
 from featpick.services.common.errors import InputError
 
 if TYPE_CHECKING:
@@ -77,12 +78,13 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 
 
 def _predict(args: argparse.Namespace) -> None:
-    from featpick.services.columns.definitions import MAIN
-    from featpick.services.columns.name_matching import with_columns_named
-    from featpick.services.report.tables import to_csv
-    from featpick.services.scoring.files import replacing
-    from featpick.services.scoring.final_model import FinalModel
-    from featpick.services.scoring.predicting import Scored
+    with uncollected():
+        from featpick.services.columns.definitions import MAIN
+        from featpick.services.columns.name_matching import with_columns_named
+        from featpick.services.report.tables import to_csv
+        from featpick.services.scoring.files import replacing
+        from featpick.services.scoring.final_model import FinalModel
+        from featpick.services.scoring.predicting import Scored
 
     events = (Path(each.rpartition("=")[2]) for each in args.events)
     if args.out.resolve() in [
@@ -90,7 +92,7 @@ def _predict(args: argparse.Namespace) -> None:
     ]:
         raise InputError("--out would overwrite a file that is being read; name another.")
     model = FinalModel.load(args.model)
-    with showing_progress():
+    with progress_bar():
         tables = _tables(args, model)
         scored = Scored.of(model, tables)
     columns = {name: own.tolist() for name, own in scored.columns(True, args.contributions).items()}
@@ -107,19 +109,21 @@ def _predict(args: argparse.Namespace) -> None:
 
 
 def _export(args: argparse.Namespace) -> None:
-    from featpick.services.scoring.final_model import FinalModel
-    from featpick.services.scoring.sql import select
+    with uncollected():
+        from featpick.services.scoring.final_model import FinalModel
+        from featpick.services.scoring.sql import select
 
     print(select(FinalModel.load(args.model), args.table, args.keep))
 
 
 def _validate(args: argparse.Namespace) -> None:
-    from featpick.services.report.validation import validation_text, write_validation
-    from featpick.services.scoring.final_model import FinalModel
-    from featpick.services.scoring.validation import validate
+    with uncollected():
+        from featpick.services.report.validation import validation_text, write_validation
+        from featpick.services.scoring.final_model import FinalModel
+        from featpick.services.scoring.validation import validate
 
     model = FinalModel.load(args.model)
-    with showing_progress():
+    with progress_bar():
         validated = validate(model, _tables(args, model))
     report = write_validation(validated, args.out)
     print(validation_text(validated.results))

@@ -2,12 +2,12 @@
 
 import argparse
 import gc
-import sys
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from featpick.cli.features import showing_progress
+from featpick.cli.imports import uncollected
+from featpick.cli.progress import progress_bar
 from featpick.services.common.errors import InputError
 
 if TYPE_CHECKING:
@@ -66,11 +66,12 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 
 
 def _run(args: argparse.Namespace) -> None:
-    from featpick.services.dictionaries.datasets import with_dictionary
-    from featpick.services.report.files import prepare_folder
-    from featpick.services.spec.faults import validated
-    from featpick.services.spec.fields import Spec
-    from featpick.services.spec.files import load_spec
+    with uncollected():
+        from featpick.services.dictionaries.datasets import with_dictionary
+        from featpick.services.report.files import prepare_folder
+        from featpick.services.spec.faults import validated
+        from featpick.services.spec.fields import Spec
+        from featpick.services.spec.files import load_spec
 
     if args.file and args.file.suffix.casefold() in (".yaml", ".yml", ".json"):
         raise InputError(f"FILE is the table. For a spec, use: featpick run --spec {args.file}")
@@ -123,40 +124,28 @@ def _demo(args: argparse.Namespace) -> None:
 
 
 def _answer(spec: "Spec", folder: Path) -> None:
-    gc.disable()  # imports make many objects and no garbage
-    from rich.console import Console
-    from rich.progress import Progress
-
-    from featpick.services.evaluation.running.experiment import Experiment
-    from featpick.services.evaluation.running.local import run_to_end
-    from featpick.services.numerics.allocator import reuse_freed_memory
-
-    gc.freeze()
-    gc.enable()
-    reuse_freed_memory()
-    # No thread of its own, since one that held the console's lock at a fork would keep it for ever.
-    progress = Progress(
-        console=Console(stderr=True),
-        auto_refresh=False,
-        transient=True,
-        disable=not sys.stderr.isatty(),
-    )
-
-    def advance(done: int, total: int) -> None:
-        progress.update(bar, completed=done, total=total, refresh=True)
-        import_module("featpick.services.report.html")  # slow, and this process is waiting anyway
-
-    with showing_progress():
-        experiment = Experiment.open(spec, Path)
-    with progress:
-        bar = progress.add_task("Selecting and validating", total=None)
-        products = run_to_end(experiment, advance, may_fork=True)
-        results, model = products.results, products.model
-        progress.update(bar, description="Writing the report", refresh=True)
+    with uncollected():
+        from featpick.services.evaluation.running.experiment import Experiment
+        from featpick.services.evaluation.running.local import run_to_end
+        from featpick.services.numerics.allocator import reuse_freed_memory
         from featpick.services.report.answer import answer_text
         from featpick.services.report.files import write_outputs
 
-        write_outputs(results, folder, model.to_json() if model else None)
-    print(answer_text(results))
+    reuse_freed_memory()
+    with progress_bar() as show:
+
+        def advance(done: int, total: int) -> None:
+            show("Selecting and validating", done / total)
+            if done == 1:  # a slow import, while this process is only waiting
+                with uncollected():
+                    import_module("featpick.services.report.html")
+
+        experiment = Experiment.open(spec, Path)
+        show("Selecting and validating", 0)
+        products = run_to_end(experiment, advance, may_fork=True)
+        show("Writing the report", 1)
+        model = products.model.to_json() if products.model else None
+        write_outputs(products.results, folder, model)
+    print(answer_text(products.results))
     print(f"\nReport: {folder / 'report.html'}")
     gc.freeze()  # or the exit would first search all the results for garbage
