@@ -19,7 +19,7 @@ Reader = Callable[[Path], Any]
 
 def _ours(path: Path) -> dict[str, Column]:
     columns = Columns(read_table(path))
-    return {name: columns.read(name) for name in columns.table.names}
+    return {name: columns.read(name) for name in columns.in_blocks(columns.table.names)}
 
 
 def _agreement(ours: dict[str, Column], frame: Any) -> str:

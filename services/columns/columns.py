@@ -1,7 +1,7 @@
 """Decide what each column of a table holds."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -21,7 +21,7 @@ from featpick.services.common.errors import InputError
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.spec.base import Cell
 from featpick.services.spec.fields import Spec
-from featpick.services.tables.arrow import any_zero_padded, is_moment, is_text, taken
+from featpick.services.tables.arrow import is_moment, taken
 from featpick.services.tables.numbers import spell_number
 from featpick.services.tables.spelling import UNKNOWN, fold
 from featpick.services.tables.table import Table
@@ -60,6 +60,7 @@ class Columns:
         self._missing_values, self._not_missing = missing_values, not_missing
         added, spared = set(map(key_of, missing_values)), set(map(key_of, not_missing))
         self._quantities = Quantities(table, added, spared)
+        self._parsed = self._quantities.parsed
         self.missing = self._quantities.missing
         self.spared_numbers = self._quantities.spared_numbers
 
@@ -93,23 +94,27 @@ class Columns:
         entry = self.table.entries.get(name)
         return (entry and entry.type) or ("categorical" if name in self.table.categorical else None)
 
+    def in_blocks(self, names: Sequence[str]) -> Iterator[str]:
+        """Each of `names`. Columns are far quicker to read while they are gone through this way."""
+        return self._parsed.in_blocks(names)
+
     def read(self, name: str) -> Column:
         """The column as its declared type, or as its values suggest."""
-        cells, declared = self.table.columns[name], self.declared_type(name)
-        if pa.types.is_nested(cells.type):
+        parsed, declared = self._parsed[name], self.declared_type(name)
+        cells, plain = parsed.cells, parsed.plain
+        if not plain and pa.types.is_nested(cells.type):
             return Unusable("lists", cells.null_count)
         if declared == "numeric":
             return self.quantity(name)
         if declared == "categorical":
             return self.labels(name, codes=not all_whole(self._quantities.uncleaned(name)))
-        if declared == "date" or is_moment(cells.type):
+        if declared == "date" or (not plain and is_moment(cells.type)):
             return Unusable("dates", cells.null_count)
-        values = self._quantities.bare(name)
-        if values is None:
+        if not plain:
             return self._from_text(name)
-        quantity = self._quantities.cleaned(FeatureDefinition(name=name), values, [])
-        may_be_codes = quantity.low >= 0 and (quantity.high >= 10 or quantity.high.is_integer())
-        if may_be_codes and is_text(cells.type) and any_zero_padded(cells):
+        quantity = self._quantities.of_plain(name, plain)
+        low, high = quantity.low, quantity.high
+        if plain.is_padded and low >= 0 and (high >= 10 or high.is_integer()):  # perhaps codes
             return self._from_text(name)
         return self._judged(name, quantity)
 
@@ -119,8 +124,8 @@ class Columns:
 
     def quantity(self, name: str) -> Quantity:
         """The column as numbers, whatever else it might be."""
-        if (values := self._quantities.bare(name)) is not None:
-            return self._quantities.cleaned(FeatureDefinition(name=name), values, [])
+        if plain := self._parsed[name].plain:
+            return self._quantities.of_plain(name, plain)
         if self.holds_written_dates(name):
             dated = FeatureDefinition(name=name, notation="date")
             return self._quantities.cleaned(dated, self._written_days(name), [])
@@ -134,7 +139,7 @@ class Columns:
             return levels_as_defined(self._texts(name), feature, self.missing)
         if (bare := self._quantities.bare(name)) is not None:
             values = bare
-        elif feature.notation == "date" or is_moment(self.table.columns[name].type):
+        elif feature.notation == "date" or is_moment(self._parsed[name].cells.type):
             values = self._written_days(name)
         else:
             texts = self._texts(name)
@@ -146,7 +151,7 @@ class Columns:
     def unreadable(self, feature: FeatureDefinition) -> Ints:
         """The rows where a number's column holds text that is neither a number nor a gap."""
         name = feature.name
-        is_text_for_number = feature.type == "number" and self._quantities.bare(name) is None
+        is_text_for_number = feature.type == "number" and not self._parsed[name].plain
         if not is_text_for_number or feature.notation == "date":
             return np.empty(0, np.intp)
         texts = self._texts(name)
@@ -166,7 +171,7 @@ class Columns:
 
     def days(self, name: str) -> Floats:
         """The column as days since 1970."""
-        if self._quantities.bare(name) is None:
+        if not self._parsed[name].plain:
             days = self._written_days(name)
             if not np.isnan(days).all():
                 return days
@@ -180,9 +185,9 @@ class Columns:
         return counted
 
     def holds_written_dates(self, name: str) -> bool:
-        if is_moment(self.table.columns[name].type):
+        if is_moment(self._parsed[name].cells.type):
             return True
-        return self._quantities.bare(name) is None and _are_dates(self._sample(self._texts(name)))
+        return not self._parsed[name].plain and _are_dates(self._sample(self._texts(name)))
 
     def _written_days(self, name: str) -> Floats:
         texts = self._texts(name)
@@ -193,9 +198,9 @@ class Columns:
         return [text for text in map(fold, texts.sample()) if text not in self.missing]
 
     def _texts(self, name: str) -> Texts:
-        if pa.types.is_nested(self.table.columns[name].type):
+        if pa.types.is_nested(self._parsed[name].cells.type):
             raise InputError(f"The column {name!r} holds lists or records, not single values.")
-        return Texts.of(self.table.columns[name])
+        return self._parsed[name].texts
 
     def _from_text(self, name: str) -> Column:
         texts = self._texts(name)
@@ -250,8 +255,8 @@ class Columns:
     def _sampled_dates(self) -> list[Floats]:
         """Each column of written dates as days, in both orders of day and month that read it."""
         found = []
-        for name in self.table.names:
-            cells = self.table.columns[name]
+        for name in self.in_blocks(self.table.names):
+            cells = self._parsed[name].cells
             if not pa.types.is_nested(cells.type) and self.holds_written_dates(name):
                 texts = Texts.of(taken(cells, self._sampled_rows))
                 for order in ("day_first", "month_first"):

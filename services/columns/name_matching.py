@@ -126,6 +126,8 @@ def with_columns_named(table: Table, needed: Iterable[str], advice: str = "") ->
         listed = ", ".join(map(repr, lacking[:5]))
         raise InputError(f"These columns are missing: {listed}{more}.{advice}")
     renamed = {name: theirs for name, theirs in found.items() if theirs and theirs != name}
+    if not renamed:  # a Parquet file's other columns then stay unread
+        return table
     replaced = set(renamed.values()) - set(found)
     columns = {name: cells for name, cells in table.columns.items() if name not in replaced}
     columns |= {name: table.columns[theirs] for name, theirs in renamed.items()}

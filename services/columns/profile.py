@@ -66,7 +66,9 @@ def profile_table(table: Table, spec: Spec | None = None) -> Profile:
     table, spec = described(table, spec)
     columns = Columns.of(table, spec) if spec else Columns(table)
     timings, finder = Timings(spec.target if spec else ""), PatientFinder(slice(None))
-    found = {name: _column(columns, name, timings, finder) for name in table.names}
+    found = {
+        name: _column(columns, name, timings, finder) for name in columns.in_blocks(table.names)
+    }
     for name, repeats in finder.found().items():
         if repeats.is_identifier and not found[name][0].identifier:
             found[name] = _column(columns, name, timings, None)

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -10,17 +9,15 @@ import numpy as np
 import pyarrow as pa
 
 from featpick.services.columns import name_hints, sentinels
-from featpick.services.columns.dates import SECONDS_A_DAY
 from featpick.services.columns.definitions import FeatureDefinition
 from featpick.services.columns.odd_values import codes_line, odd_value_notices
+from featpick.services.columns.parsed import ParsedColumns, PlainNumbers
 from featpick.services.columns.spread import Spread, ascending
-from featpick.services.columns.texts import Texts
 from featpick.services.columns.written_numbers import WrittenNumbers
 from featpick.services.common.notices import Notice
 from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT, count_in_words
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.spec.lines import spec_line
-from featpick.services.tables.arrow import is_number, is_text, to_floats
 from featpick.services.tables.numbers import parse_number
 from featpick.services.tables.spelling import MISSING
 from featpick.services.tables.table import Table
@@ -92,33 +89,27 @@ class Quantities:
         self._table = table
         self.missing = (MISSING | added) - spared
         self._missing_numbers, self.spared_numbers = _numbers(added), _numbers(spared)
+        self.parsed = ParsedColumns(table, self.missing)
 
     def bare(self, name: str) -> Floats | None:
-        """The values, if every cell is a number and needs no interpreting."""
-        cells = self._table.columns[name]
-        kind = cells.type
-        if pa.types.is_duration(kind):
-            return (
-                to_floats(cells.cast(pa.duration("s"), safe=False).cast(pa.int64())) / SECONDS_A_DAY
-            )
-        if is_number(kind):
-            return to_floats(cells)
-        if is_text(kind) and self._table.decimal == ".":
-            with suppress(pa.ArrowInvalid):
-                if len(cells) > 1000:  # failing on a whole column of words is slow
-                    cells[:64].cast(pa.float64())
-                return to_floats(cells)
-        return None
+        """A copy of the values, if every cell is a number and needs no interpreting."""
+        plain = self.parsed[name].plain
+        return plain.values.copy() if plain else None
 
     def uncleaned(self, name: str) -> Floats:
         """The plain numbers among the cells, before any is taken for a code."""
         values = self.bare(name)
         if values is None:
-            texts = Texts.of(self._table.columns[name])
+            texts = self.parsed[name].texts
             is_numeral = texts.matching(r"^ *-?[0-9.,]+ *$")
             values = WrittenNumbers.of(is_numeral, self._table, self.missing).plain
             return is_numeral.by_row(values)
         return values
+
+    def of_plain(self, name: str, plain: PlainNumbers) -> Quantity:
+        """A column that holds nothing but numbers."""
+        feature = FeatureDefinition(name=name, signed=plain.low < 0)
+        return self.cleaned(feature, plain.values.copy(), [], (plain.low, plain.high))
 
     def of_written(self, numbers: WrittenNumbers, feature: FeatureDefinition) -> Quantity:
         """A text column as `feature`, its definition so far, reads it."""
@@ -142,10 +133,17 @@ class Quantities:
         return [code for code in found if not (feature.signed and -10 < code < 0)]
 
     def cleaned(
-        self, feature: FeatureDefinition, values: Floats, notices: list[Notice]
+        self,
+        feature: FeatureDefinition,
+        values: Floats,
+        notices: list[Notice],
+        ends: tuple[float, float] | None = None,
     ) -> Quantity:
-        """Find the checkbox or the codes in `values`, which are changed in place."""
-        name, (low, high) = feature.name, _range(values)
+        """Find the checkbox or the codes in `values`, which are changed in place.
+
+        `ends` are the lowest and the highest of them, if already known.
+        """
+        name, (low, high) = feature.name, ends or _range(values)
         if feature.notation == "checkbox" or (not notices and self._is_checkbox(values, low, high)):
             feature = replace(feature, notation="checkbox")
             return Quantity(self.as_defined(feature, values), *_range(values), feature)
@@ -186,10 +184,9 @@ class Quantities:
 
     def _bounds(self, name: str) -> list[float]:
         """The numbers that are written as bounds: >999 is a result, not a code."""
-        cells = self._table.columns[name]
-        if is_number(cells.type):
+        if (column := self.parsed[name]).plain:
             return []
-        numbers = WrittenNumbers.of(Texts.of(cells), self._table, self.missing)
+        numbers = WrittenNumbers.of(column.texts, self._table, self.missing)
         return [numbers.written[spelling].parts[0][0] for spelling in numbers.bounds]
 
     def _is_checkbox(self, values: Floats, low: float, high: float) -> bool:
@@ -214,8 +211,8 @@ class Quantities:
         return spikes
 
     def _every_column(self) -> Iterator[Floats]:
-        for name, cells in self._table.columns.items():
-            if not pa.types.is_nested(cells.type):
+        for name in self.parsed.in_blocks(self._table.names):
+            if not pa.types.is_nested(self.parsed[name].cells.type):
                 yield self.uncleaned(name)
 
 
@@ -227,11 +224,9 @@ def _given_range(
     feature: FeatureDefinition, low: float, high: float, is_plain: bool
 ) -> FeatureDefinition:
     """A column of 0 and 1 can later be given yes and no, if it `is_plain` numbers."""
-    if low < 0:
-        return replace(feature, signed=True)
     if is_plain and (low, high) == (0, 1) and feature.notation == "decimal":
-        return replace(feature, notation="yes_no")
-    return feature
+        return replace(feature, notation="yes_no", signed=False)
+    return feature if feature.signed == (low < 0) else replace(feature, signed=low < 0)
 
 
 def _numbers(keys: set[str]) -> list[float]:

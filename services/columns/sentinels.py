@@ -12,6 +12,7 @@ from featpick.services.numerics.arrays import Floats
 
 _MOST_CODES = 8
 _CUSTOMARY_NEGATIVES = {-1.0, -7.0, -8.0, -9.0}
+_CODE_WITH_POINT = re.compile(r"-?([789])\1*\.\1+|-0\.([789])\2+")
 _CODE_DIGITS = re.compile(r"[6-9]|9[5-9]|99+\d|(\d)\1+")
 
 
@@ -20,8 +21,7 @@ def looks_like_a_code(number: float) -> bool:
     """Such as 9, 97, 888, -99 or 999.9: one digit repeated, or the last numbers of their width."""
     digits = f"{abs(number):.15g}"
     if "." in digits:
-        is_repeated = re.fullmatch(r"([789])\1*\.\1+", digits)
-        return bool(is_repeated or (number < 0 and re.fullmatch(r"0\.([789])\1+", digits)))
+        return bool(_CODE_WITH_POINT.fullmatch(f"-{digits}" if number < 0 else digits))
     return bool(_CODE_DIGITS.fullmatch(digits))
 
 

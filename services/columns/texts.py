@@ -37,7 +37,7 @@ class Texts:
         return cls(_as_text(coded.dictionary), rows, tally(rows, len(coded.dictionary)))
 
     def by_row(self, by_spelling: Floats) -> Floats:
-        return np.append(by_spelling, np.nan)[self.rows]
+        return np.append(by_spelling, np.nan).take(self.rows)
 
     def matching(self, pattern: str) -> Self:
         """The column with the spellings that do not match counted as unused."""
@@ -58,6 +58,8 @@ class Texts:
 
 def tally(rows: Ints, n_levels: int) -> Ints:
     """How many rows have each level, where -1 is none."""
+    if n_levels <= 8 and len(rows) > 5000:  # bincount stalls on adding to the same few counts
+        return np.array([np.count_nonzero(rows == level) for level in range(n_levels)], np.intp)
     return np.bincount(rows + 1, minlength=n_levels + 1)[1:]
 
 

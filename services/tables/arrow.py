@@ -3,7 +3,6 @@
 Arrow's own converters import pandas, which takes longer than reading most tables.
 """
 
-import re
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -17,8 +16,6 @@ from featpick.services.numerics.arrays import Bools, Floats, Ints
 
 Cells = Any
 """An Arrow array, chunked or not; pyarrow ships no types."""
-
-_DIGIT = re.compile(rb"\d")
 
 
 def from_numpy(values: NDArray[Any]) -> Cells:
@@ -86,20 +83,35 @@ def without(cells: Cells, emptied: Bools) -> Cells:
     return taken(cells, np.where(emptied, -1, np.arange(len(cells))))
 
 
-def any_zero_padded(numerals: Cells) -> bool:
-    """Whether any text starts with 0 and another digit; ten times as fast as a pattern."""
+def zero_padded(numerals: Cells) -> Ints:
+    """The cells that start with 0 and another digit; ten times as fast as a pattern."""
+    found, start = [np.empty(0, np.intp)], 0
     for chunk in filter(len, numerals.chunks):
-        _, offsets, characters = chunk.buffers()
-        width = "int64" if isinstance(chunk, pa.LargeStringArray) else "int32"
-        bounds = np.frombuffer(offsets, width, chunk.offset + len(chunk) + 1)[chunk.offset :]
+        bounds, text = _bounds_and_bytes(chunk)
         if bounds.item(-1) - bounds.item(0) > len(chunk) - chunk.null_count:  # not all one digit
-            text = np.frombuffer(characters, np.uint8)
-            firsts = text.take(bounds[:-1], mode="clip")
-            if b"0" in firsts.tobytes():
-                starts = bounds[:-1][(firsts == ord("0")) & (bounds[1:] - bounds[:-1] > 1)]
-                if _DIGIT.search(text[starts + 1].tobytes()):
-                    return True
-    return False
+            zeros = np.flatnonzero(text.take(bounds[:-1], mode="clip") == ord("0"))
+            zeros = zeros[text.take(bounds.take(zeros) + 1, mode="clip") - ord("0") < 10]
+            found.append(start + zeros[bounds[zeros + 1] - bounds[zeros] > 1])
+        start += len(chunk)
+    return np.concatenate(found)
+
+
+def some_texts(texts: Cells, count: int) -> set[bytes]:
+    """Up to `count` different cells, from evenly spaced places in the first chunk's text."""
+    bounds, text = _bounds_and_bytes(next(filter(len, texts.chunks)))
+    first, last = bounds.item(0), bounds.item(-1)
+    places = np.arange(first, last, (last - first) // count + 1, dtype=bounds.dtype)
+    ends = bounds.searchsorted(places, "right")
+    spans = zip(bounds[ends - 1].tolist(), bounds[ends].tolist(), strict=True)
+    return {text[start:end].tobytes() for start, end in spans}
+
+
+def _bounds_and_bytes(chunk: Cells) -> tuple[Ints, NDArray[np.uint8]]:
+    """An array of text as Arrow stores it: cell n runs from `bounds[n]` to `bounds[n + 1]`."""
+    _, offsets, text = chunk.buffers()
+    width = "int64" if isinstance(chunk, pa.LargeStringArray) else "int32"
+    bounds = np.frombuffer(offsets, width, chunk.offset + len(chunk) + 1)[chunk.offset :]
+    return bounds, np.frombuffer(text or b"", np.uint8)
 
 
 def is_text(kind: Any) -> bool:

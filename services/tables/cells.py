@@ -26,7 +26,7 @@ def parse_cells(
     Short rows are filled out, with a notice, and a row of one cell is dropped as a stray note. A
     row with more values than there are names is refused.
     """
-    lines = content.count(b"\n", start) or content.count(b"\r", start)
+    lines = _count(content, start, "\n") or _count(content, start, "\r")
     check_size(lines, len(names))
     quoted = content.find(b'"', start) >= 0
     content = _unpadded(content, start, separator, quoted)
@@ -64,6 +64,13 @@ def parse_cells(
         f"{_line_of(first, content, start)}. Their last columns were read as missing."
     )
     return list(rows.columns), [Notice(code="layout", message=message)]
+
+
+def _count(content: bytes, start: int, mark: str) -> int:
+    """Several times as fast as `bytes.count`."""
+    text = np.frombuffer(content, np.uint8)
+    pieces = (text[at : at + 2**18] for at in range(start, len(text), 2**18))
+    return sum(int(np.count_nonzero(piece == ord(mark))) for piece in pieces)
 
 
 def _parsed(
@@ -106,6 +113,8 @@ def _with_ragged(rows: Any, ragged: list[Any], separator: str) -> Any:
 
 def check_quotes(content: bytes, start: int, separator: str) -> None:
     """Refuse an unclosed quote, which a parser takes for one cell up to the next quote."""
+    if content.find(b'"', start) < 0:
+        return
     edge = re.escape(separator.encode()) + rb"\r\n"
     cell = rb"%s(?= *(?:[%s]|\Z))" % (_IN_QUOTES, edge)
     # Plain text, a quoted cell, a quote inside a cell, or one that closes within its line.

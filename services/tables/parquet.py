@@ -25,11 +25,16 @@ def read_parquet(content: bytes) -> Table:
         read_dictionary=_dictionary_encoded(about),
         pre_buffer=False,
     )
-    from_pandas = (file.schema_arrow.pandas_metadata or {}).get("columns", [])
-    declared = (str(each["name"]) for each in from_pandas if each["pandas_type"] == "categorical")
-    return Table(
-        ParquetColumns(file), about.num_rows, categorical=frozenset(map(str.strip, declared))
-    )
+    schema = file.schema_arrow
+    return Table(ParquetColumns(file, schema.names), about.num_rows, categorical=_declared(schema))
+
+
+def _declared(schema: Any) -> frozenset[str]:
+    """The columns that pandas saved as categories. Its account of a wide table is slow to parse."""
+    if b'"categorical"' not in (schema.metadata or {}).get(b"pandas", b""):
+        return frozenset()
+    saved = schema.pandas_metadata.get("columns", [])
+    return frozenset(str(c["name"]).strip() for c in saved if c["pandas_type"] == "categorical")
 
 
 def _dictionary_encoded(about: Any) -> list[str]:
@@ -44,18 +49,17 @@ def _dictionary_encoded(about: Any) -> list[str]:
 
 
 class ParquetColumns(Mapping[str, Cells]):
-    def __init__(self, file: Any) -> None:
+    def __init__(self, file: Any, stored: list[str]) -> None:
         self._file = file
         self._n_rows = file.metadata.num_rows
-        self._stored = file.schema_arrow.names
+        self._stored = stored
         self._positions = positions_by_name(enumerate(self._stored))
-        self._latest: dict[str, Cells] = {}
 
     def __getitem__(self, name: str) -> Cells:
-        if name not in self._latest:
-            read = partial(self._read, self._positions[name])
-            self._latest = {name: guarded(read, unreadable("Parquet"))}
-        return self._latest[name]
+        return guarded(partial(self._read, self._positions[name]), unreadable("Parquet"))
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._positions
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._positions)

@@ -75,9 +75,9 @@ def positions_by_name(header: Iterable[tuple[int, str]]) -> dict[str, int]:
     times: Counter[str] = Counter()
     for position, given in names.items():
         name = given or f"Unnamed: {position}"
-        times[name] += 1
-        if may_repeat and times[name] > 1:
-            name = f"{name} ({times[name]})"
+        if may_repeat:
+            times[name] += 1
+            name = f"{name} ({times[name]})" if times[name] > 1 else name
         if positions.setdefault(name, position) != position:
             # The name is not quoted, since it may be a patient's value.
             raise InputError(

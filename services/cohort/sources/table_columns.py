@@ -1,5 +1,6 @@
 """Features from the main table's own columns."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
@@ -45,8 +46,8 @@ class ColumnSource(Record):
         self, features: Sequence[FeatureDefinition], tables: Mapping[str, Table], index: RowIndex
     ) -> FeatureMatrix:
         values = np.empty((len(index), len(features)), order="F")
-        for position, feature in enumerate(features):
-            values[:, position] = index.columns.as_defined(feature)[index.rows]
+        for position, _ in enumerate(index.columns.in_blocks(self.main_columns(features))):
+            values[:, position] = index.columns.as_defined(features[position])[index.rows]
         return _matrix(features, values)
 
 
@@ -71,11 +72,13 @@ class _Gathering:
         self._finder = PatientFinder(index.rows)
         self._required = {name: field for field, name in required_features(spec)}
         self._requested, self._trusted = set(spec.exclude), set(spec.trusted)
+        self._keys = spec.key_columns
+        self._scores = {score.column for score in spec.existing_scores.values()}
         self._timings = Timings(spec.target)
         self._values = np.empty((len(index), len(self._columns.table.columns)), order="F")
 
     def block(self) -> FeatureBlock:
-        for name in sorted(self._columns.table.names, key=name_order):
+        for name in self._columns.in_blocks(sorted(self._columns.table.names, key=name_order)):
             if name == self._spec.follow_up:
                 times = self._columns.quantity(name).values[self._rows]
                 self._aside.append(SetAside(name, times, False, "late"))
@@ -92,8 +95,7 @@ class _Gathering:
 
     def _consider(self, name: str) -> None:
         column = self._columns.read(name)
-        is_key = name in self._spec.key_columns
-        role = "patient" if is_key else role_of(self._columns, name, column)
+        role = "patient" if name in self._keys else role_of(self._columns, name, column)
         if not self._columns.is_no_identifier(name):
             self._finder.add_column(name, column, role)
         exclusion, required = self._unfit(name, role, column), self._required.get(name)
@@ -119,10 +121,10 @@ class _Gathering:
         if name in (validation.group, validation.time and validation.time.column):
             reason = "It decides which rows are held out."
             return Exclusion(feature=name, kind="validation", reason=reason)
-        if any(score.column == name for score in self._spec.existing_scores.values()):
+        if name in self._scores:
             reason = "It is an existing score, which is judged as it stands."
             return Exclusion(feature=name, kind="existing_score", reason=reason)
-        if name in self._spec.key_columns:
+        if name in self._keys:
             reason = f"It joins the {'events' if self._spec.events else 'codes'} on."
             return Exclusion(feature=name, kind="identifier", reason=reason)
         if name in (self._spec.stay_ends, self._spec.outcome_at):
@@ -140,8 +142,8 @@ class _Gathering:
         return None
 
     def _add(self, name: str, column: Quantity | Labels) -> None:
+        column = column.within(self._rows)
         if isinstance(column, Labels):
-            column = column.within(self._rows)
             if len(column.levels) > limits.MAX_LEVELS:
                 raise LimitError(
                     f"The column {name!r} has more than the limit of {limits.MAX_LEVELS:,} levels. "
@@ -149,8 +151,7 @@ class _Gathering:
                 )
             recorded, varies = bool(column.levels), len(column.levels) > 1
         else:
-            column = column.within(self._rows)
-            recorded, varies = not np.isnan(column.low), column.low < column.high
+            recorded, varies = not math.isnan(column.low), column.low < column.high
             self._notices += column.warnings()
         if not varies and name not in self._required:
             self._excluded.append(constant(name, recorded))
