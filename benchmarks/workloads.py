@@ -23,6 +23,8 @@ REAL = {
     "physionet2012": "In-hospital_death",
     "eicu_demo": "hospitaldischargestatus",
     "diabetes130": "readmitted",
+    "z_alizadeh_sani": "Cath",
+    "gravier_breast": "outcome",
 }
 NAMES = [*SYNTHETIC, *REAL]
 

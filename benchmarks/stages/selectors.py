@@ -33,6 +33,7 @@ from sklearn.preprocessing import KBinsDiscretizer
 from benchmarks.stages.case import Case, Peer, Race, Workload
 from featpick.services.cohort.cohort import Cohort
 from featpick.services.cohort.costs import Measurements
+from featpick.services.evaluation.folds.plan import AUTO_K
 from featpick.services.fitting.penalised.paths import PenaltyPath
 from featpick.services.fitting.penalised.regression import Regression
 from featpick.services.fitting.penalised.tuning import held_out_losses
@@ -61,10 +62,14 @@ def _all_candidates(workload: Workload) -> Training:
 
 
 def _ours(name: str, workload: Workload, **options: Any) -> Callable[[], Ranking]:
-    """Dense tables are ranked to the last feature, and codes to the claims study's nine."""
+    """Narrow tables are ranked to the last feature, wide ones to the default's largest k, and
+    codes to the claims study's nine.
+    """
+    features = len(workload.cohort.names)
+    depth = features if features < len(workload.training) else AUTO_K[-1]
     selector = selector_for(Method(name=name, **options))
     request = Request(
-        depth=TOP if workload.sparse else len(workload.cohort.names),
+        depth=TOP if workload.sparse else depth,
         references={},
         measurements=Measurements.of(workload.cohort, Spec(target=workload.target)),
         device="cpu",
@@ -381,7 +386,7 @@ def _scikit_learn_path(x: Any, y: Floats, l1s: Floats, ratios: list[float]) -> F
         settings = {"X_offset": centre, "X_scale": np.ones_like(centre)}
     else:
         x = x - centre
-        settings = {"precompute": x.T @ x, "Xy": x.T @ y}
+        settings = {"precompute": x.shape[1] < len(y) and x.T @ x, "Xy": x.T @ y}
     for ratio in ratios:
         path = enet_path(x, y - y.mean(), l1_ratio=ratio, alphas=l1s / ratio, **settings)[1]
     return path[:, -1]
@@ -407,11 +412,13 @@ def _skglm_path(x: Any, y: Floats, l1s: Floats, ratios: list[float]) -> Floats:
 
 
 def _adelie_path(x: Any, y: Floats, l1s: Floats, ratios: list[float]) -> Floats:
-    """Its covariance solver on a dense table, and its general one on codes."""
+    """Its covariance solver on a narrow table, and its general one on a wide one or on codes."""
     import adelie
 
     if sparse.issparse(x):
         solve = partial(adelie.grpnet, adelie.matrix.sparse(x), adelie.glm.gaussian(y))
+    elif x.shape[1] > len(y):
+        solve = partial(adelie.grpnet, x, adelie.glm.gaussian(y))
     else:
         x = x - x.mean(axis=0)
         covariance = adelie.matrix.dense(np.asfortranarray(x.T @ x) / len(y), method="cov")
@@ -451,7 +458,7 @@ def _tuned_path(name: str, ratios: list[float], workload: Workload) -> Race:
 
     @cache
     def our_objective() -> float:
-        return objective(next(islice(path.follow(0), len(l1s) - 1, None)).coefficients[0, -1, 1:])
+        return objective(next(islice(path.follow(0), len(l1s) - 1, None))[0, -1, 1:])
 
     def agreement(ours: Ranking, theirs: Floats) -> str:
         return f"our objective is {our_objective() / objective(theirs) - 1:+.0e} of theirs"
@@ -462,7 +469,8 @@ def _tuned_path(name: str, ratios: list[float], workload: Workload) -> Race:
             solve(
                 x[:1000].copy() if workload.sparse else x[:1000].copy("F"), y[:1000], l1s[:2], [1]
             )
-            share = ratios if peer in _SHARE_A_GRAM and not workload.sparse else ratios[-1:]
+            is_narrow = not workload.sparse and x.shape[1] < len(y)
+            share = ratios if peer in _SHARE_A_GRAM and is_narrow else ratios[-1:]
             scale = (len(training.inner_folds) * len(ratios) + 1) * len(targets) / len(share)
             peers[peer] = Peer(partial(solve, x, y, l1s, share), agreement, scale)
     return Race(_ours(name, workload, rank_by="coefficient"), peers)

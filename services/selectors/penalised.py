@@ -8,9 +8,8 @@ from pydantic import Field
 
 from featpick.services.common.errors import InputError
 from featpick.services.common.notices import Notice
-from featpick.services.fitting.penalised.fits import MAX_ACTIVE, PathFits
 from featpick.services.fitting.penalised.paths import PenaltyPath
-from featpick.services.fitting.penalised.regression import Regression
+from featpick.services.fitting.penalised.regression import MAX_ACTIVE, Regression
 from featpick.services.fitting.penalised.tuning import best_point, sparsest_good_path
 from featpick.services.fitting.targets import martingale_note
 from featpick.services.fitting.ties import first_twins
@@ -51,7 +50,7 @@ class Ridge(_Penalised):
 
     def rank(self, training: Training, request: Request) -> Ranking:
         step, path = best_point(PenaltyPath.ridge(self._problem(training, training.candidates)))
-        ranking = ranked_by(training, _importances(next(path.follow(start=step))))
+        ranking = ranked_by(training, _importances(path.problem, next(path.follow(start=step))))
         return ranking.noting(*martingale_note(training, _METHOD))
 
 
@@ -129,25 +128,30 @@ def _entries(path: PenaltyPath, start: int, depth: int) -> tuple[Floats, Floats]
     """
     problem = path.problem
     l1s, importances = np.zeros((2, len(problem.training.candidates)))
-    fits = None
-    for l1, fits in zip(path.l1s[start:], path.follow(start=start), strict=False):
-        current = _importances(fits)
+    seen, coefficients = problem.penalised == 0, None
+    for l1, coefficients in zip(path.l1s[start:], path.follow(start=start), strict=False):
+        is_active = coefficients.any(axis=(0, 1))
+        if not (is_active > seen).any():
+            continue
+        seen |= is_active
+        current = _importances(problem, coefficients)
         entering = (importances == 0) & (current > 0)
         l1s[entering], importances[entering] = l1, current[entering]
         if np.count_nonzero(importances) >= min(depth, len(problem.features)):
             break
-    pulls = problem.entry_penalties(fits.gradient) if fits else path.first_gradients
+    pulls = path.first_gradients if coefficients is None else problem.pulls(coefficients)
+    pulls = problem.by_candidate(pulls, np.maximum)
     ceiling = l1s[importances > 0].min(initial=path.l1s[start]) * (1 - 1e-9)
     return np.where(importances > 0, l1s, np.minimum(pulls, ceiling)), importances
 
 
-def _importances(fits: PathFits) -> Floats:
+def _importances(problem: Regression, coefficients: Floats) -> Floats:
     """The Frobenius norm of each candidate's coefficients, over the root of its columns."""
-    training = fits.problem.training
-    squares = fits.problem.by_candidate(np.square(fits.coefficients).sum(axis=(0, 1)), np.add)
+    training = problem.training
+    squares = problem.by_candidate(np.square(coefficients).sum(axis=(0, 1)), np.add)
     importances = np.sqrt(squares / training.layout.widths[training.candidates])
     # At the minimum identical features have equal shares, but only their sum is found precisely.
-    twins = fits.problem.twins
+    twins = problem.twins
     shared: Floats = np.bincount(twins, importances)[twins] / np.bincount(twins)[twins]
     return shared
 

@@ -1,3 +1,5 @@
+from itertools import islice
+
 import numpy as np
 import pytest
 from scipy.special import expit
@@ -13,7 +15,7 @@ from sklearn.linear_model import (
 from sklearn.metrics import log_loss
 
 from featpick.services.fitting import moments
-from featpick.services.fitting.penalised import fits as penalised_fits
+from featpick.services.fitting.penalised import regression
 from featpick.services.fitting.penalised.paths import PenaltyPath
 from featpick.services.fitting.penalised.regression import Regression
 from featpick.services.fitting.penalised.tuning import (
@@ -31,7 +33,7 @@ def inner_splits(training):
 
 
 def fit_at(path, step, held_out=None):
-    return next(fits for number, fits in enumerate(path.follow(held_out)) if number == step)
+    return next(islice(path.follow(held_out), step, None))
 
 
 def narrow_or_wide(wide, classes=2):
@@ -83,6 +85,47 @@ def test_screening_finds_a_feature_that_matters_only_beside_another():
     np.testing.assert_allclose(2 * losses, peer.mse_path_.mean(axis=1), rtol=2e-3)
 
 
+def test_with_more_columns_than_rows_tuning_reaches_scikit_learns_best_penalty():
+    """It lies below the first gradients of thousands of columns, which no screen of them finds."""
+    rng = np.random.default_rng(0)
+    x = rng.standard_normal((120, 2500)) + rng.standard_normal((120, 1))
+    training = training_of(cohort_of(x, x[:, :3].sum(axis=1) > 0))
+    path = PenaltyPath.elastic_net(Regression(training, training.candidates, False), np.ones(1))
+    losses = held_out_losses(path)[:, 0]
+    peer = ElasticNetCV(
+        l1_ratio=1, alphas=path.l1s[:50], cv=inner_splits(training), tol=1e-6, max_iter=10**4
+    )
+    expected = peer.fit(matrix_of(training), training.classes.labels).mse_path_.mean(axis=1) / 2
+    np.testing.assert_allclose(losses, expected[: len(losses)], rtol=2e-3)
+    assert losses.min() == pytest.approx(expected.min(), rel=2e-3)
+    assert np.sum(path.first_gradients > path.l1s[losses.argmin()]) > regression.MAX_ACTIVE
+    assert not path.problem.cut_short
+
+
+@pytest.mark.parametrize("rows", [90, 900])
+def test_wide_ridges_held_out_losses_are_exact_beside_weights_and_a_fixed_category(rows):
+    rng = np.random.default_rng(0)
+    x = rng.standard_normal((rows, 620)) + rng.standard_normal((rows, 1))
+    x[:, 0] = rng.integers(3, size=rows)
+    cohort = cohort_of(x, np.digitize(x[:, :9].sum(axis=1), [0, 9]), categorical=[0])
+    training = training_of(cohort, always_include=["x0000"], preprocessing={"balance": "weights"})
+    path = PenaltyPath.ridge(Regression(training, training.candidates, False))
+    x = np.column_stack([np.ones(rows), matrix_of(training)[:, 1:]])
+    y, weights = np.eye(3)[training.classes.labels], training.weights
+
+    def loss(l2, train, test):
+        weighted = x[train].T * weights[train] / weights[train].sum()
+        ridge = np.diag(l2 * (np.arange(x.shape[1]) > 2))
+        beta = np.linalg.solve(weighted @ x[train] + ridge, weighted @ y[train])
+        return np.average(np.square(x[test] @ beta - y[test]).sum(axis=1), weights=weights[test])
+
+    losses = held_out_losses(path)[:8, 0]
+    penalties = path.l2s[: len(losses), 0]
+    expected = [np.mean([loss(l2, *split) for split in inner_splits(training)]) for l2 in penalties]
+    assert len(losses) > 5
+    np.testing.assert_allclose(2 * losses, expected, rtol=2e-3)
+
+
 def test_the_ratio_is_the_sparsest_unless_another_is_clearly_better():
     def ratio_for(x, y, seed):
         training = training_of(cohort_of(x, y), seed=seed)
@@ -131,7 +174,7 @@ def test_class_weights_weight_the_loss(wide):
     peer = ElasticNet(alpha=2 * path.l1s[25], l1_ratio=0.5, tol=1e-10)
     peer.fit(matrix_of(training), training.classes.labels, sample_weight=training.weights)
     expected = [peer.intercept_, *peer.coef_]
-    np.testing.assert_allclose(fit_at(path, 25).coefficients[0, 0], expected, atol=1e-5)
+    np.testing.assert_allclose(fit_at(path, 25)[0, 0], expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("wide", [False, True])
@@ -141,7 +184,7 @@ def test_the_logistic_path_meets_the_conditions_for_a_minimum(wide):
         Regression(training, training.candidates, True), np.array([0.2, 1])
     )
     x, l1 = matrix_of(training), path.l1s[22]
-    for label, fits in enumerate(fit_at(path, 22).coefficients):
+    for label, fits in enumerate(fit_at(path, 22)):
         for l2, (intercept, *beta) in zip(path.l2s[22], fits, strict=True):
             beta = np.array(beta)
             errors = expit(x @ beta + intercept) - (training.classes.labels == label)
@@ -154,11 +197,14 @@ def test_the_logistic_path_meets_the_conditions_for_a_minimum(wide):
 def test_the_logistic_held_out_loss_is_that_of_scikit_learns_fit():
     training = training_of(cohort_of(*correlated()))
     path = PenaltyPath.elastic_net(Regression(training, training.candidates, True), np.array([0.5]))
-    x, y, (train, test) = matrix_of(training), training.classes.labels, inner_splits(training)[1]
-    strength = 2 * path.l1s[40] * len(train)
-    peer = LogisticRegression(C=1 / strength, l1_ratio=0.5, solver="saga", tol=1e-9, max_iter=9999)
-    expected = log_loss(y[test], peer.fit(x[train], y[train]).predict_proba(x[test]))
-    assert fit_at(path, 40, held_out=1).held_out_loss()[0] == pytest.approx(expected, rel=1e-4)
+    x, y, expected = matrix_of(training), training.classes.labels, []
+    for train, test in inner_splits(training):
+        strength = 2 * path.l1s[40] * len(train)
+        peer = LogisticRegression(
+            C=1 / strength, l1_ratio=0.5, solver="saga", tol=1e-9, max_iter=9999
+        )
+        expected.append(log_loss(y[test], peer.fit(x[train], y[train]).predict_proba(x[test])))
+    assert held_out_losses(path)[40, 0] == pytest.approx(np.mean(expected), rel=1e-4)
 
 
 @pytest.mark.parametrize("wide", [False, True])
@@ -236,8 +282,9 @@ def test_rounding_cannot_unsettle_an_always_included_category(n_codes, rounding,
     residuals = training.classes.labels - LinearRegression().fit(
         x[:, :2], training.classes.labels
     ).predict(x[:, :2])
-    np.testing.assert_allclose(path.first_gradients, abs(residuals @ x[:, 3:]) / 1500, atol=1e-5)
-    assert np.abs(fit_at(path, 10).coefficients).max() < 1
+    expected = abs(residuals @ x[:, 3:]) / 1500
+    np.testing.assert_allclose(path.first_gradients[4:], expected, atol=1e-5)
+    assert np.abs(fit_at(path, 10)).max() < 1
 
 
 def test_a_penalty_that_selects_nothing_still_ranks_and_says_that_the_list_is_padded():
@@ -258,8 +305,8 @@ def test_lasso_flags_a_list_that_is_longer_than_the_rows_allow():
 
 
 def test_a_path_that_outgrows_its_limit_ends_and_says_so(monkeypatch):
-    monkeypatch.setattr(penalised_fits, "MAX_ACTIVE", 15)
-    monkeypatch.setattr(penalised_fits, "_WORKING_SET", (5, 20))
+    monkeypatch.setattr(regression, "MAX_ACTIVE", 15)
+    monkeypatch.setattr(regression, "_WORKING_SET", (5, 20))
     cohort = narrow_or_wide(wide=True)
     ranking = rank("elastic_net", cohort, training_of(cohort), depth=100)
     assert set(ranking.order[:4]) == {0, 2, 3, 4}

@@ -1,4 +1,4 @@
-"""Solvers of a penalised regression. Each starts a lower penalty from its last coefficients."""
+"""Penalised fits by Newton steps that read the rows: the logistic loss, and ridge on wide rows."""
 
 from abc import ABC, abstractmethod
 from itertools import chain
@@ -10,10 +10,6 @@ from featpick.services.fitting.penalised.regression import Regression
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.descent import descend, extrapolate
 
-MAX_ACTIVE = 1500
-"""A path over more columns than a working set holds ends when this many are in the model."""
-
-_WORKING_SET = (100, 2000)  # the fewest and the most columns
 _OWN_HESSIANS = 256  # columns; over more, a Hessian for each fit takes too much memory
 _MAX_STEPS = 200
 _MAX_HALVINGS = 20
@@ -21,102 +17,44 @@ _OBJECTIVE_ROUNDING = 1e-6
 _GRADIENT_ROUNDING = 1e-5  # below this, a step that gains nothing has met float32's limit
 
 
-class PathFits(ABC):
-    """Several fits that differ in `l2`, on all the training rows or all but one inner fold."""
-
-    coefficients: Floats
-    gradient: Floats  # of the mean loss, at `coefficients`
-
-    def __init__(self, problem: Regression, count: int) -> None:
-        self.problem = problem
-        self.coefficients = np.zeros((len(problem.targets), count, 1 + len(problem.columns)))
-        self._previous = self.coefficients.copy()
-        self._l1s: list[float] = []
-
-    @abstractmethod
-    def solve(self, l1: float, l2s: Floats, tolerance: float) -> bool:
-        """Go on until no gradient is off by over `tolerance`; False on reaching `MAX_ACTIVE`."""
-
-    @abstractmethod
-    def held_out_loss(self) -> Floats:
-        """(fits,): the mean loss on the held-out fold, summed over the targets."""
-
-    def _extrapolate(self, l1: float) -> None:
-        """Continue the coefficients to `l1`: between entries, a LASSO path is linear in it."""
-        share = 0.0
-        if len(self._l1s) > 1 and l1 > 0:
-            share = (l1 - self._l1s[-1]) / (self._l1s[-1] - self._l1s[-2])
-        self._l1s.append(l1)
-        extrapolate(self.coefficients.ravel(), self._previous.ravel(), share)
-
-
-def fits_for(
+def newton_fits(
     problem: Regression, held_out: int | None, count: int, sparse_solution: bool
-) -> PathFits:
-    narrow = is_narrow(problem.training)
-    if (narrow or problem.screened) and not problem.logistic:
-        return GramFits(problem, held_out, count)
-    if narrow or sparse_solution:
+) -> "NewtonFits":
+    if sparse_solution or is_narrow(problem.training):
         return WorkingSetFits(problem, held_out, count)
     return ConjugateGradientFits(problem, held_out, count)
 
 
-class GramFits(PathFits):
-    """Squared loss, from the inner folds' Gram matrices: the rows are never read again."""
+class NewtonFits(ABC):
+    """Several fits that differ in `l2`, on all the training rows or all but one inner fold.
+
+    Each lower penalty starts from the last coefficients. Subclasses say how a step is found.
+    """
+
+    coefficients: Floats
+    gradient: Floats  # of the mean loss, at `coefficients`
 
     def __init__(self, problem: Regression, held_out: int | None, count: int) -> None:
-        super().__init__(problem, count)
-        grams, products = problem.inner_sums
-        self._hessian, self._products = problem.sums
-        if held_out is not None:
-            self._hessian = self._hessian - grams[held_out]
-            self._products = self._products - products[held_out]
-        weight = self._hessian[0, 0]
-        self._hessian, self._products = self._hessian / weight, self._products[:, None] / weight
-        self._hessian[np.diag_indices_from(self._hessian)] += problem.damping
-        self._held_out = held_out
-
-    def solve(self, l1: float, l2s: Floats, tolerance: float) -> bool:
-        self._extrapolate(l1)
-        self.gradient = self._times(self._hessian) - self._products
-        self.gradient -= self.problem.damping * self.coefficients
-        for gradient, coefficients in zip(self.gradient, self.coefficients, strict=True):
-            penalised = self.problem.penalised
-            descend(self._hessian, gradient, coefficients, penalised, l1, l2s, tolerance)
-        return True
-
-    def held_out_loss(self) -> Floats:
-        grams, by_fold = self.problem.inner_sums
-        squares, products = grams[self._held_out], by_fold[self._held_out, :, None]
-        change = np.vecdot(self._times(squares) - 2 * products, self.coefficients)
-        total = self.problem.inner_squares[self._held_out] + change.sum(axis=0)
-        loss: Floats = total / (2 * squares[0, 0])
-        return loss
-
-    def _times(self, matrix: Floats) -> Floats:
-        flat = self.coefficients.reshape(-1, len(matrix))
-        used = np.flatnonzero(flat.any(axis=0))
-        product = flat[:, used] @ matrix[used] if 2 * len(used) < len(matrix) else flat @ matrix
-        return product.reshape(self.coefficients.shape)
-
-
-class RowFits(PathFits):
-    """Newton steps that read the rows for each gradient. Subclasses say how a step is found."""
-
-    def __init__(self, problem: Regression, held_out: int | None, count: int) -> None:
-        super().__init__(problem, count)
+        self.problem = problem
         self._held_out = slice(0) if held_out is None else problem.training.inner_folds[held_out]
-        self._weights = problem.shares_without(self._held_out)
-        self._move_to(self.coefficients)
+        self._weights = problem.shares_without(held_out)
+        self._previous: Floats = np.zeros((len(problem.targets), count, len(problem.penalised)))
+        self._move_to(self._previous)
 
     @abstractmethod
     def _step(self, l1: float, l2s: Floats, tolerance: float, slow: bool) -> Floats | None:
         """The next coefficients. `slow` says that the last step gained little."""
 
-    def solve(self, l1: float, l2s: Floats, tolerance: float) -> bool:
-        if l1 > 0 and self.problem.logistic:  # squared loss needs one step from any start
-            self._extrapolate(l1)
-            self._move_to(self.coefficients)
+    def solve(self, l1: float, l2s: Floats, tolerance: float, share: float) -> bool:
+        """Go on until no gradient is off by over `tolerance`; False on reaching `MAX_ACTIVE`.
+
+        The search starts `share` of the last move further on.
+        """
+        path = np.stack([self._previous, self.coefficients, self.coefficients])
+        self._previous = self.coefficients
+        if share:
+            extrapolate(path.reshape(3, -1, path.shape[-1]), 2, share)
+            self._move_to(path[2])
         before = np.inf
         for _ in range(_MAX_STEPS):
             violation = self._violations(l1, l2s).max()
@@ -130,18 +68,18 @@ class RowFits(PathFits):
         return True
 
     def held_out_loss(self) -> Floats:
+        """(fits,): the mean loss on the held-out fold, summed over the targets."""
         losses = self._losses[..., self._held_out].sum(axis=0, dtype=np.float64)
         loss: Floats = np.average(losses, axis=1, weights=self.problem.weights[self._held_out])
         return loss
 
     def _move_to(self, coefficients: Floats) -> None:
-        linear, targets = self.problem.predict(coefficients), self.problem.targets[:, None]
+        linear = self.problem.predict(coefficients)
+        self._residuals = self.problem.residuals(linear)
         if self.problem.logistic:
             self._losses = np.log1p(np.exp(-np.abs(linear))) + np.maximum(linear, 0)
-            self._losses -= targets * linear
-            self._residuals = np.tanh(linear / 2) / 2 - (targets - 0.5)  # the sigmoid, vectorised
+            self._losses -= self.problem.targets[:, None] * linear
         else:
-            self._residuals = linear - targets
             self._losses = np.square(self._residuals) / 2
         self.coefficients = coefficients
         self.gradient = self.problem.correlate(self._residuals * self._weights)
@@ -184,7 +122,7 @@ class RowFits(PathFits):
         return violations
 
 
-class WorkingSetFits(RowFits):
+class WorkingSetFits(NewtonFits):
     """Steps from the Hessian of just the columns that are in the model, or close to entering."""
 
     _working: Ints = np.empty(0, np.intp)
@@ -196,11 +134,11 @@ class WorkingSetFits(RowFits):
         wanted = np.flatnonzero(kept | (pulls > l1 + tolerance))
         outgrown = not np.isin(wanted, self._working, kind="table").all()
         if outgrown:
-            if len(pulls) > _WORKING_SET[1] and kept.sum() >= MAX_ACTIVE:
+            chosen = self.problem.working_set(pulls, kept, 2 * len(wanted))
+            if chosen is None:
                 return None
-            size = np.clip(2 * len(wanted), *_WORKING_SET)
-            self._working = np.sort(np.lexsort([-pulls, ~kept])[:size])
-        if outgrown or (slow and self.problem.logistic):
+            self._working = chosen
+        if outgrown or slow:
             self._refresh_hessians()
 
         proposed, penalised = self.coefficients.copy(), self.problem.penalised[self._working]
@@ -226,7 +164,7 @@ class WorkingSetFits(RowFits):
         }
 
 
-class ConjugateGradientFits(RowFits):
+class ConjugateGradientFits(NewtonFits):
     """Ridge steps over any number of columns, from products with the rows alone."""
 
     def _step(self, l1: float, l2s: Floats, tolerance: float, slow: bool) -> Floats:
