@@ -17,7 +17,7 @@ from featpick.services.columns.labels import Labels
 from featpick.services.columns.name_matching import with_columns_named
 from featpick.services.common.errors import InputError
 from featpick.services.common.records import Record
-from featpick.services.dictionaries.applying import described
+from featpick.services.dictionaries.applying import described, numbers_for_words
 from featpick.services.numerics.arrays import Ints
 from featpick.services.spec.base import Cell
 from featpick.services.spec.dictionary import Dictionary, Entry
@@ -57,7 +57,7 @@ class FeatureSchema(Record):
             not_missing=tuple(spec.not_missing),
             dictionary={
                 name: Entry(
-                    levels=None if name in numbers else entry.levels,
+                    levels=numbers_for_words(entry) if name in numbers else entry.levels,
                     missing=entry.missing,
                     identifier=entry.identifier,
                 )

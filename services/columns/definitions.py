@@ -73,6 +73,7 @@ class FeatureDefinition:
     unit : the unit that cells are converted to, if any cell stated one.
     words : the number for each kind of result in words, such as "none found", or for a phrase.
     signed : whether real values can be negative.
+    plausible : round limits far beyond its values, which settle whether 7,402 has a decimal comma.
     event : for a summary of events, what it is made from.
     """
 
@@ -87,6 +88,7 @@ class FeatureDefinition:
     unit: str | None = None
     words: tuple[tuple[str, float], ...] = ()
     signed: bool = False
+    plausible: tuple[float, float] | None = None
     event: EventOrigin | None = None
 
 

@@ -14,7 +14,7 @@ from featpick.services.columns.columns import Column, Unusable
 from featpick.services.columns.definitions import FeatureDefinition
 from featpick.services.columns.labels import Labels
 from featpick.services.columns.quantities import Quantity
-from featpick.services.columns.roles import Role, has_few_rows_each
+from featpick.services.columns.roles import Role, has_few_rows_each, runs_from_one
 from featpick.services.columns.row_digests import canonical_order
 from featpick.services.columns.spread import FEW_VALUES, Spread
 from featpick.services.common.notices import Notice
@@ -25,9 +25,11 @@ _FEWEST_PATIENTS = 15
 _FEWEST_PAIRS, _MOST_PAIRS = 15, 600
 _MOST_PROBES, _MOST_CANDIDATES = 64, 100
 _UNEVEN = 4  # two rows share a diagnosis this much more often than equal shares would give
-_LARGEST_SHARE = 0.125
+_LARGEST_SHARE, _LARGEST = 0.125, 6  # of the rows; and of few values, times an equal share
 _FEW_ROWS_EACH = 20
+_SHAPED = 100  # distinct values, enough to tell a measurement by its peak
 _ENOUGH = 1.8  # nearly two features that never differ, or more that differ less than by chance
+_ENOUGH_FOR_A_MEASUREMENT = 2.5  # a score is tied to another of the same questionnaire
 _STEADY = 0.8  # of the pairs of one patient's rows, that are close in a feature which is fixed
 _FEWEST_SPLIT, _SPLIT = 3, 0.2  # pairs of one patient's rows, and their share
 
@@ -109,11 +111,12 @@ class PatientFinder:
                 return
         if column.distinct < _FEWEST_PATIENTS:
             return
-        is_measured = isinstance(column, Quantity) and column.spread.looks_measured
-        if _is_written_once(column) and not is_measured:
+        if _is_written_once(column) and not (
+            isinstance(column, Quantity) and column.spread.looks_measured
+        ):
             self._candidates[name] = Repeats(_carried_down(column.values)[self._rows], True, True)
         elif _repeats_evenly(column):
-            is_identifier = not is_measured or _is_numbered_from_one(column)
+            is_identifier = isinstance(column, Labels) or _looks_issued(column)
             self._candidates[name] = Repeats(
                 column.values[self._rows], is_identifier, False, form=_form(column)
             )
@@ -264,7 +267,9 @@ def _repeats_evenly(column: Quantity | Labels) -> bool:
     counts = column.counts if isinstance(column, Labels) else column.spread.counts
     rows = column.recorded
     is_even = float(np.square(counts / rows).sum()) * column.distinct <= _UNEVEN
-    is_even &= bool(counts.max() <= _LARGEST_SHARE * rows)
+    if counts.max() > _LARGEST_SHARE * rows:  # as one of a few numbered patients may well have
+        is_even &= isinstance(column, Quantity) and runs_from_one(column.spread)
+        is_even &= bool(counts.max() * column.distinct <= _LARGEST * rows)
     return rows - column.distinct >= _FEWEST_PAIRS and is_even
 
 
@@ -284,7 +289,19 @@ def _is_plainly_measured(column: Quantity) -> bool:
         return False
     counts, gaps = spread.counts, spread.values[1:] - spread.values[:-1]
     one_step_apart = int((counts[1:] * counts[:-1]).dot(gaps < 1.01 * gaps.item(gaps.argmin())))
-    return int(counts.dot(counts - 1)) <= 5 * one_step_apart + 4 * _FEWEST_PAIRS
+    return int(counts.dot(counts - 1)) <= 1.5 * one_step_apart + 2 * _FEWEST_PAIRS
+
+
+def _looks_issued(column: Quantity) -> bool:
+    """Whether numbers that mark patients are no measurement of them, as a height would be.
+
+    A measurement of a few patients has no telling shape, so small numbers must run evenly from 1.
+    """
+    spread = column.spread
+    if runs_from_one(spread) or (column.low >= 1e3 and column.high >= 1e7):
+        return True
+    has_a_shape = column.high >= 1000 or spread.is_consecutive or spread.distinct >= _SHAPED
+    return has_a_shape and not spread.looks_measured
 
 
 def _is_numbered_from_one(column: Quantity | Labels) -> bool:
@@ -350,7 +367,8 @@ def _likeness(candidate: Repeats, order: Ints, probes: list[_Probe], known: list
         steady = list(compress(probes, is_steady))
         if len(steady) < 2 or not any(probe.is_many_valued for probe in steady):
             return 0.0
-    enough = max(min(_ENOUGH, 0.4 * max(2, len(probes))), len(probes) / 20)
+    needed = _ENOUGH if candidate.is_identifier else _ENOUGH_FOR_A_MEASUREMENT
+    enough = max(min(needed, 0.4 * max(2, len(probes))), len(probes) / 20)
     return total if total >= enough else 0.0
 
 

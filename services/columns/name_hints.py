@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Literal
 
 from featpick.services.columns import vocabulary
+from featpick.services.common.limits import MAX_COLUMNS
 
 Subject = Literal["patient", "record", "site", "row", "name", "other"]
 
@@ -40,13 +41,13 @@ _PERSONAL_NAME = re.compile(vocabulary.PERSONAL_NAME_PATTERN)
 _UNORDERED = re.compile(vocabulary.UNORDERED_PATTERN)
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=MAX_COLUMNS)
 def words(name: str) -> tuple[str, ...]:
     """The name's words in lower case, split at punctuation, digits and capitals."""
     return tuple(map(str.casefold, _WORD.findall(name)))
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=MAX_COLUMNS)
 def squashed(name: str) -> str:
     """The name's words, with nothing between them."""
     return "".join(words(name))
@@ -68,6 +69,11 @@ def identified(name: str) -> Subject | None:
     if not ends_in_id(name):
         return None
     return "patient" if words(name)[-2] in ("patient", "subject", "person") else "other"
+
+
+def may_count_a_household(name: str) -> bool:
+    """In a survey, `person_id` may run from 1 to 4 within each household."""
+    return _has_any(name, vocabulary.HOUSEHOLD_MEMBERS)
 
 
 def ends_in_id(name: str) -> bool:

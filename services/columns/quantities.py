@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from featpick.services.columns import name_hints, sentinels
 from featpick.services.columns.definitions import FeatureDefinition
+from featpick.services.columns.notations import says_not_recorded
 from featpick.services.columns.odd_values import codes_line, odd_value_notices
 from featpick.services.columns.parsed import ParsedColumns, PlainNumbers
 from featpick.services.columns.spread import Spread, ascending
@@ -17,8 +18,8 @@ from featpick.services.columns.written_numbers import WrittenNumbers
 from featpick.services.common.notices import Notice
 from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT, count_in_words
 from featpick.services.numerics.arrays import Floats, Ints
-from featpick.services.spec.lines import spec_line
-from featpick.services.tables.numbers import parse_number
+from featpick.services.spec.lines import as_yaml, spec_line
+from featpick.services.tables.numbers import parse_number, plausible_sizes
 from featpick.services.tables.spelling import MISSING
 from featpick.services.tables.table import Table
 
@@ -154,7 +155,9 @@ class Quantities:
         if huge or self._missing_numbers:
             low, high = _range(self.as_defined(feature, values))
         is_plain = not notices
-        quantity = Quantity(values, low, high, _given_range(feature, low, high, is_plain), notices)
+        quantity = Quantity(
+            values, low, high, _given_range(feature, values, low, high, is_plain), notices
+        )
         if not (found := self._codes(quantity)):
             return quantity
         coded = np.isin(values, found)
@@ -166,7 +169,9 @@ class Quantities:
         what = f"the code{'s' * (len(found) > 1)} {codes}"
         notices.append(_read_as_missing("sentinel", name, coded.sum(), what, advice, remedy))
         low, high = _range(values)
-        feature = _given_range(replace(feature, missing_codes=tuple(found)), low, high, is_plain)
+        feature = _given_range(
+            replace(feature, missing_codes=tuple(found)), values, low, high, is_plain
+        )
         return Quantity(values, low, high, feature, notices)
 
     def _codes(self, quantity: Quantity) -> list[float]:
@@ -221,12 +226,16 @@ def all_whole(values: Floats) -> bool:
 
 
 def _given_range(
-    feature: FeatureDefinition, low: float, high: float, is_plain: bool
+    feature: FeatureDefinition, values: Floats, low: float, high: float, is_plain: bool
 ) -> FeatureDefinition:
     """A column of 0 and 1 can later be given yes and no, if it `is_plain` numbers."""
-    if is_plain and (low, high) == (0, 1) and feature.notation == "decimal":
-        return replace(feature, notation="yes_no", signed=False)
-    return feature if feature.signed == (low < 0) else replace(feature, signed=low < 0)
+    if feature.notation != "decimal" or low != low:
+        return replace(feature, signed=low < 0)
+    if is_plain and (low, high) == (0, 1):
+        return replace(feature, notation="yes_no")
+    is_whole = low.is_integer() and high.is_integer() and all_whole(values)
+    sizes = feature.plausible or plausible_sizes(low, high, is_whole)
+    return replace(feature, signed=low < 0, plausible=sizes)
 
 
 def _numbers(keys: set[str]) -> list[float]:
@@ -269,7 +278,14 @@ def _interpreted(
         common = sorted(word for word, rows in cells.items() if rows >= SMALLEST_REPORTED_COUNT)
         named = f", such as {', '.join(map(repr, common[:_WORDS_NAMED]))}," if common else ""
         what, remedy = f"text{named} that is no number", spec_line("categorical", name)
-        notices.append(_read_as_missing("text_in_numbers", name, cells.total(), what, "", remedy))
+        advice, words = "", set(numbers.words.values())
+        if word := next(
+            (each for each in common if each in words and not says_not_recorded(each)), None
+        ):
+            entry = f"{{type: numeric, levels: {{{as_yaml(word)}: NUMBER}}}}"
+            advice = f" If it is a result, add `dictionary: {{{as_yaml(name)}: {entry}}}`."
+        count = cells.total()
+        notices.append(_read_as_missing("text_in_numbers", name, count, what, advice, remedy))
     return notices
 
 

@@ -9,8 +9,8 @@ from featpick.services.columns import name_hints
 from featpick.services.columns.columns import Column, Columns, Unusable
 from featpick.services.columns.labels import Labels
 from featpick.services.columns.quantities import Quantity
+from featpick.services.columns.spread import Spread
 from featpick.services.common.notices import Exclusion
-from featpick.services.numerics.arrays import Floats
 from featpick.services.spec.lines import spec_line
 from featpick.services.tables.spelling import NO, UNKNOWN, YES
 
@@ -43,6 +43,7 @@ _DECLARED: dict[str | None, Role] = {
 }
 _SITE_LABEL = re.compile(r"^\d|^\w{1,2}$|^[^c]\D*\d+$|site|hosp|cent(er|re)|clinic")  # not C50
 _FEW = 20  # distinct values; so few identify nobody
+_SHOWS_EVENNESS = 100  # rows
 
 
 def role_of(columns: Columns, name: str, column: Column) -> Role | None:
@@ -69,6 +70,15 @@ def set_aside(name: str, role: Role, column: Column) -> Exclusion:
 def has_few_rows_each(column: Quantity | Labels, rows: int = 3) -> bool:
     """Whether it has many values, with fewer than `rows` rows to each on average."""
     return column.distinct > _FEW and column.recorded < rows * column.distinct
+
+
+def runs_from_one(spread: Spread) -> bool:
+    """Whether the values could be drawn at random from 1, 2, 3 and so on (Kolmogorov's test)."""
+    low, high, count = spread.values[0], spread.values[-1], spread.distinct
+    if not (1 <= low <= 5 * high / count and spread.is_whole):
+        return False
+    places = np.arange(1, count + 1) / count
+    return bool(np.abs(spread.values / high - places).max() < 1.5 / count**0.5)
 
 
 def _guessed(name: str, column: Quantity | Labels) -> Role | None:
@@ -134,8 +144,10 @@ def _may_be_patients(name: str, column: Quantity | Labels) -> bool:
     if column.distinct > _FEW:
         return True
     is_numbered = isinstance(column, Quantity) or all(re.search(r"\d", key) for key in column.keys)
-    is_plain = not is_one_word or name.casefold().endswith("id")
-    return is_numbered and is_plain and column.distinct > 4
+    if column.distinct > 4 or not is_numbered:
+        return is_numbered
+    is_certain = not is_one_word and name_hints.words(name)[-1] in ("id", "#")
+    return is_certain and column.distinct > 1 and not name_hints.may_count_a_household(name)
 
 
 def _may_be_sites(name: str, column: Quantity | Labels) -> bool:
@@ -173,7 +185,7 @@ def _as_issued_label(name: str, column: Labels) -> Role | None:
 
 
 def _as_serial_number(column: Quantity) -> Role | None:
-    """Whole numbers that never repeat, where chance would have made them."""
+    """Whole numbers that never repeat where chance would have made them, or that run evenly."""
     values, span = column.values, column.high - column.low + 1
     if not span >= len(values) > _FEW or not column.sketch.is_whole:
         return None
@@ -183,14 +195,10 @@ def _as_serial_number(column: Quantity) -> Role | None:
     if span == len(values):
         return "row" if column.low <= 1 else "record"
     # A measurement would tie about half as often as it falls one step apart.
-    if len(values) ** 2 > 20 * span or np.count_nonzero(np.diff(column.spread.values) == 1) > _FEW:
+    neighbours = np.count_nonzero(np.diff(column.spread.values) == 1)
+    if len(values) ** 2 > 20 * span or neighbours > _FEW:
         return "record"
-    return "record" if _is_monotone(values) and not column.spread.looks_measured else None
-
-
-def _is_monotone(values: Floats) -> bool:
-    steps = np.diff(values)
-    return bool(np.all(steps > 0) or np.all(steps < 0))
+    return "record" if len(values) >= _SHOWS_EVENNESS and runs_from_one(column.spread) else None
 
 
 def _as_text(name: str, column: Labels) -> Role | None:

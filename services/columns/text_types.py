@@ -7,6 +7,7 @@ import numpy as np
 from featpick.services.columns import name_hints, notations
 from featpick.services.columns.spread import FEW_VALUES, Spread
 from featpick.services.columns.written_numbers import WrittenNumbers
+from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT
 from featpick.services.numerics.arrays import Floats
 from featpick.services.tables.arrow import matching
 
@@ -65,7 +66,10 @@ def are_quantities(numbers: WrittenNumbers, values: Floats) -> bool:
         return True
     is_graded = any(word[0].isdigit() and numbers.texts.counts[s] > 2 for s, word in levels.items())
     numeric = numbers.texts.counts[~np.isnan(values)].sum()
-    return bool(exact > 1 and not is_graded and 19 * numbers.cells_of(levels) <= numeric)
+    commonest = max((numbers.texts.counts[s] for s in levels), default=0)
+    is_a_result = commonest >= max(SMALLEST_REPORTED_COUNT, numeric / 100)
+    are_strays = not (is_graded or is_a_result) and 19 * numbers.cells_of(levels) <= numeric
+    return bool(exact > 1 and are_strays)
 
 
 def are_times_of_day(name: str, hours: Floats) -> bool:

@@ -26,6 +26,7 @@ PATIENTS = terms(
     "patient patienten patiënt paciente paziente pacjent пациент 患者 subject person participant "
     "member enrolee enrollee beneficiary client"
 )
+HOUSEHOLD_MEMBERS = terms("person member")
 PATIENTS_IF_NUMBERED = terms("pat pt subj bene enrol nhs chi medicalrecord")
 PATIENT_NUMBERS = terms("mrn empi ssn")
 SHORT_PATIENT_IDS = terms(

@@ -10,24 +10,23 @@ from typing import Self
 import numpy as np
 import pyarrow.compute as pc
 
-from featpick.services.columns import notations, units
+from featpick.services.columns import name_hints, notations, units
 from featpick.services.columns.definitions import FeatureDefinition, Notation
+from featpick.services.columns.missing_tails import missing_end
 from featpick.services.columns.notations import Written
 from featpick.services.columns.spread import FEW_VALUES, Spread
 from featpick.services.columns.texts import Texts
 from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT
-from featpick.services.numerics.arrays import Floats
+from featpick.services.numerics.arrays import Bools, Floats
 from featpick.services.tables.arrow import from_numpy, matching, to_floats
-from featpick.services.tables.numbers import PLAIN, decimal_mark
+from featpick.services.tables.numbers import EITHER_MARK, PLAIN, decimal_mark, plausible_sizes
 from featpick.services.tables.spelling import NO, YES, fold
-from featpick.services.tables.table import Table
+from featpick.services.tables.table import DecimalMark, Table
 
 _TRUTHS = ({"false", "true"}, {"f", "t"}, {"falsch", "wahr"}, {"faux", "vrai"})
 _TITRES = {10, 16, 20, 25, 32, 40, 50}  # the dilutions that could pass for seconds
 _HIGHEST_GRADE = 7  # 3+4 is a Gleason score, not weeks and days
 _INCHES_A_FOOT = 12
-_MARKS = (0, 0.05, 0.25, 0.75, 0.95, 1)
-_CUT_OFF, _TAILING = 0.25, 0.45  # see `_tails`; each is about 0.9 in a normal sample of 300
 _PHRASE = re.compile(r"\D+ (\d+(?:[.,]\d+)?)\D*")
 
 
@@ -39,6 +38,7 @@ class WrittenNumbers:
     plain: Floats  # by spelling; NaN unless it is a bare number
     written: dict[int, Written]  # by spelling
     words: dict[int, str]  # by spelling, folded; with those that are `written`
+    guessed_mark: DecimalMark | None  # the decimal mark, unless the user gave it
 
     @classmethod
     def of(cls, texts: Texts, table: Table, missing: Collection[str]) -> Self:
@@ -56,7 +56,7 @@ class WrittenNumbers:
             s: text for s, text in zip(rest.tolist(), folded, strict=True) if text not in missing
         }
         written = {s: found for s, text in words.items() if (found := notations.parse(text, mark))}
-        return cls(texts, plain, written, words)
+        return cls(texts, plain, written, words, None if table.decimal_is_given else mark)
 
     def values(self, feature: FeatureDefinition) -> Floats:
         """By spelling, as the feature defines them; NaN for those that it has no number for."""
@@ -67,6 +67,12 @@ class WrittenNumbers:
             values[spelling] = (
                 notations.number_of_word(word, feature) if number != number else number
             )
+        if feature.plausible and self._either_way.any():
+            (lowest, highest), sizes = feature.plausible, np.abs(values)
+            has_decimals = self._either_way & self._has_mark
+            are_thousands = has_decimals & (sizes < lowest)
+            values[are_thousands] = (1000 * values[are_thousands]).round(6)
+            values[self._either_way & ~has_decimals & (sizes >= highest)] /= 1000
         return values
 
     def definition(self, name: str) -> FeatureDefinition:
@@ -76,12 +82,20 @@ class WrittenNumbers:
             return FeatureDefinition(name=name, notation="checkbox", words=((min(words), 1.0),))
         unit = {"weeks_and_days": "weeks", "clock": None}.get(notation, self._unit(name))
         feature = FeatureDefinition(name=name, notation=notation, unit=unit)
+        feature = self._with_plausible_sizes(feature)
         if notation != "decimal" or not self.words:
             return feature
         values = self.values(feature)
         strays = {s: word for s, word in self.words.items() if np.isnan(values[s])}
         exact = Spread.of(np.delete(values, self.bounds))
-        results = self._results(strays, exact) or self._result_off_one_end(strays, values)
+        results = self._results(strays, exact)
+        strays = {
+            s: word
+            for s, word in strays.items()
+            if word not in results and notations.result_kind(word) not in results
+        }
+        if not name_hints.holds_ages(name):  # a study's own age limits cut the tails off
+            results |= self._result_off_one_end(strays, values, [*results.values()])
         return replace(feature, words=tuple(sorted(results.items())))
 
     @cached_property
@@ -95,6 +109,30 @@ class WrittenNumbers:
 
     def cells_of(self, spellings: Iterable[int]) -> int:
         return int(self.texts.counts[list(spellings)].sum())
+
+    @cached_property
+    def _either_way(self) -> Bools:
+        """The spellings like 7,402. Where the point is decimal, 7.402 leaves no doubt."""
+        if not self.guessed_mark or (self.guessed_mark == "." and not self.written):
+            return np.zeros(len(self.plain), bool)
+        found = matching(self.texts.spellings, EITHER_MARK)
+        return found & ~self._has_mark if self.guessed_mark == "." else found
+
+    @cached_property
+    def _has_mark(self) -> Bools:
+        return matching(self.texts.spellings, f"[0-9][{self.guessed_mark}][0-9]")
+
+    def _with_plausible_sizes(self, feature: FeatureDefinition) -> FeatureDefinition:
+        """Where most of the cells are clear, they settle the few that could be read either way."""
+        if not self._either_way.any():
+            return feature
+        clear = Spread.of(
+            self.texts.by_row(np.where(self._either_way, np.nan, self.values(feature)))
+        )
+        if clear.recorded <= self.texts.counts[self._either_way].sum():
+            return feature
+        sizes = plausible_sizes(clear.values[0], clear.values[-1], clear.is_whole)
+        return replace(feature, plausible=sizes)
 
     @cached_property
     def _plain_cells(self) -> int:
@@ -168,33 +206,27 @@ class WrittenNumbers:
                     results[word] = limit
         return results
 
-    def _result_off_one_end(self, strays: dict[int, str], values: Floats) -> dict[str, float]:
-        """In any language, one common word stands for the tail that the numbers lack."""
+    def _result_off_one_end(
+        self, strays: dict[int, str], values: Floats, known: Collection[float]
+    ) -> dict[str, float]:
+        """In any language, one common word stands for the tail that the numbers lack.
+
+        An end is taken if it has a bound, or one of the `known` results in words.
+        """
         cells = Counter[str]()
         for spelling, word in strays.items():
             if spelling not in self.written and not notations.says_not_recorded(word):
                 cells[word] += int(self.texts.counts[spelling])
-        common = [word for word, count in cells.items() if count >= SMALLEST_REPORTED_COUNT]
-        if len(common) != 1 or self.bounds:
+        (word, rows), (_, rarer), *_ = [*cells.most_common(2), ("", 0), ("", 0)]
+        if rows < max(SMALLEST_REPORTED_COUNT, 3 * rarer):
             return {}
-        spread = Spread.of(self.texts.by_row(values))
-        rows = spread.recorded
-        if spread.distinct < 3 * FEW_VALUES or spread.values[0] <= 0:
-            return {}
-        marks = np.array(spread.at(*(round(share * (rows - 1)) for share in _MARKS)))
-        (low, high), (logged_low, _) = _tails(marks), _tails(np.log(marks))
-        # Rows that pile up at an end are at a scale's floor or ceiling, with nothing beyond it.
-        if logged_low < _CUT_OFF and high > _TAILING and 10 * spread.counts[0] < rows:
-            return {common[0]: _below(marks[0])}
-        if high < _CUT_OFF and low > _TAILING and 20 * spread.counts[-1] < rows:
-            return {common[0]: _above(marks[-1])}
-        return {}
-
-
-def _tails(marks: Floats) -> tuple[float, float]:
-    """The widths of the lowest and the highest twentieth, in interquartile ranges."""
-    lowest, _, middle, _, highest = np.diff(marks)
-    return (lowest / middle, highest / middle) if middle else (np.nan, np.nan)
+        exact = values.copy()
+        exact[self.bounds] = np.nan
+        spread = Spread.of(self.texts.by_row(exact))
+        end = missing_end(spread, rows, [*known, *values[self.bounds].tolist()])
+        if end == "low":
+            return {word: _below(spread.values[spread.values > 0][0])}
+        return {word: _above(spread.values[-1])} if end else {}
 
 
 def _below(lowest: float) -> float:

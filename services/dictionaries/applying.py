@@ -17,7 +17,7 @@ from featpick.services.spec.base import Cell
 from featpick.services.spec.dictionary import Dictionary, Entry
 from featpick.services.spec.fields import Spec
 from featpick.services.tables.arrow import Cells, from_texts, spellings, taken, without
-from featpick.services.tables.numbers import spell_number
+from featpick.services.tables.numbers import PLAIN, spell_number
 from featpick.services.tables.spelling import fold
 from featpick.services.tables.table import Table
 
@@ -48,11 +48,13 @@ def described(table: Table, spec: Spec | None = None) -> tuple[Table, Spec | Non
         return table, spec
     entries = entries_for(table.names, dictionary)
     as_numbers = _read_as_numbers(spec)
-    labels = {
-        name: _by_key(entry.levels, but=spec.missing_values)
+    given = {
+        name: numbers_for_words(entry)
+        if entry.type == "numeric" or fold(name) in as_numbers
+        else entry.levels
         for name, entry in entries.items()
-        if entry.levels and entry.type != "numeric" and fold(name) not in as_numbers
     }
+    labels = {name: _by_key(each, but=spec.missing_values) for name, each in given.items() if each}
     columns = {
         name: _recoded(table.columns[name], entry.missing or [], labels.get(name, {}))
         for name, entry in entries.items()
@@ -100,6 +102,12 @@ def entries_for(names: Iterable[str], dictionary: Mapping[str, Entry]) -> Dictio
     return entries
 
 
+def numbers_for_words(entry: Entry) -> dict[str, str] | None:
+    """The `levels` that apply to a column of numbers: those that give a word its number."""
+    pairs = (entry.levels or {}).items()
+    return {word: n for word, n in pairs if _is_number(n) and not _is_number(word)} or None
+
+
 def overlaid(below: Dictionary, above: Dictionary) -> Dictionary:
     """Both dictionaries' entries. Where both give a field of one column, `above` wins."""
     under = entries_for(above, below)
@@ -140,6 +148,10 @@ def _key(cell: Cell) -> str:
     with suppress(ValueError):
         return spell_number(float(str(cell).replace(",", ".")))
     return fold(str(cell))
+
+
+def _is_number(text: str) -> bool:
+    return bool(re.fullmatch(PLAIN["."], text))
 
 
 def _by_key(levels: Mapping[str, str], but: Iterable[Cell]) -> dict[str, str]:

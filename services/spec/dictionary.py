@@ -45,7 +45,8 @@ class Entry(Meaning):
         "What it holds. Only a `numeric` or `categorical` column can be a feature."
     )
     levels: dict[Text, Text] | None = _unless_given(
-        "The label of each code, as in `{1: Male, 2: Female}`. It makes the column categorical."
+        "The label of each code, as in `{1: Male, 2: Female}`. It makes the column categorical. "
+        "With `type: numeric`, the number for each result in words, as in `{faint: 0.5}`."
     )
     missing: list[Cell] | None = _unless_given(
         "Its codes for a value that was not recorded; no others are guessed. `[]` says it has none."

@@ -1,5 +1,6 @@
 """Read numbers as people and laboratories write them."""
 
+import math
 import re
 from typing import NamedTuple
 
@@ -27,6 +28,9 @@ PROVES_DECIMAL = {
     rf"|[0-9]{{1,3}}([{_OTHER[mark]}][0-9]{{3}}){{2,}})[-) %]*$"
     for mark in _OTHER
 }
+
+# A number whose only mark could be either, as in 7,402.
+EITHER_MARK = r"^[^0-9.,]*[1-9][0-9]{0,2}[.,][0-9]{3}([^0-9.,].*)?$"
 
 _WRITTEN = {
     mark: re.compile(
@@ -70,6 +74,16 @@ def decimal_mark(texts: Cells, default: DecimalMark) -> DecimalMark:
     against = matching(texts, PROVES_DECIMAL[other]).sum()
     overruled = against and against > matching(texts, PROVES_DECIMAL[default]).sum()
     return other if overruled else default
+
+
+def plausible_sizes(low: float, high: float, is_whole: bool) -> tuple[float, float]:
+    """Powers of ten beyond which a reading of 7,402 is out by a factor of a thousand.
+
+    Whole numbers get more room above, since a count or an enzyme has a long tail and no decimals.
+    """
+    largest = min(max(-low, high, 1), 1e6)
+    lowest = 10.0 ** math.floor(math.log10(min(low, 1e6)) - 1) if low >= 100 else 0.0
+    return lowest, 10.0 ** math.ceil(math.log10(largest) + 1 + is_whole)
 
 
 def spell_number(value: float) -> str:

@@ -168,3 +168,22 @@ def test_a_hospital_number_is_the_patients_unless_another_column_is():
 def test_peoples_names_under_any_heading_keep_their_rows_together():
     names = ["".join(RANDOM.choice(list("abcdefghijk"), 7)) for _ in range(90)]
     assert_groups(load(only_traits().assign(q7=np.array(names)[WHO])))
+
+
+@pytest.mark.parametrize(("name", "patients"), [("Subject", 12), ("patient_id", 3)])
+def test_a_few_numbered_patients_are_found_by_their_name(name, patients):
+    who = np.arange(300) % patients
+    assert_groups(load(stays(**{name: who + 1})), who)
+
+
+def test_a_place_in_a_household_is_no_patient():
+    place = np.minimum(4, np.random.default_rng(0).geometric(0.6, 300))
+    assert load(stays(person_id=place)).patients is None
+
+
+@pytest.mark.parametrize("arrange", [np.sort, np.random.default_rng(0).permutation])
+def test_the_order_of_the_rows_does_not_say_what_is_a_record_number(arrange):
+    random = np.random.default_rng(0)
+    costs = np.unique(random.exponential(10**6, 310).round())[:300]
+    numbers = random.choice(10**6, 300, replace=False)
+    assert set_aside(load(stays(x=arrange(costs), y=arrange(numbers)))) == {"y": "identifier"}

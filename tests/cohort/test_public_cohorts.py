@@ -144,3 +144,38 @@ def test_a_cohorts_two_codings_of_one_variable_are_not_both_ranked(
 ):
     cohort = load(shared_data / f"{file}.csv.gz", target=target, outcome="classes")
     assert Codings(cohort).outranked(cohort.features(names), 2, [], []).tolist() == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("file", "key", "last", "rows"),
+    [
+        ("cardiotocography", "recording", "Tendency", 200),
+        ("cardiotocography", "recording", "Tendency", 1000),
+        ("meps2004", "household", "ins_dent", 60),
+    ],
+)
+def test_a_small_sample_is_grouped_by_its_identifier_and_loses_nothing_else(
+    shared_data, file, key, last, rows
+):
+    for seed in range(6):
+        frame = _sample(shared_data / f"{file}.csv.gz", key, rows, seed).loc[:, :last]
+        frame = frame.drop(columns=["b", "e", "LBE", "DR", "wtdper"], errors="ignore")
+        cohort = load(frame.assign(died=np.arange(rows) % 2))
+        assert cohort.patients.column == key
+        assert set(frame) - {key} <= {*cohort.names, *_constant(cohort)}
+
+
+def test_two_scores_of_one_questionnaire_group_no_rows(shared_data):
+    frame = pd.read_csv(shared_data / "meps2004.csv.gz").sample(200, random_state=0)
+    assert load(frame.loc[:, "age":"ins_dent"].assign(died=np.arange(200) % 2)).patients is None
+
+
+@pytest.mark.parametrize("rows", [250, 400])
+def test_age_and_sex_are_no_leak_among_two_or_three_patients(shared_data, rows):
+    for seed in range(4):
+        frame = _sample(shared_data / "parkinson_telemonitoring.csv.gz", "subject#", rows, seed)
+        frame = frame.drop(columns="motor_UPDRS")
+        high = frame.assign(total_UPDRS=frame.total_UPDRS > frame.total_UPDRS.median())
+        for cohort in (load(each, target="total_UPDRS") for each in (frame, high)):
+            assert cohort.patients.column == "subject#"
+            assert {"age", "sex"} <= {*cohort.names, *_constant(cohort)}

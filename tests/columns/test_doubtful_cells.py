@@ -3,8 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 
-from tests.hospital_tables import ROWS, levels_of, load, set_aside, stays, values_of, warned
+from featpick.services.spec.reading import Read
+from featpick.services.tables.reading import read_table
+from tests.hospital_tables import ROWS, levels_of, load, saved, set_aside, stays, values_of, warned
 
 RANDOM = np.random.default_rng(2)
 NOISE, SOME = RANDOM.normal(size=ROWS), RANDOM.random(ROWS) < 0.12
@@ -63,8 +66,11 @@ def test_an_unknown_word_is_the_result_that_the_numbers_lack(word, share):
         DAYS + 1,
         RANDOM.exponential(9, ROWS).round(2),
         np.minimum(100, 99 + 9 * NOISE).round(),
+        RANDOM.geometric(0.2, ROWS),
+        RANDOM.geometric(0.2, ROWS) - 1,
+        np.maximum(3, 16 - RANDOM.geometric(0.25, ROWS)),
     ],
-    ids=["skewed", "even", "exponential", "ceiling"],
+    ids=["skewed", "even", "exponential", "ceiling", "from one", "from zero", "coma scale"],
 )
 def test_an_unknown_word_beside_a_whole_distribution_is_a_gap(real):
     values = values_of(load(stays(x=np.where(SOME, "hyytynyt", real.astype(str)))), "x")
@@ -82,3 +88,72 @@ def test_a_short_name_does_not_make_an_identifier_of_a_count_or_a_measurement(na
 def test_one_lettered_code_among_diagnoses_is_kept():
     cells = ["V57", *(f"{code:.0f}" for code in 500 + 120 * NOISE[1:])]
     assert "V57" in levels_of(load(stays(diag_1=cells)), "diag_1")
+
+
+@pytest.mark.parametrize("zeros", [0, 0.3])
+@pytest.mark.parametrize("other", [None, ">30", "HI", "hyytynyt"])
+@pytest.mark.parametrize("decimals", [0, 2])
+def test_an_unknown_result_is_placed_beside_zeros_few_numbers_and_other_words(
+    decimals, other, zeros
+):
+    random = np.random.default_rng(5)
+    real = np.exp(random.normal(1.7, 0.6, 900)).round(decimals)
+    real[random.random(900) < zeros] = 0
+    cells = np.where((real > 0) & (real < 5), "jälki", real.astype(str)).astype(object)
+    cells[:15] = other
+    values = values_of(load(stays(rows=900, x=cells)), "x")
+    (placed,) = set(values[cells == "jälki"])
+    assert 0 < placed < 5
+    np.testing.assert_array_equal(values[15:][real[15:] >= 5], real[15:][real[15:] >= 5])
+
+
+def test_an_unknown_result_beside_a_handful_of_numbers_is_a_level():
+    cells = ["jälki"] * 12 + [("0", "30", "100", "300")[row % 4] for row in range(ROWS - 12)]
+    assert set(levels_of(load(stays(x=cells)), "x")) == set(cells)
+
+
+def test_an_age_limit_is_no_missing_tail():
+    ages = np.where(SOME, "ukjent", (65 + np.abs(9 * NOISE)).round(1).astype(str))
+    np.testing.assert_array_equal(np.isnan(values_of(load(stays(age=ages)), "age")), SOME)
+
+
+def test_the_warnings_line_gives_a_word_its_number_in_any_table(tmp_path):
+    frame = stays(x=np.where(SOME, "heikko", LEVEL.astype(str)))
+    line = warned(load(frame), "text_in_numbers")["x"].split("`")[1].replace("NUMBER", "0.25")
+    cohort = load(frame, **yaml.safe_load(line))
+    np.testing.assert_array_equal(values_of(cohort, "x"), np.where(SOME, 0.25, LEVEL))
+    assert scored(cohort, saved(tmp_path, "x,y\n3.5,b\nHeikko,a\n")) == [3.5, 0.25]
+
+
+def scored(cohort, path, **asked):
+    table = read_table(path, Read(**asked))
+    return cohort.schema.restricted(["x"]).read({"main": table}).values[:, 0].tolist()
+
+
+PH, ENZYME = (7.4 + NOISE / 20).round(3), (20 * LEVEL).round().clip(max=95)
+
+
+@pytest.mark.parametrize(
+    ("trained", "file", "expected"),
+    [
+        (PH, 'x,y\n"7,402",a\n', [7.402]),
+        (PH, 'x,y\n"7,402",1.5\n7.31,2.5\n">7,600",3.5\n', [7.402, 7.31, 7.6]),
+        (PH, "x;y\n7.402;1,5\n", [7.402]),
+        (PH * 1000, 'x,y\n"7,402","1,5"\n', [7402]),
+        (PH * 1000, 'x,y\n"7,402",a\n', [7402]),
+        (ENZYME, 'x,y\n"7,402",a\n', [7402]),
+    ],
+)
+def test_the_training_values_settle_a_mark_that_could_be_either(tmp_path, trained, file, expected):
+    assert scored(load(stays(x=trained)), saved(tmp_path, file)) == expected
+
+
+def test_a_given_decimal_mark_is_obeyed(tmp_path):
+    assert scored(load(stays(x=PH)), saved(tmp_path, 'x,y\n"7,402",a\n'), decimal=".") == [7402]
+
+
+def test_a_few_decimal_commas_among_points_are_no_thousands():
+    cells = [
+        f"{ph:.3f}".replace(".", ",") if rare else ph for ph, rare in zip(PH, SOME, strict=True)
+    ]
+    np.testing.assert_array_equal(values_of(load(stays(x=list(map(str, cells)))), "x"), PH)

@@ -8,7 +8,7 @@ import numpy as np
 from featpick.services.cohort.cohort import Cohort
 from featpick.services.cohort.screening.late_names import known_afterwards
 from featpick.services.cohort.screening.likeness_to_outcome import like_the_outcome
-from featpick.services.cohort.screening.recodings import followers
+from featpick.services.cohort.screening.recodings import followers, has_too_few_patients
 from featpick.services.cohort.screening.separation import Separation, separation
 from featpick.services.cohort.sources.base import SetAside
 from featpick.services.columns.name_matching import required_features
@@ -93,7 +93,11 @@ def _add_signs(signs: _Signs, cohort: Cohort, rows: Ints, doubted: Bools, late: 
     marks = (found.revealed >= _REVEALS) & (doubted & ~(copies | late | clear))[:, None]
     marks &= marks.sum(axis=0) <= _MOST_REVEALING
     revealing = np.asarray(marks[:, _event_classes(cohort)].any(axis=1))
-    signs.copies.update(np.flatnonzero(copies).tolist())
+    for feature in np.flatnonzero(copies).tolist():
+        if has_too_few_patients(cohort, feature, rows):
+            signs.doubts[feature] = "Its values give the outcome, though in only a few patients."
+        else:
+            signs.copies.add(feature)
     for feature in np.flatnonzero(suspect | marks.any(axis=1)).tolist():
         alone = f"Alone it has an AUC of {scores[feature]:.2f}"
         if clear[feature]:

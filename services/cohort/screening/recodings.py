@@ -14,6 +14,7 @@ _SAMPLE, _MOST_ROWS = 400, 20_000
 _MOST_ORIGINALS = 60  # so that the work stays linear in the columns
 _FEW_STEPS = 20
 _FEWEST_ROWS = 30
+_FEWEST_PATIENTS = 5  # who differ from the usual value
 _NEARLY_ALL, _MOST = 0.9, 0.6  # Cohen's kappa, for a few values and for many
 _SAME_RANKS = 0.95  # Spearman's correlation
 
@@ -32,8 +33,32 @@ def followers(
         related = _may_be_related(original.values[sampled], cohort.values[sampled])
         for feature in np.flatnonzero(related).tolist():
             ours, theirs = original.values[rows], cohort.values[rows, feature]
-            if _disguises(ours, theirs, original, feature in cohort.levels):
+            if _disguises(ours, theirs, original, feature in cohort.levels) and not (
+                has_too_few_patients(cohort, feature, rows)
+            ):
                 yield cohort.names[feature], original
+
+
+def has_too_few_patients(cohort: Cohort, feature: int, rows: Ints) -> bool:
+    """Whether it is fixed for each of so few patients that it may match any column by chance.
+
+    Among three patients, age all but names the outcome, however many rows each of them has.
+    """
+    if not cohort.patients:
+        return False
+    values, patients = cohort.column(feature)[rows], cohort.patients.codes[rows]
+    pairs = np.unique((values + 1j * patients)[~np.isnan(values)])
+    spread = Spread.of(pairs.real)
+    if (
+        not spread.distinct
+        or spread.distinct > FEW_VALUES
+        or len(np.unique(pairs.imag)) < len(pairs)
+    ):
+        return False
+    others = spread.recorded - spread.counts.max()
+    return spread.distinct > 1 and bool(
+        others < _FEWEST_PATIENTS or len(pairs) < 3 * spread.distinct
+    )
 
 
 def keeps_order(ours: Floats, theirs: Floats) -> bool:
