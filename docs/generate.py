@@ -13,7 +13,7 @@ from pydantic_core import to_jsonable_python
 
 from featpick.services.metrics.catalogue import METRICS, OF_OUTCOME
 from featpick.services.models.registry import CLASSIFIERS, classifier_for
-from featpick.services.report.outcome.base import OutcomeWords
+from featpick.services.report.outcomes.base import OutcomeWords
 from featpick.services.report.sections.glossary import TERMS
 from featpick.services.report.sections.references import SOURCES
 from featpick.services.report.wording import capitalised

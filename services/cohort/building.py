@@ -12,6 +12,8 @@ from featpick.services.cohort.cohort import Cohort
 from featpick.services.cohort.existing_scores import existing_scores
 from featpick.services.cohort.external import external_cohort
 from featpick.services.cohort.feature_matrix import FeatureMatrix
+from featpick.services.cohort.outcomes.registry import read_outcome
+from featpick.services.cohort.outcomes.unstated_follow_up import with_plain_follow_up
 from featpick.services.cohort.patients import digests_of, patients_of, shuffled_rows
 from featpick.services.cohort.population import Population
 from featpick.services.cohort.row_rules import Eligible, times_from_cutoff
@@ -22,8 +24,6 @@ from featpick.services.cohort.sources.base import RowIndex, SetAside
 from featpick.services.cohort.sources.codes import CodeSource
 from featpick.services.cohort.sources.events import EventSource
 from featpick.services.cohort.sources.table_columns import ColumnSource, refusal, requested
-from featpick.services.cohort.target import read_outcome
-from featpick.services.cohort.targets.unstated_follow_up import with_plain_follow_up
 from featpick.services.columns.columns import Columns
 from featpick.services.columns.definitions import EVENTS, MAIN, FeatureDefinition, measurements_of
 from featpick.services.columns.labels import Labels

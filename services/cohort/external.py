@@ -9,9 +9,9 @@ from featpick.services.cohort.cohort import Cohort, Grouping
 from featpick.services.cohort.existing_scores import existing_scores
 from featpick.services.cohort.feature_matrix import FeatureMatrix
 from featpick.services.cohort.groupings import subgroups, validation_groups
+from featpick.services.cohort.outcomes.registry import read_outcome_like
 from featpick.services.cohort.patients import copied_from, digests_of, patients_of
 from featpick.services.cohort.row_rules import Eligible
-from featpick.services.cohort.target import read_outcome_like
 from featpick.services.columns.columns import Columns
 from featpick.services.columns.definitions import MAIN
 from featpick.services.columns.labels import Labels

@@ -14,9 +14,9 @@ import pyarrow.parquet as pq
 
 from featpick.services.cohort.building import eligible_rows, load_cohort, read_tables, sources_of
 from featpick.services.cohort.feature_matrix import FeatureMatrix
+from featpick.services.cohort.outcomes.registry import read_outcome
 from featpick.services.cohort.sources.base import RowIndex
 from featpick.services.cohort.sources.events import EventSource, blank_of
-from featpick.services.cohort.target import read_outcome
 from featpick.services.columns.columns import Columns
 from featpick.services.columns.definitions import MAIN, FeatureDefinition, measurements_of
 from featpick.services.columns.name_matching import match_features, name_order

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from featpick.services.metrics.catalogue import Metric
 from featpick.services.metrics.intervals import Replicated
+from featpick.services.metrics.metric import Metric
 from featpick.services.numerics.arrays import Floats
 from featpick.services.results.estimates import Estimate, Metrics
 

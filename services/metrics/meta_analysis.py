@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import expit, logit, stdtrit
 
-from featpick.services.metrics.catalogue import Metric
 from featpick.services.metrics.estimates import number
+from featpick.services.metrics.metric import Metric
 from featpick.services.numerics.arrays import Floats
 from featpick.services.results.diagnostics import Pooled
 from featpick.services.results.estimates import Estimate

@@ -31,6 +31,9 @@ class Predictions(Record):
             }
         )
 
+    def of_models(self, models: slice) -> Self:
+        return self.model_copy(update={name: own[models] for name, own in self})
+
     @classmethod
     def stacked(cls, parts: Sequence[Self]) -> Self:
         """Several sets of models' predictions for the same rows."""

@@ -11,9 +11,10 @@ from featpick.services.common.records import Record
 from featpick.services.common.small_counts import is_small
 from featpick.services.common.stored_arrays import StoredArray
 from featpick.services.metrics.bootstrap import unweighted
-from featpick.services.metrics.catalogue import CALIBRATION_SLOPE, Metric
 from featpick.services.metrics.intervals import Replicated
+from featpick.services.metrics.metric import Metric
 from featpick.services.metrics.predictions import Correction, Link, Predictions
+from featpick.services.metrics.tested import TestedRows
 from featpick.services.models.base import Models
 from featpick.services.numerics.arrays import Bools, Floats
 from featpick.services.outcomes.base import Outcome
@@ -47,11 +48,15 @@ class Scorer(ABC):
     """
 
     metrics: ClassVar[tuple[Metric, ...]]  # the first is the primary one, and higher is better
-    by_subgroup: ClassVar[tuple[str, ...]]  # those that are given for subgroups and sites
+    tested: ClassVar[type[TestedRows]]  # what each metric's `measure` is given
 
     @property
     def primary(self) -> Metric:
         return self.metrics[0]
+
+    @property
+    def by_subgroup(self) -> list[str]:
+        return [metric.name for metric in self.metrics if metric.by_subgroup]
 
     def index(self, name: str) -> int:
         return [metric.name for metric in self.metrics].index(name)
@@ -81,10 +86,6 @@ class Scorer(ABC):
     @abstractmethod
     def primary_score(self, scores: Floats, outcome: Outcome, weights: Floats) -> Floats:
         """(models, weightings); NaN where the rows do not define it."""
-
-    @abstractmethod
-    def values(self, predictions: Predictions, outcome: Outcome, weights: Floats) -> Floats:
-        """(models, metrics, weightings). Without bootstrap samples, calibration may be left NaN."""
 
     @abstractmethod
     def calibration_summary(self, scores: Floats, outcome: Outcome) -> Floats:
@@ -144,11 +145,14 @@ class Scorer(ABC):
         each = [self.primary_score(scores, own, unweighted(len(own))) for scores, own in folds]
         return np.concatenate(each)[:, 0]
 
-    def table(self, found: Mapping[str, Floats], models: int, weights: Floats) -> Floats:
-        """What `values` returns, from some metrics' (models, weightings); NaN for the others."""
-        values = np.full((models, len(self.metrics), weights.shape[1]), np.nan)
-        for name, own in found.items():
-            values[:, self.index(name)] = own
+    def values(self, predictions: Predictions, outcome: Outcome, weights: Floats) -> Floats:
+        """(models, metrics, weightings). Without bootstrap samples, calibration is left NaN."""
+        tested = self.tested(predictions, outcome, weights)
+        values = np.full((len(predictions.scores), len(self.metrics), weights.shape[1]), np.nan)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            for at, metric in enumerate(self.metrics):
+                if (found := metric.measure(tested)) is not None:
+                    values[:, at] = found
         return values
 
     def measure(self, predictions: Predictions, outcome: Outcome, weights: Floats) -> Measured:
@@ -172,7 +176,7 @@ class Scorer(ABC):
 
     def correction(self, summaries: Sequence[Floats], folds: int) -> Correction:
         """For one model, given the calibration summaries of its held-out predictions."""
-        slopes = self.pooled_calibration(summaries)[CALIBRATION_SLOPE.name][0]
+        slopes = self.pooled_calibration(summaries)["calibration_slope"][0]
         return Correction(factor=shrinkage_factor(slopes, folds))
 
 

@@ -19,7 +19,7 @@ from featpick.services.models.predictors.terms import Product, Steps, SumOfTerms
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.linear.prefixes import Anchor, fit_anchor, fit_prefixes
 from featpick.services.preparation.rows import Training, once_per_fold
-from featpick.services.spec.options import EVERY_OUTCOME
+from featpick.services.spec.outcomes import EVERY_OUTCOME
 
 
 class Additive(Classifier):

@@ -21,7 +21,7 @@ from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.openmp import one_openmp_thread
 from featpick.services.outcomes.classes import Classes
 from featpick.services.preparation.rows import Layout, Rows, Training
-from featpick.services.spec.options import EVERY_OUTCOME
+from featpick.services.spec.outcomes import EVERY_OUTCOME
 
 _PATIENCE = 10
 _LEAST_RECORDED = 2e-4

@@ -17,7 +17,6 @@ CLASSIFIERS = {
     "svm_linear": "svm_linear:SvmLinear",
     "svm_rbf": "svm_rbf:SvmRbf",
 }
-LINEAR_MODELS = {"classes": "logistic", "survival": "cox", "continuous": "linear"}
 
 
 def classifiers_of(kind: str) -> list[str]:

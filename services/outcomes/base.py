@@ -7,7 +7,7 @@ import numpy as np
 
 from featpick.services.numerics.arrays import Bools, Floats, Ints
 from featpick.services.numerics.linear.losses import Loss
-from featpick.services.spec.fields import OutcomeKind
+from featpick.services.spec.outcomes import OutcomeKind
 
 
 class Outcome(ABC):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from featpick.services.report import arms, moments
 from featpick.services.report.cautions import NO_SIGNAL, Leak, doubts, leaks, reading_note
-from featpick.services.report.outcome import outcome_in_words
+from featpick.services.report.outcomes.registry import words_for
 from featpick.services.report.timing import TimingQuestion, timing_question
 from featpick.services.report.verdicts import Verdict, verdicts
 from featpick.services.report.wording import (
@@ -134,7 +134,7 @@ def summary(results: Results) -> str:
     assessed, title = arms.assessment(results), arms.primary(results).title
     if assessed is None:
         return "No list could be chosen, so no score is quoted. The report shows what was tried."
-    own = f"the {title} for {outcome_in_words(results)} is "
+    own = f"the {title} for {words_for(results).name()} is "
     own += with_interval(arms.score(results, assessed.metrics))
     if results.rejected:
         text = f"When a list is chosen from these data, {own}."

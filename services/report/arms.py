@@ -1,6 +1,7 @@
 """Look-ups in a results document that several parts of the report share."""
 
-from featpick.services.metrics.catalogue import METRICS, Metric
+from featpick.services.metrics.catalogue import METRICS
+from featpick.services.metrics.metric import Metric
 from featpick.services.report.wording import reference_title
 from featpick.services.results.document import Results
 from featpick.services.results.estimates import Estimate, Metrics

@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 
 from featpick.services.metrics.catalogue import METRICS
-from featpick.services.report import arms, cells, outcome
+from featpick.services.report import arms, cells
 from featpick.services.report.cells import Cell
+from featpick.services.report.outcomes.registry import words_for
 from featpick.services.report.wording import score
 from featpick.services.results.document import Results
 from featpick.services.results.estimates import Metrics
@@ -21,6 +22,6 @@ def row(metrics: Metrics, names: Iterable[str]) -> list[Cell]:
 
 def heading(results: Results, name: str) -> Cell:
     """A metric's title above its meaning."""
-    metric, chance = METRICS[name], outcome.of(results).chance_level(name)
+    metric, chance = METRICS[name], words_for(results).chance_level(name)
     meaning = f"{metric.meaning}; chance gives {score(chance)}" if chance else metric.meaning
     return cells.name(metric.title, detail=meaning)

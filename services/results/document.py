@@ -32,7 +32,8 @@ from featpick.services.results.patients import Characteristic, DatasetSummary, S
 from featpick.services.results.recommendation import Assessment, Recommendation
 from featpick.services.results.upgrade import upgraded
 from featpick.services.spec.events import PredictAt
-from featpick.services.spec.fields import OutcomeKind, Spec
+from featpick.services.spec.fields import Spec
+from featpick.services.spec.outcomes import OutcomeKind
 
 
 class ValidationSummary(Record):

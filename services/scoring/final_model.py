@@ -18,9 +18,9 @@ from featpick.services.models.predictors.base import Derived, Inputs, Scores
 from featpick.services.models.predictors.kinds import Predictor
 from featpick.services.numerics.arrays import Floats
 from featpick.services.scoring.evidence import Evidence
+from featpick.services.scoring.outcomes.registry import Target
 from featpick.services.scoring.preparation import CategoryRule, Preparation
 from featpick.services.scoring.summaries import FeatureSummary
-from featpick.services.scoring.targets import Target
 
 SCHEMA_VERSION = 1
 _BLOCK_CELLS = 2**18  # prepared at a time, so that they stay in cache

@@ -12,9 +12,9 @@ from featpick.services.models.predictors.points import SumOfPoints
 from featpick.services.models.predictors.terms import Polynomial, Steps, SumOfTerms
 from featpick.services.scoring import sql_reading
 from featpick.services.scoring.final_model import FinalModel
+from featpick.services.scoring.outcomes.base import bounded_exp
 from featpick.services.scoring.preparation import CategoryRule, NumberRule
 from featpick.services.scoring.sql_reading import as_text, identifier, is_among
-from featpick.services.scoring.targets import bounded_exp
 
 # Both databases would otherwise copy a step's expressions into every later use of its columns.
 _COMPUTE_ONCE = "LIMIT 9223372036854775807 OFFSET 0"

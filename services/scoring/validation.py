@@ -24,27 +24,18 @@ from featpick.services.common.errors import InputError
 from featpick.services.common.notices import Notice
 from featpick.services.common.small_counts import count_in_words, is_small
 from featpick.services.dictionaries.applying import described
+from featpick.services.metrics.catalogue import METRICS
 from featpick.services.metrics.held_out import HeldOutRows
-from featpick.services.metrics.predictions import Predictions
 from featpick.services.metrics.subgroups import sites_of, subgroups_of
-from featpick.services.metrics.survival.link import survival_predictions
 from featpick.services.numerics.arrays import Floats
-from featpick.services.outcomes.base import Outcome
-from featpick.services.outcomes.classes import Classes
-from featpick.services.outcomes.continuous import Continuous
-from featpick.services.outcomes.survival import Survival
 from featpick.services.results.validation import Validation
 from featpick.services.scoring import recalibration
 from featpick.services.scoring.drift import drift_notices, drift_of
 from featpick.services.scoring.final_model import FinalModel
-from featpick.services.scoring.targets import ContinuousTarget, SurvivalTarget, Target
 from featpick.services.scoring.verdicts import subgroup_notices, verdict_of
 from featpick.services.spec.faults import validated
 from featpick.services.spec.fields import Spec
 from featpick.services.tables.table import Table
-
-# Fitting a recalibration flatters these on the same rows, so its model does not quote them.
-_OF_CALIBRATION = ("brier", "calibration_slope", "calibration_intercept", "observed_expected")
 
 
 @dataclass(frozen=True)
@@ -146,7 +137,7 @@ def _without_rows(model: FinalModel, population: Population) -> Cohort:
         },
         codes=sparse.csc_array((0, n_codes), dtype=np.float32),
         schema=model.features,
-        outcome=_no_outcomes(model.target),
+        outcome=model.target.empty_outcome(),
         groups=Grouping(population.group, none, sites) if population.group else None,
         subgroups=tuple(
             Grouping(name, none, cuts=cuts) for name, cuts in population.subgroups.items()
@@ -154,38 +145,11 @@ def _without_rows(model: FinalModel, population: Population) -> Cohort:
     )
 
 
-def _no_outcomes(target: Target) -> Outcome:
-    none = np.empty(0, np.intp)
-    if isinstance(target, SurvivalTarget):
-        settled = target.model_dump(
-            include={"horizon", "models_competing", "event", "competing", "unit"}
-        )
-        return Survival(np.empty(0), none, **settled)
-    if isinstance(target, ContinuousTarget):
-        return Continuous(np.empty(0), target.skewed)
-    return Classes(none, target.classes)
-
-
-def _predictions(model: FinalModel, scores: Floats) -> Predictions:
-    """As the outcome's `Scorer` takes them."""
-    target = model.target
-    if isinstance(target, SurvivalTarget):
-        return survival_predictions(scores[None], target.log_hazards)
-    if isinstance(target, ContinuousTarget):
-        return Predictions.without_calls(target.predictions(scores)[None])
-    calls, _ = target.calls(target.predictions(scores), model.threshold)
-    return Predictions(
-        scores=scores[None].astype(np.float32),
-        calls=calls[None].astype(np.int16),
-        train_accuracy=np.full(1, np.nan),
-    )
-
-
 def _measured(model: FinalModel, cohort: Cohort, scores: Floats, seed: int) -> dict[str, Any]:
     """The fields of a `Validation` that need the outcome."""
-    rows, predictions = HeldOutRows.all_of(cohort, seed), [_predictions(model, scores)]
-    metrics = rows.metrics(predictions)
-    metrics.pop("train_accuracy", None)
+    rows = HeldOutRows.all_of(cohort, seed)
+    predictions = [model.target.for_scorer(scores, model.threshold)]
+    metrics = {k: v for k, v in rows.metrics(predictions).items() if not METRICS[k].of_training}
     curves = rows.scorer.curves("model", predictions[0].scores, cohort.outcome)
     return {
         "metrics": metrics,
@@ -203,7 +167,8 @@ def _assessed(model: FinalModel, cohort: Cohort, results: Validation, spec: Spec
     measured = _measured(model, cohort, model.scores(cohort), spec.seed)
 
     def unflattered(metrics: dict[str, Any]) -> dict[str, Any]:
-        return {name: each for name, each in metrics.items() if name not in _OF_CALIBRATION}
+        """A recalibration is fitted to these rows, which flatters any metric of its risks."""
+        return {k: v for k, v in metrics.items() if not METRICS[k].of_calibration}
 
     changes = {
         "rows": results.rows,

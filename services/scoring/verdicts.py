@@ -9,12 +9,6 @@ from featpick.services.results.estimates import Estimate, Metrics
 from featpick.services.results.validation import Drift, Verdict
 
 _WORTH_NOTING, _LARGE_FALL = 0.02, 0.1  # of the primary metric
-# For each measure of calibration: its ideal, and how far from it still serves.
-_CALIBRATION = {
-    "calibration_intercept": (0, 0.2),
-    "observed_expected": (1, 0.2),
-    "calibration_slope": (1, 0.15),
-}
 
 
 def verdict_of(
@@ -37,7 +31,7 @@ def verdict_of(
     if has_fallen(new, old):
         message = f"The model does worse than it did: {scores}. Recalibrating cannot restore that."
         return Verdict(code="worse", message=message)
-    if off := [name for name in _CALIBRATION if is_off(now, name)]:
+    if off := [name for name in now if is_off(now, name)]:
         measures = " and ".join(f"{METRICS[n].title.lower()} {_said(now[n])}" for n in off)
         message = f"The model's predictions need recalibrating: {measures}. {scores}."
         return Verdict(code="miscalibrated", message=message)
@@ -57,9 +51,10 @@ def has_fallen(new: Estimate, old: Estimate) -> bool:
 
 def is_off(metrics: Metrics, name: str) -> bool:
     """Whether a measure of calibration is far from its ideal, and its interval excludes it."""
-    (ideal, tolerance), found = _CALIBRATION[name], metrics.get(name)
-    if not found or found.mean is None or found.low is None or found.high is None:
+    aim, found = METRICS[name].ideal, metrics.get(name)
+    if not (aim and found) or found.mean is None or found.low is None or found.high is None:
         return False
+    ideal, tolerance = aim
     return abs(found.mean - ideal) > tolerance and not found.low <= ideal <= found.high
 
 

@@ -15,8 +15,8 @@ from featpick.services.numerics.arrays import Bools, Floats, Ints
 from featpick.services.preparation.rows import Training
 from featpick.services.results.lists import Itemset
 from featpick.services.spec.fields import Spec
-from featpick.services.spec.options import EVERY_OUTCOME as EVERY_OUTCOME
 from featpick.services.spec.options import Configured
+from featpick.services.spec.outcomes import EVERY_OUTCOME as EVERY_OUTCOME
 from featpick.services.spec.sections import Method
 
 

@@ -18,6 +18,7 @@ from featpick.services.spec.events import (
     named_tables,
     unless_given,
 )
+from featpick.services.spec.outcomes import OutcomeKind
 from featpick.services.spec.reading import Read
 from featpick.services.spec.sections import (
     Codes,
@@ -36,8 +37,6 @@ ALL_FEATURES = "all_features"
 DEFAULT_SELECTORS = ("forward", "elastic_net", "anova", "mutual_information", "rfe")
 DEFAULT_CLASSIFIERS = ("logistic", "additive")
 USUAL_K = 8  # the length of list from which the recommendation's rule starts
-
-OutcomeKind = Literal["classes", "continuous", "survival"]
 
 
 class Spec(Section):

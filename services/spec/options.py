@@ -2,15 +2,13 @@
 
 import pkgutil
 from collections.abc import Mapping
-from typing import Any, ClassVar, get_args
+from typing import Any, ClassVar
 
 from featpick.services.common.errors import InputError, suggestion
 from featpick.services.spec.base import Section
 from featpick.services.spec.faults import validated
-from featpick.services.spec.fields import OutcomeKind, Spec
+from featpick.services.spec.fields import Spec
 from featpick.services.spec.sections import Method
-
-EVERY_OUTCOME = frozenset(get_args(OutcomeKind))
 
 
 class Configured(Section):

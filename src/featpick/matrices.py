@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.utils.multiclass import type_of_target
 
 from featpick.services.cohort.cohort import Cohort, Grouping
-from featpick.services.cohort.targets.continuous import is_skewed
+from featpick.services.cohort.outcomes.continuous import is_skewed
 from featpick.services.common.errors import InputError
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.outcomes.base import Outcome

@@ -5,8 +5,8 @@ from scipy.special import expit, softmax
 from sklearn import metrics as peer
 from sklearn.linear_model import LogisticRegression
 
-from featpick.services.metrics.classification import ClassScorer
-from featpick.services.metrics.thresholds import OperatingPoints
+from featpick.services.metrics.outcomes.classes.link import OperatingPoints
+from featpick.services.metrics.outcomes.classes.scorer import ClassScorer
 from featpick.services.models.base import Models
 from featpick.services.outcomes.classes import Classes
 from featpick.services.spec.sections import Threshold

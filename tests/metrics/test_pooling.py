@@ -7,9 +7,9 @@ from scipy.special import expit, ndtri
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
-from featpick.services.metrics.catalogue import CALIBRATION_INTERCEPT
-from featpick.services.metrics.classification import ClassScorer
+from featpick.services.metrics.catalogue import METRICS
 from featpick.services.metrics.meta_analysis import pooled
+from featpick.services.metrics.outcomes.classes.scorer import ClassScorer
 from featpick.services.metrics.sample_size import patients_needed
 from featpick.services.outcomes.classes import Classes
 
@@ -48,11 +48,11 @@ def test_the_shrinkage_factor_undoes_overconfidence(boldness):
 
 def test_random_effects_pooling_matches_a_calculation_by_hand():
     # Equal variances of 1: Q = 20 on 4 degrees of freedom, tau² = 4, and the mean's variance is 1.
-    found = pooled(np.array([-3.0, -1, 0, 1, 3]) + 2, np.ones(5), CALIBRATION_INTERCEPT)
+    found = pooled(np.array([-3.0, -1, 0, 1, 3]) + 2, np.ones(5), METRICS["calibration_intercept"])
     assert (found.estimate.mean, found.i_squared, found.tau) == pytest.approx((2, 0.8, 2))
     assert found.estimate.high == pytest.approx(2 + 2.776445)
     assert found.new_site.high == pytest.approx(2 + 3.182446 * 5**0.5)
-    assert pooled(np.array([1.0, 2, np.nan]), np.ones(3), CALIBRATION_INTERCEPT) is None
+    assert pooled(np.array([1.0, 2, np.nan]), np.ones(3), METRICS["calibration_intercept"]) is None
 
 
 def test_riley_s_sample_size_matches_a_simulated_r_squared():

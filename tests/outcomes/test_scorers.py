@@ -4,11 +4,11 @@ from scipy.special import logit
 from sklearn import metrics as sk
 
 from featpick.services.metrics.bootstrap import unweighted
+from featpick.services.metrics.outcomes.survival.incidence import Incidence, risk_groups
+from featpick.services.metrics.outcomes.survival.link import BaselineHazards
 from featpick.services.metrics.predictions import Predictions
 from featpick.services.metrics.registry import SCORERS
 from featpick.services.metrics.sample_size import patients_for_continuous, patients_for_survival
-from featpick.services.metrics.survival.incidence import Incidence, risk_groups
-from featpick.services.metrics.survival.link import BaselineHazards
 from featpick.services.outcomes.survival import Survival
 from tests.folds import cohort_of, training_of
 from tests.outcomes import references, truths

@@ -9,11 +9,11 @@ import numpy as np
 from featpick.services.evaluation.choice.arms import Arms, TestResults
 from featpick.services.evaluation.folds.splits import MIN_FOLDS
 from featpick.services.evaluation.folds.step_outputs import Picks, Refit
-from featpick.services.metrics.by_class import metrics_by_class
 from featpick.services.metrics.contrasts import Rival, best_recorded_rows, paired_difference
 from featpick.services.metrics.existing_scores import as_rival
 from featpick.services.metrics.held_out import ByTest
 from featpick.services.metrics.intervals import Replicated
+from featpick.services.metrics.outcomes.classes.by_class import metrics_by_class
 from featpick.services.metrics.predictions import Predictions
 from featpick.services.results.optional_fields import if_auc
 from featpick.services.results.recommendation import Assessment, Contrast, PairedDifference

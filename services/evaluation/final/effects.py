@@ -13,7 +13,7 @@ from featpick.services.evaluation.final.levels import common_levels, is_code
 from featpick.services.metrics.risks import one_versus_rest
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.results.model_tables import NOT_RECORDED, EffectPoint
-from featpick.services.scoring.targets import Target
+from featpick.services.scoring.outcomes.registry import Target
 
 Score = Callable[[Cohort, Ints], Floats]  # (1, outputs, rows) for some of a cohort's rows
 
@@ -54,7 +54,7 @@ class Dependence:
 
         For classes it is each one's log-odds against the rest, and otherwise the first score.
         """
-        of_classes = target.kind == "classes"
+        of_classes = target.scores_are_log_odds
         settings, actual = (
             (one_versus_rest(scores) if of_classes else scores).mean(axis=2)
             for scores in (self.scores.swapaxes(0, 1), self.actual.swapaxes(0, 1))

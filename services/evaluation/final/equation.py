@@ -6,7 +6,7 @@ from featpick.services.cohort.cohort import Cohort
 from featpick.services.evaluation.final.effects import Dependence, Setting
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.results.model_tables import Equation, Term
-from featpick.services.scoring.targets import Target
+from featpick.services.scoring.outcomes.registry import Target
 
 # A rare outcome's risks are all small, so the error is also held to a share of their spread.
 _LARGEST_RISK_ERROR, _LARGEST_SHARE_OF_SPREAD = 0.01, 0.1
@@ -32,7 +32,7 @@ def equation_of(
     )
     error = float(np.abs(risks - tabled).mean())
     spread = np.abs(risks - risks.mean(axis=-1, keepdims=True)).mean()
-    largest = np.inf if target.kind == "continuous" else _LARGEST_RISK_ERROR
+    largest = _LARGEST_RISK_ERROR if target.predicts_risks else np.inf
     if error > min(largest, _LARGEST_SHARE_OF_SPREAD * spread):
         return None
     return Equation(

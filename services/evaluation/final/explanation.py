@@ -15,7 +15,7 @@ from featpick.services.preparation.encoding import Encoding
 from featpick.services.preparation.rows import Rows
 from featpick.services.results.model_tables import EffectPoint, Equation
 from featpick.services.results.recommendation import RecommendedFeature, Substitute
-from featpick.services.scoring.targets import target_of
+from featpick.services.scoring.outcomes.registry import target_of
 
 _EFFECT_FEATURES, _EFFECT_ROWS, _EQUATION_ROWS = 60, 100, 2000
 _SUBSTITUTES, _SUBSTITUTE_ROWS, _LEAST_CORRELATION = 3, 20_000, 0.3

@@ -21,7 +21,6 @@ from featpick.services.results.model_tables import NOT_RECORDED, Effect
 from featpick.services.scoring.cards import two_values
 from featpick.services.scoring.final_model import FinalModel
 from featpick.services.scoring.preparation import CategoryRule, NumberRule
-from featpick.services.scoring.targets import ClassTarget
 from featpick.services.tables.numbers import spell_number
 
 _SHARES = (0.5, 0.1, 0.9)  # the first is the reference
@@ -54,7 +53,7 @@ def effects_of(
     if not pairs:
         return []
     changed, reference = (_patients(model, side) for side in zip(*pairs, strict=True))
-    is_multiclass = isinstance(model.target, ClassTarget) and len(model.target.classes) > 2
+    is_multiclass = model.target.scores_are_log_odds and len(model.target.outputs) > 1
 
     def differences(scores: Callable[[Inputs], Floats]) -> Floats:
         found = model.calibration.slope * (scores(changed) - scores(reference))

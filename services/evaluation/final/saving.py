@@ -7,13 +7,13 @@ from scipy.special import expit
 
 from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT
 from featpick.services.evaluation.folds.fold import Fold, Sweep
-from featpick.services.metrics.thresholds import OperatingPoints
+from featpick.services.metrics.outcomes.classes.link import OperatingPoints
 from featpick.services.models.predictors.base import NotSaveableError
 from featpick.services.numerics.arrays import Ints
 from featpick.services.scoring.final_model import Calibration, FinalModel
+from featpick.services.scoring.outcomes.registry import target_of
 from featpick.services.scoring.preparation import Preparation
 from featpick.services.scoring.summaries import summaries_of
-from featpick.services.scoring.targets import target_of
 
 
 def final_model(fold: Fold, fitted: Sweep, classifier: str) -> FinalModel:

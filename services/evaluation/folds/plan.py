@@ -8,11 +8,12 @@ import numpy as np
 from featpick.services.columns.name_matching import Names
 from featpick.services.common.errors import InputError, LimitError
 from featpick.services.common.limits import MAX_MODEL_FITS
-from featpick.services.models.registry import LINEAR_MODELS, classifier_for
+from featpick.services.models.registry import classifier_for
 from featpick.services.numerics.arrays import Ints
 from featpick.services.selectors.registry import selector_for
-from featpick.services.spec.fields import DEFAULT_CLASSIFIERS, DEFAULT_SELECTORS, OutcomeKind, Spec
+from featpick.services.spec.fields import DEFAULT_CLASSIFIERS, DEFAULT_SELECTORS, Spec
 from featpick.services.spec.options import Configured
+from featpick.services.spec.outcomes import LINEAR_MODELS, OutcomeKind
 from featpick.services.spec.sections import Method
 
 AUTO_K = (1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40, 50)

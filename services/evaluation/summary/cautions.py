@@ -7,7 +7,7 @@ import numpy as np
 from featpick.services.common.notices import Notice
 from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT, is_small
 from featpick.services.evaluation.choice.arms import Arms
-from featpick.services.metrics.catalogue import Metric
+from featpick.services.metrics.metric import Metric
 from featpick.services.results.diagnostics import HazardCheck
 from featpick.services.results.lists import Comparison, Reference
 from featpick.services.results.model_tables import NOT_RECORDED

@@ -12,7 +12,7 @@ from featpick.services.numerics.arrays import Ints
 from featpick.services.outcomes.base import Outcome
 from featpick.services.outcomes.classes import Classes
 from featpick.services.preparation.rows import Training
-from featpick.services.spec.options import EVERY_OUTCOME
+from featpick.services.spec.outcomes import EVERY_OUTCOME
 
 _NESTING = (
     "mlp draws its curve from one network for each selector and fold, trained with the ranking "

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 
-from featpick.services.report import cells, outcome
+from featpick.services.report import cells
 from featpick.services.report.blocks import Block, Table, Text
 from featpick.services.report.cells import Cell
+from featpick.services.report.outcomes.registry import words_for
 from featpick.services.report.tables import to_csv
 from featpick.services.report.wording import percent
 from featpick.services.results.document import Results
@@ -22,7 +23,7 @@ def blocks(results: Results, labels: Mapping[str, str]) -> Iterator[Block]:
         flagged = f" A total of {card.positive_from} or more reaches the model's threshold."
     yield Text(
         "Add each feature's points, and look up the total to find the risk of "
-        f"{outcome.of(results).event()}.{flagged} This card is the model whose "
+        f"{words_for(results).event()}.{flagged} This card is the model whose "
         "performance is reported. It needs prospective validation before it guides care."
     )
     yield _points(card, labels)

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from featpick.services.report import arms, outcome
+from featpick.services.report import arms
 from featpick.services.report.charts import Axis, LineChart, Series
+from featpick.services.report.outcomes.registry import words_for
 from featpick.services.report.wording import reference_title
 from featpick.services.results.diagnostics import Curves, Points
 from featpick.services.results.document import Results
@@ -18,7 +19,7 @@ _Labelled = list[tuple[str, Curves]]
 
 def curve_charts(results: Results) -> list[LineChart]:
     """With one risk, a line for each model; with several, a line for each class of one model."""
-    if outcome.of(results).has_one_risk():
+    if words_for(results).has_one_risk():
         curves = [(model_title(results, each), each) for each in results.curves]
     else:
         curves = [(c.outcome, c) for c in results.curves if c.name == results.curves[0].name]

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from featpick.services.report import outcome
 from featpick.services.report.charts import Axis, Chart, LevelChart, LevelPanel, Panel, PanelChart
-from featpick.services.report.outcome.base import EffectScale
+from featpick.services.report.outcomes.base import EffectScale
+from featpick.services.report.outcomes.registry import words_for
 from featpick.services.report.wording import telling_levels
 from featpick.services.results.document import Results
 from featpick.services.results.model_tables import EffectPoint
@@ -22,7 +22,7 @@ def effect_charts(
     results: Results, details: Sequence[RecommendedFeature], labels: Mapping[str, str]
 ) -> list[Chart]:
     """One panel for each feature, in as few figures as hold them."""
-    scale = outcome.of(results).effect_scale()
+    scale = words_for(results).effect_scale()
     shown = [detail for detail in details if detail.effect][:_MOST_FEATURES]
     curved = [detail for detail in shown if _has_curve(detail)]
     levelled = [detail for detail in shown if not _has_curve(detail)]
@@ -84,7 +84,7 @@ def _changes(point: EffectPoint) -> list[float]:
 
 def _effects(results: Results, point: EffectPoint) -> dict[str, float]:
     """Ratios or differences, by the name that the legend gives each."""
-    words, changes = outcome.of(results), _changes(point)
+    words, changes = words_for(results), _changes(point)
     if words.effect_scale().is_ratio:
         changes = np.exp(np.clip(changes, -_LARGEST_LOG, _LARGEST_LOG)).tolist()
     return dict(zip([words.name()] if len(changes) == 1 else point.log_odds, changes, strict=True))

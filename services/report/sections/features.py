@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 
-from featpick.services.report import arms, cells, outcome
+from featpick.services.report import arms, cells
 from featpick.services.report.blocks import Block, Charts, Table, Text
 from featpick.services.report.cells import Cell
+from featpick.services.report.outcomes.registry import words_for
 from featpick.services.report.sections.effects import effect_charts
 from featpick.services.report.sections.ratios import ratio_tables
 from featpick.services.report.wording import score, with_interval
@@ -27,7 +28,7 @@ def blocks(results: Results, labels: Mapping[str, str]) -> Iterator[Block]:
         )
     if charts := effect_charts(results, chosen.details, labels):
         yield Text(
-            f"{outcome.of(results).effect_scale().explanation} These are associations in this "
+            f"{words_for(results).effect_scale().explanation} These are associations in this "
             "cohort, not effects of treatment. Of a category's commonest levels, those that matter "
             "most are drawn; the CSV has the others.",
             "How does each one move the prediction?",

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from featpick.services.report import arms, outcome
+from featpick.services.report import arms
 from featpick.services.report.blocks import Block, Text
+from featpick.services.report.outcomes.registry import words_for
 from featpick.services.results.document import Results
 
 TERMS = {
@@ -24,5 +25,5 @@ TERMS = {
 def blocks(results: Results) -> Iterator[Block]:
     metric = arms.primary(results)
     yield Text(f"{metric.meaning}.", metric.title)
-    for term, meaning in (TERMS | outcome.of(results).terms).items():
+    for term, meaning in (TERMS | words_for(results).terms).items():
         yield Text(meaning, term)

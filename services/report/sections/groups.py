@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from featpick.services.metrics.catalogue import METRICS, OF_OUTCOME
-from featpick.services.report import arms, cells, measures, outcome
+from featpick.services.report import arms, cells, measures
 from featpick.services.report.blocks import Block, Charts, Table, Text
 from featpick.services.report.cells import Cell
 from featpick.services.report.charts import Axis, ForestChart
+from featpick.services.report.outcomes.registry import words_for
 from featpick.services.report.wording import counted, interval, percent, score
 from featpick.services.results.diagnostics import Pooled, Sites, Subgroup
 from featpick.services.results.document import Results
@@ -44,7 +45,7 @@ def _metrics(results: Results, group: Subgroup) -> Metrics:
 def _table(results: Results, title: str, groups: Sequence[Subgroup]) -> Table:
     measured = [_metrics(results, group) for group in groups]
     names = [m.name for m in OF_OUTCOME[results.outcome] if any(m.name in own for own in measured)]
-    events = outcome.of(results).events_heading()
+    events = words_for(results).events_heading()
     rows: list[list[Cell | str]] = [
         [
             group.column,

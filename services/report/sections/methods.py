@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from featpick.services.report import arms, cells, outcome
+from featpick.services.report import arms, cells
 from featpick.services.report.blocks import Block, Table, Text
 from featpick.services.report.cells import Cell
+from featpick.services.report.outcomes.registry import words_for
 from featpick.services.report.sections import references
 from featpick.services.report.wording import (
     capitalised,
@@ -35,13 +36,11 @@ _SCORING = {
 
 
 def blocks(results: Results, prior_runs: int | None) -> Iterator[Block]:
-    yield Text(
-        f"{cohort(results)} {preparation(results)} {outcome.of(results).imbalance()}", "Data"
-    )
+    yield Text(f"{cohort(results)} {preparation(results)} {words_for(results).imbalance()}", "Data")
     if results.spec.events:
         yield Text(events(results), "Events")
     yield Text(missing_values(results), "Missing values")
-    yield Text(f"{models(results)} {outcome.of(results).threshold_rule()}", "Models")
+    yield Text(f"{models(results)} {words_for(results).threshold_rule()}", "Models")
     yield Text(validation(results), "Validation")
     if assessed := arms.assessment(results):
         rule = _version_1_rule(results) if results.schema_version == 1 else _rule(results, assessed)
@@ -60,7 +59,7 @@ def cohort(results: Results) -> str:
     return (
         f"We analysed {counted(dataset.rows, 'row')}{patients}, with "
         f"{counted(dataset.features, 'candidate feature')}, to predict "
-        f"{outcome.outcome_in_words(results)}. {outcome.of(results).counts()}"
+        f"{words_for(results).name()}. {words_for(results).counts()}"
     )
 
 

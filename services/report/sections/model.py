@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 
-from featpick.services.report import cells, outcome
+from featpick.services.report import cells
 from featpick.services.report.blocks import Block, Table, Text
 from featpick.services.report.cells import Cell
+from featpick.services.report.outcomes.registry import words_for
 from featpick.services.report.tables import to_csv
 from featpick.services.report.wording import quantity, score
 from featpick.services.results.document import Results
@@ -17,7 +18,7 @@ def blocks(results: Results, labels: Mapping[str, str]) -> Iterator[Block]:
     equation = results.recommendation and results.recommendation.equation
     if not equation:
         return
-    words = outcome.of(results)
+    words = words_for(results)
     yield Text(
         "Start from the intercept, and add each feature's points. Between two listed values, "
         f"interpolate; beyond either end, keep its points. {words.from_points(equation)} "

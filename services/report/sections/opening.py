@@ -1,8 +1,9 @@
 """What the first screen shows beside the answer's words."""
 
-from featpick.services.report import arms, cells, outcome
+from featpick.services.report import arms, cells
 from featpick.services.report.blocks import Table
 from featpick.services.report.cells import Cell
+from featpick.services.report.outcomes.registry import words_for
 from featpick.services.report.wording import counted
 from featpick.services.results.document import Results
 from featpick.services.results.lists import Performance, Reference
@@ -14,7 +15,7 @@ def cohort_line(results: Results) -> str:
     facts = [counted(dataset.rows, "row")]
     if dataset.patients and dataset.patients != dataset.rows:
         facts.append(counted(dataset.patients, "patient"))
-    facts += [outcome.of(results).frequency(), counted(dataset.features, "candidate feature")]
+    facts += [words_for(results).frequency(), counted(dataset.features, "candidate feature")]
     return " \N{MIDDLE DOT} ".join(filter(None, facts))
 
 

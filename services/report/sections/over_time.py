@@ -6,7 +6,7 @@ from featpick.services.report import cells
 from featpick.services.report.blocks import Block, Charts, Table, Text
 from featpick.services.report.cells import Cell
 from featpick.services.report.charts import Axis, LineChart, Series
-from featpick.services.report.outcome.survival import SurvivalWords
+from featpick.services.report.outcomes.survival import SurvivalWords
 from featpick.services.report.wording import capitalised, percent
 from featpick.services.results.diagnostics import PredictionGroup
 from featpick.services.results.document import Results

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 
-from featpick.services.report import cells, outcome
+from featpick.services.report import cells
 from featpick.services.report.blocks import Block, Table, Text
 from featpick.services.report.cells import Cell
+from featpick.services.report.outcomes.registry import words_for
 from featpick.services.report.wording import counted, percent, quantity, telling_levels
 from featpick.services.results.document import Results
 from featpick.services.results.patients import Characteristic, Distribution
@@ -16,7 +17,7 @@ def blocks(results: Results, labels: Mapping[str, str]) -> Iterator[Block]:
     if not results.characteristics:
         return
     dataset, external = results.dataset, results.validation.external
-    classes = outcome.of(results).columns()
+    classes = words_for(results).columns()
     sizes = {
         "All": dataset.rows,
         **dict(classes.values()),
@@ -51,7 +52,7 @@ def sample_size(results: Results) -> str:
         needs.append(judged(size.needed_to_fit, "to fit the list's", size.list_parameters))
     text = (
         f"There were {counted(size.patients, 'patient')}. Riley's criteria ask for "
-        f"{', and '.join(needs)}. {outcome.of(results).sample_size_assumption(size.assumed_score)}."
+        f"{', and '.join(needs)}. {words_for(results).sample_size_assumption(size.assumed_score)}."
     )
     if size.patients < size.needed_to_select:
         text += " With fewer, another sample of patients may well give another list."

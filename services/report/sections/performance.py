@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT
 from featpick.services.metrics.catalogue import METRICS, OF_OUTCOME
-from featpick.services.report import arms, cells, measures, outcome
+from featpick.services.report import arms, cells, measures
 from featpick.services.report.answer import basis
 from featpick.services.report.blocks import Block, Charts, Table, Text
 from featpick.services.report.cells import Cell
 from featpick.services.report.charts import Axis, DotChart
+from featpick.services.report.outcomes.registry import words_for
 from featpick.services.report.sections import closeness, over_time
 from featpick.services.report.sections.curves import curve_charts, model_title
 from featpick.services.report.wording import (
@@ -46,7 +47,7 @@ def blocks(results: Results) -> Iterator[Block]:
         results,
         "Every measure, on patients that the models had not seen",
         [(title, model.metrics) for title, model in models],
-        f"{note} {outcome.of(results).measures_note()}",
+        f"{note} {words_for(results).measures_note()}",
     )
     if chosen and chosen.contrasts:
         yield _differences(results, chosen.contrasts)
@@ -92,7 +93,7 @@ def _differences(results: Results, contrasts: list[Contrast]) -> Table:
     if results.schema_version == 1:  # it holds the difference alone
         header, rows = [header[0], header[4]], [[row[0], row[4]] for row in rows]
         note = ""
-    elif results.outcome == "continuous":  # it has no net benefit
+    elif not benefit:
         header, rows = [*header[:-2], header[-1]], [[*row[:-2], row[-1]] for row in rows]
     return Table(f"{arms.assessment_title(results)}, against each reference", header, rows, note)
 
@@ -163,7 +164,7 @@ def _nested(results: Results, nested: NestedValidation) -> Table:
 def _curves_note(results: Results) -> str:
     note = f"No step of a curve rests on fewer than {SMALLEST_REPORTED_COUNT} patients, so few "
     note += "patients make for a coarse one."
-    if not outcome.of(results).has_one_risk():
+    if not words_for(results).has_one_risk():
         model = model_title(results, results.curves[0])
         note += f" Each colour sets one class against the rest, for one model: {model}."
     return note
@@ -186,12 +187,12 @@ def _measures(
 
 def _all_features(results: Results) -> Table:
     rows: list[list[Cell | str]] = [
-        [each.classifier, *measures.row(each.metrics, outcome.of(results).main_metrics)]
+        [each.classifier, *measures.row(each.metrics, words_for(results).main_metrics)]
         for each in results.references
         if each.name == ALL_FEATURES
     ]
     return Table(
         "With all features",
-        ["Classifier", *measures.titles(outcome.of(results).main_metrics)],
+        ["Classifier", *measures.titles(words_for(results).main_metrics)],
         rows,
     )

@@ -4,9 +4,10 @@ import math
 from collections.abc import Iterator, Mapping
 from itertools import groupby
 
-from featpick.services.report import cells, outcome
+from featpick.services.report import cells
 from featpick.services.report.blocks import Table
 from featpick.services.report.cells import Cell
+from featpick.services.report.outcomes.registry import words_for
 from featpick.services.results.document import Results
 from featpick.services.results.model_tables import Effect
 
@@ -17,7 +18,7 @@ def ratio_tables(results: Results, labels: Mapping[str, str]) -> Iterator[Table]
     effects = results.recommendation.effects if results.recommendation else []
     if not effects:
         return
-    scale = outcome.of(results).effect_scale()
+    scale = words_for(results).effect_scale()
     rows: list[list[Cell | str]] = []
     for feature, own in groupby(effects, lambda effect: effect.feature):
         compared = [[_compared(effect), _size(effect, scale.is_ratio)] for effect in own]

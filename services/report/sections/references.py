@@ -1,8 +1,9 @@
 """The literature for the methods that this experiment used."""
 
-from featpick.services.report import cells, outcome
+from featpick.services.report import cells
 from featpick.services.report.blocks import Table
 from featpick.services.report.cells import Cell
+from featpick.services.report.outcomes.registry import words_for
 from featpick.services.report.wording import capitalised
 from featpick.services.results.document import Results
 
@@ -47,6 +48,6 @@ def table(results: Results) -> Table:
     }
     cited = {capitalised(each.title): each.citation for each in results.methods if each.citation}
     cited |= {topic: source for topic, source in SOURCES.items() if used.get(topic, True)}
-    cited |= outcome.of(results).sources
+    cited |= words_for(results).sources
     rows: list[list[Cell | str]] = [[cells.name(topic), source] for topic, source in cited.items()]
     return Table("References", ("For", "Source"), rows, limit=len(rows))

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from featpick.services.report import arms, cells, measures, outcome
+from featpick.services.report import arms, cells, measures
 from featpick.services.report.blocks import Block, Charts, Table
 from featpick.services.report.cells import Cell
 from featpick.services.report.charts import BarChart
+from featpick.services.report.outcomes.registry import words_for
 from featpick.services.report.wording import ONE_OF_MANY, counted, reference_title
 from featpick.services.results.document import Results
 from featpick.services.results.lists import Evaluation, Performance
@@ -36,7 +37,7 @@ def _common_size(results: Results) -> int:
 
 
 def _metrics_table(results: Results, peers: list[Evaluation], k: int) -> Table:
-    rows, names = [], outcome.of(results).main_metrics
+    rows, names = [], words_for(results).main_metrics
     for classifier in arms.classifiers(results):
         ranked = sorted(
             (arm for arm in peers if arm.classifier == classifier),

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from featpick.services.report import arms, outcome
+from featpick.services.report import arms
 from featpick.services.report.answer import basis, summary
 from featpick.services.report.blocks import Block, Table, Text
 from featpick.services.report.cells import Cell
+from featpick.services.report.outcomes.registry import words_for
 from featpick.services.report.sections import methods, patients
 from featpick.services.report.timing import timing_question
 from featpick.services.report.wording import counted, listed, percent, with_interval
@@ -28,8 +29,8 @@ def blocks(results: Results) -> Iterator[Block]:
 def _items(results: Results) -> list[tuple[str, str, str | None]]:
     """Every item's number, its topic, and the answer if the run has one."""
     candidates = counted(results.dataset.features, "candidate")
-    size = f"{outcome.of(results).events_for_each_candidate()} {patients.sample_size(results)}"
-    predicted = outcome.outcome_in_words(results)
+    size = f"{words_for(results).events_for_each_candidate()} {patients.sample_size(results)}"
+    predicted = words_for(results).name()
     no_updating = "No model was updated or recalibrated after it was evaluated."
     return [
         ("1", "Title", f"Authors to add the population to: a prediction model for {predicted}."),
@@ -52,9 +53,9 @@ def _items(results: Results) -> list[tuple[str, str, str | None]]:
         ("12e", "Measures of performance", "Those under Performance, each with its meaning."),
         ("12f", "Model updating", no_updating),
         ("12g", "How predictions were made", "By the fitted models; Provenance has the software."),
-        ("13", "Class imbalance", outcome.of(results).imbalance()),
+        ("13", "Class imbalance", words_for(results).imbalance()),
         ("14", "Fairness", _fairness(results)),
-        ("15", "Model output and threshold", outcome.of(results).threshold_rule()),
+        ("15", "Model output and threshold", words_for(results).threshold_rule()),
         ("16", "Training against evaluation data", _differences(results)),
         ("17", "Ethical approval", None),
         (
@@ -123,7 +124,7 @@ def _numbers(results: Results) -> str:
     text = "Every row was tested." if validation.scheme == "folds" else f"{tested} were tested."
     if validation.external:
         text += f" So were {counted(validation.external.rows, 'external row')}."
-    return f"{outcome.of(results).counts()} {text}"
+    return f"{words_for(results).counts()} {text}"
 
 
 def _inputs_in_use(results: Results) -> str | None:

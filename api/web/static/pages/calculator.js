@@ -1,6 +1,7 @@
 // Scores one patient. What is typed stays in this form: it is in no draft and no address.
 import { get, path, post } from "../api.js";
 import { h, replace } from "../dom.js";
+import { amount, PREDICTIONS } from "../outcomes.js";
 import { actionForm } from "../parts/actions.js";
 import { choiceField, listField, textField } from "../parts/fields.js";
 import { card, heading, notice } from "../parts/layout.js";
@@ -95,46 +96,6 @@ function fieldFor(feature, { median, expected }, meaning, answers, at) {
   });
 }
 
-const risk = (share) =>
-  share < 0.001 ? "under 0.1%" : share > 0.999 ? "over 99.9%" : `${(100 * share).toFixed(1)}%`;
-
-const amount = (value) => value.toLocaleString("en", { maximumSignificantDigits: 3 });
-
-function prediction(found, { target, threshold }, ranking) {
-  if (target.kind === "continuous") {
-    return [
-      h("h2", {}, `Expected ${ranking.target}: ${amount(found.prediction)}`),
-      h(
-        "p",
-        {},
-        `95% of such patients lie between ${amount(found.prediction_low)} and ${amount(found.prediction_high)}.`,
-      ),
-    ];
-  }
-  if (target.kind === "survival") {
-    const horizon = `${target.horizon} ${target.unit ?? `of ${target.follow_up}`}`;
-    return h(
-      "h2",
-      {},
-      `Risk of ${ranking.target} = ${target.event.join(" or ")} by ${horizon}: ${risk(found.prediction)}`,
-    );
-  }
-  if (target.classes.length > 2) {
-    return [
-      h("h2", {}, `Most probable: ${found.predicted_class}`),
-      table(
-        { Class: (each) => each, Risk: (each) => risk(found[`prediction_${each}`]) },
-        target.classes,
-      ),
-    ];
-  }
-  const side = found.predicted_class === target.classes[1] ? "reaches" : "is below";
-  return [
-    h("h2", {}, `Risk of ${ranking.target} = ${target.classes[1]}: ${risk(found.prediction)}`),
-    h("p", {}, `This ${side} the model's threshold of ${risk(threshold)}.`),
-  ];
-}
-
 function answer(found, model, ranking) {
   const shares = Object.entries(found.contributions)
     .filter(([, share]) => typeof share === "number" && Math.abs(share) > 1e-9)
@@ -146,7 +107,7 @@ function answer(found, model, ranking) {
   };
   return card(
     null,
-    prediction(found, model, ranking),
+    PREDICTIONS[model.target.kind](found, model, ranking),
     found.flags.map(({ feature, problem }) =>
       notice("warn", h("strong", {}, feature), ` ${PROBLEMS[problem]}`),
     ),

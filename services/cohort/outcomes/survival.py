@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from featpick.services.cohort.outcomes.classes import MIN_CLASS_ROWS, classified
+from featpick.services.cohort.outcomes.horizon import default_horizon, unit_of
 from featpick.services.cohort.row_rules import Eligible
-from featpick.services.cohort.targets.classes import MIN_CLASS_ROWS, classified
-from featpick.services.cohort.targets.horizon import default_horizon, unit_of
 from featpick.services.columns.columns import Columns
 from featpick.services.columns.labels import Labels
 from featpick.services.columns.name_hints import words

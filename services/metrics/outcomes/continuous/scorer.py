@@ -1,4 +1,4 @@
-"""The metrics of a continuous outcome."""
+"""Measures the predictions of a continuous outcome."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -8,10 +8,11 @@ import numpy as np
 from featpick.services.common.errors import InputError
 from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT
 from featpick.services.metrics.bootstrap import unweighted
-from featpick.services.metrics.catalogue import CALIBRATION_SLOPE, OF_CONTINUOUS
-from featpick.services.metrics.continuous.link import OwnScale
 from featpick.services.metrics.estimates import number
-from featpick.services.metrics.predictions import Correction, Link, Predictions
+from featpick.services.metrics.outcomes.continuous.catalogue import METRICS
+from featpick.services.metrics.outcomes.continuous.link import OwnScale
+from featpick.services.metrics.outcomes.continuous.tested import Tested, r_squared
+from featpick.services.metrics.predictions import Correction, Link
 from featpick.services.metrics.sample_size import patients_for_continuous
 from featpick.services.metrics.scorer import Scorer, pooled_ratio, shrinkage_factor
 from featpick.services.models.base import Models
@@ -35,8 +36,8 @@ class ContinuousScorer(Scorer):
     R² would be too low where folds are small, and unsteady where the outcome has a long tail.
     """
 
-    metrics = OF_CONTINUOUS
-    by_subgroup = ("r2", "mae", "calibration_slope", "interval_coverage")
+    metrics = METRICS
+    tested = Tested
 
     def check(self, spec: Spec, outcome: Outcome, existing: Mapping[str, Floats]) -> None:
         super().check(spec, outcome, existing)
@@ -63,32 +64,12 @@ class ContinuousScorer(Scorer):
         return OwnScale.fit(raw_scores, Continuous.of(training.outcome), correction)
 
     def primary_score(self, scores: Floats, outcome: Outcome, weights: Floats) -> Floats:
-        y = Continuous.of(outcome).values
-        with np.errstate(invalid="ignore", divide="ignore"):
-            r2: Floats = 1 - (scores[:, 0] - y) ** 2 @ weights / _products(y, y, weights)
-        return np.where(np.isfinite(r2), r2, np.nan)
+        return r_squared(scores[:, 0], Continuous.of(outcome).values, weights)
 
     def primary_of_folds(self, folds: Sequence[tuple[Floats, Outcome]]) -> Floats:
         summaries = [self.calibration_summary(*fold) for fold in folds if len(fold[1])]
         r2: Floats = self.pooled_calibration(summaries)["r2"][0]
         return r2
-
-    def values(self, predictions: Predictions, outcome: Outcome, weights: Floats) -> Floats:
-        y, scores = Continuous.of(outcome).values, predictions.scores
-        expected, rows = scores[:, 0], weights.sum(axis=0)
-        with np.errstate(invalid="ignore", divide="ignore"):
-            found = {
-                "r2": self.primary_score(scores, outcome, weights),
-                "rmse": np.sqrt((expected - y) ** 2 @ weights / rows),
-                "mae": np.abs(expected - y) @ weights / rows,
-            }
-            if weights.shape[1] > 1:
-                spread = _products(expected, expected, weights)
-                found["calibration_slope"] = _products(expected, y, weights) / spread
-            if scores.shape[1] > 1:
-                covered = (scores[:, 1] <= y) & (y <= scores[:, 2])
-                found["interval_coverage"] = covered @ weights / rows
-        return self.table(found, len(scores), weights)
 
     def calibration_summary(self, scores: Floats, outcome: Outcome) -> Floats:
         """(models, sums), in the order of `_Sums`."""
@@ -114,7 +95,7 @@ class ContinuousScorer(Scorer):
             "r2": 1 - pooled_ratio(sums.squared_errors, spread),
             "rmse": (root + squared / root) / 2,
             "mae": pooled_ratio(sums.absolute_errors, sums.rows),
-            CALIBRATION_SLOPE.name: pooled_ratio(sums.products, sums.squares),
+            "calibration_slope": pooled_ratio(sums.products, sums.squares),
         }
 
     def correction(self, summaries: Sequence[Floats], folds: int) -> Correction:
@@ -168,16 +149,6 @@ class _Sums(NamedTuple):
     squares: Floats  # of the centred predictions
     link_products: Floats  # the same two on the scale of the model's scores
     link_squares: Floats
-
-
-def _products(first: Floats, second: Floats, weights: Floats) -> Floats:
-    """The sum of products about the means, under each weighting."""
-    if not len(weights):
-        return np.full(weights.shape[1], np.nan)
-    first, second = (each - each[..., :1] for each in (first, second))  # a constant gives 0 exactly
-    means = (first @ weights) * (second @ weights) / weights.sum(axis=0)
-    products: Floats = (first * second) @ weights - means
-    return products
 
 
 def _centred_ranks(values: Floats) -> Floats:

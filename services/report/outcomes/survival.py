@@ -2,15 +2,15 @@
 
 from typing import ClassVar
 
-from featpick.services.metrics.catalogue import OF_SURVIVAL
-from featpick.services.report.outcome.base import EffectScale, OutcomeWords
+from featpick.services.metrics.catalogue import OF_OUTCOME
+from featpick.services.report.outcomes.base import EffectScale, OutcomeWords
 from featpick.services.report.wording import counted, listed, quantity
 from featpick.services.results.model_tables import Equation
 from featpick.services.results.patients import FollowUpSummary
 
 
 class SurvivalWords(OutcomeWords):
-    main_metrics = tuple(metric.name for metric in OF_SURVIVAL)
+    main_metrics = tuple(metric.name for metric in OF_OUTCOME["survival"])
     sources: ClassVar[dict[str, str]] = {
         "C-index": "Harrell FE, Califf RM, Pryor DB, Lee KL, Rosati RA. Evaluating the yield of "
         "medical tests. JAMA 1982;247:2543-2546.",

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from featpick.services.cohort.outcomes import survival
 from featpick.services.cohort.row_rules import Eligible
-from featpick.services.cohort.targets import survival
 from featpick.services.columns import vocabulary
 from featpick.services.columns.columns import Columns
 from featpick.services.columns.labels import Labels

@@ -1,23 +1,23 @@
-"""The metrics of a time to an event."""
+"""Measures the predictions of a time to an event."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from featpick.services.metrics.catalogue import CALIBRATION_SLOPE, OF_SURVIVAL
 from featpick.services.metrics.curves import curves_of_risks
-from featpick.services.metrics.predictions import Correction, Link, Predictions, RawScores
+from featpick.services.metrics.outcomes.survival.catalogue import METRICS
+from featpick.services.metrics.outcomes.survival.censoring import AtHorizon
+from featpick.services.metrics.outcomes.survival.concordance import concordance
+from featpick.services.metrics.outcomes.survival.incidence import Incidence, risk_groups
+from featpick.services.metrics.outcomes.survival.link import BaselineHazards
+from featpick.services.metrics.outcomes.survival.proportional_hazards import hazard_checks
+from featpick.services.metrics.outcomes.survival.slope import fit_slopes
+from featpick.services.metrics.outcomes.survival.tested import Tested
+from featpick.services.metrics.predictions import Correction, Link, RawScores
 from featpick.services.metrics.risks import sigmoid
 from featpick.services.metrics.sample_size import patients_for_survival
 from featpick.services.metrics.scorer import Cases, Scorer, pooled_ratio
-from featpick.services.metrics.survival.censoring import AtHorizon
-from featpick.services.metrics.survival.concordance import concordance
-from featpick.services.metrics.survival.incidence import Incidence, risk_groups
-from featpick.services.metrics.survival.link import BaselineHazards
-from featpick.services.metrics.survival.proportional_hazards import hazard_checks
-from featpick.services.metrics.survival.slope import fit_slopes
 from featpick.services.models.base import Models
-from featpick.services.numerics.areas import areas
 from featpick.services.numerics.arrays import Floats
 from featpick.services.outcomes.base import Outcome
 from featpick.services.outcomes.survival import Survival
@@ -33,8 +33,8 @@ class SurvivalScorer(Scorer):
     The other metrics judge the absolute risk by the horizon, where it makes the row a non-case.
     """
 
-    metrics = OF_SURVIVAL
-    by_subgroup = ("c_index", "calibration_slope", "observed_expected")
+    metrics = METRICS
+    tested = Tested
 
     def link(
         self, models: Models, training: Training, rule: Threshold, correction: Correction
@@ -48,24 +48,13 @@ class SurvivalScorer(Scorer):
     def primary_score(self, scores: Floats, outcome: Outcome, weights: Floats) -> Floats:
         return concordance(scores[:, 0], Survival.of(outcome).risk_sets, weights)
 
-    def values(self, predictions: Predictions, outcome: Outcome, weights: Floats) -> Floats:
-        scores, survival = predictions.scores, Survival.of(outcome)
-        found = {"c_index": self.primary_score(scores, outcome, weights)}
-        if (horizon := AtHorizon(survival)).is_reached:
-            found |= _at_horizon(scores[:, 1], horizon, weights)
-        if weights.shape[1] > 1:
-            slopes = fit_slopes(scores[:, 0], survival.risk_sets)
-            defined = np.where(slopes.information > 0, slopes.values, np.nan)
-            found["calibration_slope"] = defined[:, None] + slopes.influence @ (weights - 1)
-        return self.table(found, len(scores), weights)
-
     def calibration_summary(self, scores: Floats, outcome: Outcome) -> Floats:
         slopes = fit_slopes(scores[:, 0], Survival.of(outcome).risk_sets)
         return np.column_stack([slopes.values * slopes.information, slopes.information])
 
     def pooled_calibration(self, summaries: Sequence[Floats]) -> dict[str, Floats]:
         """The folds' own slopes, weighted by their precision."""
-        return {CALIBRATION_SLOPE.name: pooled_ratio(*np.transpose(summaries))}
+        return {"calibration_slope": pooled_ratio(*np.transpose(summaries))}
 
     def stated_risks(self, log_odds: Floats) -> Floats:
         return np.stack([np.log(np.logaddexp(0, log_odds)), log_odds])
@@ -96,19 +85,3 @@ class SurvivalScorer(Scorer):
     def patients_needed(self, parameters: int, outcome: Outcome, score: float | None) -> int:
         share = outcome.effective_size / len(outcome)
         return patients_for_survival(parameters, share, self.overall_risk(outcome), score)
-
-
-def _at_horizon(log_odds: Floats, horizon: AtHorizon, weights: Floats) -> dict[str, Floats]:
-    """The AUC is cumulative and dynamic (Uno et al., 2007), and the Brier score Graf's (1999)."""
-    cases, risks = horizon.cases, sigmoid(log_odds)
-    known = weights * horizon.weights[:, None]
-    by_risk = np.array([horizon.weights_by_risk(own) for own in log_odds])
-    with np.errstate(invalid="ignore", divide="ignore"):
-        # A group whose follow-up ends early keeps its last estimate, and loses weight.
-        kept = by_risk.mean(axis=1, keepdims=True)
-        observed = kept * ((by_risk * cases) @ weights) / (by_risk @ weights)
-        return {
-            "auc_at_horizon": areas(log_odds, cases, known)[0],
-            "brier": (risks - cases) ** 2 @ known / known.sum(axis=0),
-            "observed_expected": observed / (risks @ weights / weights.sum(axis=0)),
-        }

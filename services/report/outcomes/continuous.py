@@ -2,15 +2,17 @@
 
 from typing import ClassVar
 
-from featpick.services.metrics.catalogue import OF_CONTINUOUS
-from featpick.services.report.outcome.base import EffectScale, OutcomeWords
+from featpick.services.metrics.catalogue import OF_OUTCOME
+from featpick.services.report.outcomes.base import EffectScale, OutcomeWords
 from featpick.services.report.wording import counted, measurement
 from featpick.services.results.model_tables import Equation
 from featpick.services.results.patients import ValueSummary
 
 
 class ContinuousWords(OutcomeWords):
-    main_metrics = tuple(metric.name for metric in OF_CONTINUOUS if metric.needs != "model")
+    main_metrics = tuple(
+        metric.name for metric in OF_OUTCOME["continuous"] if metric.needs != "model"
+    )
     sources: ClassVar[dict[str, str]] = {
         "Sample size": "Riley RD, Snell KIE, Ensor J, et al. Minimum sample size for developing a "
         "multivariable prediction model: part I. Stat Med 2019;38:1262-1275."

@@ -1,6 +1,6 @@
 """The report's words for an outcome of classes."""
 
-from featpick.services.report.outcome.base import EffectScale, OutcomeWords
+from featpick.services.report.outcomes.base import EffectScale, OutcomeWords
 from featpick.services.report.wording import amount, counted, listed, percent
 from featpick.services.results.model_tables import Equation
 

@@ -1,0 +1,3 @@
+"""A folder for each kind of outcome: `catalogue` defines its metrics, `link` turns a model's scores
+into predictions, and `scorer` measures those.
+"""

@@ -1,0 +1,1 @@
+"""The predictions and metrics of an outcome of classes."""

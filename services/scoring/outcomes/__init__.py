@@ -1,0 +1,1 @@
+"""What a saved model predicts, with one file for each kind of outcome."""
