@@ -14,7 +14,7 @@ from featpick.services.scoring import sql_reading
 from featpick.services.scoring.final_model import FinalModel
 from featpick.services.scoring.outcomes.base import bounded_exp
 from featpick.services.scoring.preparation import CategoryRule, NumberRule
-from featpick.services.scoring.sql_reading import as_text, identifier, is_among
+from featpick.services.scoring.sql_reading import as_text, identifier, is_among, single_spaced
 
 # Both databases would otherwise copy a step's expressions into every later use of its columns.
 _COMPUTE_ONCE = "LIMIT 9223372036854775807 OFFSET 0"
@@ -38,6 +38,12 @@ def select(model: FinalModel, table: str = "patients", keep: Sequence[str] = ())
     def step(columns: dict[str, str], carried: Sequence[str] = ("ok",)) -> None:
         steps.append({name: name for name in (*kept, *carried)} | columns)
 
+    numerals = {
+        f"n{at}": sql_reading.numeral_in(each, f"t{at}")
+        for at, each in enumerate(model.features.features)
+        if each.type == "number"
+    }
+    step(numerals, list(cells))
     step(_read(model), ())
     step(_prepared(model))
     for imputation in model.preparation.imputations:
@@ -96,7 +102,8 @@ def _cell(model: FinalModel, feature: FeatureDefinition) -> str:
             f"{feature.name!r} is worked out from dates or events, which the SQL cannot read. Use "
             "`featpick predict`."
         )
-    return as_text(f"p.{identifier(feature.name)}")
+    text = as_text(f"p.{identifier(feature.name)}")
+    return single_spaced(text) if feature.type == "category" else text
 
 
 def _read(model: FinalModel) -> dict[str, str]:
@@ -108,7 +115,9 @@ def _read(model: FinalModel) -> dict[str, str]:
         if isinstance(rule, CategoryRule):
             columns[f"v{at}"] = sql_reading.group_of(schema, feature, rule, f"t{at}")
         elif feature.type == "number":
-            columns[f"v{at}"], is_readable = sql_reading.number_of(schema, feature, f"t{at}")
+            columns[f"v{at}"], is_readable = sql_reading.number_of(
+                schema, feature, f"t{at}", f"n{at}"
+            )
             checks += [] if model.summaries[at].has_text else [is_readable]
         else:  # a code, or a category that is constant
             columns[f"v{at}"] = f"t{at}" if feature.type == "code" else "0"

@@ -93,6 +93,25 @@ def test_cells_stored_as_text_are_read_as_in_a_file(database_url):
     assert dated["prediction"].isna().all()
 
 
+def test_padding_and_exponents_are_read_as_in_python_and_no_text_stops_the_query(database_url):
+    table = ward().replace({"unit": {"cardiac": "cardiac care"}})
+    model = Model(fitted(table, "logistic")[0])
+    numbers = ["\t70\t", "70\r\n", "\xa070", "\ufeff70", "7e1", "7E+1", ".7e2", "700e-1", "70."]
+    numbers += ["+70", "\N{MINUS SIGN}70", ">\xa070", "1e-999", "1e999", "-1.797e308", "\tNA"]
+    levels = ["cardiac care\t", "Cardiac\xa0care", "cardiac \t care", "\r\nsurgical"]
+    faults = ["7e", "e1", "7e-", "--70", "7e1e1", "7e1.5", "7e-1-", ".e1", "+", "7e123456"]
+    patient = table.dropna().iloc[0].to_dict()
+    read = pd.DataFrame(
+        [patient | {"age": each} for each in numbers]
+        + [patient | {"age": "70", "unit": each} for each in levels]
+    )
+    expected = model.predict(read, details=True)["prediction"]
+    found = queried(database_url, model.sql(), patients=read)["prediction"]
+    np.testing.assert_allclose(found.astype(float), expected, atol=1e-9)
+    unread = pd.DataFrame([patient | {"age": each} for each in faults])
+    assert queried(database_url, model.sql(), patients=unread)["prediction"].isna().all()
+
+
 def test_a_level_that_lost_its_leading_zero_is_still_that_level(database_url):
     table = ward()[3:].dropna(subset="unit")
     codes = {"cardiac": "01", "medical": "02", "surgical": "10", "burns": "00"}
