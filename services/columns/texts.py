@@ -57,8 +57,9 @@ class Texts:
 
 
 def tally(rows: Ints, n_levels: int) -> Ints:
-    """How many rows have each level, where -1 is none."""
-    if n_levels <= 8 and len(rows) > 5000:  # bincount stalls on adding to the same few counts
+    """How many rows have each level, of which there are `n_levels` or more. -1 is none."""
+    # bincount stalls on adding to the same few counts.
+    if len(rows) > 5000 and (n_levels := max(n_levels, int(rows.max()) + 1)) <= 8:
         return np.array([np.count_nonzero(rows == level) for level in range(n_levels)], np.intp)
     return np.bincount(rows + 1, minlength=n_levels + 1)[1:]
 

@@ -7,6 +7,7 @@ import pytest
 from featpick.services.columns import parsed
 from featpick.services.columns.columns import Columns
 from featpick.services.columns.labels import Labels
+from featpick.services.columns.texts import tally
 from featpick.services.tables.arrow import zero_padded
 from featpick.services.tables.table import table_of
 
@@ -68,3 +69,11 @@ def test_a_gap_that_the_spec_spares_is_a_level():
 def test_padding_is_found_within_a_cell_and_not_across_two():
     chunks = [pa.array(["01", "0", "15", None, "007", "0.5"])[1:], pa.array(["10", "09", "0"])]
     assert zero_padded(pa.chunked_array(chunks)).tolist() == [3, 6]
+
+
+@pytest.mark.parametrize("rows", [100, 6000])
+@pytest.mark.parametrize(("levels", "stated"), [(3, 1), (3, 5), (30, 1)])
+def test_levels_are_counted_beyond_those_stated(rows, levels, stated):
+    drawn = np.arange(rows) % (levels + 1) - 1
+    expected = [drawn.tolist().count(level) for level in range(max(levels, stated))]
+    assert tally(drawn, stated).tolist() == expected
