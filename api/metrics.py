@@ -15,12 +15,12 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from featpick.api.access.audit_writer import AuditWriter
-from featpick.services.store import experiments, tasks, workers
-from featpick.services.store.database import Database
+from featpick.services.store.jobs import experiments, tasks, workers
+from featpick.services.store.sql.database import Database
 from featpick.services.store.tables.jobs import Status
 
 
-class Metrics(Collector):
+class ServiceMetrics(Collector):
     def __init__(self, database: Database, audit: AuditWriter) -> None:
         self._database = database
         self._audit = audit

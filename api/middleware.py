@@ -18,8 +18,8 @@ from featpick.api.http.problems import problem_response
 from featpick.api.routes.request_context import RequestContext
 from featpick.api.service import Service
 from featpick.services.common import logs
-from featpick.services.store import keys
-from featpick.services.store.audit import Event, Outcome
+from featpick.services.store.access import keys
+from featpick.services.store.access.audit import Event, Outcome
 
 log = logging.getLogger(__name__)
 
@@ -66,9 +66,8 @@ class AccessMiddleware:
         service.audit.require_room()
         headers = Headers(scope=scope)
         context.caller = caller = await service.callers.identify(headers.get("authorization", ""))
-        context.project = next(
-            iter(caller.projects), context.project
-        )  # where a refusal is recorded
+        if caller.projects:
+            context.project = caller.projects[0]  # where a refusal is recorded
         caller.require_valid()
         service.rate_limit.spend(caller.id, rule.cost if rule else 1)
         context.within_rate = True

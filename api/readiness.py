@@ -7,8 +7,9 @@ from pathlib import Path
 from sqlalchemy import select
 
 from featpick.api.http.problems import unavailable
-from featpick.services.store import disk, schema
-from featpick.services.store.database import Database
+from featpick.services.store.files import disk
+from featpick.services.store.sql import schema
+from featpick.services.store.sql.database import Database
 
 _PATIENCE_SECONDS = 5
 

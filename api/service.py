@@ -12,13 +12,13 @@ from featpick.api.access.lookup_cache import LookupCache
 from featpick.api.access.oidc import Issuer
 from featpick.api.access.rate_limit import RateLimit
 from featpick.api.file_jobs.process_pool import HelperPool
-from featpick.api.metrics import Metrics
+from featpick.api.metrics import ServiceMetrics
 from featpick.api.readiness import Readiness
 from featpick.api.routes.waiting import WaitingRoom
 from featpick.api.settings import ApiSettings
 from featpick.services.common.processes import Limits
-from featpick.services.store.blobs import open_blob_store
-from featpick.services.store.database import Database
+from featpick.services.store.files.blobs import open_blob_store
+from featpick.services.store.sql.database import Database
 
 
 class Service:
@@ -34,7 +34,7 @@ class Service:
         self.callers = Callers(admin_key(settings), self.lookups, issuer)
         self.rate_limit = RateLimit(settings.requests_per_minute)
         self.audit = AuditWriter(database, settings.audited_refusals_per_hour)
-        self.metrics = Metrics(database, self.audit)
+        self.metrics = ServiceMetrics(database, self.audit)
         self.readiness = Readiness(database, self.blobs.scratch_dir)
         self.helpers = HelperPool(
             Limits(settings.check_seconds, "FEATPICK_CHECK_SECONDS", settings.task_memory_mb)

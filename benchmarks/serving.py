@@ -22,8 +22,8 @@ import pandas as pd
 from fastapi import FastAPI
 from sqlalchemy import func, select
 
-from featpick.services.store.database import Database
 from featpick.services.store.settings import Settings
+from featpick.services.store.sql.database import Database
 from featpick.services.store.tables.access import AuditEvent
 from tests.servers import Postgres, Serve, free_port, wait_for
 

@@ -1,4 +1,4 @@
-"""Runs revisions on the connection that `featpick.services.store.schema.upgrade` hands over."""
+"""Runs revisions on the connection that `featpick.services.store.sql.schema.upgrade` hands over."""
 
 from alembic import context
 

@@ -18,9 +18,9 @@ import psycopg
 import pytest
 import redis
 
-from featpick.services.store import schema
-from featpick.services.store.database import Database
 from featpick.services.store.settings import Settings
+from featpick.services.store.sql import schema
+from featpick.services.store.sql.database import Database
 
 ADMIN_KEY = "admin-key-for-tests-0123456789abcdefghijklmnop"
 

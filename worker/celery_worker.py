@@ -9,9 +9,9 @@ from multiprocessing.sharedctypes import RawValue
 from celery import signals
 
 from featpick.services.common.errors import InputError
-from featpick.services.store import schema
-from featpick.services.store.database import Database
 from featpick.services.store.settings import Settings
+from featpick.services.store.sql import schema
+from featpick.services.store.sql.database import Database
 from featpick.services.store.tables.jobs import Queue
 from featpick.worker import capacity, runtime
 from featpick.worker.broker import DRAIN, celery_app

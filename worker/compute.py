@@ -17,13 +17,14 @@ from featpick.services.scoring.final_model import FinalModel
 from featpick.services.scoring.validation import validate
 from featpick.services.spec.events import named_tables
 from featpick.services.spec.fields import Spec
-from featpick.services.store import scratch, sources
-from featpick.services.store.blobs import open_blob_store
-from featpick.services.store.dataset_reading import CUT_FOR, cut_for
-from featpick.services.store.results import ResultRows
+from featpick.services.store import sources
+from featpick.services.store.data.dataset_reading import CUT_FOR, cut_for
+from featpick.services.store.files import scratch
+from featpick.services.store.files.blobs import open_blob_store
+from featpick.services.store.jobs.results import ResultRows
+from featpick.services.store.jobs.tasks import Claim, Snapshot
+from featpick.services.store.jobs.validations import Found
 from featpick.services.store.settings import Settings
-from featpick.services.store.tasks import Claim, Snapshot
-from featpick.services.store.validations import Found
 from featpick.services.tables.reading import read_table
 from featpick.services.tables.unread import unread
 from featpick.worker.event_data import bounds_for, open_experiment, profile_of_events

@@ -10,13 +10,13 @@ from featpick.services.common.errors import NotFoundError
 from featpick.services.evaluation.running.experiment import Experiment
 from featpick.services.events.archives import is_folder_archive
 from featpick.services.events.bounds import Bounds
-from featpick.services.events.memory import Memory, remembering_in
+from featpick.services.events.kept_summaries import KeptSummaries, remembering_in
 from featpick.services.events.relations import is_long
 from featpick.services.spec.fields import Spec
 from featpick.services.spec.reading import Read
-from featpick.services.store import scratch
-from featpick.services.store.blobs import BlobStore
-from featpick.services.store.datasets import summaries_key
+from featpick.services.store.data.datasets import summaries_key
+from featpick.services.store.files import scratch
+from featpick.services.store.files.blobs import BlobStore
 from featpick.services.tables.long_text import head_of
 from featpick.services.tables.reading import read_table
 from featpick.services.tables.table import NoRowsError
@@ -26,9 +26,9 @@ def open_experiment(spec: Spec, experiment_id: str, blobs: BlobStore, is_first: 
     """The first task summarises the events and stores that. The others never fetch an event."""
     if not spec.events:
         return Experiment.open(spec, blobs.local_path)
-    key, memory = summaries_key(experiment_id), Memory()
+    key, memory = summaries_key(experiment_id), KeptSummaries()
     try:
-        memory = Memory.load(blobs.local_path(key))
+        memory = KeptSummaries.load(blobs.local_path(key))
         unneeded = spec.event_datasets()
     except NotFoundError:
         unneeded = set()

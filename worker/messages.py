@@ -6,8 +6,8 @@ from typing import Any, Self
 
 from featpick.services.common.errors import FeatpickError, InputError, StorageError, places
 from featpick.services.numerics.devices import is_gpu_full
-from featpick.services.store.experiments import Failure
-from featpick.services.store.tasks import GPU_FULL, Claim
+from featpick.services.store.jobs.experiments import Failure
+from featpick.services.store.jobs.tasks import GPU_FULL, Claim
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ import logging
 import time
 from collections.abc import Callable
 
-from featpick.services.store import recovery, tasks, workers
-from featpick.services.store.database import Database
+from featpick.services.store.jobs import recovery, tasks, workers
 from featpick.services.store.settings import Settings
+from featpick.services.store.sql.database import Database
 from featpick.services.store.tables.jobs import Queue
 
 log = logging.getLogger(__name__)

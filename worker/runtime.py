@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from ctypes import c_bool
 
-from featpick.services.store import datasets, disk, workers
-from featpick.services.store.blobs import open_blob_store
-from featpick.services.store.database import UNAVAILABLE, Database
+from featpick.services.store.data import datasets
+from featpick.services.store.files import disk
+from featpick.services.store.files.blobs import open_blob_store
+from featpick.services.store.jobs import workers
 from featpick.services.store.settings import Settings
+from featpick.services.store.sql.database import UNAVAILABLE, Database
 from featpick.services.store.tables.jobs import Queue
 from featpick.worker import capacity
 from featpick.worker.background_loop import BackgroundLoop

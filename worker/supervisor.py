@@ -16,14 +16,16 @@ from typing import Any, TypeVar
 from sqlalchemy.orm import Session
 
 from featpick.services.common import logs
-from featpick.services.store import datasets, scratch, tasks, workers
-from featpick.services.store.blobs import open_blob_store
-from featpick.services.store.database import UNAVAILABLE, Database
+from featpick.services.store.data import datasets
+from featpick.services.store.files import scratch
+from featpick.services.store.files.blobs import open_blob_store
+from featpick.services.store.jobs import tasks, workers
+from featpick.services.store.jobs.tasks import Claim, SupersededError
 from featpick.services.store.settings import Settings
+from featpick.services.store.sql.database import UNAVAILABLE, Database
 from featpick.services.store.tables.base import new_id
 from featpick.services.store.tables.datasets import Dataset
 from featpick.services.store.tables.jobs import ExperimentRow, Queue, TaskKind
-from featpick.services.store.tasks import Claim, SupersededError
 from featpick.worker.messages import Done, Fault, Run
 from featpick.worker.warm import OpenExperiment, WarmProcess
 

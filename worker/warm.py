@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from featpick.services.common.processes import ChildProcess, Limits, ProcessError, StartError
-from featpick.services.store.experiments import Failure
+from featpick.services.store.jobs.experiments import Failure
+from featpick.services.store.jobs.tasks import Claim
 from featpick.services.store.settings import Settings
-from featpick.services.store.tasks import Claim
 from featpick.worker.messages import Done, Fault, Run
 
 _RUNNER = "featpick.worker.compute:TaskRunner"

@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 
 from featpick.services.common.errors import InputError
-from featpick.services.store.keys import new_secret
+from featpick.services.store.access.keys import new_secret
 from featpick.services.store.settings import Settings
 
 

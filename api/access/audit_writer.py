@@ -7,8 +7,8 @@ from collections import deque
 from featpick.api.access.rate_limit import Buckets
 from featpick.api.access.shared_call import SharedCall
 from featpick.api.http.problems import unavailable
-from featpick.services.store import audit
-from featpick.services.store.database import Database
+from featpick.services.store.access import audit
+from featpick.services.store.sql.database import Database
 
 log = logging.getLogger(__name__)
 

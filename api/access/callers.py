@@ -11,8 +11,8 @@ from sqlalchemy.orm import Session
 from featpick.api.access.lookup_cache import LookupCache
 from featpick.api.access.oidc import Issuer
 from featpick.api.http.problems import RefusalError
-from featpick.services.store import keys, projects
-from featpick.services.store.scopes import Scope
+from featpick.services.store.access import keys, projects
+from featpick.services.store.access.scopes import Scope
 
 PROJECT_HEADER = "Featpick-Project"
 

@@ -10,8 +10,8 @@ from anyio import to_thread
 
 from featpick.api.access.shared_call import SharedCall
 from featpick.api.http.problems import unavailable
-from featpick.services.store import changes
-from featpick.services.store.database import Database
+from featpick.services.store.sql import changes
+from featpick.services.store.sql.database import Database
 
 T = TypeVar("T")
 

@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.routing import BaseRoute, compile_path
 
 from featpick.services.common.limits import MAX_SPEC_BYTES
-from featpick.services.store.scopes import Scope
+from featpick.services.store.access.scopes import Scope
 
 Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
 

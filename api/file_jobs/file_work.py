@@ -10,7 +10,7 @@ from featpick.services.dictionaries.applying import entries_for
 from featpick.services.dictionaries.parsing import dictionary_from_file
 from featpick.services.evaluation.folds.plan import resolve
 from featpick.services.evaluation.running.experiment import Experiment
-from featpick.services.report.tables import features_csv
+from featpick.services.report.spreadsheets import features_csv
 from featpick.services.report.validation import render_validation
 from featpick.services.results.background import Background
 from featpick.services.results.document import Results

@@ -13,18 +13,18 @@ from starlette.requests import ClientDisconnect
 
 from featpick.api.http.bodies import NOT_JSON, TOO_DEEP
 from featpick.services.common.errors import ConflictError, FeatpickError, InputError, NotFoundError
-from featpick.services.store.database import UNAVAILABLE
-from featpick.services.store.experiments import QueueFullError
-from featpick.services.store.models import NoModelError
-from featpick.services.store.projects import URL_SAFE
-from featpick.services.store.publication import UnacknowledgedLeakError
-from featpick.services.store.ranking_changes import (
+from featpick.services.store.access.projects import URL_SAFE
+from featpick.services.store.jobs.experiments import QueueFullError
+from featpick.services.store.publishing.models import NoModelError
+from featpick.services.store.publishing.publication import UnacknowledgedLeakError
+from featpick.services.store.publishing.ranking_changes import (
     NameDiffersInCaseError,
     NameTakenError,
     OtherOutcomeError,
     StaleError,
     WithdrawnError,
 )
+from featpick.services.store.sql.database import UNAVAILABLE
 
 MEDIA_TYPE = "application/problem+json"
 

@@ -14,7 +14,7 @@ from fastapi import Request
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from featpick.services.store import disk, scratch
+from featpick.services.store.files import disk, scratch
 
 _CHUNK_BYTES = 2**20
 _SILENCE_SECONDS = 60

@@ -1,1 +1,1 @@
-"""The routes, one module for each kind of resource. `api.rules` says who may call them."""
+"""The routes, one module for each kind of resource. `@needs` says who may call each."""

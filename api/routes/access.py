@@ -13,10 +13,11 @@ from featpick.api.http.paging import BY_AGE, BY_NAME, Page, Paging, by_number
 from featpick.api.http.problems import documented
 from featpick.api.routes.request_context import Context, RequestContext
 from featpick.api.routes.schemas import AuditEvent, Identity, Key, NewKey, Project
-from featpick.services.store import audit, changes, keys, projects
-from featpick.services.store.keys import KeyRequest
-from featpick.services.store.projects import ProjectRequest
-from featpick.services.store.scopes import Scope
+from featpick.services.store.access import audit, keys, projects
+from featpick.services.store.access.keys import KeyRequest
+from featpick.services.store.access.projects import ProjectRequest
+from featpick.services.store.access.scopes import Scope
+from featpick.services.store.sql import changes
 
 router = APIRouter(tags=["access"])
 

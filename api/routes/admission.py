@@ -9,9 +9,10 @@ from featpick.api.file_jobs.process_pool import CrashError
 from featpick.api.service import Service
 from featpick.services.common.errors import InputError, NotFoundError
 from featpick.services.spec.fields import Spec
-from featpick.services.store import datasets, workers
-from featpick.services.store.dataset_reading import check_cuts, with_stored_reading
-from featpick.services.store.publication import Actor
+from featpick.services.store.data import datasets
+from featpick.services.store.data.dataset_reading import check_cuts, with_stored_reading
+from featpick.services.store.jobs import workers
+from featpick.services.store.publishing.publication import Actor
 from featpick.services.store.sources import check_reference, is_reference, with_omop_views
 
 

@@ -18,10 +18,11 @@ from featpick.api.routes.request_context import Context, RequestContext, own_dat
 from featpick.api.routes.schemas import Dataset, DatasetListing, UploadOptions
 from featpick.services.common.errors import InputError
 from featpick.services.common.limits import MAX_UPLOAD_BYTES
-from featpick.services.store import datasets, dependents, disk, scratch
-from featpick.services.store.dataset_reading import reading_entries
-from featpick.services.store.dependents import Dependents
-from featpick.services.store.scopes import Scope
+from featpick.services.store.access.scopes import Scope
+from featpick.services.store.data import datasets, dependents
+from featpick.services.store.data.dataset_reading import reading_entries
+from featpick.services.store.data.dependents import Dependents
+from featpick.services.store.files import disk, scratch
 from featpick.services.store.tables import datasets as tables
 
 router = APIRouter(prefix="/datasets", tags=["datasets"], dependencies=[Depends(own_dataset)])

@@ -14,9 +14,10 @@ from featpick.api.routes.schemas import Dataset
 from featpick.services.common.errors import InputError, suggestion
 from featpick.services.spec.dictionary import Dictionary
 from featpick.services.spec.reading import Read
-from featpick.services.store import datasets, scratch
-from featpick.services.store.dataset_reading import reading_entries
-from featpick.services.store.scopes import Scope
+from featpick.services.store.access.scopes import Scope
+from featpick.services.store.data import datasets
+from featpick.services.store.data.dataset_reading import reading_entries
+from featpick.services.store.files import scratch
 
 router = APIRouter(prefix="/datasets/{id}", tags=["datasets"], dependencies=[Depends(own_dataset)])
 

@@ -12,10 +12,11 @@ from sqlalchemy.orm import Session
 from featpick.api.routes.request_context import RequestContext
 from featpick.api.routes.schemas import Reply
 from featpick.services.spec.fields import Spec
-from featpick.services.store import datasets, results
-from featpick.services.store.scopes import Scope
+from featpick.services.store.access.scopes import Scope
+from featpick.services.store.data import datasets
+from featpick.services.store.jobs import results
+from featpick.services.store.jobs.summary import Summary
 from featpick.services.store.sources import is_reference
-from featpick.services.store.summary import Summary
 from featpick.services.store.tables.jobs import ExperimentRow, Status
 
 

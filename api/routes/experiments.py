@@ -14,20 +14,21 @@ from featpick.api.routes.admission import admit
 from featpick.api.routes.experiment_replies import ExperimentDetails, ListedExperiment, described
 from featpick.api.routes.request_context import Context, RequestContext, own_experiment
 from featpick.api.routes.schemas import IdempotencyKey, Submission
+from featpick.api.routes.waiting import LONGEST_WAIT_SECONDS
 from featpick.services.spec.base import Name
 from featpick.services.spec.fields import Spec
-from featpick.services.store import dependents, experiments
-from featpick.services.store.dependents import Dependents
-from featpick.services.store.idempotency import Idempotency
-from featpick.services.store.paging import Position
-from featpick.services.store.scopes import Scope
-from featpick.services.store.tables.jobs import UNFINISHED, Status
+from featpick.services.store.access.scopes import Scope
+from featpick.services.store.data import dependents
+from featpick.services.store.data.dependents import Dependents
+from featpick.services.store.jobs import experiments
+from featpick.services.store.sql.idempotency import Idempotency
+from featpick.services.store.sql.paging import Position
+from featpick.services.store.tables.jobs import Status
 
 router = APIRouter(
     prefix="/experiments", tags=["experiments"], dependencies=[Depends(own_experiment)]
 )
 
-LONGEST_WAIT_SECONDS = 60
 
 Wait = Annotated[
     float,
@@ -114,16 +115,12 @@ def list_experiments(
 @needs(Scope.EXPERIMENTS_RUN, Scope.REPORTS_READ)
 async def get_experiment(context: Context, id: str, wait: Wait = 0) -> ExperimentDetails:
     """Its status, its progress and, if it failed, why."""
-    experiment = await to_thread.run_sync(_look, context, id)
-    if wait and experiment.status in UNFINISHED:
-        await context.service.waiting_room.until_ended(id, min(wait, LONGEST_WAIT_SECONDS))
-        experiment = await to_thread.run_sync(_look, context, id)
-    return experiment
 
+    def look() -> ExperimentDetails:
+        with context.reading() as session:
+            return described(context, session, [experiments.get(session, id)])[0]
 
-def _look(context: RequestContext, experiment_id: str) -> ExperimentDetails:
-    with context.reading() as session:
-        return described(context, session, [experiments.get(session, experiment_id)])[0]
+    return await context.service.waiting_room.once_ended(look, wait)
 
 
 @router.get("/{id}/spec")

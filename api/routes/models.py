@@ -15,9 +15,9 @@ from featpick.api.routes.request_context import Context, context_of
 from featpick.api.routes.schemas import LARGEST_NUMBER
 from featpick.services.common.errors import InputError
 from featpick.services.common.limits import MAX_POSTED_BYTES, MAX_POSTED_ROWS
-from featpick.services.store import models, rankings
-from featpick.services.store.models import NoModelError
-from featpick.services.store.scopes import Scope
+from featpick.services.store.access.scopes import Scope
+from featpick.services.store.publishing import models, rankings
+from featpick.services.store.publishing.models import NoModelError
 
 if TYPE_CHECKING:
     from featpick.services.scoring.rows import RowScorer

@@ -8,7 +8,7 @@ from featpick.api.access.rules import needs, public
 from featpick.api.http.problems import documented
 from featpick.api.routes.request_context import Context
 from featpick.api.routes.schemas import Health
-from featpick.services.store.scopes import Scope
+from featpick.services.store.access.scopes import Scope
 
 router = APIRouter(tags=["operations"])
 

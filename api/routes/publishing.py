@@ -23,14 +23,17 @@ from featpick.api.routes.schemas import (
     Withdrawal,
 )
 from featpick.services.common.errors import InputError, NotFoundError
-from featpick.services.store import changes, experiments, models, ranking_changes, results
-from featpick.services.store.dictionary import meanings
-from featpick.services.store.idempotency import Idempotency
-from featpick.services.store.projects import URL_SAFE
-from featpick.services.store.publication import Publication, PublishedRanking, draft
-from featpick.services.store.ranking_changes import Expected
-from featpick.services.store.ranking_diff import diff
-from featpick.services.store.scopes import Scope
+from featpick.services.store.access.projects import URL_SAFE
+from featpick.services.store.access.scopes import Scope
+from featpick.services.store.data.dictionary import meanings
+from featpick.services.store.jobs import experiments, results
+from featpick.services.store.publishing import models, ranking_changes
+from featpick.services.store.publishing.document import PublishedRanking
+from featpick.services.store.publishing.publication import Publication, draft
+from featpick.services.store.publishing.ranking_changes import Expected
+from featpick.services.store.publishing.ranking_diff import diff
+from featpick.services.store.sql import changes
+from featpick.services.store.sql.idempotency import Idempotency
 
 router = APIRouter(prefix="/rankings/{name}", tags=["publishing"])
 

@@ -13,11 +13,11 @@ from featpick.api.http.paging import BY_NAME, Page, Paging, by_number
 from featpick.api.http.problems import RefusalError, documented
 from featpick.api.routes.request_context import Context, RequestContext, context_of
 from featpick.api.routes.schemas import LARGEST_NUMBER, MoveListing, RankingState, VersionListing
-from featpick.services.store import rankings
-from featpick.services.store.publication import PublishedRanking
-from featpick.services.store.ranking_diff import Diff, diff
-from featpick.services.store.rankings import Served, State
-from featpick.services.store.scopes import Scope
+from featpick.services.store.access.scopes import Scope
+from featpick.services.store.publishing import rankings
+from featpick.services.store.publishing.document import PublishedRanking
+from featpick.services.store.publishing.ranking_diff import Diff, diff
+from featpick.services.store.publishing.rankings import Served, State
 
 router = APIRouter(prefix="/rankings", tags=["rankings"])
 

@@ -12,8 +12,10 @@ from sqlalchemy.orm import Session
 from featpick.api.access.callers import Caller
 from featpick.api.access.rules import Rule
 from featpick.api.service import Service
-from featpick.services.store import datasets, experiments, projects
-from featpick.services.store.publication import Actor
+from featpick.services.store.access import projects
+from featpick.services.store.data import datasets
+from featpick.services.store.jobs import experiments
+from featpick.services.store.publishing.publication import Actor
 
 
 @dataclass(slots=True)

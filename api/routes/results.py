@@ -14,14 +14,15 @@ from featpick.api.http.problems import RefusalError, documented
 from featpick.api.routes.experiment_replies import file_stem
 from featpick.api.routes.request_context import Context, RequestContext, own_experiment
 from featpick.api.routes.schemas import LARGEST_NUMBER
-from featpick.services.report.tables import to_csv
+from featpick.services.report.spreadsheets import to_csv
 from featpick.services.results.background import Background
 from featpick.services.results.document import Results
 from featpick.services.results.lists import RankedFeature
 from featpick.services.spec.base import Name
-from featpick.services.store import experiments, features, models, results
-from featpick.services.store.features import Features
-from featpick.services.store.scopes import Scope
+from featpick.services.store.access.scopes import Scope
+from featpick.services.store.jobs import experiments, features, results
+from featpick.services.store.jobs.features import Features
+from featpick.services.store.publishing import models
 
 router = APIRouter(
     prefix="/experiments/{id}",

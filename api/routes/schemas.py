@@ -11,11 +11,12 @@ from featpick.services.spec.base import Name, Section
 from featpick.services.spec.dictionary import Entry
 from featpick.services.spec.fields import Spec
 from featpick.services.spec.reading import Read
-from featpick.services.store.audit import Outcome
-from featpick.services.store.publication import Publication, PublishedRanking, Readers, Reason
-from featpick.services.store.ranking_diff import Diff
-from featpick.services.store.rankings import State
-from featpick.services.store.scopes import Scope
+from featpick.services.store.access.audit import Outcome
+from featpick.services.store.access.scopes import Scope
+from featpick.services.store.publishing.document import PublishedRanking
+from featpick.services.store.publishing.publication import Publication, Readers, Reason
+from featpick.services.store.publishing.ranking_diff import Diff
+from featpick.services.store.publishing.rankings import State
 from featpick.services.store.tables.access import KeyState
 from featpick.services.store.tables.rankings import Action
 

@@ -18,41 +18,29 @@ from featpick.api.http.paging import BY_AGE, Page, Paging
 from featpick.api.http.problems import documented
 from featpick.api.routes.admission import checkable
 from featpick.api.routes.experiment_replies import Failure
-from featpick.api.routes.experiments import LONGEST_WAIT_SECONDS, Wait
+from featpick.api.routes.experiments import Wait
 from featpick.api.routes.rankings import in_service, version_reply
 from featpick.api.routes.request_context import Context, RequestContext
 from featpick.api.routes.results import REPORT_POLICY
-from featpick.api.routes.schemas import LARGEST_NUMBER, IdempotencyKey, Reply
-from featpick.services.common.errors import InputError
+from featpick.api.routes.schemas import IdempotencyKey, Reply
+from featpick.api.routes.validation_requests import NewValidation, job_spec
 from featpick.services.results.validation import Validation
-from featpick.services.spec.base import Name, Section
-from featpick.services.spec.events import Text
-from featpick.services.spec.faults import validated
-from featpick.services.spec.fields import Spec
-from featpick.services.store import changes, datasets, experiments, models, rankings, validations
-from featpick.services.store.idempotency import Idempotency
-from featpick.services.store.paging import Position
-from featpick.services.store.publication import PublishedRanking, Reason
-from featpick.services.store.ranking_changes import Expected
-from featpick.services.store.scopes import Scope
-from featpick.services.store.tables.jobs import UNFINISHED, ExperimentRow, Status
+from featpick.services.spec.base import Section
+from featpick.services.store.access.scopes import Scope
+from featpick.services.store.data import datasets
+from featpick.services.store.jobs import experiments, validations
+from featpick.services.store.publishing import models, rankings
+from featpick.services.store.publishing.document import PublishedRanking
+from featpick.services.store.publishing.publication import Reason
+from featpick.services.store.publishing.ranking_changes import Expected
+from featpick.services.store.sql import changes
+from featpick.services.store.sql.idempotency import Idempotency
+from featpick.services.store.sql.paging import Position
+from featpick.services.store.tables.jobs import ExperimentRow, Status
 
 router = APIRouter(tags=["validations"])
 
 _FOLLOWERS = (Scope.EXPERIMENTS_RUN, Scope.REPORTS_READ)
-
-
-class NewValidation(Section):
-    dataset: Annotated[str, Field(min_length=1)] = Field(
-        description="An upload's id, or a reference. Without the outcome, only drift is measured."
-    )
-    codes: Name | None = Field(None, description="The table of codes, if the model uses one.")
-    events: dict[str, Text | dict[str, Text]] = Field(
-        {}, description="Each table of events that the model uses, by its name, as in a spec."
-    )
-    version: Annotated[int, Field(ge=1, le=LARGEST_NUMBER)] | None = Field(
-        None, description="By default, the current version."
-    )
 
 
 class RecalibratedVersion(Section):
@@ -88,7 +76,7 @@ def submit_validation(
         ranking = rankings.state(session, name).seen_from(context.project)
         context.version = version = body.version or in_service(ranking).current.row.version
         model = json.loads(models.of_version(session, name, version))
-    spec = checkable(service, context.project, _spec(name, body, model)).spec
+    spec = checkable(service, context.project, job_spec(name, body, model)).spec
     with service.database.write() as session:
         job, _ = experiments.submit(
             session,
@@ -129,11 +117,7 @@ async def get_validation(context: Context, id: str, wait: Wait = 0) -> Validatio
         with context.reading() as session:
             return _described(context, session, [validations.get(session, id, context.project)])[0]
 
-    job = await to_thread.run_sync(look)
-    if wait and job.status in UNFINISHED:
-        await context.service.waiting_room.until_ended(id, min(wait, LONGEST_WAIT_SECONDS))
-        job = await to_thread.run_sync(look)
-    return job
+    return await context.service.waiting_room.once_ended(look, wait)
 
 
 @router.get("/validations/{id}/report", response_class=HTMLResponse, responses=documented(409))
@@ -196,38 +180,6 @@ def delete_validation(context: Context, id: str) -> None:
     """Stop it if it is running, and remove it. A version published from it stays."""
     with context.service.database.write() as session:
         session.delete(validations.get(session, id, context.project, lock=True))
-
-
-def _spec(name: str, body: NewValidation, model: dict[str, Any]) -> Spec:
-    """A spec that only names the job's datasets, so that the queue fetches and guards them."""
-    fields = {
-        "name": name,
-        "dataset": body.dataset,
-        "target": model["population"]["spec"]["target"],
-    }
-    for source in model["features"]["sources"]:
-        if source["name"] == "codes":
-            if not body.codes:
-                raise InputError("body.codes: this model also needs the table of codes.")
-            fields["codes"] = {"dataset": body.codes, "key": source["key"], "code": source["code"]}
-        elif source["name"] == "events":
-            fields |= _events(body, source, model["features"]["features"])
-    return validated(Spec, fields, "body")
-
-
-def _events(body: NewValidation, source: dict[str, Any], features: list[Any]) -> dict[str, Any]:
-    """With the model's mappings and moment, so that a database can cut its rows."""
-    used = {feature["event"]["table"] for feature in features if feature.get("event")}
-    if lacking := sorted(used - body.events.keys()):
-        raise InputError(f"body.events: this model also needs the table {lacking[0]!r}.")
-    tables = [
-        mapping | {"name": name, "lookup": None, field: body.events[name]}
-        for name, mapping in source["mappings"].items()
-        for field in mapping.keys() & {"dataset", "omop", "meds"}
-        if name in body.events
-    ]
-    timing = {"time_unit": source["clock"]["unit"], "time_zone": source["clock"]["zone"]}
-    return {"events": tables, "predict_at": source["predict_at"], **timing}
 
 
 def _described(

@@ -1,14 +1,26 @@
 """Requests that wait for experiments to end. One poll serves them all; none holds a thread."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
+from typing import Protocol, TypeVar
 
 from anyio import to_thread
 
-from featpick.services.store import changes
-from featpick.services.store.database import UNAVAILABLE, Database
+from featpick.services.store.sql import changes
+from featpick.services.store.sql.database import UNAVAILABLE, Database
+from featpick.services.store.tables.jobs import UNFINISHED, Status
 
+LONGEST_WAIT_SECONDS = 60
 _POLL_SECONDS = 0.05
+
+
+class _HasStatus(Protocol):
+    id: str
+    status: Status
+
+
+Job = TypeVar("Job", bound=_HasStatus)
 
 
 class WaitingRoom:
@@ -17,7 +29,15 @@ class WaitingRoom:
         self._waiting: dict[asyncio.Event, str] = {}
         self._closed = False
 
-    async def until_ended(self, experiment_id: str, seconds: float) -> None:
+    async def once_ended(self, look: Callable[[], Job], seconds: float) -> Job:
+        """What `look` reads of a job, once it has ended or `seconds` have passed."""
+        job = await to_thread.run_sync(look)
+        if not seconds or job.status not in UNFINISHED:
+            return job
+        await self._until_ended(job.id, min(seconds, LONGEST_WAIT_SECONDS))
+        return await to_thread.run_sync(look)
+
+    async def _until_ended(self, experiment_id: str, seconds: float) -> None:
         if self._closed:
             return
         ended = asyncio.Event()

@@ -7,10 +7,10 @@ from featpick.services.columns.columns import Columns
 from featpick.services.columns.name_matching import match_columns
 from featpick.services.dictionaries.applying import described
 from featpick.services.events.bounds import Bounds
+from featpick.services.events.clock import DAY
 from featpick.services.events.engine import started
 from featpick.services.events.moments import Moments
 from featpick.services.events.streams import OMOP, OMOP_DEATH
-from featpick.services.events.times import DAY
 from featpick.services.spec.events import EventTable
 from featpick.services.spec.fields import Spec
 from featpick.services.spec.reading import Read

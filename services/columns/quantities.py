@@ -15,6 +15,7 @@ from featpick.services.columns.odd_values import codes_line, odd_value_notices
 from featpick.services.columns.parsed import ParsedColumns, PlainNumbers
 from featpick.services.columns.spread import Spread, ascending
 from featpick.services.columns.written_numbers import WrittenNumbers
+from featpick.services.common.limits import LARGEST_MEASUREMENT
 from featpick.services.common.notices import Notice
 from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT, count_in_words
 from featpick.services.numerics.arrays import Floats, Ints
@@ -23,7 +24,6 @@ from featpick.services.tables.numbers import parse_number, plausible_sizes
 from featpick.services.tables.spelling import MISSING
 from featpick.services.tables.table import Table
 
-_LARGEST_MEASUREMENT = 1e30
 _SAMPLE_ROWS = 10_000
 _CUSTOM = 3  # so many columns that share a code make it the table's custom
 _WORDS_NAMED = 3
@@ -125,7 +125,7 @@ class Quantities:
         else:
             for code in (*self._missing_numbers, *feature.missing_codes):
                 values[values == code] = np.nan
-        values[np.abs(values) > _LARGEST_MEASUREMENT] = np.nan
+        values[np.abs(values) > LARGEST_MEASUREMENT] = np.nan
         return values
 
     def new_codes(self, feature: FeatureDefinition, values: Floats) -> list[float]:
@@ -148,8 +148,8 @@ class Quantities:
         if feature.notation == "checkbox" or (not notices and self._is_checkbox(values, low, high)):
             feature = replace(feature, notation="checkbox")
             return Quantity(self.as_defined(feature, values), *_range(values), feature)
-        if huge := max(-low, high) > _LARGEST_MEASUREMENT:
-            cells = np.count_nonzero(np.abs(values) > _LARGEST_MEASUREMENT)
+        if huge := max(-low, high) > LARGEST_MEASUREMENT:
+            cells = np.count_nonzero(np.abs(values) > LARGEST_MEASUREMENT)
             what = "an infinite or impossibly large number"
             notices.append(_read_as_missing("wild_values", name, cells, what))
         if huge or self._missing_numbers:

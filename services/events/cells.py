@@ -9,7 +9,9 @@ from featpick.services.columns.columns import Columns
 from featpick.services.columns.definitions import FeatureDefinition
 from featpick.services.columns.texts import Texts
 from featpick.services.columns.written_numbers import WrittenNumbers
-from featpick.services.events.engine import Engine, literal
+from featpick.services.common.limits import LARGEST_MEASUREMENT
+from featpick.services.common.sql_text import literal
+from featpick.services.events.engine import Engine
 from featpick.services.events.relations import Column, Relation
 from featpick.services.events.streams import Stream
 from featpick.services.numerics.arrays import Floats
@@ -17,7 +19,6 @@ from featpick.services.tables.arrow import from_numpy, from_texts, taken, to_num
 from featpick.services.tables.numbers import parse_number
 
 CONCEPT = "concept "  # before an OMOP concept's id, so that no source value can pass for one
-_LARGEST_MEASUREMENT = 1e30
 _NONE = "NULL::VARCHAR"
 _NO_EVENTS = (
     f"SELECT 0 AS row, 0 AS place, 0 AS age, {_NONE} AS item, 0::DOUBLE AS number, "
@@ -26,7 +27,7 @@ _NO_EVENTS = (
 
 
 @dataclass
-class Reading:
+class EventQueries:
     """Turns streams into queries for `row`, `place`, `age`, `item`, `number`, `unit`, `result`."""
 
     engine: Engine
@@ -71,7 +72,7 @@ class Reading:
             result = f"coalesce({result}, CASE WHEN w.is_word THEN w.text END)"
         parsed = (parse_number(spelling, ".") for spelling in sorted(self.columns.missing))
         codes = [each.value for each in parsed if each and not (each.bound or each.unit)]
-        is_real = f"abs({number}) <= {_LARGEST_MEASUREMENT}" + "".join(
+        is_real = f"abs({number}) <= {LARGEST_MEASUREMENT}" + "".join(
             f" AND {number} <> {code!r}::DOUBLE" for code in codes
         )
         return (

@@ -11,11 +11,12 @@ import numpy as np
 from featpick.services.columns.labels import Labels
 from featpick.services.columns.texts import Texts
 from featpick.services.common.errors import InputError
+from featpick.services.events.clock import DAY, Clock
 from featpick.services.events.engine import Engine
 from featpick.services.events.moments import Moments
 from featpick.services.events.relations import Relation
 from featpick.services.events.streams import Stream
-from featpick.services.events.times import DAY, Clock, Times, at_midnight, read_times
+from featpick.services.events.times import Times, at_midnight, read_times
 from featpick.services.numerics.arrays import Ints
 from featpick.services.tables.arrow import from_numpy, to_numpy
 from featpick.services.tables.spelling import MISSING
@@ -25,7 +26,7 @@ _FEWEST_MIDNIGHTS = 3  # for a column with no other time of day to be taken for 
 
 
 @dataclass(frozen=True)
-class Rows:
+class WantedRows:
     """The rows that summaries are wanted for, numbered from 0 in the order of `wanted`."""
 
     keys: Labels  # of every row of the main table
@@ -34,7 +35,7 @@ class Rows:
 
 
 @dataclass
-class Account:
+class Unplaced:
     """What became of the events that could not be placed."""
 
     matched_keys: int = 0
@@ -45,7 +46,9 @@ class Account:
     dates: tuple[str, ...] = ()  # the columns of times that were found to hold only dates
 
 
-def cut(engine: Engine, relation: Relation, stream: Stream, rows: Rows, account: Account) -> str:
+def cut(
+    engine: Engine, relation: Relation, stream: Stream, rows: WantedRows, unplaced: Unplaced
+) -> str:
     """A query for the events that count: their columns, `place`, `row`, and `age` in ticks."""
     key = relation.columns[stream.key]
     names = [*stream.times, *filter(None, [stream.available])]
@@ -62,7 +65,7 @@ def cut(engine: Engine, relation: Relation, stream: Stream, rows: Rows, account:
     events, timed = (to_numpy(keys[name], np.int64(0)) for name in ("events", "timed"))
     for name, each in times.items():
         rows.moments.check_zone_of(name, each, int(timed.sum()))
-        account.unreadable_times += each.unreadable
+        unplaced.unreadable_times += each.unreadable
         if each.unreadable > _UNREADABLE_SHARE * timed.sum() or (
             each.unreadable and name == stream.available
         ):
@@ -71,10 +74,10 @@ def cut(engine: Engine, relation: Relation, stream: Stream, rows: Rows, account:
                 "Write them like 2024-01-31 08:30, or as numbers."
             )
     if not (stream.untimed_are_static or stream.name):
-        account.without_time += int(events.sum() - timed.sum())
+        unplaced.without_time += int(events.sum() - timed.sum())
     theirs = Labels.of(Texts.of(keys["key"]), MISSING, codes=True)
-    account.without_key += int(events[theirs.rows < 0].sum())
-    spellings, own = _paired(theirs, rows, account)
+    unplaced.without_key += int(events[theirs.rows < 0].sum())
+    spellings, own = _paired(theirs, rows, unplaced)
     moments = engine.register(
         {
             "key": keys["key"].take(from_numpy(spellings)),
@@ -86,12 +89,12 @@ def cut(engine: Engine, relation: Relation, stream: Stream, rows: Rows, account:
     stored = engine.stored(f"FROM {moments}")
     clock = rows.moments.clock
     if stream.dates is None and clock.dated and not stream.is_omop:
-        account.dates = tuple(
+        unplaced.dates = tuple(
             name
             for name, each in times.items()
             if _are_dates(engine, _before_the_moment(relation, stream, times, stored, each), clock)
         )
-    for name in names if stream.is_omop else stream.dates or account.dates:
+    for name in names if stream.is_omop else stream.dates or unplaced.dates:
         midnight = at_midnight(times[name].ticks, clock)
         times[name] = replace(times[name], is_whole_day=f"{times[name].is_whole_day} OR {midnight}")
     return _before_the_moment(relation, stream, times, stored)
@@ -138,13 +141,13 @@ def _latest(times: Times) -> str:
     return f"({times.ticks} + CASE WHEN {times.is_whole_day} THEN {DAY - 1} ELSE 0 END)"
 
 
-def _paired(theirs: Labels, rows: Rows, account: Account) -> tuple[Ints, Ints]:
+def _paired(theirs: Labels, rows: WantedRows, unplaced: Unplaced) -> tuple[Ints, Ints]:
     """Each pair of an event table's spelling of a key, and a wanted row that has that key."""
     numbers: dict[str, int] = {}
     ours = [numbers.setdefault(key, len(numbers)) for key in rows.keys.unpadded_keys]
     matches = [numbers.get(key, -1) for key in theirs.unpadded_keys]
-    account.matched_keys += sum(match >= 0 for match in matches)
-    account.unmatched_keys.update(key for key in theirs.unpadded_keys if key not in numbers)
+    unplaced.matched_keys += sum(match >= 0 for match in matches)
+    unplaced.unmatched_keys.update(key for key in theirs.unpadded_keys if key not in numbers)
     of_spellings = np.array([*matches, -1])[theirs.rows]
     of_rows = np.array([*ours, -2])[rows.keys.rows[rows.wanted]]
     order = np.argsort(of_rows, kind="stable")

@@ -24,16 +24,8 @@ _FOLDER_PREFIX = "featpick-events-"
 _POLL_SECONDS = 0.5
 
 
-def identifier(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
-
-
-def literal(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"
-
-
 class Engine:
-    """Cells reach a query only as registered tables, and other text through the two quoters."""
+    """Cells reach a query only as registered tables, and other text quoted by `sql_text`."""
 
     def __init__(self, connection: Any, folder: Path) -> None:
         self._connection, self._folder = connection, folder

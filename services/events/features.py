@@ -12,13 +12,14 @@ from featpick.services.columns.columns import Columns
 from featpick.services.columns.definitions import EventOrigin, FeatureDefinition, Series
 from featpick.services.common.errors import InputError
 from featpick.services.common.notices import Notice
+from featpick.services.common.sql_text import literal
 from featpick.services.events import remarks
-from featpick.services.events.cells import Reading
-from featpick.services.events.cutting import Account, Rows, cut
-from featpick.services.events.engine import Engine, literal
+from featpick.services.events.cells import EventQueries
+from featpick.services.events.cutting import Unplaced, WantedRows, cut
+from featpick.services.events.engine import Engine
 from featpick.services.events.missing_codes import with_missing_codes
 from featpick.services.events.moments import Moments
-from featpick.services.events.naming import OF_CODES, Found, definitions_of
+from featpick.services.events.naming import OF_CODES, FoundSeries, definitions_of
 from featpick.services.events.series import Grouped, Spelling, grouped, matched, spellings_of
 from featpick.services.events.streams import MEDS_DEATH, DataSet, Stream
 from featpick.services.events.summaries import Summarised, summarised
@@ -85,10 +86,10 @@ class Summariser:
                     replace(each, wide=tuple(n for n in each.wide if tidy(n) in items), dates=dates)
                     for each in data.streams()
                 ]
-                reading, account = self._counted(name, data, streams)
+                reading, unplaced = self._counted(name, data, streams)
                 events = reading.events
                 if len(self._rows_of(name).keys.levels) >= _ENOUGH_KEYS:
-                    self._need_a_match(name, account)
+                    self._need_a_match(name, unplaced)
                 spellings = spellings_of(self.engine, events)
                 groups = matched(spellings, list(series), self.columns.missing)
                 _check_units(spellings, groups)
@@ -112,11 +113,11 @@ class Summariser:
 
     def _found_in(
         self, name: str, windows: list[str], summaries: Sequence[Summary], into: EventFeatures
-    ) -> list[Found]:
+    ) -> list[FoundSeries]:
         data = self._data(name)
-        reading, account = self._counted(name, data, data.streams())
+        reading, unplaced = self._counted(name, data, data.streams())
         events = reading.events
-        self._need_a_match(name, account)
+        self._need_a_match(name, unplaced)
         prefixes = [each if isinstance(each, int) else None for each in data.mapping.prefix]
         spellings = spellings_of(self.engine, events)
         groups = grouped(spellings, list(dict.fromkeys(prefixes or [None])), self.columns.missing)
@@ -143,13 +144,13 @@ class Summariser:
                 own = [
                     (s, window) for s, window in own if window == windows[-1] and s != "time_since"
                 ]
-            found.append(Found(name, groups.series[n], own, terms, account.dates))
+            found.append(FoundSeries(name, groups.series[n], own, terms, unplaced.dates))
             if coded[n]:
                 into.notices.append(remarks.missing_codes(found[-1], coded[n]))
             into.columns.extend(result.of(n, *each) for each in own)
         without = len(self.rows) - np.count_nonzero(np.bincount(result.rows))
         into.notices.extend(
-            remarks.of_table(name, account, reading.bounds, int(without), len(self.rows))
+            remarks.of_table(name, unplaced, reading.bounds, int(without), len(self.rows))
         )
         return found
 
@@ -161,25 +162,31 @@ class Summariser:
         self.engine.doing = f"Reading {name}"
         return DataSet(self.engine, self.mappings[name], self._parts(name))
 
-    def _rows_of(self, name: str) -> Rows:
+    def _rows_of(self, name: str) -> WantedRows:
         keys = self.columns.labels(self.mappings[name].main_column, codes=True)
-        return Rows(keys, self.moments, self.rows)
+        return WantedRows(keys, self.moments, self.rows)
 
-    def _counted(self, name: str, data: DataSet, streams: list[Stream]) -> tuple[Reading, Account]:
+    def _counted(
+        self, name: str, data: DataSet, streams: list[Stream]
+    ) -> tuple[EventQueries, Unplaced]:
         """The events before the moment, and what was left out."""
-        rows, account, reading = self._rows_of(name), Account(), Reading(self.engine, self.columns)
+        rows, unplaced, reading = (
+            self._rows_of(name),
+            Unplaced(),
+            EventQueries(self.engine, self.columns),
+        )
         for stream in streams:
             file = data.file(stream.part)
             assert file
             relation = file.relation(stream.columns, stream.part)
-            reading.add(relation, stream, cut(self.engine, relation, stream, rows, account))
-        return reading, account
+            reading.add(relation, stream, cut(self.engine, relation, stream, rows, unplaced))
+        return reading, unplaced
 
-    def _need_a_match(self, name: str, account: Account) -> None:
-        if account.unmatched_keys and not account.matched_keys:
+    def _need_a_match(self, name: str, unplaced: Unplaced) -> None:
+        if unplaced.unmatched_keys and not unplaced.matched_keys:
             ours, column = len(self._rows_of(name).keys.levels), self.mappings[name].main_column
             raise InputError(
-                f"none of its {len(account.unmatched_keys):,} keys matches any of the {ours:,} in "
+                f"none of its {len(unplaced.unmatched_keys):,} keys matches any of the {ours:,} in "
                 f"the main table's {column!r}. Check `key` and `main_key`."
             )
 

@@ -7,9 +7,10 @@ import numpy as np
 
 from featpick.services.columns.columns import Columns, Unusable
 from featpick.services.common.errors import InputError
+from featpick.services.events.clock import Clock, unit_in_name
 from featpick.services.events.engine import Engine
 from featpick.services.events.relations import EventFile
-from featpick.services.events.times import Clock, Times, check_zone, read_times, unit_in_name
+from featpick.services.events.times import Times, check_zone, read_times
 from featpick.services.numerics.arrays import Bools, Ints
 from featpick.services.spec.events import PredictAt
 from featpick.services.tables.arrow import from_numpy, from_texts, to_numpy

@@ -12,7 +12,7 @@ OF_CODES: tuple[Summary, ...] = ("count", "time_since")
 
 
 @dataclass(frozen=True)
-class Found:
+class FoundSeries:
     """A series that some row has, with the summaries and windows that it gets."""
 
     table: str
@@ -34,7 +34,7 @@ class Found:
 
 
 def definitions_of(
-    found: Sequence[Found], taken: Collection[str], elapsed_unit: str | None
+    found: Sequence[FoundSeries], taken: Collection[str], elapsed_unit: str | None
 ) -> Iterator[FeatureDefinition]:
     """One for each of each series' `wanted`, named ITEM_SUMMARY_WINDOW unlike any of `taken`."""
     measurements = _measurements(found)
@@ -68,11 +68,11 @@ def definitions_of(
             )
 
 
-def _item_of(found: Found) -> tuple[str, str, int | None]:
+def _item_of(found: FoundSeries) -> tuple[str, str, int | None]:
     return found.table, found.series.item.casefold(), found.series.prefix
 
 
-def _measurements(found: Sequence[Found]) -> dict[tuple[str, str, int | None], str]:
+def _measurements(found: Sequence[FoundSeries]) -> dict[tuple[str, str, int | None], str]:
     """Items that share a name, as blood's and urine's glucose do, get their code or their table."""
     items = {_item_of(each): each for each in found}
     names = {item: each.shown(each.series.item) for item, each in items.items()}
@@ -85,16 +85,16 @@ def _measurements(found: Sequence[Found]) -> dict[tuple[str, str, int | None], s
     return names
 
 
-def _rolled_up_mark(found: Found) -> str:
+def _rolled_up_mark(found: FoundSeries) -> str:
     prefix, code = found.series.prefix, found.series.item
     return "*" * (prefix - len(code) + 1) if prefix else ""
 
 
-def _code_mark(found: Found) -> str:
+def _code_mark(found: FoundSeries) -> str:
     return f" ({found.series.item})" if found.term.name else ""
 
 
-def _table_mark(found: Found) -> str:
+def _table_mark(found: FoundSeries) -> str:
     return f" ({found.table})"
 
 

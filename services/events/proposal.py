@@ -10,10 +10,10 @@ from featpick.services.columns.columns import Columns
 from featpick.services.columns.name_matching import Names
 from featpick.services.columns.quantities import Quantity
 from featpick.services.common.errors import InputError
+from featpick.services.events.clock import Clock, is_offset_name
 from featpick.services.events.engine import started
 from featpick.services.events.relations import EventFile
 from featpick.services.events.streams import is_omop_folder
-from featpick.services.events.times import Clock, is_offset_name
 from featpick.services.tables.table import Table
 from featpick.services.tables.unread import unread
 

@@ -13,7 +13,8 @@ import pyarrow.parquet as pq
 
 from featpick.services.columns.name_matching import Names, name_order
 from featpick.services.common.errors import InputError, suggestion
-from featpick.services.events.engine import Engine, identifier, literal
+from featpick.services.common.sql_text import identifier, literal
+from featpick.services.events.engine import Engine
 from featpick.services.tables.arrow import Cells, from_numpy
 from featpick.services.tables.long_text import blocks_of, head_of
 from featpick.services.tables.reading import read_table

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from featpick.services.common.notices import Notice
 from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT, count_in_words
-from featpick.services.events.cutting import Account
-from featpick.services.events.naming import Found
+from featpick.services.events.cutting import Unplaced
+from featpick.services.events.naming import FoundSeries
 
 if TYPE_CHECKING:
     from featpick.services.events.features import EventFeatures
@@ -15,9 +15,11 @@ if TYPE_CHECKING:
 _ITEMS_NAMED = 20
 
 
-def of_table(name: str, account: Account, bounds: int, without: int, rows: int) -> Iterator[Notice]:
+def of_table(
+    name: str, unplaced: Unplaced, bounds: int, without: int, rows: int
+) -> Iterator[Notice]:
     """`without` of the `rows` have no event that counts, and `bounds` results are like <0.5."""
-    if unmatched := len(account.unmatched_keys):
+    if unmatched := len(unplaced.unmatched_keys):
         message = (
             f"In {name!r}, {count_in_words(unmatched)} keys match no row of the main table. Their "
             "events were left out."
@@ -32,9 +34,9 @@ def of_table(name: str, account: Account, bounds: int, without: int, rows: int) 
         )
         yield Notice(code="mostly_without_events" if is_most else "without_events", message=message)
     for count, fault in (
-        (account.unreadable_times, "a time that cannot be read"),
-        (account.without_time, "no time"),
-        (account.without_key, "no key"),
+        (unplaced.unreadable_times, "a time that cannot be read"),
+        (unplaced.without_time, "no time"),
+        (unplaced.without_key, "no key"),
     ):
         if count:
             message = (
@@ -49,7 +51,7 @@ def of_table(name: str, account: Account, bounds: int, without: int, rows: int) 
         yield Notice(code="bounds", message=message)
 
 
-def missing_codes(found: Found, events: int) -> Notice:
+def missing_codes(found: FoundSeries, events: int) -> Notice:
     codes = ", ".join(f"{code:.15g}" for code in found.series.missing_codes)
     remedy = f"not_missing: [{codes}]"
     message = (

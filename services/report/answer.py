@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from featpick.services.report import arms, moments
+from featpick.services.report import lookups, moments
 from featpick.services.report.cautions import NO_SIGNAL, Leak, doubts, leaks, reading_note
 from featpick.services.report.outcomes.registry import words_for
 from featpick.services.report.timing import TimingQuestion, timing_question
@@ -40,8 +40,8 @@ class Answer:
 
 
 def answer_of(results: Results) -> Answer:
-    chosen, assessed = results.recommendation, arms.assessment(results)
-    features = [each.name for each in results.measurements] or arms.recommended_features(results)
+    chosen, assessed = results.recommendation, lookups.assessment(results)
+    features = [each.name for each in results.measurements] or lookups.recommended_features(results)
     return Answer(
         leaks=leaks(results),
         headline=_headline(results),
@@ -131,21 +131,21 @@ def _headline(results: Results) -> str:
 
 def summary(results: Results) -> str:
     """The one score, with its external counterpart."""
-    assessed, title = arms.assessment(results), arms.primary(results).title
+    assessed, title = lookups.assessment(results), lookups.primary(results).title
     if assessed is None:
         return "No list could be chosen, so no score is quoted. The report shows what was tried."
     own = f"the {title} for {words_for(results).name()} is "
-    own += with_interval(arms.score(results, assessed.metrics))
+    own += with_interval(lookups.score(results, assessed.metrics))
     if results.rejected:
         text = f"When a list is chosen from these data, {own}."
-        if (chance := arms.primary(results).chance) is not None:
+        if (chance := lookups.primary(results).chance) is not None:
             text += f" Chance gives {chance:g}."
     elif assessed.basis == "one_of_many":
         text = f"On the rows that picked this list, {own}."
     else:
         text = f"In patients who played no part in the choice, {own}."
     if assessed.external:
-        external = with_interval(arms.score(results, assessed.external))
+        external = with_interval(lookups.score(results, assessed.external))
         text += f" On the external data it is {external}."
     return text
 

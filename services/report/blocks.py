@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from featpick.services.report.cells import Cell
 from featpick.services.report.charts import Chart
-from featpick.services.report.tables import to_csv
+from featpick.services.report.spreadsheets import to_csv
 
 
 @dataclass(frozen=True)
@@ -74,3 +74,9 @@ class Section:
     name: str  # in the list of contents
     title: str
     blocks: Sequence[Block]
+
+
+def filled_sections(contents: Iterable[tuple[str, str, str, Iterable[Block]]]) -> list[Section]:
+    """From each one's anchor, name, title and blocks; one with no blocks is left out."""
+    sections = (Section(anchor, name, title, [*blocks]) for anchor, name, title, blocks in contents)
+    return [section for section in sections if section.blocks]

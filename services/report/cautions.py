@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from featpick.services.common.notices import Exclusion, Notice
-from featpick.services.report import arms
+from featpick.services.report import lookups
 from featpick.services.report.timing import DOUBTS
 from featpick.services.report.wording import counted, listed, sentence
 from featpick.services.results.document import Results
@@ -35,7 +35,7 @@ def leaks(results: Results) -> list[Leak]:
         for notice in results.warnings
         if notice.severity == "leak" and notice.feature not in gone
     ]
-    recommended = set(arms.recommended_features(results))
+    recommended = set(lookups.recommended_features(results))
     kept.sort(key=lambda notice: notice.feature not in recommended)
     by_reason = defaultdict(list)
     for exclusion in set_aside:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from featpick.services.report.tables import to_csv
+from featpick.services.report.spreadsheets import to_csv
 from featpick.services.results.estimates import Estimate
 from featpick.services.results.model_tables import NOT_RECORDED
 

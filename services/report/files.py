@@ -9,7 +9,7 @@ from tempfile import TemporaryFile
 from uuid import uuid4
 
 from featpick.services.common.errors import InputError
-from featpick.services.report.tables import features_csv
+from featpick.services.report.spreadsheets import features_csv
 from featpick.services.results.document import Results
 
 OUTPUTS = ("results.json", "model.json", "features.csv", "report.html")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from featpick.services.metrics.catalogue import METRICS
-from featpick.services.report import arms, cells
+from featpick.services.report import cells, lookups
 from featpick.services.report.cells import Cell
 from featpick.services.report.outcomes.registry import words_for
 from featpick.services.report.wording import score
@@ -17,7 +17,7 @@ def titles(names: Iterable[str]) -> list[str]:
 
 def row(metrics: Metrics, names: Iterable[str]) -> list[Cell]:
     """The cells that stand under `titles(names)`."""
-    return [cells.estimate(arms.metric(metrics, name)) for name in names]
+    return [cells.estimate(lookups.metric(metrics, name)) for name in names]
 
 
 def heading(results: Results, name: str) -> Cell:

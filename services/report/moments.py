@@ -1,6 +1,6 @@
 """The same question asked at several moments."""
 
-from featpick.services.report import arms
+from featpick.services.report import lookups
 from featpick.services.report.wording import listed, with_interval
 from featpick.services.results.document import Moment, Results
 
@@ -9,9 +9,9 @@ _MOST_NAMED = 12
 
 def lines(results: Results) -> list[str]:
     """Each moment's score and list, as plain text."""
-    title = arms.primary(results).title
+    title = lookups.primary(results).title
     return ["How early can we know?"] * bool(results.moments) + [
-        f"  At {moment.predict_at}: {title} {with_interval(arms.score(results, moment.metrics))}"
+        f"  At {moment.predict_at}: {title} {with_interval(lookups.score(results, moment.metrics))}"
         + (f" in {moment.rows:,} rows" if moment.rows else "")
         + f". {list_of(moment)}."
         for moment in results.moments

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from featpick.services.report import arms
+from featpick.services.report import lookups
 from featpick.services.report.wording import listed, with_interval
 from featpick.services.results.document import Results
 from featpick.services.results.recommendation import Recommendation
@@ -51,7 +51,7 @@ def _doubt(results: Results, chosen: Recommendation, doubtful: list[str]) -> str
     if without := chosen.without_doubtful:
         text += (
             f" Without {'it' if len(without.left_out) == 1 else 'them'}, the list would be "
-            f"{listed(without.features, _MOST_NAMED)}, and the {arms.primary(results).title} "
+            f"{listed(without.features, _MOST_NAMED)}, and the {lookups.primary(results).title} "
             f"{with_interval(without.score)}."
         )
     return text

@@ -7,13 +7,13 @@ from pathlib import Path
 from featpick.services.common.errors import InputError
 from featpick.services.metrics.catalogue import METRICS
 from featpick.services.report import cells
-from featpick.services.report.blocks import Block, Charts, Section, Table, Text
+from featpick.services.report.blocks import Block, Charts, Table, Text, filled_sections
 from featpick.services.report.cells import Cell
 from featpick.services.report.files import replace_files
+from featpick.services.report.lookups import UNDEFINED
 from featpick.services.report.sections.curves import calibration_chart, roc_chart
 from featpick.services.report.wording import counted, percent, printable, quantity, score
 from featpick.services.results.diagnostics import Subgroup
-from featpick.services.results.estimates import Estimate
 from featpick.services.results.validation import Drift, Validation, VerdictCode
 from featpick.services.scoring.recalibration import FEWEST_EVENTS
 from featpick.services.scoring.validation import Validated
@@ -27,7 +27,6 @@ _HEADLINES: dict[VerdictCode, str] = {
     "drifted": "The patients have changed",
     "no_drift": "The patients look the same",
 }
-_UNKNOWN = Estimate(mean=None)
 
 
 def write_validation(validated: Validated, folder: Path) -> Path:
@@ -61,14 +60,13 @@ def render_validation(results: Validation) -> str:
         ("drift", "Drift", "Have the patients or the data changed?", _drift(results)),
         ("recalibration", "Recalibration", "A recalibrated model", _recalibration(results)),
     )
-    sections = (Section(anchor, name, title, [*blocks]) for anchor, name, title, blocks in contents)
     return template("validation.html").render(
         title=f"Validation of {results.name or f'the model of {results.target}'}",
         cohort=counted(results.rows, "new row"),
         headline=_HEADLINES[results.verdict.code],
         summary=results.verdict.message,
         doubts=[each.message for each in results.warnings if each.code != "drift"],
-        sections=[section for section in sections if section.blocks],
+        sections=filled_sections(contents),
     )
 
 
@@ -78,7 +76,7 @@ def _performance(results: Validation) -> Iterator[Block]:
     rows = [
         [
             cells.name(METRICS[name].title, detail=METRICS[name].meaning),
-            cells.estimate(results.published.get(name, _UNKNOWN)),
+            cells.estimate(results.published.get(name, UNDEFINED)),
             cells.estimate(now),
         ]
         for name, now in results.metrics.items()
@@ -95,8 +93,8 @@ def _groups(results: Validation) -> Iterator[Block]:
     before = {(each.column, each.level): each.metrics for each in results.published_subgroups}
 
     def row(each: Subgroup) -> list[Cell | str]:
-        then = before.get((each.column, each.level), {}).get(primary, _UNKNOWN)
-        now = (each.metrics.get(name, _UNKNOWN) for name in (primary, "calibration_slope"))
+        then = before.get((each.column, each.level), {}).get(primary, UNDEFINED)
+        now = (each.metrics.get(name, UNDEFINED) for name in (primary, "calibration_slope"))
         scores = map(cells.estimate, (then, *now))
         return [each.column, each.level, cells.patients(each.rows), *scores]
 

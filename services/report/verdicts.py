@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from featpick.services.report import arms
+from featpick.services.report import lookups
 from featpick.services.report.wording import (
     interval,
     percent,
@@ -33,7 +33,7 @@ def verdicts(results: Results, chosen: Recommendation) -> list[Verdict]:
     contrasts = {contrast.reference: contrast for contrast in chosen.contrasts}
     return [
         _verdict(results, reference, contrasts[reference.name])
-        for reference in arms.references_with(results, chosen.classifier)
+        for reference in lookups.references_with(results, chosen.classifier)
         if reference.name in contrasts
     ]
 
@@ -99,7 +99,7 @@ def _direction(results: Results, reference: Reference) -> str:
     own = reference.metrics.get(results.primary_metric)
     if not (reference.column and own and own.high is not None):
         return ""
-    if arms.primary(results).chance != 0.5 or own.high >= 0.5:
+    if lookups.primary(results).chance != 0.5 or own.high >= 0.5:
         return ""
     return " But that score runs the other way: check its `higher_is`."
 
@@ -109,7 +109,7 @@ def _evidence(
 ) -> str:
     gain = paired.difference.mean or 0
     text = (
-        f"{arms.primary(results).title} {score(abs(gain))} {'higher' if gain >= 0 else 'lower'} "
+        f"{lookups.primary(results).title} {score(abs(gain))} {'higher' if gain >= 0 else 'lower'} "
         f"(95% interval {interval(paired.difference, '+')})"
     )
     if paired.recommended and paired.rows != tested_rows and reference.name != ALL_FEATURES:

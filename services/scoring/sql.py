@@ -8,13 +8,14 @@ from collections.abc import Sequence
 from featpick.services.cohort.sources.codes import CodeSource
 from featpick.services.columns.definitions import MAIN, FeatureDefinition
 from featpick.services.common.errors import InputError
+from featpick.services.common.sql_text import identifier
 from featpick.services.models.predictors.points import SumOfPoints
 from featpick.services.models.predictors.terms import Polynomial, Steps, SumOfTerms
 from featpick.services.scoring import sql_reading
 from featpick.services.scoring.final_model import FinalModel
 from featpick.services.scoring.outcomes.base import bounded_exp
 from featpick.services.scoring.preparation import CategoryRule, NumberRule
-from featpick.services.scoring.sql_reading import as_text, identifier, is_among, single_spaced
+from featpick.services.scoring.sql_reading import as_text, is_among, single_spaced
 
 # Both databases would otherwise copy a step's expressions into every later use of its columns.
 _COMPUTE_ONCE = "LIMIT 9223372036854775807 OFFSET 0"

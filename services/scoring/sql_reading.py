@@ -11,25 +11,18 @@ import numpy as np
 
 from featpick.services.cohort.schema import FeatureSchema
 from featpick.services.columns.definitions import FeatureDefinition
+from featpick.services.common.limits import LARGEST_MEASUREMENT
+from featpick.services.common.sql_text import literal
 from featpick.services.scoring.preparation import CategoryRule
 from featpick.services.scoring.spellings import usual_readings
 from featpick.services.tables.numbers import parse_number
 
-_LARGEST_MEASUREMENT = 1e30
 _SMALLEST_DOUBLE = 1e-300  # Postgres raises an error on reading a number that a double cannot hold
 _BOUND_SIGNS = "<>=≤≥"
 _DIGITS = "'0123456789'"
 # They stand in the SQL as themselves, since the two databases share no escape for them.
 _SPACES = " \t\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
 _PADDING = _SPACES + "\r\n\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"
-
-
-def identifier(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
-
-
-def literal(text: str) -> str:
-    return "'" + text.replace("\0", "").replace("'", "''") + "'"
 
 
 def as_text(column: str) -> str:
@@ -92,7 +85,7 @@ def number_of(
     cases = "".join(f" WHEN {is_among(text, own)} THEN {each}" for each, own in by_value.items())
     number = (
         f"CASE WHEN {text} IS NULL THEN {blank}{cases} WHEN NOT {is_numeral} THEN {blank} "
-        f"WHEN {exact} NOT BETWEEN {-_LARGEST_MEASUREMENT!r} AND {_LARGEST_MEASUREMENT!r}{is_code} "
+        f"WHEN {exact} NOT BETWEEN {-LARGEST_MEASUREMENT!r} AND {LARGEST_MEASUREMENT!r}{is_code} "
         f"THEN NULL WHEN {exact} BETWEEN {-_SMALLEST_DOUBLE!r} AND {_SMALLEST_DOUBLE!r} THEN 0 "
         f"ELSE CAST({numeral} AS DOUBLE PRECISION) END"
     )

@@ -66,7 +66,9 @@ class Bucket(Place):
         return "/".join([*self.url.rstrip("/").split("/")[3:], *segments])
 
 
-class Database(Place):
+class SqlSource(Place):
+    """A database connection, and the views of it that may be read."""
+
     scheme: ClassVar[str] = "sql"
 
     url: SecretStr
@@ -84,10 +86,10 @@ def _as_source(given: Any) -> Any:
         "https": Website,
         "s3": Bucket,
     }
-    return kinds.get(str(url).partition(":")[0], Database).model_validate(given)
+    return kinds.get(str(url).partition(":")[0], SqlSource).model_validate(given)
 
 
-Source = Annotated[Folder | Website | Bucket | Database, BeforeValidator(_as_source)]
+Source = Annotated[Folder | Website | Bucket | SqlSource, BeforeValidator(_as_source)]
 SourceName = Annotated[str, BeforeValidator(str.lower), Field(pattern=r"^[a-z0-9][a-z0-9_-]*$")]
 
 

@@ -3,12 +3,9 @@
 import os
 import time
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from numbers import Integral
-from pathlib import Path
-from tempfile import TemporaryFile
-from typing import TYPE_CHECKING, Any, BinaryIO, Self
+from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import quote
 
 import httpx
@@ -23,6 +20,7 @@ from featpick.services.spec.faults import validated
 from featpick.services.spec.fields import Spec
 from featpick.services.spec.files import SpecSource, spec_fields
 from featpick.services.spec.reading import Read
+from featpick.uploading import as_file
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -94,7 +92,7 @@ class Client:
 
         `read`, such as `separator=";"` or `sheet="Data"`, overrules the reader from then on.
         """
-        with _as_file(data) as (file, own_name):
+        with as_file(data) as (file, own_name):
             query = {"name": name or own_name} | validated(Read, read, "read").model_dump()
             reply = self._connection.request(
                 "POST", "datasets", params=query, file=file, repeatable=False
@@ -116,7 +114,7 @@ class Client:
         path = _path("datasets", dataset, "dictionary")
         if isinstance(dictionary, dict):
             return dict(self._connection.request("PUT", path, json=dictionary).json())
-        with _as_file(dictionary) as (file, _):
+        with as_file(dictionary) as (file, _):
             return dict(self._connection.request("PUT", path, file=file).json())
 
     def delete_dataset(self, dataset: str) -> None:
@@ -387,36 +385,3 @@ def _publication(experiment: str, fields: Document) -> Document:
 
 def _path(*segments: object) -> str:
     return "/".join(quote(str(segment), safe="") for segment in segments)
-
-
-@contextmanager
-def _as_file(data: "pd.DataFrame | str | os.PathLike[str]") -> Iterator[tuple[BinaryIO, str]]:
-    """An open file, and a name for it."""
-    if isinstance(data, str | os.PathLike):
-        try:
-            file: BinaryIO = Path(data).expanduser().open("rb")
-        except OSError as error:
-            raise InputError(f"cannot read {os.fspath(data)!r}: {error.strerror}.") from None
-        with file:
-            yield file, Path(data).name
-    else:
-        with TemporaryFile() as file:
-            _write_parquet(data, file)
-            file.flush()
-            yield file, "DataFrame"
-
-
-def _write_parquet(frame: "pd.DataFrame", file: BinaryIO) -> None:
-    """What `featpick.run` would read from it; `to_parquet` refuses a column of mixed types."""
-    import pandas as pd
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    from featpick.services.tables.frames import table_from_frame
-
-    if not isinstance(frame, pd.DataFrame):
-        raise InputError("`upload` takes a pandas DataFrame or a path to a file.")
-    table = table_from_frame(frame)
-    categories = pd.DataFrame(columns=sorted(table.categorical), dtype="category")
-    declaration = pa.Schema.from_pandas(categories, preserve_index=False).metadata
-    pq.write_table(pa.table(table.columns, metadata=declaration), file)

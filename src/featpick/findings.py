@@ -19,8 +19,8 @@ from featpick.services.evaluation.folds.plan import resolve
 from featpick.services.evaluation.running.experiment import Experiment
 from featpick.services.evaluation.running.local import run_to_end
 from featpick.services.report.answer import answer_text
-from featpick.services.report.arms import recommended_features
-from featpick.services.report.tables import FEATURES_HEADER, feature_rows
+from featpick.services.report.lookups import recommended_features
+from featpick.services.report.spreadsheets import FEATURES_HEADER, feature_rows
 from featpick.services.results.document import Results
 from featpick.services.results.estimates import Metrics
 from featpick.services.results.lists import Performance

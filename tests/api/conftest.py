@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from featpick.services.spec.fields import Spec
-from featpick.services.store import changes
+from featpick.services.store.sql import changes
 from tests.api.harness import SPEC, cohort, csv, running_api
 
 

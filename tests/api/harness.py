@@ -12,8 +12,9 @@ import pandas as pd
 from featpick.api.server import Server, listen
 from featpick.api.service import Service
 from featpick.api.settings import ApiSettings
-from featpick.services.store import experiments, results, schema, tasks
-from featpick.services.store.database import Database
+from featpick.services.store.jobs import experiments, results, tasks
+from featpick.services.store.sql import schema
+from featpick.services.store.sql.database import Database
 from featpick.worker.compute import TaskRunner
 from featpick.worker.messages import Run
 from tests.servers import ADMIN_KEY, wait_for

@@ -10,7 +10,7 @@ from featpick.api.access.rate_limit import RateLimit
 from featpick.api.access.rules import Rules
 from featpick.api.app import RULES
 from featpick.cli import main
-from featpick.services.store.scopes import Scope
+from featpick.services.store.access.scopes import Scope
 from featpick.services.store.tables.access import ApiKey
 from tests.api.harness import bearer, ok, problem
 from tests.servers import ADMIN_KEY

@@ -7,7 +7,7 @@ from sqlalchemy.exc import IntegrityError, OperationalError
 
 from featpick.api.access import audit_writer
 from featpick.api.access.rate_limit import Buckets, RateLimit
-from featpick.services.store import audit
+from featpick.services.store.access import audit
 from featpick.services.store.tables.access import AuditEvent
 from tests.api.harness import bearer, ok, problem, unique_name
 from tests.servers import wait_for

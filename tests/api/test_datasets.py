@@ -9,7 +9,7 @@ import pytest
 from featpick.api.access.rules import Rule
 from featpick.api.app import RULES
 from featpick.services.common.limits import MAX_UPLOAD_BYTES
-from featpick.services.store.scopes import Scope
+from featpick.services.store.access.scopes import Scope
 from tests.api.harness import cohort, csv, ok, problem
 from tests.servers import ADMIN_KEY, wait_for
 

@@ -6,8 +6,8 @@ from datetime import timedelta
 import pytest
 
 from featpick.services.common.limits import MAX_SPEC_BYTES, MAX_SPEC_DEPTH
-from featpick.services.report.tables import features_csv
-from featpick.services.store import experiments, workers
+from featpick.services.report.spreadsheets import features_csv
+from featpick.services.store.jobs import experiments, workers
 from tests.api.harness import HOSTILE_NAME, SPEC, bearer, cohort, ok, problem, running_api
 from tests.servers import wait_for
 

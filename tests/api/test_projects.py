@@ -15,7 +15,7 @@ from featpick.api import examples
 from featpick.api.access import callers
 from featpick.api.app import RULES
 from featpick.cli import main
-from featpick.services.store import changes
+from featpick.services.store.sql import changes
 from tests.api.harness import SPEC, Api, bearer, ok, problem, unique_name
 from tests.queue.stack import SMALL, Jobs, write_cohort
 from tests.servers import Serve

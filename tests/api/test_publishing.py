@@ -14,7 +14,7 @@ from featpick.services.results.recommendation import PairedDifference
 from featpick.services.spec.base import Cell
 from featpick.services.spec.faults import validated
 from featpick.services.spec.fields import Spec
-from featpick.services.store.withholding import WITHHELD, without_cell_values
+from featpick.services.store.publishing.withholding import WITHHELD, without_cell_values
 from tests.api.harness import SPEC, cohort, ok, problem, unique_name
 
 

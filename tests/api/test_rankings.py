@@ -8,9 +8,10 @@ from sqlalchemy import text
 from featpick import __version__
 from featpick.services.common.notices import Notice
 from featpick.services.spec.fields import Spec
-from featpick.services.store import changes, ranking_changes
-from featpick.services.store.dictionary import meanings
-from featpick.services.store.publication import Actor
+from featpick.services.store.data.dictionary import meanings
+from featpick.services.store.publishing import ranking_changes
+from featpick.services.store.publishing.publication import Actor
+from featpick.services.store.sql import changes
 from tests.api.harness import HOSTILE_NAME, bearer, cohort, ok, problem, unique_name
 from tests.report.page import Page
 

@@ -13,7 +13,7 @@ from sqlalchemy import select, text
 
 from featpick.api.access.admin_key import admin_key
 from featpick.services.common import logs
-from featpick.services.store import datasets
+from featpick.services.store.data import datasets
 from featpick.services.store.settings import Settings
 from featpick.services.store.tables.access import AuditEvent
 from tests.api.harness import SPEC, bearer, cohort, csv, ok, problem, running_api

@@ -4,7 +4,7 @@ import pytest
 
 from featpick.services.results.estimates import Estimate
 from featpick.services.results.recommendation import Contrast, PairedDifference
-from featpick.services.store.summary import Summary
+from featpick.services.store.jobs.summary import Summary
 
 AHEAD = {"difference": Estimate(mean=0.05, low=0.01, high=0.09), "confirmed": True}
 LEVEL = {"difference": Estimate(mean=0, low=-0.04, high=0.04), "confirmed": False}

@@ -9,7 +9,7 @@ from featpick.services.cohort.costs import Measurements
 from featpick.services.cohort.schema import FeatureSchema
 from featpick.services.columns.name_matching import match_features
 from featpick.services.common.errors import InputError
-from featpick.services.events.memory import Memory, remembering_in
+from featpick.services.events.kept_summaries import KeptSummaries, remembering_in
 from featpick.services.events.posted import posted_events
 from featpick.services.spec.events import EventTable
 from featpick.services.spec.faults import validated
@@ -179,10 +179,10 @@ def test_an_external_cohort_is_cut_at_its_own_moments():
 
 def test_remembered_summaries_need_no_event_table(tmp_path):
     stays, events = icu(100)
-    with remembering_in(memory := Memory()):
+    with remembering_in(memory := KeptSummaries()):
         first = cohort_of(stays, events)
     memory.save(tmp_path / "summaries")
-    with remembering_in(Memory.load(tmp_path / "summaries")):
+    with remembering_in(KeptSummaries.load(tmp_path / "summaries")):
         second = cohort_of(stays, tmp_path / "gone.parquet")
     np.testing.assert_array_equal(first.values, second.values)
     assert (first.schema, first.warnings) == (second.schema, second.warnings)

@@ -10,8 +10,8 @@ import pandas as pd
 import psutil
 from sqlalchemy import select
 
-from featpick.services.store.database import Database
 from featpick.services.store.settings import Settings
+from featpick.services.store.sql.database import Database
 from featpick.services.store.tables.jobs import Task
 from tests.servers import Postgres, Redis, Serve, Worker, wait_for
 

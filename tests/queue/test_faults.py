@@ -11,7 +11,7 @@ import psutil
 import pytest
 from sqlalchemy import text
 
-from featpick.services.store import tasks
+from featpick.services.store.jobs import tasks
 from tests.queue.stack import LONGER, SMALL, Stack, compute_processes, numbers, paused, run_cli
 from tests.servers import Worker, is_running, wait_for
 

@@ -9,9 +9,9 @@ import psycopg
 import pytest
 from sqlalchemy import func, select
 
-from featpick.services.store import disk
-from featpick.services.store.database import UNAVAILABLE, Database
+from featpick.services.store.files import disk
 from featpick.services.store.settings import Settings
+from featpick.services.store.sql.database import UNAVAILABLE, Database
 from tests.api.harness import ok, problem, running_api
 from tests.queue.stack import LONGER, SMALL, Stack, numbers, paused
 from tests.servers import PgBouncer, Postgres, wait_for

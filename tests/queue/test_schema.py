@@ -7,9 +7,9 @@ from alembic.runtime.migration import MigrationContext
 from sqlalchemy import inspect, text
 
 from featpick.cli import main
-from featpick.services.store import schema
-from featpick.services.store.database import Database
 from featpick.services.store.settings import Settings
+from featpick.services.store.sql import schema
+from featpick.services.store.sql.database import Database
 from featpick.services.store.tables.base import Base
 from tests.servers import free_port
 

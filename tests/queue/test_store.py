@@ -13,20 +13,14 @@ from sqlalchemy import func, select
 from featpick.services.common.errors import ConflictError, InputError, NotFoundError
 from featpick.services.evaluation.running.steps import Step
 from featpick.services.spec.fields import Spec
-from featpick.services.store import (
-    datasets,
-    experiments,
-    recovery,
-    results,
-    scratch,
-    tasks,
-    workers,
-)
-from featpick.services.store.blobs import open_blob_store
-from featpick.services.store.experiments import Failure, Idempotency, QueueFullError
+from featpick.services.store.data import datasets
+from featpick.services.store.files import scratch
+from featpick.services.store.files.blobs import open_blob_store
+from featpick.services.store.jobs import experiments, recovery, results, tasks, workers
+from featpick.services.store.jobs.experiments import Failure, Idempotency, QueueFullError
+from featpick.services.store.jobs.tasks import SupersededError
 from featpick.services.store.settings import Settings
 from featpick.services.store.tables.jobs import StepOutput, Task
-from featpick.services.store.tasks import SupersededError
 from featpick.worker.reconciler import Reconciler
 
 LONG, LAPSED = timedelta(hours=1), timedelta(seconds=-1)
@@ -35,7 +29,8 @@ WITH_TORCH = [Step("plain", 0, False), Step("network", 0, True)]
 PROFILE = {"rows": 40, "columns": [{"name": "y"}]}
 CRASH_WHILE_STORING = """
 import os, pathlib, sys
-from featpick.services.store import datasets, folder_store
+from featpick.services.store.data import datasets
+from featpick.services.store.files import folder_store
 blobs = folder_store.FolderStore(pathlib.Path(sys.argv[1]), "datasets")
 (path := blobs.scratch_dir / "upload").write_text("y")
 with datasets.storing(blobs, path):

@@ -15,10 +15,12 @@ import pytest
 from featpick.services.common import logs
 from featpick.services.evaluation.folds.plan import resolve
 from featpick.services.spec.fields import Spec
-from featpick.services.store import datasets, experiments, results, schema
-from featpick.services.store.blobs import open_blob_store
-from featpick.services.store.database import Database
+from featpick.services.store.data import datasets
+from featpick.services.store.files.blobs import open_blob_store
+from featpick.services.store.jobs import experiments, results
 from featpick.services.store.settings import Settings
+from featpick.services.store.sql import schema
+from featpick.services.store.sql.database import Database
 from featpick.worker import capacity, supervisor, warm
 from featpick.worker.messages import Fault
 from featpick.worker.runtime import serving

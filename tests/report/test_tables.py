@@ -3,7 +3,7 @@ import io
 
 import pytest
 
-from featpick.services.report.tables import features_csv, to_csv
+from featpick.services.report.spreadsheets import features_csv, to_csv
 from tests.report import studies
 
 

@@ -4,8 +4,8 @@ import stat
 import pytest
 
 from featpick.services.common.errors import NotFoundError
-from featpick.services.store import scratch
-from featpick.services.store.blobs import open_blob_store
+from featpick.services.store.files import scratch
+from featpick.services.store.files.blobs import open_blob_store
 from featpick.services.store.source_settings import SourceSettings
 from featpick.worker.messages import Fault
 from tests.sources.hosts import S3_KEYS

@@ -15,8 +15,8 @@ from sqlalchemy import NullPool, create_engine
 import featpick
 from featpick.services.cohort.event_bounds import bounds_of
 from featpick.services.spec.fields import Spec
-from featpick.services.store.blobs import open_blob_store
-from featpick.services.store.datasets import summaries_key
+from featpick.services.store.data.datasets import summaries_key
+from featpick.services.store.files.blobs import open_blob_store
 from featpick.services.store.source_settings import SourceSettings
 from featpick.services.store.sources import snapshot
 from featpick.services.tables.frames import table_from_frame

@@ -9,9 +9,9 @@ from sqlalchemy import text
 from sqlalchemy.exc import IntegrityError
 
 from featpick.services.results.document import Results
-from featpick.services.store import changes, schema
-from featpick.services.store.database import Database
 from featpick.services.store.settings import Settings
+from featpick.services.store.sql import changes, schema
+from featpick.services.store.sql.database import Database
 from tests.api.harness import bearer, ok, problem, running_api
 from tests.queue.stack import Jobs
 from tests.servers import Serve

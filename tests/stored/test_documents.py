@@ -5,7 +5,7 @@ import pytest
 from featpick.services.report.html import render_report
 from featpick.services.results.background import Background
 from featpick.services.results.document import Results
-from featpick.services.store.publication import PublishedRanking
+from featpick.services.store.publishing.document import PublishedRanking
 from tests.stored.releases import RESULTS, document, lost
 
 

@@ -19,7 +19,7 @@ from featpick.services.common import limits
 from featpick.services.common.errors import InputError, LimitError
 from featpick.services.common.notices import Notice
 from featpick.services.common.records import Record
-from featpick.services.events.times import is_offset_name
+from featpick.services.events.clock import is_offset_name
 from featpick.services.numerics.arrays import Ints, Sparse
 from featpick.services.spec.fields import Spec
 from featpick.services.spec.lines import as_yaml

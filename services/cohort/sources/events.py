@@ -19,11 +19,11 @@ from featpick.services.common.errors import InputError, LimitError
 from featpick.services.common.notices import Notice
 from featpick.services.common.records import Record
 from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT
+from featpick.services.events.clock import Clock
 from featpick.services.events.engine import Engine, started
 from featpick.services.events.features import EventFeatures, Summariser
-from featpick.services.events.memory import remembered
+from featpick.services.events.kept_summaries import remembered
 from featpick.services.events.moments import Moments, is_dated
-from featpick.services.events.times import Clock
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.spec.events import EventTable, PredictAt, named_tables
 from featpick.services.spec.fields import Spec

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from featpick.services.report.blocks import Section
+from featpick.services.report.blocks import Section, filled_sections
 from featpick.services.report.sections import (
     card,
     cost,
@@ -46,5 +46,4 @@ def sections_of(
         ("tripod", "TRIPOD+AI", "TRIPOD+AI reporting items", tripod.blocks(results)),
         ("terms", "Terms", "Terms used here", glossary.blocks(results)),
     )
-    sections = (Section(anchor, name, title, [*blocks]) for anchor, name, title, blocks in contents)
-    return [section for section in sections if section.blocks]
+    return filled_sections(contents)

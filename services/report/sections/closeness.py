@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from featpick.services.report import arms, cells
+from featpick.services.report import cells, lookups
 from featpick.services.report.blocks import Block, Charts, Table, Text
 from featpick.services.report.cells import Cell
 from featpick.services.report.charts import Axis, LineChart, Series
@@ -15,7 +15,7 @@ def blocks(results: Results) -> Iterator[Block]:
     chosen = results.recommendation
     if not (chosen and results.dataset.values and results.prediction_groups):
         return
-    error, coverage = (arms.metric(chosen.metrics, n).mean for n in ("mae", "interval_coverage"))
+    error, coverage = (lookups.metric(chosen.metrics, n).mean for n in ("mae", "interval_coverage"))
     yield Text(
         f"A prediction is off by {measurement(error or 0)} on average, and "
         f"{percent(coverage)} of patients had a value within their 95% prediction interval. "
@@ -24,13 +24,8 @@ def blocks(results: Results) -> Iterator[Block]:
         "may still lie from theirs.",
         "How close are the predictions?",
     )
-    tested = {
-        "": results.prediction_groups,
-        ", external data": results.external_prediction_groups,
-    }
-    for where, groups in tested.items():
-        if groups:
-            yield Charts([_calibration(groups, where)], beside=_table(groups, where))
+    for where, groups in lookups.prediction_groups(results):
+        yield Charts([_calibration(groups, where)], beside=_table(groups, where))
 
 
 def _calibration(groups: list[PredictionGroup], where: str) -> LineChart:

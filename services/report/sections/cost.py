@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from featpick.services.report import arms, cells
+from featpick.services.report import cells, lookups
 from featpick.services.report.blocks import Block, Charts, Table, Text
 from featpick.services.report.cells import Cell
 from featpick.services.report.charts import Axis, LineChart, Series
@@ -26,18 +26,18 @@ def blocks(results: Results) -> Iterator[Block]:
 def _frontier_chart(results: Results) -> LineChart:
     points = sorted((point.cost, point.score) for point in results.frontier)
     series = [Series("Best for the cost", points, "steps")]
-    references = arms.references_with(results, arms.main_classifier(results))
+    references = lookups.references_with(results, lookups.main_classifier(results))
     for look, reference in enumerate((each for each in references if not each.column), 1):
-        if own := arms.score(results, reference.metrics).mean:
+        if own := lookups.score(results, reference.metrics).mean:
             title = reference_title(results, reference.name)
             series.append(Series(title, [(reference.cost, own)], "spot", look))
     chosen = results.recommendation
-    if chosen and (own := arms.score(results, chosen.metrics).mean):
-        series.append(Series(arms.assessment_title(results), [(chosen.cost, own)], "mark"))
+    if chosen and (own := lookups.score(results, chosen.metrics).mean):
+        series.append(Series(lookups.assessment_title(results), [(chosen.cost, own)], "mark"))
     costs = [cost for each in series for cost, _ in each.points]
     limits = (min(costs) * 0.9, max(costs) * 1.1 or 1)
     x = Axis("Cost", limits, "count" if min(costs) >= 1 else "plain")
-    title = f"{arms.primary(results).title} against cost"
+    title = f"{lookups.primary(results).title} against cost"
     return LineChart(title, "", x, Axis(score_axis_label(results)), series)
 
 
@@ -52,5 +52,5 @@ def _frontier_table(results: Results) -> Table:
         ]
         for point in results.frontier
     ]
-    header = ("Cost", "Measurements", "Features", arms.primary(results).title, "Method")
+    header = ("Cost", "Measurements", "Features", lookups.primary(results).title, "Method")
     return Table("The best list tried for each cost", header, rows, limit=15)

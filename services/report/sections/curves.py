@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from featpick.services.report import arms
+from featpick.services.report import lookups
 from featpick.services.report.charts import Axis, LineChart, Series
 from featpick.services.report.outcomes.registry import words_for
 from featpick.services.report.wording import reference_title
@@ -30,7 +30,9 @@ def curve_charts(results: Results) -> list[LineChart]:
 
 def model_title(results: Results, curves: Curves) -> str:
     is_reference = any(reference.name == curves.name for reference in results.references)
-    return reference_title(results, curves.name) if is_reference else arms.assessment_title(results)
+    return (
+        reference_title(results, curves.name) if is_reference else lookups.assessment_title(results)
+    )
 
 
 def _lines(curves: _Labelled, points: Callable[[Curves], Points]) -> list[Series]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from featpick.services.report import arms, cells
+from featpick.services.report import cells, lookups
 from featpick.services.report.blocks import Block, Charts, Table, Text
 from featpick.services.report.cells import Cell
 from featpick.services.report.outcomes.registry import words_for
@@ -19,10 +19,10 @@ def blocks(results: Results, labels: Mapping[str, str]) -> Iterator[Block]:
         return
     yield _availability(chosen, results.spec.codes is not None, labels)
     if without := chosen.score_without_missing_flags:
-        own = arms.score(results, chosen.metrics)
+        own = lookups.score(results, chosen.metrics)
         yield Text(
             "That a test was ordered at all can signal a worried doctor, and habits differ between "
-            f"hospitals. Denied that signal, the {arms.primary(results).title} is "
+            f"hospitals. Denied that signal, the {lookups.primary(results).title} is "
             f"{with_interval(without)}, against {score(own.mean)} with it.",
             "Does it lean on what was not measured?",
         )

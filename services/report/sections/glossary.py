@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from featpick.services.report import arms
+from featpick.services.report import lookups
 from featpick.services.report.blocks import Block, Text
 from featpick.services.report.outcomes.registry import words_for
 from featpick.services.results.document import Results
@@ -23,7 +23,7 @@ TERMS = {
 
 
 def blocks(results: Results) -> Iterator[Block]:
-    metric = arms.primary(results)
+    metric = lookups.primary(results)
     yield Text(f"{metric.meaning}.", metric.title)
     for term, meaning in (TERMS | words_for(results).terms).items():
         yield Text(meaning, term)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from featpick.services.metrics.catalogue import METRICS, OF_OUTCOME
-from featpick.services.report import arms, cells, measures
+from featpick.services.report import cells, lookups, measures
 from featpick.services.report.blocks import Block, Charts, Table, Text
 from featpick.services.report.cells import Cell
 from featpick.services.report.charts import Axis, ForestChart
@@ -64,7 +64,7 @@ def _table(results: Results, title: str, groups: Sequence[Subgroup]) -> Table:
 def _cell(metrics: Metrics, name: str) -> Cell:
     if METRICS[name].counts_rows and name in metrics and metrics[name].mean is None:
         return cells.WITHHELD
-    return cells.estimate(arms.metric(metrics, name))
+    return cells.estimate(lookups.metric(metrics, name))
 
 
 def _forest(sites: Sites, name: str, where: str) -> ForestChart:
@@ -77,7 +77,7 @@ def _forest(sites: Sites, name: str, where: str) -> ForestChart:
         f"{metric.title} by site{where}",
         note,
         Axis(metric.title),
-        {site.level: arms.metric(site.metrics, name) for site in largest},
+        {site.level: lookups.metric(site.metrics, name) for site in largest},
         pooled.estimate,
         pooled.new_site,
     )

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from featpick.services.report import arms, cells
+from featpick.services.report import cells, lookups
 from featpick.services.report.blocks import Block, Charts, Table, Text
 from featpick.services.report.cells import Cell
 from featpick.services.report.charts import Axis, LineChart, Series
@@ -13,7 +13,7 @@ from featpick.services.results.lists import Comparison, Evaluation
 
 
 def blocks(results: Results) -> Iterator[Block]:
-    sizes = arms.sizes(results)
+    sizes = lookups.sizes(results)
     if len(sizes) > 1:
         yield Text(
             "Each selector puts the features in order. A line shows how well its first few "
@@ -37,11 +37,11 @@ def flattery_note(results: Results) -> str:
 
 
 def score_axis_label(results: Results) -> str:
-    return f"{arms.primary(results).title} of each list tried"
+    return f"{lookups.primary(results).title} of each list tried"
 
 
 def size_axis(results: Results) -> Axis:
-    sizes = arms.sizes(results)
+    sizes = lookups.sizes(results)
     return Axis("Number of features", (sizes[0] * 0.94, sizes[-1] * 1.04), "count")
 
 
@@ -49,7 +49,7 @@ def _curves(results: Results) -> list[LineChart]:
     sweeps: dict[tuple[str, str], list[Evaluation]] = defaultdict(list)
     for arm in sorted(results.evaluations, key=lambda arm: arm.k):
         sweeps[arm.classifier, arm.selector].append(arm)
-    labels = {name: arms.selector_label(results, name) for name in arms.selectors(results)}
+    labels = {name: lookups.selector_label(results, name) for name in lookups.selectors(results)}
     panels = {
         classifier: [
             *(
@@ -58,12 +58,12 @@ def _curves(results: Results) -> list[LineChart]:
             ),
             *_guides(results, classifier),
         ]
-        for classifier in arms.classifiers(results)
+        for classifier in lookups.classifiers(results)
     }
     heights = [y for panel in panels.values() for series in panel for _, y in series.points]
     heights += [end for panel in panels.values() for ends in panel[0].band for end in ends]
     y = Axis(score_axis_label(results), (min(heights) - 0.01, max(heights) + 0.005))
-    title = arms.primary(results).title
+    title = lookups.primary(results).title
     return [
         LineChart(f"{title} with the {classifier} classifier", "", size_axis(results), y, series)
         for classifier, series in panels.items()
@@ -73,7 +73,7 @@ def _curves(results: Results) -> list[LineChart]:
 def _sweep(results: Results, label: str, sweep: list[Evaluation], look: int) -> Series:
     points, band = [], []
     for arm in sweep:
-        own = arms.score(results, arm.metrics)
+        own = lookups.score(results, arm.metrics)
         if own.mean is not None:
             points.append((arm.k, own.mean))
             band.append((own.low or own.mean, own.high or own.mean))
@@ -81,34 +81,34 @@ def _sweep(results: Results, label: str, sweep: list[Evaluation], look: int) -> 
 
 
 def _guides(results: Results, classifier: str) -> Iterator[Series]:
-    sizes = arms.sizes(results)
-    for look, reference in enumerate(reversed(arms.references_with(results, classifier))):
-        if (own := arms.score(results, reference.metrics).mean) is not None:
+    sizes = lookups.sizes(results)
+    for look, reference in enumerate(reversed(lookups.references_with(results, classifier))):
+        if (own := lookups.score(results, reference.metrics).mean) is not None:
             level = [(sizes[0], own), (sizes[-1], own)]
             yield Series(reference_title(results, reference.name), level, "guide", look)
     chosen = results.recommendation
     if (
         chosen
         and chosen.classifier == classifier
-        and (own := arms.score(results, chosen.metrics).mean)
+        and (own := lookups.score(results, chosen.metrics).mean)
     ):
-        yield Series(arms.assessment_title(results), [(chosen.k, own)], "mark")
+        yield Series(lookups.assessment_title(results), [(chosen.k, own)], "mark")
 
 
 def _score_grid(results: Results) -> Table:
     scores = {
-        (arm.selector, arm.classifier): arms.score(results, arm.metrics)
+        (arm.selector, arm.classifier): lookups.score(results, arm.metrics)
         for arm in results.evaluations
     }
-    classifiers = arms.classifiers(results)
+    classifiers = lookups.classifiers(results)
     rows: list[list[Cell | str]] = [
         [
-            arms.selector_label(results, name),
+            lookups.selector_label(results, name),
             *(cells.estimate(scores[name, c]) for c in classifiers),
         ]
-        for name in arms.selectors(results)
+        for name in lookups.selectors(results)
     ]
-    title = f"{arms.primary(results).title} of each selector and classifier"
+    title = f"{lookups.primary(results).title} of each selector and classifier"
     return Table(title, ["Selector", *classifiers], rows, ONE_OF_MANY)
 
 
@@ -126,7 +126,7 @@ def _smallest(results: Results) -> Table:
     lists = list(results.spec.reference_sets)
     margin = results.spec.recommend.margin
     questions = [*(f"To beat {name}" for name in lists), f"To come within {margin:g} of all"]
-    swept = len(arms.sizes(results)) > 1
+    swept = len(lookups.sizes(results)) > 1
     header = ["Selector", "Classifier", *(["Curve area"] if swept else [])]
     for question in questions:
         header += [question, f"{question} (exploratory)"]
@@ -141,7 +141,7 @@ def _smallest(results: Results) -> Table:
         "equal."
     )
     if lists:
-        title = arms.primary(results).title
+        title = lookups.primary(results).title
         notes.append(f"Gain needed is the least rise in {title} that would have counted.")
     return Table(
         "The fewest features that are enough",
@@ -154,10 +154,12 @@ def _smallest(results: Results) -> Table:
 
 def _smallest_row(results: Results, comparison: Comparison, lists: list[str]) -> list[Cell | str]:
     row: list[Cell | str] = [
-        cells.name(arms.selector_label(results, comparison.selector), _chosen(results, comparison)),
+        cells.name(
+            lookups.selector_label(results, comparison.selector), _chosen(results, comparison)
+        ),
         comparison.classifier,
     ]
-    if len(arms.sizes(results)) > 1:
+    if len(lookups.sizes(results)) > 1:
         row.append(cells.score(comparison.curve_area))
     rough = comparison.exploratory
     answers = [

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from typing import get_args
 
 from featpick.services.common.notices import Exclusion, Severity
-from featpick.services.report import arms, cells
+from featpick.services.report import cells, lookups
 from featpick.services.report.blocks import Block, Table, Text
 from featpick.services.report.cautions import LEAK_KINDS
 from featpick.services.report.cells import Cell
-from featpick.services.report.tables import to_csv
+from featpick.services.report.spreadsheets import to_csv
 from featpick.services.report.wording import limits_in_words, listed
 from featpick.services.results.document import Results
 
@@ -42,8 +42,10 @@ def blocks(results: Results) -> Iterator[Block]:
 
 
 def _ranked(results: Results) -> tuple[list[str], list[str]]:
-    publishable = (name for name in arms.selectors(results) if results.selectors[name].publishable)
-    return arms.split_ranking(results, next(publishable, ""))
+    publishable = (
+        name for name in lookups.selectors(results) if results.selectors[name].publishable
+    )
+    return lookups.split_ranking(results, next(publishable, ""))
 
 
 def _grouped(exclusions: Iterable[Exclusion]) -> _Groups:

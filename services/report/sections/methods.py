@@ -1,37 +1,26 @@
-"""The methods, written from the spec, and what it takes to reproduce the run."""
+"""The methods, written from the spec as a paper would give them."""
 
 from collections.abc import Iterator
 
-from featpick.services.report import arms, cells
-from featpick.services.report.blocks import Block, Table, Text
-from featpick.services.report.cells import Cell
+from featpick.services.report import lookups
+from featpick.services.report.blocks import Block, Text
 from featpick.services.report.outcomes.registry import words_for
 from featpick.services.report.sections import references
+from featpick.services.report.sections.choosing import rule_in_words
+from featpick.services.report.sections.reproducing import provenance_table, settings_table
 from featpick.services.report.wording import (
     capitalised,
     counted,
-    limits_in_words,
     listed,
     reference_title,
     validation_in_words,
 )
 from featpick.services.results.document import Results
-from featpick.services.results.recommendation import Assessment
-from featpick.services.spec.fields import USUAL_K
 
 _IMPUTATION = {
     "mean": "the training mean",
     "median": "the training median",
     "iterative": "chained equations",
-}
-_PRIOR_RUNS = "The intervals do not allow for choosing among runs"
-_SCORING = {
-    "nested": "For each test set, the whole choice was made again on inner folds of its training "
-    "rows, and that pick was scored on it (nested validation).",
-    "bias_corrected": "Each part of the test rows was scored by the pick that the other parts' "
-    "scores gave, so no row's own score had a say in its pick. No inner folds were fitted.",
-    "later_rows": "The choice used cross-validation on rows before the cutoff alone, and was "
-    "scored on the rows after it.",
 }
 
 
@@ -42,15 +31,14 @@ def blocks(results: Results, prior_runs: int | None) -> Iterator[Block]:
     yield Text(missing_values(results), "Missing values")
     yield Text(f"{models(results)} {words_for(results).threshold_rule()}", "Models")
     yield Text(validation(results), "Validation")
-    if assessed := arms.assessment(results):
-        rule = _version_1_rule(results) if results.schema_version == 1 else _rule(results, assessed)
-        yield Text(rule, "Recommendation")
+    if assessed := lookups.assessment(results):
+        yield Text(rule_in_words(results, assessed), "Recommendation")
     yield Text(f"{_comparisons(results)} {groups(results)}", "Comparisons")
     if results.approximations:
         yield Text(" ".join(results.approximations), "Approximations")
-    yield _settings(results)
+    yield settings_table(results)
     yield references.table(results)
-    yield _provenance(results, prior_runs)
+    yield provenance_table(results, prior_runs)
 
 
 def cohort(results: Results) -> str:
@@ -124,7 +112,7 @@ def missing_values(results: Results) -> str:
 
 
 def models(results: Results) -> str:
-    spec, sizes = results.spec, arms.sizes(results)
+    spec, sizes = results.spec, lookups.sizes(results)
     tried = (
         listed([f"{k:,}" for k in sizes])
         if len(sizes) <= 20
@@ -156,27 +144,6 @@ def _named(results: Results, role: str) -> str:
             if each.role == role
         ]
     )
-
-
-def _settings(results: Results) -> Table:
-    rows: list[list[Cell | str]] = []
-    as_given = [*results.spec.selectors, *results.spec.classifiers]
-    for method, given in zip(results.methods, as_given, strict=True):
-        stated = {k: v for k, v in (given.model_extra or {}).items() if v is not None}
-        options = "; ".join(f"{name}: {_spelled(value)}" for name, value in stated.items())
-        is_selector = method.role == "selector"
-        score = f"Score: {results.selectors[method.label].score_type}" if is_selector else ""
-        meaning = Cell(method.meaning, method.meaning, "wide", score)
-        rows.append([method.label, method.role.title(), meaning, Cell(options, options, "muted")])
-    return Table("Selectors and classifiers", ("Name", "Role", "What it is", "Options"), rows)
-
-
-def _spelled(option: object) -> str:
-    if isinstance(option, dict):
-        return str(option.get("label") or option.get("name") or option)
-    if isinstance(option, list | tuple):
-        return ", ".join(map(_spelled, option))
-    return str(option)
 
 
 def validation(results: Results) -> str:
@@ -227,70 +194,3 @@ def groups(results: Results) -> str:
             "variance, Hartung and Knapp's interval and a 95% prediction interval."
         )
     return " ".join(said)
-
-
-def _among(results: Results) -> str:
-    limits = limits_in_words(results)
-    return f" Only lists with {limits} were allowed." if limits else ""
-
-
-def _rule(results: Results, assessed: Assessment) -> str:
-    gain = f"{results.spec.recommend.margin:g} of {arms.primary(results).title}"
-    text = (
-        f"The choice starts from a default selector and classifier, with up to {USUAL_K} features. "
-        f"The list grows while a longer one gains more than {gain}, by one standard error, and "
-        "shrinks while the loss stays within that margin, by half a standard error. Another method "
-        f"replaces the default only if it leads by 2.5 standard errors.{_among(results)} "
-        f"{_SCORING[assessed.basis]}"
-    )
-    chosen = results.recommendation
-    if chosen is None:
-        return f"{text} That score was not shown to beat chance, so nothing is recommended."
-    if chosen.nested:
-        sizes = listed([f"{k:,}" for k in sorted(set(chosen.nested.sizes))])
-        text += f" The lengths of those picks were {sizes}."
-    if chosen.basis != "later_rows":
-        text += (
-            " The features named come from a last ranking on all rows, so the score describes the "
-            "procedure that chose them rather than that exact list."
-        )
-    text += (
-        " The final model was refitted on its own features. Selection makes a model too sure of "
-        "itself, so its scores are multiplied by the calibration slope of held-out predictions, "
-        "drawn towards 1 as far as chance explains the difference."
-    )
-    return f"{text} Here that shrinkage factor is {chosen.shrinkage_factor:g}."
-
-
-def _version_1_rule(results: Results) -> str:
-    text = (
-        "An earlier featpick recommended the shortest list whose mean score"
-        f" is within {results.spec.recommend.margin:g} of the best.{_among(results)} The final "
-        "model was not shrunk."
-    )
-    if results.validation.scheme == "time":
-        return f"{text} {_SCORING['later_rows']}"
-    text += " The features named come from a last ranking on all rows."
-    if results.spec.validation.nested:
-        text += (
-            " For the nested score, that rule was applied to five folds of each split's training "
-            "rows, and its pick was scored on the split's test rows."
-        )
-    return text
-
-
-def _provenance(results: Results, prior_runs: int | None) -> Table:
-    stamps = {"Data, SHA-256": results.dataset.sha256}
-    if results.validation.external:
-        stamps["External data, SHA-256"] = results.validation.external.sha256
-    stamps |= {
-        "Spec, SHA-256": results.provenance.spec_sha256,
-        "Seed": str(results.spec.seed),
-        "Device": results.provenance.device or "not recorded",
-        "Software": ", ".join(" ".join(pair) for pair in results.provenance.software.items()),
-    }
-    rows: list[list[Cell | str]] = [[k, Cell(v, v, "code")] for k, v in stamps.items()]
-    prior = "Not counted outside the service" if prior_runs is None else f"{prior_runs:,}"
-    rows.append([cells.name("Earlier runs on this data", detail=_PRIOR_RUNS), prior])
-    note = "results.json holds the whole spec; running it on the same data gives the same numbers."
-    return Table("Provenance", ("Item", "Value"), rows, note)

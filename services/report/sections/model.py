@@ -6,7 +6,7 @@ from featpick.services.report import cells
 from featpick.services.report.blocks import Block, Table, Text
 from featpick.services.report.cells import Cell
 from featpick.services.report.outcomes.registry import words_for
-from featpick.services.report.tables import to_csv
+from featpick.services.report.spreadsheets import to_csv
 from featpick.services.report.wording import quantity, score
 from featpick.services.results.document import Results
 from featpick.services.results.model_tables import NOT_RECORDED, Equation, Scores, Term

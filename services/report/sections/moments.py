@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from featpick.services.report import arms, cells
+from featpick.services.report import cells, lookups
 from featpick.services.report.blocks import Block, Table, Text
 from featpick.services.report.cells import Cell
 from featpick.services.report.moments import list_of
@@ -17,8 +17,8 @@ def blocks(results: Results) -> Iterator[Block]:
         "the rows still under way. Those differ, since the stays that end first drop out, so the "
         "scores are not paired. The rest of this report is about the last moment."
     )
-    title = arms.primary(results).title
-    scores = cells.ranges([arms.score(results, moment.metrics) for moment in results.moments])
+    title = lookups.primary(results).title
+    scores = cells.ranges([lookups.score(results, moment.metrics) for moment in results.moments])
     rows: list[list[Cell | str]] = [
         [str(moment.predict_at), cells.patients(moment.rows), score, list_of(moment)]
         for moment, score in zip(results.moments, scores, strict=True)

@@ -1,6 +1,6 @@
 """What the first screen shows beside the answer's words."""
 
-from featpick.services.report import arms, cells
+from featpick.services.report import cells, lookups
 from featpick.services.report.blocks import Table
 from featpick.services.report.cells import Cell
 from featpick.services.report.outcomes.registry import words_for
@@ -26,8 +26,8 @@ def scope_line(results: Results) -> str:
 
 
 def scoreboard(results: Results) -> Table:
-    models, metric = arms.contenders(results), arms.primary(results)
-    scores = cells.ranges([arms.score(results, model.metrics) for _, model in models])
+    models, metric = lookups.contenders(results), lookups.primary(results)
+    scores = cells.ranges([lookups.score(results, model.metrics) for _, model in models])
     header = ["List", f"{metric.title} and its 95% interval"]
     rows: list[list[Cell | str]] = [
         [cells.name(title, detail=_inputs(results, model)), score]
@@ -36,7 +36,7 @@ def scoreboard(results: Results) -> Table:
     if results.validation.external:
         header.append("External")
         for row, (_, model) in zip(rows, models, strict=True):
-            row.append(cells.estimate(arms.score(results, model.external)))
+            row.append(cells.estimate(lookups.score(results, model.external)))
     note = f"{metric.title}: {metric.meaning[:1].lower()}{metric.meaning[1:]}."
     return Table(f"{metric.title} against the references", header, rows, note)
 

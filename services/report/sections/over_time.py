@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from featpick.services.report import cells
+from featpick.services.report import cells, lookups
 from featpick.services.report.blocks import Block, Charts, Table, Text
 from featpick.services.report.cells import Cell
 from featpick.services.report.charts import Axis, LineChart, Series
@@ -16,10 +16,6 @@ def blocks(results: Results) -> Iterator[Block]:
     if not results.dataset.follow_up:
         return
     words = SurvivalWords(results)
-    tested = {
-        "": results.prediction_groups,
-        ", external data": results.external_prediction_groups,
-    }
     method = "cumulative incidence" if words.follow_up.competing else "Kaplan-Meier"
     if results.prediction_groups:
         yield Text(
@@ -28,9 +24,8 @@ def blocks(results: Results) -> Iterator[Block]:
             "apart, the more the list tells. Groups with few events are merged.",
             "What happened at each level of risk?",
         )
-    for where, groups in tested.items():
-        if groups:
-            yield Charts([_incidence(words, groups, where)], beside=_groups(words, groups, where))
+    for where, groups in lookups.prediction_groups(results):
+        yield Charts([_incidence(words, groups, where)], beside=_groups(words, groups, where))
     if results.proportional_hazards:
         yield _hazard_checks(results)
 

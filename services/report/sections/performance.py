@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT
 from featpick.services.metrics.catalogue import METRICS, OF_OUTCOME
-from featpick.services.report import arms, cells, measures
+from featpick.services.report import cells, lookups, measures
 from featpick.services.report.answer import basis
 from featpick.services.report.blocks import Block, Charts, Table, Text
 from featpick.services.report.cells import Cell
@@ -37,10 +37,10 @@ _CLASS_METRICS = (
 
 
 def blocks(results: Results) -> Iterator[Block]:
-    models, chosen = arms.contenders(results), results.recommendation
-    if assessed := arms.assessment(results):
+    models, chosen = lookups.contenders(results), results.recommendation
+    if assessed := lookups.assessment(results):
         yield Text(basis(results, assessed))
-    note = f"The lists use the {arms.main_classifier(results)} classifier."
+    note = f"The lists use the {lookups.main_classifier(results)} classifier."
     if results.spec.existing_scores:
         note += " An existing score is judged as it stands, on the rows that have it."
     yield _measures(
@@ -72,7 +72,7 @@ def blocks(results: Results) -> Iterator[Block]:
 
 
 def _differences(results: Results, contrasts: list[Contrast]) -> Table:
-    metric, rows = arms.primary(results).title, []
+    metric, rows = lookups.primary(results).title, []
     for contrast in contrasts:
         tests = {"This cohort": contrast, "External": contrast.external}
         rows += cells.under(
@@ -95,7 +95,7 @@ def _differences(results: Results, contrasts: list[Contrast]) -> Table:
         note = ""
     elif not benefit:
         header, rows = [*header[:-2], header[-1]], [[*row[:-2], row[-1]] for row in rows]
-    return Table(f"{arms.assessment_title(results)}, against each reference", header, rows, note)
+    return Table(f"{lookups.assessment_title(results)}, against each reference", header, rows, note)
 
 
 def _difference_cells(paired: PairedDifference) -> list[Cell | str]:
@@ -103,7 +103,7 @@ def _difference_cells(paired: PairedDifference) -> list[Cell | str]:
     estimates = (paired.recommended, paired.difference, paired.without_missing_flags, benefit)
     return [
         cells.patients(paired.rows) if paired.recommended else cells.score(None),
-        *(cells.estimate(each or arms.UNDEFINED) for each in estimates),
+        *(cells.estimate(each or lookups.UNDEFINED) for each in estimates),
         "Yes" if paired.confirmed else "No",
     ]
 
@@ -120,16 +120,16 @@ def _by_class(target: str, by_class: dict[str, Metrics]) -> Table:
 
 def _class_cell(metrics: Metrics, metric: str) -> Cell:
     """Every class has cases, so one without a sensitivity has had its rates withheld."""
-    if METRICS[metric].counts_rows and arms.metric(metrics, "sensitivity").mean is None:
+    if METRICS[metric].counts_rows and lookups.metric(metrics, "sensitivity").mean is None:
         return cells.WITHHELD
-    return cells.estimate(arms.metric(metrics, metric))
+    return cells.estimate(lookups.metric(metrics, metric))
 
 
 def _intervals(results: Results) -> DotChart:
-    models, metric = arms.contenders(results), arms.primary(results)
-    series = {"This cohort": [arms.score(results, model.metrics) for _, model in models]}
+    models, metric = lookups.contenders(results), lookups.primary(results)
+    series = {"This cohort": [lookups.score(results, model.metrics) for _, model in models]}
     if results.validation.external:
-        series["External"] = [arms.score(results, model.external) for _, model in models]
+        series["External"] = [lookups.score(results, model.external) for _, model in models]
     dots = [dot for own in series.values() for dot in own]
     ends = [end for dot in dots for end in (dot.low, dot.mean, dot.high) if end is not None]
     limits = (min(ends) - 0.02, min(max(ends) + 0.02, metric.bounds[1])) if ends else None
@@ -146,7 +146,7 @@ def _intervals(results: Results) -> DotChart:
 
 def _nested(results: Results, nested: NestedValidation) -> Table:
     """Version 1 kept these beside a flattered score."""
-    rows: list[list[Cell | str]] = [[arms.primary(results).title, cells.estimate(nested.score)]]
+    rows: list[list[Cell | str]] = [[lookups.primary(results).title, cells.estimate(nested.score)]]
     rows += [
         [f"Gain over {reference_in_words(results, name)}", cells.estimate(difference)]
         for name, difference in nested.differences.items()
@@ -176,11 +176,11 @@ def _measures(
     rows = [
         [
             measures.heading(results, name),
-            *(cells.estimate(arms.metric(metrics, name)) for _, metrics in models),
+            *(cells.estimate(lookups.metric(metrics, name)) for _, metrics in models),
         ]
         for name in (metric.name for metric in OF_OUTCOME[results.outcome])
         if name == results.primary_metric
-        or any(arms.metric(m, name).mean is not None for _, m in models)
+        or any(lookups.metric(m, name).mean is not None for _, m in models)
     ]
     return Table(title, ["Measure", *(name for name, _ in models)], rows, note)
 

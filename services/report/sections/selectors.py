@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from featpick.services.report import arms, cells
+from featpick.services.report import cells, lookups
 from featpick.services.report.blocks import Block, Charts, Table
 from featpick.services.report.cells import Cell
 from featpick.services.report.charts import Axis, LineChart, Series
@@ -16,11 +16,11 @@ _SELECTORS_ACROSS = 6
 
 
 def blocks(results: Results) -> Iterator[Block]:
-    sizes = arms.sizes(results)
+    sizes = lookups.sizes(results)
     depth = min(sizes[0], _DEEPEST) if len(sizes) == 1 else _USUAL_DEPTH
     tops = {
-        selector: arms.split_ranking(results, selector)[0][:depth]
-        for selector in arms.selectors(results)
+        selector: lookups.split_ranking(results, selector)[0][:depth]
+        for selector in lookups.selectors(results)
         if results.selectors[selector].publishable
     }
     yield from _top_lists(results, tops)
@@ -38,7 +38,7 @@ def blocks(results: Results) -> Iterator[Block]:
 def _top_lists(results: Results, tops: dict[str, list[str]]) -> Iterator[Table]:
     if not tops:
         return
-    recommended = set(arms.recommended_features(results))
+    recommended = set(lookups.recommended_features(results))
     depth = max(map(len, tops.values()))
     names = list(tops)
     across = math.ceil(len(names) / math.ceil(len(names) / _SELECTORS_ACROSS))
@@ -72,8 +72,8 @@ def _overlap(tops: dict[str, list[str]]) -> Table:
 
 
 def _stability(results: Results) -> LineChart | None:
-    classifier = arms.main_classifier(results)
-    points: dict[str, list[tuple[float, float]]] = {name: [] for name in arms.selectors(results)}
+    classifier = lookups.main_classifier(results)
+    points: dict[str, list[tuple[float, float]]] = {name: [] for name in lookups.selectors(results)}
     for arm in results.evaluations:
         if arm.classifier == classifier and arm.stability is not None:
             points[arm.selector].append((arm.k, arm.stability))
@@ -87,7 +87,7 @@ def _stability(results: Results) -> LineChart | None:
         size_axis(results),
         Axis("Stability", (min(0, lowest) - 0.02, 1.03)),
         [
-            Series(arms.selector_label(results, selector), sorted(line), look=look)
+            Series(lookups.selector_label(results, selector), sorted(line), look=look)
             for look, (selector, line) in enumerate(points.items())
         ],
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from featpick.services.report import arms
+from featpick.services.report import lookups
 from featpick.services.report.answer import basis, summary
 from featpick.services.report.blocks import Block, Table, Text
 from featpick.services.report.cells import Cell
@@ -96,7 +96,7 @@ def _heterogeneity(results: Results) -> str:
     if pooled is None:
         return "Not examined."
     return (
-        f"Over {pooled.sites:,} sites, the pooled {arms.primary(results).title} is "
+        f"Over {pooled.sites:,} sites, the pooled {lookups.primary(results).title} is "
         f"{with_interval(pooled.estimate)}, with I² = {percent(pooled.i_squared)}."
     )
 
@@ -153,7 +153,7 @@ def _final_model(results: Results) -> str | None:
 
 
 def _performance(results: Results) -> str:
-    assessed = arms.assessment(results)
+    assessed = lookups.assessment(results)
     if assessed is None:
         return summary(results)
     subgroups = f", also by {listed(results.spec.subgroups)}" if results.subgroups else ""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import closing
 
-from featpick.services.store import s3
+from featpick.services.store.files import s3
 from featpick.services.store.source_settings import Bucket, SourceSettings
 from featpick.services.store.sources.references import Reference
 from featpick.services.store.sources.transfer import CHUNK_BYTES, Chunks, check_size, unreadable

@@ -12,7 +12,7 @@ from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
 from featpick.services.common.errors import LimitError
 from featpick.services.events.bounds import Bounds
-from featpick.services.store.source_settings import Database, SourceSettings
+from featpick.services.store.source_settings import SourceSettings, SqlSource
 from featpick.services.store.sources.event_filter import within
 from featpick.services.store.sources.references import Reference
 from featpick.services.store.sources.transfer import CONNECT_SECONDS, Chunks, too_slow, unreadable
@@ -29,7 +29,10 @@ CAUSES_BY_SQLSTATE = {
 
 
 def read(
-    database: Database, reference: Reference, settings: SourceSettings, bounds: Bounds | None = None
+    database: SqlSource,
+    reference: Reference,
+    settings: SourceSettings,
+    bounds: Bounds | None = None,
 ) -> Chunks:
     try:
         connection = _connect(database)
@@ -47,7 +50,7 @@ def read(
         raise unreadable(reference, CAUSES_BY_SQLSTATE.get(str(state), unknown)) from None
 
 
-def _connect(database: Database) -> Connection:
+def _connect(database: SqlSource) -> Connection:
     url = make_url(database.url.get_secret_value())
     if url.get_backend_name() == "postgresql":
         url = url.update_query_dict({"connect_timeout": str(CONNECT_SECONDS), **url.query})

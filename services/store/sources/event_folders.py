@@ -12,7 +12,7 @@ from typing import get_args
 from featpick.services.common.errors import InputError, LimitError
 from featpick.services.spec.events import EventTable, OmopTable
 from featpick.services.spec.fields import Spec
-from featpick.services.store.source_settings import Bucket, Database, Folder, SourceSettings
+from featpick.services.store.source_settings import Bucket, Folder, SourceSettings, SqlSource
 from featpick.services.store.sources import folders
 from featpick.services.store.sources.references import Reference, is_reference, parse
 from featpick.services.store.sources.transfer import Chunks, unreadable
@@ -61,7 +61,7 @@ def with_omop_views(spec: Spec, settings: SourceSettings) -> Spec:
         address = parse(table.omop)
         name, *schema = address.segments or ("",)
         source = settings.sources.get(name.lower())
-        if address.scheme != "sql" or not isinstance(source, Database):
+        if address.scheme != "sql" or not isinstance(source, SqlSource):
             return table
         views = {
             own.casefold(): f"sql:{name}/{view}"

@@ -10,9 +10,9 @@ from typing import BinaryIO
 from featpick.services.events.bounds import Bounds
 from featpick.services.store.source_settings import (
     Bucket,
-    Database,
     Folder,
     SourceSettings,
+    SqlSource,
     Website,
 )
 from featpick.services.store.sources import event_folders, folders
@@ -69,7 +69,7 @@ def _chunks(reference: Reference, settings: SourceSettings, bounds: Bounds | Non
             from featpick.services.store.sources import buckets
 
             return buckets.read(source, reference, settings)
-        case Database():
+        case SqlSource():
             from featpick.services.store.sources import databases
 
             return databases.read(source, reference, settings, bounds)

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from urllib.parse import unquote
 
 from featpick.services.common.errors import InputError, suggestion
-from featpick.services.store.source_settings import Database, Source
+from featpick.services.store.source_settings import Source, SqlSource
 
 MAX_REFERENCE_LENGTH = 2000
 SCHEMES = ("file", "https", "s3", "sql")
@@ -125,7 +125,7 @@ def _by_url(address: Address, sources: Mapping[str, Source]) -> Reference | None
 
 def _require_a_dataset(reference: Reference) -> None:
     name, source, path = reference.source_name, reference.source, "/".join(reference.segments)
-    if isinstance(source, Database) and path not in source.views:
+    if isinstance(source, SqlSource) and path not in source.views:
         raise InputError(
             f"The source {name!r} does not list that view.{suggestion(path, source.views)}"
         )

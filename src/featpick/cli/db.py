@@ -13,9 +13,9 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 def _upgrade(_args: argparse.Namespace) -> None:
     from contextlib import closing
 
-    from featpick.services.store import schema
-    from featpick.services.store.database import Database
     from featpick.services.store.settings import Settings, load
+    from featpick.services.store.sql import schema
+    from featpick.services.store.sql.database import Database
 
     with closing(Database(load(Settings))) as database:
         schema.upgrade(database)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
-from featpick.services.store.scopes import Scope
+from featpick.services.store.access.scopes import Scope
 
 if TYPE_CHECKING:
     from sqlalchemy.orm import Session
@@ -46,7 +46,7 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 
 def _create(args: argparse.Namespace) -> None:
     from featpick.services.spec.faults import validated
-    from featpick.services.store import audit, keys
+    from featpick.services.store.access import audit, keys
 
     scopes = " ".join(args.scopes).replace(",", " ").split()
     given = {"name": args.name, "project": args.project, "expires_at": args.expires_at}
@@ -61,7 +61,7 @@ def _create(args: argparse.Namespace) -> None:
 
 
 def _list(_args: argparse.Namespace) -> None:
-    from featpick.services.store import keys
+    from featpick.services.store.access import keys
 
     with _transaction() as session:
         listed = keys.page(session, None, project=None)
@@ -76,7 +76,7 @@ def _list(_args: argparse.Namespace) -> None:
 
 
 def _revoke(args: argparse.Namespace) -> None:
-    from featpick.services.store import audit, keys
+    from featpick.services.store.access import audit, keys
 
     with _transaction() as session:
         key = keys.revoke(session, args.id, project=None)
@@ -88,7 +88,7 @@ def _revoke(args: argparse.Namespace) -> None:
 
 def _create_project(args: argparse.Namespace) -> None:
     from featpick.services.spec.faults import validated
-    from featpick.services.store import audit, projects
+    from featpick.services.store.access import audit, projects
 
     name = validated(projects.ProjectRequest, {"name": args.name}, "project").name
     with _transaction() as session:
@@ -99,7 +99,7 @@ def _create_project(args: argparse.Namespace) -> None:
 
 
 def _list_projects(_args: argparse.Namespace) -> None:
-    from featpick.services.store import projects
+    from featpick.services.store.access import projects
 
     with _transaction() as session:
         print(*(project.name for project in projects.page(session, None)), sep="\n")
@@ -114,9 +114,9 @@ def _operator() -> str:
 
 @contextmanager
 def _transaction() -> Iterator["Session"]:
-    from featpick.services.store import changes, schema
-    from featpick.services.store.database import Database
     from featpick.services.store.settings import Settings, load
+    from featpick.services.store.sql import changes, schema
+    from featpick.services.store.sql.database import Database
 
     with closing(Database(load(Settings))) as database:
         schema.prepare(database)

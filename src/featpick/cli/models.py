@@ -81,7 +81,7 @@ def _predict(args: argparse.Namespace) -> None:
     with uncollected():
         from featpick.services.columns.definitions import MAIN
         from featpick.services.columns.name_matching import with_columns_named
-        from featpick.services.report.tables import to_csv
+        from featpick.services.report.spreadsheets import to_csv
         from featpick.services.scoring.files import replacing
         from featpick.services.scoring.final_model import FinalModel
         from featpick.services.scoring.predicting import Scored

@@ -23,9 +23,9 @@ def _serve(args: argparse.Namespace) -> None:
     from featpick.api.service import Service
     from featpick.api.settings import ApiSettings
     from featpick.services.common import logs
-    from featpick.services.store import schema
-    from featpick.services.store.database import Database
     from featpick.services.store.settings import load
+    from featpick.services.store.sql import schema
+    from featpick.services.store.sql.database import Database
     from featpick.worker.runtime import serving
 
     settings = load(ApiSettings)

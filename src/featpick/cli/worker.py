@@ -31,9 +31,10 @@ def _work(args: argparse.Namespace) -> None:
 def _check(args: argparse.Namespace) -> None:
     from contextlib import closing
 
-    from featpick.services.store import schema, workers
-    from featpick.services.store.database import Database
+    from featpick.services.store.jobs import workers
     from featpick.services.store.settings import Settings, load
+    from featpick.services.store.sql import schema
+    from featpick.services.store.sql.database import Database
 
     with closing(Database(load(Settings))) as database:
         schema.check(database)

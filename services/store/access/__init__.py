@@ -1,0 +1,1 @@
+"""Projects, keys, scopes and the audit trail."""

@@ -1,0 +1,1 @@
+"""Datasets: their rows, their dictionaries, and what depends on them."""

@@ -1,0 +1,1 @@
+"""Experiments and validations: the queue of their tasks, and their results."""

@@ -1,0 +1,1 @@
+"""Published rankings: their documents, versions, models and history."""

@@ -1,0 +1,1 @@
+"""The database: connections, its schema, and what every kind of row shares."""
