@@ -69,7 +69,7 @@ def _classifier(
     x, x_test = share.take(columns), test.take(columns)
 
     def theirs() -> Floats:
-        model = peer().fit(x, share.y)
+        model = peer().fit(x, share.classes.labels)
         if hasattr(model, "decision_function"):
             return np.atleast_2d(model.decision_function(x_test).T)
         logs = np.log(model.predict_proba(x_test).T.clip(1e-30))
@@ -90,7 +90,10 @@ def _full_batch(workload: Workload, columns: Ints, rows: int) -> Floats:
     """The ICU study's recipe in plain PyTorch: the test rows' scores after training on `rows`."""
     torch.manual_seed(0)
     share = workload.training.part(slice(rows))
-    x, y = torch.tensor(share.take(columns)).contiguous(), torch.tensor(share.y).float()
+    x, y = (
+        torch.tensor(share.take(columns)).contiguous(),
+        torch.tensor(share.classes.labels).float(),
+    )
     network = torch.nn.Sequential(
         torch.nn.Linear(len(columns), 198),
         torch.nn.SELU(),
@@ -204,7 +207,7 @@ def _smote(workload: Workload) -> Race:
         means = theirs[0][:, : training.n_dense].mean(axis=0)
         return f"column means within {np.abs(ours.dense.mean(axis=0) - means).max():.2f} SD"
 
-    resample = partial(SMOTE(random_state=0).fit_resample, x, share.y)
+    resample = partial(SMOTE(random_state=0).fit_resample, x, share.classes.labels)
     return Race(
         lambda: oversample(training)[0],
         {"imbalanced-learn": Peer(resample, agreement, len(training) / len(share))},
@@ -214,6 +217,8 @@ def _smote(workload: Workload) -> Race:
 _tree = partial(DecisionTreeClassifier, criterion="entropy", min_samples_leaf=20, random_state=0)
 _boosting = partial(HistGradientBoostingClassifier, random_state=0)
 _mlp = partial(MLPClassifier, (64, 32), early_stopping=True, random_state=0)
+# On small cohorts its early stopping gives up far too soon; this comes closer to our AUC.
+_penalised_mlp = partial(MLPClassifier, (64, 32), alpha=3, learning_rate_init=0.01, random_state=0)
 
 CASES = [
     Case("naive_bayes", partial(_classifier, "naive_bayes", GaussianNB, 10**7, 1)),
@@ -221,6 +226,7 @@ CASES = [
     Case("svm_rbf", partial(_classifier, "svm_rbf", partial(SVC, cache_size=1000), 10_000, 2)),
     Case("boosting", partial(_classifier, "boosting", _boosting, 10**7, 1)),
     Case("mlp", partial(_classifier, "mlp", _mlp, 200_000, 1)),
+    Case("mlp, penalised peer", partial(_classifier, "mlp", _penalised_mlp, 20_000, 1)),
     Case("mlp sweep", _mlp_sweep),
     Case("autoencoder", _autoencoder),
     Case("chained imputation", _chained),

@@ -18,8 +18,10 @@ class MlpOptions(Configured):
         default="adamw",
         description="AdamW's weights are averaged over recent steps; SGD has Nesterov momentum.",
     )
-    learning_rate: Annotated[float, Field(gt=0, le=1)] = Field(
-        default=0.01, description="The optimizer's step size."
+    learning_rate: Annotated[float, Field(gt=0, le=1)] | None = Field(
+        default=None,
+        description="The optimizer's step size; by default 0.01, or 0.02 for AdamW on fewer than "
+        "2,500 training rows.",
     )
     momentum: Annotated[float, Field(ge=0, lt=1)] = Field(
         default=0.9, description="For AdamW, this is β₁."

@@ -17,11 +17,13 @@ from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.layers import Adam, Nesterov, tensor
 from featpick.services.preparation.rows import Training
 
-_MIN_STEPS = 100  # the group lasso needs these to undo the first fit to noise
+_MIN_STEPS = 100  # or 1 / learning rate; the group lasso needs these to undo a first fit to noise
 _MAX_STEPS = 1500  # or one epoch, if that is more
 _MIN_EPOCHS = 6  # the loss rests on a plateau once the linear effects are learned
 _CHECK_GROWTH = 1.15
-_PATIENCE = 75  # steps, beyond three quarters as many again as the best fit took
+_OVERSHOOT, _PATIENCE = 1.4, 40  # it goes on to this multiple of the best fit's steps, and more
+_LEAST_GAIN = 0.5  # in the held-out rows' summed loss: what one useless coefficient costs
+_SMALL_COHORT = 2500  # training rows; on fewer, longer steps reach as good a fit sooner
 _AVERAGED = 0.25  # about the share of the steps so far that the running average remembers
 _CHUNK_ROWS = 4096
 
@@ -70,15 +72,15 @@ def train_and_judge(options: MlpOptions, examples: Examples, kept: Ints, held: I
 
     epoch = _steps_an_epoch(options, kept)
     last = max(_MAX_STEPS, epoch)
-    best, next_check = None, _MIN_STEPS
+    best, next_check = None, min(_MIN_STEPS, round(1 / _rate(options, examples)))
     for step, network in enumerate(islice(_descend(options, examples, kept), last), start=1):
         if step < min(next_check, last):
             continue
         next_check = int(step * _CHECK_GROWTH) + 10
         loss = _loss(network, examples, judged)
-        if best is None or loss < best.loss - 1e-4:
+        if best is None or loss < best.loss - max(_LEAST_GAIN / len(held), 1e-4):
             best = Trained(network.copy(), step, loss)
-        if step >= max(1.75 * best.steps + _PATIENCE, _MIN_EPOCHS * epoch):
+        if step >= max(_OVERSHOOT * best.steps + _PATIENCE, _MIN_EPOCHS * epoch):
             break
     assert best is not None
     return best
@@ -106,7 +108,8 @@ def _descend(options: MlpOptions, examples: Examples, rows: Ints) -> Iterator[Ne
         network.biases[-1].copy_(tensor(prior, device))
     boosts, undoing = examples.objective.sampling(rows)
     shift = tensor(undoing * bool(options.batch_size), device)
-    pulls, decay = _pulls(options, examples, network), _decay(options, examples.objective.events)
+    rate, pulls = _rate(options, examples), _pulls(options, examples, network)
+    decay = _decay(options, rate, examples.objective.events)
     optimizer = (Adam if averaged else Nesterov)(network.parameters, options.momentum)
 
     gradient, shown, first = network.copy(), network.copy(), network.weights[0]
@@ -116,10 +119,10 @@ def _descend(options: MlpOptions, examples: Examples, rows: Ints) -> Iterator[Ne
         gradient.weights[0].addcmul_(first, pulls / norms)
         _add_gradient(network, examples, batch, shift, gradient)
         if averaged:
-            network.all_weights.mul_(1 - options.learning_rate * decay)
+            network.all_weights.mul_(1 - rate * decay)
         else:
             gradient.all_weights.add_(network.all_weights, alpha=decay)
-        optimizer.step(gradient.parameters, options.learning_rate)
+        optimizer.step(gradient.parameters, rate)
         newest = 1 / (1 + _AVERAGED * step) if averaged else 1.0
         shown.parameters.lerp_(network.parameters, newest)
         shown.biases[-1].sub_(newest * np.log(options.positive_weight))
@@ -133,11 +136,16 @@ def _pulls(options: MlpOptions, examples: Examples, network: Network) -> Tensor:
     return (seen / examples.objective.events).sqrt() * float(options.sparsity * crowding)
 
 
-def _decay(options: MlpOptions, events: int) -> float:
+def _rate(options: MlpOptions, examples: Examples) -> float:
+    is_small = options.optimizer == "adamw" and len(examples.training) < _SMALL_COHORT
+    return options.learning_rate or (0.02 if is_small else 0.01)
+
+
+def _decay(options: MlpOptions, rate: float, events: int) -> float:
     if options.optimizer == "sgd":
         return options.weight_decay
     # A prior counts for more against fewer events; no step may take over a tenth of a weight.
-    return min(options.weight_decay * (1 + 2000 / events), 0.1 / options.learning_rate)
+    return min(options.weight_decay * (1 + 2000 / events), 0.1 / rate)
 
 
 def _whole(examples: Examples, rows: Ints, rng: np.random.Generator) -> _Batch:
