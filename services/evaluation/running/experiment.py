@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from operator import call
 from typing import Any, NamedTuple, Self
 
 from featpick.services.cohort.building import load_cohort
@@ -58,17 +59,24 @@ class Experiment:
         self._work = {each.work.key: each.work for each in planned}
 
     @classmethod
-    def open(cls, spec: Spec, locate: Callable[[str], Any]) -> Self:
-        """Read and check the data. `locate` gives the Path or DataFrame for a dataset's name."""
+    def open(
+        cls,
+        spec: Spec,
+        locate: Callable[[str], Any],
+        obtain: Callable[[Callable[[], list[Cohort]]], list[Cohort]] = call,
+    ) -> Self:
+        """Read and check the data. `locate` gives the Path or DataFrame for a dataset's name.
+
+        `obtain` is handed the function that reads the cohorts, and may answer from a copy instead.
+        """
         spec = resolve(spec)
         if not spec.dataset:
             raise InputError("spec.dataset: name the table to read.")
-        cohort = load_cohort(*opened(spec, locate))
-        earlier = [
-            cls(each, load_cohort(*opened(each, locate), is_partial=True))
-            for each in _earlier_moments(spec)
-        ]
-        return cls(spec, cohort, earlier)
+        specs = [spec, *_earlier_moments(spec)]
+        cohort, *earlier = obtain(
+            lambda: [load_cohort(*opened(s, locate), is_partial=s is not spec) for s in specs]
+        )
+        return cls(spec, cohort, list(map(cls, specs[1:], earlier)))
 
     def run_step(self, key: str, earlier: Mapping[str, bytes], device: str = "cpu") -> bytes:
         """`earlier` holds the outputs of all steps of lower stages."""
