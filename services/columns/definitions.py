@@ -71,6 +71,7 @@ class FeatureDefinition:
     exact : whether a cell must spell its level, so that 250.0 does not stand for 250.00.
     notation : how a number is written.
     unit : the unit that cells are converted to, if any cell stated one.
+    conversions : what a number is multiplied by, for each other unit that needs telling.
     words : the number for each kind of result in words, such as "none found", or for a phrase.
     signed : whether real values can be negative.
     plausible : round limits far beyond its values, which settle whether 7,402 has a decimal comma.
@@ -86,6 +87,7 @@ class FeatureDefinition:
     exact: bool = False
     notation: Notation = "decimal"
     unit: str | None = None
+    conversions: tuple[tuple[str, float], ...] = ()
     words: tuple[tuple[str, float], ...] = ()
     signed: bool = False
     plausible: tuple[float, float] | None = None

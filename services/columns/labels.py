@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from featpick.services.columns.definitions import FeatureDefinition
 from featpick.services.columns.notations import result_kind
+from featpick.services.columns.spread import FEW_VALUES
 from featpick.services.columns.texts import Texts, tally
 from featpick.services.numerics.arrays import Bools, Floats, Ints
 from featpick.services.spec.base import Cell
@@ -175,6 +176,12 @@ def levels_as_defined(texts: Texts, feature: FeatureDefinition, missing: Collect
 
 def key_of(cell: Cell) -> str:
     return spell_number(cell) if isinstance(cell, float) else fold(str(cell))
+
+
+def has_a_dash_result(texts: Texts) -> bool:
+    """Whether the column is a few grades, among which a dash is no gap."""
+    is_short = len(texts.counts) <= 2 * FEW_VALUES
+    return is_short and _dash_is_a_result([fold(text) for text in texts.sample()])
 
 
 def _dash_is_a_result(folded: list[str]) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 
 from featpick.services.columns import units, vocabulary
 from featpick.services.columns.definitions import FeatureDefinition
-from featpick.services.tables.numbers import parse_number
+from featpick.services.tables.numbers import as_typed, parse_number
 from featpick.services.tables.spelling import NO, YES, fold
 from featpick.services.tables.table import DecimalMark
 
@@ -20,13 +20,30 @@ _BOUNDED = re.compile(
     rf"(?P<after> (?:{vocabulary.BOUND_AFTER_PATTERN}))?",
     re.S,
 )
-_CLOCK = re.compile(r"(?:(\d+) days?,? )?(\d{1,4}):([0-5]\d)(?::([0-5]\d))?(?:[.,](\d+))?")
+_CLOCK = re.compile(
+    r"(-)?(?:(\d+)(?: days?,? |[ .](?=\d+:\d\d:)))?"
+    r"(\d{1,4}):([0-5]\d)(?::([0-5]\d))?(?:[.,](\d+))?(?: ?(?:mins?|hrs?|hours))?"
+)
+_OUT_OF = re.compile(r"(\d+(?:[.,]\d)?) ?/ ?(\d{1,3})")
+_RANGE = re.compile(r"(\d[\d.,]*) ?(?:-|~|to) ?(\d.*)")
+# Of closing letters, k and m may multiply, and i, l and o may be mistyped digits.
+_REMARKED = re.compile(
+    r"(?:['=*#↑↓] ?|[hl] )?(?P<number>.*?\d.*?)"
+    r"(?: ?[(\[](?P<remark>[^(\[]*)[)\]]| ?[?!*#↑↓▲▼+]+|(?<=\d)[a-hjnp-z])?"
+)
 _WORD = r"(?: ?[^\W\d_]+)?"
 _WEEKS_AND_DAYS = re.compile(rf"(\d\d?){_WORD}(?: ?\+ ?([0-6])| ?[ +] ?([0-6])/7){_WORD}")
 _PART = re.compile(r"(\d+(?:[.,]\d{1,2})?) ?([^\W\d_]+|''|['\"])?,? ?(?:and )?")
-_SMALLER = {"'": "inches", "ft": "inches", "h": "minutes", "w": "days"}  # as in 5'10 and 1h30
+_SMALLER = {
+    "'": "inches",
+    "ft": "inches",
+    "h": "minutes",
+    "w": "days",
+    "m": "cm",
+}  # as in 5'10 and 1h30
 _RESULTS = {kind: re.compile(pattern) for kind, pattern in vocabulary.RESULT_PATTERNS.items()}
 _NOT_RECORDED = re.compile(vocabulary.NOT_RECORDED_PATTERN)
+_CLOCK_UNITS = ("days", "hours", "minutes", "s")
 _LONGEST = 60
 
 
@@ -48,24 +65,46 @@ def parse(text: str, mark: DecimalMark) -> Written | None:
         return Written(((vocabulary.NUMERALS.index(text), ""),))
     if len(text) > _LONGEST or not re.search(r"\d", text):
         return None
-    found = _BOUNDED.fullmatch(text)
+    found = _BOUNDED.fullmatch(as_typed(text).replace("(s)", "").removesuffix(" old"))
     assert found
     text, bound = found["number"], bool(found["before"] or found["after"])
     if clock := _CLOCK.fullmatch(text):
-        days, *digits, fraction = clock.groups()
+        minus, days, *digits, fraction = clock.groups()
         numbers = [float(number) for number in digits if number]
         numbers[-1] += float(f"0.{fraction or 0}")
-        if days:
-            named = zip([float(days), *numbers], ("days", "hours", "minutes", "s"), strict=False)
+        sign = -1 if minus else 1
+        if days:  # as Python writes them, the days alone have the sign
+            named = zip([sign * float(days), *numbers], _CLOCK_UNITS, strict=False)
             return Written(tuple(named), bound)
-        return Written(tuple((number, "") for number in numbers), bound, "clock")
+        return Written(tuple((sign * number, "") for number in numbers), bound, "clock")
     if weeks := _WEEKS_AND_DAYS.fullmatch(text):
         parts = (float(weeks[1]), "weeks"), (float(weeks[2] or weeks[3]), "days")
         return Written(parts, bound, "weeks_and_days")
     if in_units := _with_units(text):
         return Written(in_units, bound)
-    number = parse_number(text, mark)
-    return Written(((number.value, number.unit),), bound or number.bound) if number else None
+    if number := parse_number(text, mark):
+        return Written(((number.value, number.unit),), bound or number.bound)
+    if (score := _OUT_OF.fullmatch(text)) and (points := _float(score[1])) <= int(score[2]):
+        return Written(((points, f"/{score[2]}"),), bound)
+    return None
+
+
+def parse_roughly(text: str, mark: DecimalMark) -> Written | None:
+    """The middle of a range, or the number beside a remark: `55-60%`, `120 (est)`, `4.9!`, `8T`.
+
+    `text` is a folded cell that `parse` cannot read. Among other such cells it may be a label.
+    """
+    text = as_typed(text)
+    if len(text) > _LONGEST or not (found := _REMARKED.fullmatch(text)):
+        return None
+    text, remark = found["number"], found["remark"] or ""
+    if ends := _RANGE.fullmatch(text):
+        low, high = parse_number(ends[1], mark), parse_number(ends[2], mark)
+        if not (low and high and low.value < high.value):
+            return None
+        return Written((((low.value + high.value) / 2, high.unit),))
+    is_a_unit = "/" in remark or is_plainly_a_unit(remark)
+    return parse(f"{text} {remark}" if is_a_unit else text, mark)
 
 
 def number_of(written: Written, feature: FeatureDefinition) -> float:
@@ -83,6 +122,8 @@ def number_of(written: Written, feature: FeatureDefinition) -> float:
     target = feature.unit or units.unit_in_name(feature.name) or ""
     if (total := _total(written, target)) is not None:
         return total
+    if factor := dict(feature.conversions).get(written.unit):
+        return factor * numbers[0]
     stands_alone = not feature.unit and is_plainly_a_unit(written.unit)
     if len(numbers) == 1 and (stands_alone or written.unit in ABNORMAL_FLAGS):
         return numbers[0]
@@ -103,9 +144,17 @@ def result_kind(word: str) -> str | None:
 
 
 def is_a_tick(word: str, name: str) -> bool:
-    """Whether a folded word, alone in the column `name` but for blanks, marks a ticked box."""
+    """Whether a folded word, in the column `name` beside blanks, plainly marks a ticked box."""
     is_symbol = len(word) == 1 and not word.isalnum() and word not in "%☐□○"
     return is_symbol or word in (*TICKS, *YES, *vocabulary.PRESENT, fold(name))
+
+
+def may_be_a_tick(word: str) -> bool:
+    """Whether a word that only a few rows have, with the rest blank, can mean "yes"."""
+    says_no = word in NO or result_kind(word) == "none found" or word == "none"
+    return not (
+        says_no or says_not_recorded(word) or units.is_unit(word) or re.search(r"[\d/]", word)
+    )
 
 
 def says_not_recorded(word: str) -> bool:
@@ -129,9 +178,13 @@ def _with_units(text: str) -> tuple[tuple[float, str], ...]:
         unit = part[2] or (_SMALLER.get(parts[-1][1], "") if parts else "")
         if not units.is_unit(unit):
             return ()
-        parts.append((float(part[1].replace(",", ".")), unit))
+        parts.append((_float(part[1]), unit))
         position = part.end()
     return tuple(parts)
+
+
+def _float(digits: str) -> float:
+    return float(digits.replace(",", "."))
 
 
 def _total(written: Written, target: str) -> float | None:

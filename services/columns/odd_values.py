@@ -14,6 +14,7 @@ from featpick.services.tables.numbers import spell_number
 
 _FEWEST_ROWS = 20
 _WILD_SPREADS = 4
+_OTHER_SCALE = 3  # the ratio across the gap
 
 
 def odd_value_notices(feature: FeatureDefinition, values: Floats, sample: Floats) -> list[Notice]:
@@ -27,7 +28,10 @@ def odd_value_notices(feature: FeatureDefinition, values: Floats, sample: Floats
     notices = []
     if _has_a_wide_gap(sample):
         spread = Spread.of_ascending(sample)
-        kept = -_last_before_cluster(-spread), _last_before_cluster(spread)
+        kept = -_last_before_cluster(-spread), min(_last_before_cluster(spread), _last_step(spread))
+    if kept == (-np.inf, np.inf):
+        kept = _main_scale(sample)
+    if kept != (-np.inf, np.inf):
         for apart in (values < kept[0], values > kept[1]):
             if apart.any():
                 rest = values[(values >= kept[0]) & (values <= kept[1])]
@@ -99,6 +103,30 @@ def _last_before_cluster(spread: Spread) -> float:
         if widest > needed:
             return float(rest.values[-1])
     return np.inf
+
+
+def _last_step(spread: Spread) -> float:
+    """The top of a short scale, as of 1 and 2, if a minority of the rows lie well beyond it."""
+    if not (2 < spread.distinct <= FEW_VALUES and spread.values[0] in (0, 1) and spread.is_whole):
+        return np.inf
+    steps = int(np.argmax(np.diff(spread.values) > 1)) + 1
+    scale, beyond = spread[:steps], spread[steps:]
+    if steps < 2 or beyond.distinct > 2 or beyond.values[0] < scale.values[-1] + 3:
+        return np.inf
+    is_a_spike = not is_small(beyond.recorded) and 4 * beyond.recorded < spread.recorded
+    return float(scale.values[-1]) if is_a_spike else np.inf
+
+
+def _main_scale(sample: Floats) -> tuple[float, float]:
+    """The range of most of the values, if the rest are on another scale, as in another unit."""
+    inner = sample[FEW_VALUES:-FEW_VALUES]
+    if len(inner) > 1 and 0 < _OTHER_SCALE * inner.item(0) < inner.item(-1):
+        ratios = inner[1:] / inner[:-1]
+        if ratios.item(last := int(ratios.argmax())) > _OTHER_SCALE:
+            lower, upper = np.split(sample, [FEW_VALUES + last + 1])
+            if min(Spread.of_ascending(side).distinct for side in (lower, upper)) > FEW_VALUES:
+                return (-np.inf, lower[-1]) if len(lower) > len(upper) else (upper[0], np.inf)
+    return -np.inf, np.inf
 
 
 def _cluster(feature: FeatureDefinition, apart: Floats, rest: Floats) -> Notice:

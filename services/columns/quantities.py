@@ -263,8 +263,18 @@ def _interpreted(
             "Each was read as that value."
         )
         notices.append(Notice(code="bounds", feature=name, message=message))
+    if rough := numbers.cells_of(numbers.rough.keys() - set(strays)):
+        message = (
+            f"In {name!r}, {count_in_words(rough)} cells give a range or add a remark. Each was "
+            "read as the range's middle, or as its number alone."
+        )
+        notices.append(Notice(code="bounds", feature=name, message=message))
+    if feature.conversions:
+        factors = "; ".join(f"{unit} by {factor:.4g}" for unit, factor in feature.conversions)
+        message = f"In {name!r}, numbers were multiplied to give {feature.unit}: {factors}."
+        notices.append(Notice(code="results_in_words", feature=name, message=message))
     if feature.words:
-        results = numbers.words.keys() - numbers.written.keys() - set(strays)
+        results = numbers.words.keys() - {*numbers.written, *numbers.rough, *strays}
         meanings = "; ".join(f"{word} as {value:g}" for word, value in feature.words)
         message = (
             f"In {name!r}, {count_in_words(numbers.cells_of(results))} cells give a result in "

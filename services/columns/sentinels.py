@@ -13,6 +13,7 @@ from featpick.services.numerics.arrays import Floats
 _MOST_CODES = 8
 _CUSTOMARY_NEGATIVES = {-1.0, -7.0, -8.0, -9.0}
 _CODE_WITH_POINT = re.compile(r"-?([789])\1*\.\1+|-0\.([789])\2+")
+_DAYS_A_YEAR = (360, 364, 365, 366)
 _CODE_DIGITS = re.compile(r"[6-9]|9[5-9]|99+\d|(\d)\1+")
 
 
@@ -47,7 +48,8 @@ def sentinels(
     nearest = 10 if spread.is_whole else 9  # whole numbers may be a scale that runs below zero
     far = _codes_above(-spread, is_customary) if spread.values[0] <= -nearest else []
     far = [-code for code in reversed(far) if code >= nearest]
-    return [*far, *_negative_codes(spread[len(far) :], is_customary), *high]
+    spread = spread[len(far) :]
+    return [*far, *(_negative_codes(spread, is_customary) or _customary_codes_below(spread)), *high]
 
 
 def detached_spikes(spread: Spread) -> list[float]:
@@ -74,9 +76,14 @@ def _codes_above(spread: Spread, is_customary: Callable[[float], bool]) -> list[
                 found = spikes.values.tolist()
         elif _is_far_spike(spikes, rest, is_customary):
             found = spikes.values.tolist()
-        elif not (found == [] and 90 <= lowest < 95 and n > 1):
+        elif found or not ((90 <= lowest < 95 and n > 1) or _may_have_a_neighbour(spikes)):
             break
     return found
+
+
+def _may_have_a_neighbour(spikes: Spread) -> bool:
+    """Whether the next value down may be a code too, as 77 is beside 79."""
+    return bool(spikes.distinct < 3 and spikes.values[0] > 20 and 2 * spikes.counts[0] > _SPIKE)
 
 
 def _is_detached(spikes: Spread, rest: Spread) -> bool:
@@ -122,13 +129,31 @@ def _is_far_spike(spikes: Spread, rest: Spread, is_customary: Callable[[float], 
     if not (lowest.is_integer() and spikes.counts[0] > 2 and lowest > 2 * top):
         return False
     has_no_tail = rest.distinct > FEW_VALUES and top < 2 * rest.at(rest.recorded // 2)[0]
+    has_no_tail |= _is_a_small_count(rest) and lowest not in _DAYS_A_YEAR
     times = 4 if has_no_tail and spikes.counts[0] >= _SPIKE else 10
     is_far = lowest >= times * max(top, rest.width)
     if rest.distinct <= FEW_VALUES:
         if not (rest.distinct > 1 and rest.is_consecutive):
             return False
-        is_far &= lowest % (5 if lowest < 100 else 25) > 0  # 0, 1 and 10 may be doses
+        is_round = lowest % (5 if lowest < 100 else 25) == 0
+        is_far &= not is_round or rest.distinct > 3  # 0, 1 and 10 may be doses
     return bool(is_far or (lowest > 20 and is_customary(lowest)))
+
+
+def _is_a_small_count(spread: Spread) -> bool:
+    is_dense = spread.distinct > max(FEW_VALUES, 0.7 * spread.width)
+    return bool(is_dense and spread.values[-1] <= 30 and spread.is_whole)
+
+
+def _customary_codes_below(spread: Spread) -> list[float]:
+    """-7, -8 or -9 beyond a gap, with any negatives above them unless those mirror the values."""
+    far, rest = spread[spread.values <= -7], spread[spread.values > -7]
+    if not (rest.distinct and spread.is_whole and {*far.values.tolist()} <= _CUSTOMARY_NEGATIVES):
+        return []
+    if far.recorded < _SPIKE or rest.values[0] >= 0 or rest.values[0] - far.values[-1] < 3:
+        return []
+    are_mirrored = rest.values[-1] < -3 * rest.values[0]
+    return list((far if are_mirrored else spread[spread.values < 0]).values.tolist())
 
 
 def _negative_codes(spread: Spread, is_customary: Callable[[float], bool]) -> list[float]:

@@ -1,10 +1,12 @@
 """Tell text that spells numbers from text that only resembles them."""
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 
 from featpick.services.columns import name_hints, notations
+from featpick.services.columns.labels import has_a_dash_result
 from featpick.services.columns.spread import FEW_VALUES, Spread
 from featpick.services.columns.written_numbers import WrittenNumbers
 from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT
@@ -15,7 +17,8 @@ _PADDED = r"^ *0[0-9]+(\.[0-9]*)? *$"
 _FIXED_WIDTH = r"^ *[0-9]{2}[.,][0-9] *$"  # 09.5 beside 12.1 is a measurement
 _ONE_OR_TWO_DIGITS = r"^ *[1-9][0-9]?(\.[0-9]*)? *$"
 _CODE = re.compile(r"[a-z]{1,2}\d{2}[\da-z]*(\.\w*)?|\d{4}[a-z]")
-_TICKED = re.compile(r"[1-9]\d?(?: ?[,;|] ?[1-9]\d?)*")
+_LETTERED = re.compile(r"[a-z]+[-/]?\d+[a-z]*|\d+[-/]?[a-z]\d*|\d{4,}[-/]\d+")
+_TICKED = re.compile(r"(?:0|[1-9]\d?)(?: ?[,;|] ?[1-9]\d?)*")
 
 
 def are_ticks(sample: list[str]) -> bool:
@@ -30,6 +33,8 @@ def are_ticks(sample: list[str]) -> bool:
     later, first = {box for boxes in several for box in boxes[1:]}, {int(each[0]) for each in cells}
     in_order = all(boxes == sorted(boxes) for boxes in several)
     is_listed = in_order or 10 * sum(len(boxes) > 2 for boxes in several) > len(several)
+    is_listed |= len(several) > FEW_VALUES  # so many decimals would have a 3,3 among them
+    is_listed &= any(boxes[0] for boxes in several)  # 0,1 and 0,2 alone are decimals
     return is_listed and len(later) > 1 and len(later - first) <= 1
 
 
@@ -57,19 +62,34 @@ def are_quantities(numbers: WrittenNumbers, values: Floats) -> bool:
 
     `values` holds the number for each spelling, if it has one.
     """
-    exact = Spread.of(np.delete(values, numbers.bounds)).distinct
-    words = {s: word for s, word in numbers.words.items() if np.isnan(values[s])}
+    if has_a_dash_result(numbers.texts):
+        return False
+    exact = Spread.of(np.delete(values, [*numbers.bounds, *numbers.rough])).distinct
+    words = {s: w for s, w in numbers.words.items() if np.isnan(values[s]) or s in numbers.rough}
     if not words:
         return exact > 0
     levels = {s: word for s, word in words.items() if not notations.says_not_recorded(word)}
-    if exact > max(FEW_VALUES, 2 * len(set(map(numbers.kind_of, levels)))):
-        return True
-    is_graded = any(word[0].isdigit() and numbers.texts.counts[s] > 2 for s, word in levels.items())
-    numeric = numbers.texts.counts[~np.isnan(values)].sum()
-    commonest = max((numbers.texts.counts[s] for s in levels), default=0)
-    is_a_result = commonest >= max(SMALLEST_REPORTED_COUNT, numeric / 100)
-    are_strays = not (is_graded or is_a_result) and 19 * numbers.cells_of(levels) <= numeric
+    spread = Spread.of(numbers.texts.by_row(values))
+    if exact > 2 * FEW_VALUES and _are_issued(levels.values(), spread):
+        return False
+    strays = [spelling for spelling in levels if np.isnan(values[spelling])]
+    is_measured = spread.distinct > 2 * FEW_VALUES and spread.looks_measured
+    if exact > FEW_VALUES or is_measured:
+        are_few_kinds = exact > 2 * len(set(map(numbers.kind_of, strays)))
+        return are_few_kinds or spread.recorded > 3 * numbers.cells_of(strays)
+    counts = numbers.texts.counts
+    is_graded = any(word[0].isdigit() and counts[s] > 2 for s, word in levels.items())
+    commonest = counts[list(levels)].max(initial=0)
+    is_a_result = commonest >= max(SMALLEST_REPORTED_COUNT, spread.recorded / 100)
+    are_strays = not (is_graded or is_a_result) and 19 * numbers.cells_of(levels) <= spread.recorded
     return bool(exact > 1 and are_strays)
+
+
+def _are_issued(words: Iterable[str], spread: Spread) -> bool:
+    """Whether the numbers stand beside many like 207b or TMP-4711, as identifiers do."""
+    lettered = [word for word in words if _LETTERED.fullmatch(word)]
+    letters = {re.sub(r"\d", "", word) for word in lettered}
+    return len(lettered) > FEW_VALUES and (len(letters) > 2 or not spread.looks_measured)
 
 
 def are_times_of_day(name: str, hours: Floats) -> bool:

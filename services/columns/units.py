@@ -8,7 +8,10 @@ _FAMILIES = [
     {spelling: size for size, spellings in family.items() for spelling in spellings}
     for family in vocabulary.UNITS
 ]
-_DEGREES = {"°c": "°c", "c": "°c", "celsius": "°c", "°f": "°f", "f": "°f", "fahrenheit": "°f"}
+_DEGREES = {
+    **dict.fromkeys(vocabulary.terms("°c c celsius cel degc"), "°c"),
+    **dict.fromkeys(vocabulary.terms("°f f fahrenheit degf"), "°f"),
+}
 
 
 def is_unit(unit: str) -> bool:
@@ -26,6 +29,17 @@ def converted(value: float, unit: str, target: str) -> float | None:
         return (value - 32) / 1.8 if _DEGREES[unit] == "°f" else value * 1.8 + 32
     factor = _factor(unit, target)
     return None if factor is None else value * factor
+
+
+def molar_factors(name: str, unit: str, target: str) -> list[float]:
+    """What turns mmol/l into mg/dl, or the like, for each substance that `name` mentions."""
+    for ours, theirs, power in (("mol/l", "g/l", 1), ("g/l", "mol/l", -1)):
+        before, after = _factor(unit, ours), _factor(theirs, target)
+        if before and after:
+            named = set(name_hints.words(name)).intersection
+            masses = (mass for mass, terms in vocabulary.MOLAR_MASSES.items() if named(terms))
+            return [before * mass**power * after for mass in masses]
+    return []
 
 
 def unit_in_name(name: str) -> str | None:

@@ -182,8 +182,8 @@ UNITS = (
             "lata rok лет год года 岁 歳"
         ),
         2_629_800: terms(
-            "months month mo mos mon mth mths m monate monat mois meses mes mês mesi mese maanden "
-            "maand mnd mån mies мес месяцев 个月 月 ヶ月"
+            "months month mo mos mon mons mth mths m monate monat mois meses mes mês mesi mese "
+            "maanden maand mnd mån mies мес месяцев 个月 月 ヶ月"
         ),
         604_800: terms("weeks week wk wks w wochen woche semaines semanas weken нед 周"),
         86_400: terms("days day d tage tag jours jour días dias giorni dagen dni дней 天"),
@@ -220,3 +220,21 @@ UNITS = (
     {1: terms("%")},
 )
 """Families of units that convert into each other, by size. The first spelling is the name."""
+
+MOLAR_MASSES = {
+    180.16: terms("glucose gluc glu glukose glycemia glycaemia glycémie fpg fbs rbs bsl bg"),
+    113.12: terms("creatinine creatinin kreatinin créatinine creat crea cr scr"),
+    584.66: terms("bilirubin bilirubine bili tbil tbili"),
+    386.65: terms("cholesterol chol hdl ldl tc"),
+    885.7: terms("triglycerides triglyceride trig tg"),
+    60.06: terms("urea harnstoff urée"),
+    28.014: terms("bun nitrogen"),
+    168.11: terms("urate uric"),
+    90.08: terms("lactate lactic laktat"),
+    40.078: terms("calcium ca"),
+    24.305: terms("magnesium"),
+    30.974: terms("phosphate phosphorus phos"),
+    55.845: terms("iron"),
+    16_114.5: terms("hemoglobin haemoglobin hb hgb"),
+}
+"""In grams, of the substances that are reported both by mass and in moles."""

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from featpick.services.columns import name_hints, notations, units
 from featpick.services.columns.definitions import FeatureDefinition, Notation
+from featpick.services.columns.labels import has_a_dash_result
 from featpick.services.columns.missing_tails import missing_end
 from featpick.services.columns.notations import Written
 from featpick.services.columns.spread import FEW_VALUES, Spread
@@ -25,6 +26,8 @@ from featpick.services.tables.table import DecimalMark, Table
 
 _TRUTHS = ({"false", "true"}, {"f", "t"}, {"falsch", "wahr"}, {"faux", "vrai"})
 _TITRES = {10, 16, 20, 25, 32, 40, 50}  # the dilutions that could pass for seconds
+_MOST_TICKS = 3
+_SAME_UNIT, _SAME_SUBSTANCE = 1.2, 5  # the largest ratio of two units' medians
 _HIGHEST_GRADE = 7  # 3+4 is a Gleason score, not weeks and days
 _INCHES_A_FOOT = 12
 _PHRASE = re.compile(r"\D+ (\d+(?:[.,]\d+)?)\D*")
@@ -38,7 +41,8 @@ class WrittenNumbers:
     plain: Floats  # by spelling; NaN unless it is a bare number
     written: dict[int, Written]  # by spelling
     words: dict[int, str]  # by spelling, folded; with those that are `written`
-    guessed_mark: DecimalMark | None  # the decimal mark, unless the user gave it
+    mark: DecimalMark
+    mark_is_given: bool
 
     @classmethod
     def of(cls, texts: Texts, table: Table, missing: Collection[str]) -> Self:
@@ -56,13 +60,13 @@ class WrittenNumbers:
             s: text for s, text in zip(rest.tolist(), folded, strict=True) if text not in missing
         }
         written = {s: found for s, text in words.items() if (found := notations.parse(text, mark))}
-        return cls(texts, plain, written, words, None if table.decimal_is_given else mark)
+        return cls(texts, plain, written, words, mark, table.decimal_is_given)
 
     def values(self, feature: FeatureDefinition) -> Floats:
         """By spelling, as the feature defines them; NaN for those that it has no number for."""
         values = self.plain.copy()
         for spelling, word in self.words.items():
-            written = self.written.get(spelling)
+            written = self.written.get(spelling) or self.rough.get(spelling)
             number = notations.number_of(written, feature) if written else np.nan
             values[spelling] = (
                 notations.number_of_word(word, feature) if number != number else number
@@ -77,14 +81,15 @@ class WrittenNumbers:
 
     def definition(self, name: str) -> FeatureDefinition:
         """The notation, unit and results in words that make the most cells numbers."""
-        notation, words = self._notation(), set(self.words.values())
-        if len(words) == 1 and not self._plain_cells and notations.is_a_tick(min(words), name):
-            return FeatureDefinition(name=name, notation="checkbox", words=((min(words), 1.0),))
+        if ticks := self._ticks(name):
+            return FeatureDefinition(name=name, notation="checkbox", words=ticks)
+        notation = self._notation()
         unit = {"weeks_and_days": "weeks", "clock": None}.get(notation, self._unit(name))
         feature = FeatureDefinition(name=name, notation=notation, unit=unit)
         feature = self._with_plausible_sizes(feature)
         if notation != "decimal" or not self.words:
             return feature
+        feature = replace(feature, conversions=self._conversions(feature))
         values = self.values(feature)
         strays = {s: word for s, word in self.words.items() if np.isnan(values[s])}
         exact = Spread.of(np.delete(values, self.bounds))
@@ -102,6 +107,14 @@ class WrittenNumbers:
     def bounds(self) -> list[int]:
         return [spelling for spelling, written in self.written.items() if written.bound]
 
+    @cached_property
+    def rough(self) -> dict[int, Written]:
+        """The ranges, and the numbers with a remark, by spelling."""
+        unread = ((s, word) for s, word in self.words.items() if s not in self.written)
+        return {
+            s: found for s, word in unread if (found := notations.parse_roughly(word, self.mark))
+        }
+
     def kind_of(self, spelling: int) -> str:
         """The unit that follows the spelling's number, or else the whole word."""
         written = self.written.get(spelling)
@@ -113,14 +126,14 @@ class WrittenNumbers:
     @cached_property
     def _either_way(self) -> Bools:
         """The spellings like 7,402. Where the point is decimal, 7.402 leaves no doubt."""
-        if not self.guessed_mark or (self.guessed_mark == "." and not self.written):
+        if self.mark_is_given or (self.mark == "." and not self.written):
             return np.zeros(len(self.plain), bool)
         found = matching(self.texts.spellings, EITHER_MARK)
-        return found & ~self._has_mark if self.guessed_mark == "." else found
+        return found & ~self._has_mark if self.mark == "." else found
 
     @cached_property
     def _has_mark(self) -> Bools:
-        return matching(self.texts.spellings, f"[0-9][{self.guessed_mark}][0-9]")
+        return matching(self.texts.spellings, f"[0-9][{self.mark}][0-9]")
 
     def _with_plausible_sizes(self, feature: FeatureDefinition) -> FeatureDefinition:
         """Where most of the cells are clear, they settle the few that could be read either way."""
@@ -137,6 +150,18 @@ class WrittenNumbers:
     @cached_property
     def _plain_cells(self) -> int:
         return int(self.texts.counts[~np.isnan(self.plain)].sum())
+
+    def _ticks(self, name: str) -> tuple[tuple[str, float], ...]:
+        """The words that tick a box, if the column holds nothing else but blanks."""
+        words = sorted(set(self.words.values()))
+        if not 0 < len(words) <= _MOST_TICKS or self._plain_cells or has_a_dash_result(self.texts):
+            return ()
+        are_ticks = all(notations.is_a_tick(word, name) for word in words) and (
+            len(words) == 1 or notations.TICKS.union(YES).issuperset(words)
+        )
+        is_rare = SMALLEST_REPORTED_COUNT <= self.cells_of(self.words) < len(self.texts.rows) / 2
+        are_ticks |= len(words) == 1 and is_rare and notations.may_be_a_tick(words[0])
+        return tuple((word, 1.0) for word in words if are_ticks)
 
     def _notation(self) -> Notation:
         words, numbers = set(self.words.values()), self.plain[~np.isnan(self.plain)]
@@ -174,6 +199,10 @@ class WrittenNumbers:
         with_known_units = sum(count for unit, count in numbers.items() if units.is_unit(unit))
 
         def is_credible(unit: str) -> bool:
+            if unit.startswith("/"):  # a score out of 15, but not 4 of 9 nodes, or 6/12 of a year
+                return (
+                    cells[unit] >= 0.8 * (cells.total() + self._plain_cells) and numbers[unit] > 2
+                )
             if units.is_unit(unit):
                 return notations.is_plainly_a_unit(unit) or with_known_units > 5
             return cells[unit] >= SMALLEST_REPORTED_COUNT and (numbers[unit] > 5 or len(cells) == 1)
@@ -188,6 +217,31 @@ class WrittenNumbers:
             is_usual = self._plain_cells >= cells.total() or stated != "years"
             return stated if is_usual else credible[0]
         return credible[0]
+
+    def _conversions(self, feature: FeatureDefinition) -> tuple[tuple[str, float], ...]:
+        """A factor for each unit that has none, if one brings its numbers among the others.
+
+        It is the molar mass of the substance that is named, or 1, as for mEq/L beside mmol/L.
+        """
+        if not feature.unit:
+            return ()
+        values, target = self.values(feature), feature.unit
+        others: dict[str, Floats] = {}
+        for spelling, written in self.written.items():
+            if np.isnan(values[spelling]) and "/" in written.unit + target and written.unit:
+                own = others.setdefault(written.unit, np.full(len(values), np.nan))
+                own[spelling] = written.parts[0][0]
+        found, usual = [], Spread.of(self.texts.by_row(values))
+        for unit, own in sorted(others.items()):
+            theirs = Spread.of(self.texts.by_row(own))
+            factors = units.molar_factors(feature.name, unit, target)
+            is_known = units.is_unit(unit) and units.is_unit(target)
+            off = {_times_apart(theirs, each, usual): each for each in factors}
+            if min(off, default=np.inf) < _SAME_SUBSTANCE:
+                found.append((unit, off[min(off)]))
+            elif not is_known and unit[0] != "/" and _times_apart(theirs, 1, usual) < _SAME_UNIT:
+                found.append((unit, 1.0))
+        return tuple(found)
 
     def _results(self, strays: dict[int, str], exact: Spread) -> dict[str, float]:
         """The words that are results, by kind or by spelling. No value given is a patient's."""
@@ -227,6 +281,13 @@ class WrittenNumbers:
         if end == "low":
             return {word: _below(spread.values[spread.values > 0][0])}
         return {word: _above(spread.values[-1])} if end else {}
+
+
+def _times_apart(ours: Spread, factor: float, theirs: Spread) -> float:
+    """The ratio of the larger median to the smaller, with ours multiplied by `factor`."""
+    (mine,), (other,) = (each.at(each.recorded // 2) for each in (ours, theirs))
+    low, high = sorted((factor * mine, other))
+    return high / low if low > 0 else np.inf
 
 
 def _below(lowest: float) -> float:

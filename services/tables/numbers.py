@@ -32,32 +32,45 @@ PROVES_DECIMAL = {
 # A number whose only mark could be either, as in 7,402.
 EITHER_MARK = r"^[^0-9.,]*[1-9][0-9]{0,2}[.,][0-9]{3}([^0-9.,].*)?$"
 
+# In 2 x 10^4 the power is part of the number; in 7.0 x 10^9/L it is part of a cell count's unit.
+_TIMES_TEN = r"[x\N{MULTIPLICATION SIGN}*] ?10[*^e]?"
+_FRACTION = re.compile(r"(?:([0-9]+) (?=./)|([0-9]*) ?(?=.\N{FRACTION SLASH}))([1-3])\D([2-4])")
+
 _WRITTEN = {
     mark: re.compile(
-        r"(?P<bound>[<>≤≥]=?)? ?(?P<sign>[-+(]?) ?[$€£]?"
+        r"(?P<bound>[<>≤≥]=?)? ?(?P<sign>[-+(]?) ?(?:[$€£¥₹₩₪₺] ?|(?:eur|usd|gbp|chf) )?"
         rf"(?P<digits>(?:[1-9][0-9]{{0,2}}(?:[ '{_OTHER[mark]}][0-9]{{2,3}})*"
         rf"[ '{_OTHER[mark]}][0-9]{{3}}"
         rf"|[0-9]+)(?:[{mark}][0-9]*)?|[{mark}][0-9]+)"
-        r"(?P<exponent>e[-+]?[0-9]+)?(?P<after>[-+)]?)"
-        r"(?P<unit> ?[%°€].*| [^\W\d_].*|[^\W\d_]{2,}(?:/\w+)?|[^\W\d_]/\w+| ?[hly*]| ?\([hl]\))?"
+        r"(?:e(?P<exponent>[-+]?[0-9]+)"
+        rf"| ?{_TIMES_TEN}(?P<power>-?[0-9]{{1,2}})(?![0-9]| ?/(?:[μu]?l|mm3)))?(?P<after>[-+)]?)"
+        rf"(?P<unit> ?[%°€].*| [^\W\d_].*|(?: 10|{_TIMES_TEN})[*^e]?[0-9]+/.+|"
+        r"[^\W\d_]{2,}(?:/\w+)?|[^\W\d_]/\w+| ?[hly*]| ?\([hl]\))?"
     )
     for mark in _OTHER
 }
 _TYPOGRAPHY = str.maketrans(
-    {"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "\N{RIGHT SINGLE QUOTATION MARK}": "'"}
+    {
+        **dict.fromkeys("\N{MINUS SIGN}\N{EN DASH}", "-"),
+        **dict.fromkeys("\N{RIGHT SINGLE QUOTATION MARK}\N{PRIME}", "'"),
+        **dict.fromkeys("\N{MIDDLE DOT}\N{ARABIC DECIMAL SEPARATOR}", "."),
+        "\N{RIGHT DOUBLE QUOTATION MARK}": '"',
+    }
 )
 _ABNORMAL_FLAGS = {"h", "l", "hh", "ll", "*", "(h)", "(l)"}
 
 
 def parse_number(text: str, mark: DecimalMark) -> Number | None:
     """`mark` decides only where the text could be read either way, as 1,234 can."""
-    text = fold(text).translate(_TYPOGRAPHY)
+    text = as_typed(fold(text))
+    if mixed := _FRACTION.fullmatch(text):
+        return Number(int(mixed[1] or mixed[2] or 0) + int(mixed[3]) / int(mixed[4]))
     for decimal in (mark, _OTHER[mark]):
         if found := _WRITTEN[decimal].fullmatch(text):
             if (found["sign"] == "(") != (found["after"] == ")"):
                 return None
             digits = re.sub(rf"[^0-9{decimal}]", "", found["digits"]).replace(",", ".")
-            value = float(digits + (found["exponent"] or ""))
+            value = float(f"{digits}e{found['exponent'] or found['power'] or 0}")
             negative = found["sign"] in ("-", "(") or found["after"] == "-"
             unit = (found["unit"] or "").strip()
             return Number(
@@ -66,6 +79,13 @@ def parse_number(text: str, mark: DecimalMark) -> Number | None:
                 unit="" if unit in _ABNORMAL_FLAGS else unit,
             )
     return None
+
+
+def as_typed(text: str) -> str:
+    """With a keyboard's own digits, dashes and quotes, whatever the script or word processor."""
+    if text.isascii():
+        return text
+    return re.sub(r"\d", lambda digit: str(int(digit[0])), text.translate(_TYPOGRAPHY))
 
 
 def decimal_mark(texts: Cells, default: DecimalMark) -> DecimalMark:
