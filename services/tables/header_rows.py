@@ -73,7 +73,7 @@ def layout_under(head: list[Row], header: int, rows_above: int = 0) -> Layout:
         start = below.pop(0)[0] + 1
     body = [row for _, row in below]
     names = _aligned(head[header], body)
-    if body and _labels_numbers(body[0], body[1:]) and not _recurs(body[0], body[1:]):
+    if body and _gives_units(body[0], names, body[1:]):
         message = (
             "The row under the header holds units or labels, and was not read as data. If it is "
             f"the real header, add `read: {{header_row: {rows_above + below[0][0] + 1}}}`."
@@ -84,6 +84,14 @@ def layout_under(head: list[Row], header: int, rows_above: int = 0) -> Layout:
 
 def layout_without_header(head: list[Row]) -> Layout:
     return Layout([f"column_{n + 1}" for n in range(max(map(len, head)))], None, 0)
+
+
+def _gives_units(row: Row, names: Row, body: list[Row]) -> bool:
+    """One word above the only column of numbers may as well be a result, such as NEG."""
+    if not _labels_numbers(row, body) or _recurs(row, body):
+        return False
+    are_captions = all(" " in cell for cell in row if cell)
+    return len(_numeric_columns(body)) > 1 or are_captions or _annotates(row, names)
 
 
 def _filled(row: Row) -> int:
@@ -115,7 +123,10 @@ def _details(rows: list[Row]) -> int:
 
 def _is_detail(row: Row, header: Row, body: list[Row]) -> bool:
     """Whether `row` starts like a detail, or is short and `header` is not its row of units."""
-    is_short = _filled(row) < _filled(header) or _filled(row) == _filled(header) == 2
+    is_short = _filled(row) < _filled(header)
+    if _filled(row) == _filled(header) == 2:
+        # Among few rows, a patient's words need not recur, and so would pass for names.
+        is_short = len(body) >= _ROWS_JUDGED or len(_numeric_columns(body)) > 1
     if _DETAIL.fullmatch(fold(next(filter(None, row)))):
         is_header = _labels_numbers(header, body) or not _numeric_columns(body)
     else:

@@ -226,6 +226,12 @@ def test_units_or_labels_under_two_names_are_not_the_header(under, tmp_path):
     assert "units or labels" in warned(cohort, "layout")[None]
 
 
+@pytest.mark.parametrize("result", ["NEG", "<LOD", "not detected"])
+def test_a_result_in_words_in_the_first_row_is_no_unit(result, tmp_path):
+    table = read_table(saved(tmp_path, f"titre,ward\n{result},north\n3.5,south\n4.1,west\n"))
+    assert (table.n_rows, table.notices) == (3, ())
+
+
 @pytest.mark.parametrize("first", ["P1,V58.61", "P1,pending"])
 def test_a_first_row_without_numbers_is_still_data(first, tmp_path):
     rows = "".join(f"P{row},{250 + row}.00\n" for row in range(2, 31))
