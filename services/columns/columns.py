@@ -16,7 +16,7 @@ from featpick.services.columns.labels import Labels, has_a_dash_result, key_of, 
 from featpick.services.columns.quantities import Quantities, Quantity, all_whole
 from featpick.services.columns.spread import FEW_VALUES, Spread
 from featpick.services.columns.texts import Texts
-from featpick.services.columns.written_numbers import WrittenNumbers
+from featpick.services.columns.written_numbers import WrittenNumbers, may_be_flags
 from featpick.services.common.errors import InputError
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.spec.base import Cell
@@ -110,7 +110,7 @@ class Columns:
             return self.labels(name, codes=not all_whole(self._quantities.uncleaned(name)))
         if declared == "date" or (not plain and is_moment(cells.type)):
             return Unusable("dates", cells.null_count)
-        if not plain:
+        if not plain or (plain.has_commas and text_types.commas_leave_doubt(plain.values)):
             return self._from_text(name)
         quantity = self._quantities.of_plain(name, plain)
         low, high = quantity.low, quantity.high
@@ -127,7 +127,7 @@ class Columns:
 
     def quantity(self, name: str) -> Quantity:
         """The column as numbers, whatever else it might be."""
-        if plain := self._parsed[name].plain:
+        if (plain := self._parsed[name].plain) and not plain.has_commas:
             return self._quantities.of_plain(name, plain)
         if self.holds_written_dates(name):
             dated = FeatureDefinition(name=name, notation="date")
@@ -212,7 +212,7 @@ class Columns:
             return Unusable("dates", int(np.count_nonzero(Labels.of(texts, self.missing).rows < 0)))
         if not self.table.decimal_is_given and text_types.are_ticks(sample):
             return replace(Labels.of(texts.as_ticks(), self.missing, True), numerals="ticks")
-        if len(sample) > 100 and not any(notations.parse(text, ".") for text in sample):
+        if not (may_be_flags(set(sample)) or any(notations.parse(text, ".") for text in sample)):
             return Labels.of(texts, self.missing, codes=True)
         numbers = WrittenNumbers.of(texts, self.table, self.missing)
         feature = numbers.definition(name)

@@ -28,6 +28,7 @@ OPPOSITES = (
 _NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]*)([.,][0-9]+)?(e[-+]?[0-9]{1,2})?")
 _DASHES = {"-", "\N{EN DASH}", "\N{EM DASH}"}
 _PLUSES = re.compile(r"\(?(\++|[1-4] ?\+|\+ ?[1-4]|±|\+/?-)\)?")
+_MANY = 50  # spellings
 _WHOLE = r"^(0|[1-9][0-9]{0,17})$"
 _TOKEN = r"^[0-9a-z_-]{2,}$"
 _WHOLE_WITH_POINT = re.compile(r"[0-9]+[.,]0")
@@ -195,6 +196,8 @@ def _dash_is_a_result(folded: list[str]) -> bool:
 
 def _order_if_tidy(spellings: Cells) -> Ints | None:
     """Identifiers and codes are many, but each is spelled one way, so they need only sorting."""
+    if len(spellings) < _MANY:
+        return None
     if matching(spellings, _WHOLE).all():
         return np.argsort(to_numpy(spellings, np.int64(0)))
     lower = pc.ascii_lower(spellings)
@@ -207,7 +210,7 @@ def _order_if_tidy(spellings: Cells) -> Ints | None:
 def _levels_by_row(texts: Texts, spellings: Ints, levels: Ints) -> Ints:
     by_spelling = np.full(len(texts.counts) + 1, -1, np.int32)
     by_spelling[spellings] = levels
-    return by_spelling[texts.rows]
+    return by_spelling.take(texts.rows)
 
 
 def _respelled(text: str) -> str:
@@ -221,7 +224,7 @@ def _respelled(text: str) -> str:
 
 def _unified(keys: list[str], missing: Collection[str]) -> list[str]:
     """In a column of two opposites, Y, Yes and 1 are one level."""
-    present = {key for key in keys if key not in missing} if len(keys) < 50 else set()
+    present = {key for key in keys if key not in missing} if len(keys) < _MANY else set()
     for opposites in OPPOSITES:
         sides = [[word for word in words if word in present] for words in opposites]
         if all(sides) and present <= {*chain(*sides), *UNKNOWN, "other"}:

@@ -9,7 +9,6 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import filterfalse
 from math import isfinite
 from typing import NamedTuple
 
@@ -28,6 +27,7 @@ from featpick.services.tables.arrow import (
     some_texts,
     to_flags,
     to_floats,
+    translated,
     without,
     zero_padded,
 )
@@ -37,6 +37,7 @@ from featpick.services.tables.table import Table
 _CELLS_A_BLOCK = 2**16
 _MOST_CELLS_KEPT = 2**23
 _CELLS_TRIED = 32
+_SWAPPED_MARKS = bytes.maketrans(b",.", b".,")
 
 
 class PlainNumbers(NamedTuple):
@@ -46,6 +47,7 @@ class PlainNumbers(NamedTuple):
     low: float  # NaN if every cell is a gap
     high: float
     is_padded: bool  # whether any is written like 007
+    has_commas: bool  # whether it is text in which a comma was taken for the decimal mark
 
 
 @dataclass(slots=True)
@@ -92,14 +94,14 @@ class ParsedColumns:
             self._held[name] = column = ParsedColumn(self._table.columns[name])
             by_type[column.cells.type].append(column)
         for kind, columns in by_type.items():
-            is_written = is_text(kind) and self._table.decimal == "."
-            if is_written or is_number(kind) or pa.types.is_duration(kind):
+            if is_text(kind) or is_number(kind) or pa.types.is_duration(kind):
                 self._find_plain(columns)
 
     def _find_plain(self, columns: list[ParsedColumn]) -> None:
         """Parse columns of one type as numbers. If any holds words, each half is tried alone."""
         cells = _joined([column.cells for column in columns])
-        values, worded = _numbers(cells, self._gaps)
+        has_commas = is_text(cells.type) and self._table.decimal == ","
+        values, worded = _numbers(cells, self._gaps, has_commas)
         if values is None:
             if half := len(columns) // 2:
                 self._find_plain(columns[:half])
@@ -111,9 +113,9 @@ class ParsedColumns:
         padded = set((zero_padded(cells) // rows).tolist()) if is_text(cells.type) else set()
         has_words = np.bincount(worded // rows, minlength=len(columns)).tolist()
         for n, (column, low, high) in enumerate(zip(columns, lows, highs, strict=True)):
-            # Beside a word such as NA, 007 may be a code and "inf" one more word.
-            if not has_words[n] or (isfinite(high - low) and n not in padded):
-                column.plain = PlainNumbers(block[n], low, high, n in padded)
+            # Beside a comma or a word such as NA, 007 may be a code and "inf" one more word.
+            if not (has_words[n] or has_commas) or (isfinite(high - low) and n not in padded):
+                column.plain = PlainNumbers(block[n], low, high, n in padded, has_commas)
 
 
 def _joined(columns: list[Cells]) -> Cells:
@@ -121,7 +123,7 @@ def _joined(columns: list[Cells]) -> Cells:
     return columns[0] if len(columns) == 1 else pa.chunked_array([pa.concat_arrays(chunks)])
 
 
-def _numbers(cells: Cells, gaps: frozenset[str]) -> tuple[Floats | None, Ints]:
+def _numbers(cells: Cells, gaps: frozenset[str], has_commas: bool) -> tuple[Floats | None, Ints]:
     """The values, unless a cell is neither a number nor one of `gaps`, and where the gaps are."""
     nowhere = np.empty(0, np.intp)
     if pa.types.is_duration(cells.type):
@@ -129,16 +131,21 @@ def _numbers(cells: Cells, gaps: frozenset[str]) -> tuple[Floats | None, Ints]:
         return to_floats(seconds) / SECONDS_A_DAY, nowhere
     if not is_text(cells.type):
         return to_floats(cells), nowhere
+
+    def parsed(texts: Cells) -> Floats:
+        return to_floats(translated(texts, _SWAPPED_MARKS) if has_commas else texts)
+
     # Arrow is slow to fail on many words, so a few cells are tried first.
-    words = set(filterfalse(_is_number, some_texts(cells, _CELLS_TRIED)))
+    tried, marks = some_texts(cells, _CELLS_TRIED), _SWAPPED_MARKS if has_commas else None
+    words = {
+        text.decode(errors="replace") for text in tried if not _is_number(text.translate(marks))
+    }
     if not words:
         with suppress(pa.ArrowInvalid):
-            return to_floats(cells), nowhere
-    if gaps.issuperset(word.decode(errors="replace") for word in words):
-        is_gap = to_flags(pc.is_in(cells, _as_cells(gaps)))
+            return parsed(cells), nowhere
+    if words <= gaps and (is_gap := to_flags(pc.is_in(cells, _as_cells(gaps)))).any():
         with suppress(pa.ArrowInvalid):
-            if is_gap.any():
-                return to_floats(without(cells, is_gap)), np.flatnonzero(is_gap)
+            return parsed(without(cells, is_gap)), np.flatnonzero(is_gap)
     return None, nowhere
 
 

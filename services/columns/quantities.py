@@ -95,21 +95,18 @@ class Quantities:
     def bare(self, name: str) -> Floats | None:
         """A copy of the values, if every cell is a number and needs no interpreting."""
         plain = self.parsed[name].plain
-        return plain.values.copy() if plain else None
+        return plain.values.copy() if plain and not plain.has_commas else None
 
     def uncleaned(self, name: str) -> Floats:
         """The plain numbers among the cells, before any is taken for a code."""
-        values = self.bare(name)
-        if values is None:
-            texts = self.parsed[name].texts
-            is_numeral = texts.matching(r"^ *-?[0-9.,]+ *$")
-            values = WrittenNumbers.of(is_numeral, self._table, self.missing).plain
-            return is_numeral.by_row(values)
-        return values
+        if plain := self.parsed[name].plain:
+            return plain.values
+        is_numeral = self.parsed[name].texts.matching(r"^ *-?[0-9.,]+ *$")
+        return is_numeral.by_row(WrittenNumbers.of(is_numeral, self._table, self.missing).plain)
 
     def of_plain(self, name: str, plain: PlainNumbers) -> Quantity:
         """A column that holds nothing but numbers."""
-        feature = FeatureDefinition(name=name, signed=plain.low < 0)
+        feature = FeatureDefinition(name=name)
         return self.cleaned(feature, plain.values.copy(), [], (plain.low, plain.high))
 
     def of_written(self, numbers: WrittenNumbers, feature: FeatureDefinition) -> Quantity:

@@ -38,6 +38,18 @@ def are_ticks(sample: list[str]) -> bool:
     return is_listed and len(later) > 1 and len(later - first) <= 1
 
 
+def commas_leave_doubt(values: Floats) -> bool:
+    """Whether cells that were read with a decimal comma may be ticks, as 1,3, or thousands.
+
+    It is a quick test, which spares most columns a look at their spellings.
+    """
+    spread = Spread.of(values)
+    hundredths = 100 * spread.values[(spread.values >= 1) & (spread.values < 100)]
+    if 2 * np.count_nonzero(abs(hundredths - hundredths.round()) < 1e-6) > spread.distinct:
+        return True
+    return bool(2 * np.count_nonzero(values >= 100) > spread.recorded and spread.values[0] < 1000)
+
+
 def are_codes(name: str, numbers: WrittenNumbers, spread: Spread) -> bool:
     """Whether leading zeros, or cells like V58.61, are a habit in numbers that measure nothing."""
     spellings, counts = numbers.texts.spellings, numbers.texts.counts

@@ -296,3 +296,8 @@ def _below(lowest: float) -> float:
 
 def _above(highest: float) -> float:
     return float(f"{highest * 1.1:.2g}")
+
+
+def may_be_flags(words: set[str]) -> bool:
+    """Whether a column of these folded words alone could be a checkbox, or true and false."""
+    return len(words) == 1 or any(words <= truths for truths in _TRUTHS)

@@ -106,6 +106,17 @@ def some_texts(texts: Cells, count: int) -> set[bytes]:
     return {text[start:end].tobytes() for start, end in spans}
 
 
+def translated(texts: Cells, table: bytes) -> Cells:
+    """The texts with one ASCII character put for another, by a table from `bytes.maketrans`."""
+
+    def of_chunk(chunk: Cells) -> Cells:
+        *layout, text = chunk.buffers()
+        buffers = [*layout, pa.py_buffer(bytes(text or b"").translate(table))]
+        return pa.Array.from_buffers(chunk.type, len(chunk), buffers, offset=chunk.offset)
+
+    return pa.chunked_array(map(of_chunk, texts.chunks), texts.type)
+
+
 def _bounds_and_bytes(chunk: Cells) -> tuple[Ints, NDArray[np.uint8]]:
     """An array of text as Arrow stores it: cell n runs from `bounds[n]` to `bounds[n + 1]`."""
     _, offsets, text = chunk.buffers()

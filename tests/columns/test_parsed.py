@@ -1,5 +1,7 @@
 """Columns that are parsed together are read as each would be alone."""
 
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -77,3 +79,36 @@ def test_levels_are_counted_beyond_those_stated(rows, levels, stated):
     drawn = np.arange(rows) % (levels + 1) - 1
     expected = [drawn.tolist().count(level) for level in range(max(levels, stated))]
     assert tally(drawn, stated).tolist() == expected
+
+
+def test_decimal_commas_are_read_as_points_unless_they_list_ticks():
+    rng = np.random.default_rng(0)
+    values = rng.normal(0, 3, (2, ROWS)).round(4)
+    written = {
+        "a": [str(value).replace(".", ",") for value in values[0]],
+        "b": ["NA", *(str(value).replace(".", ",") for value in values[1, 1:])],
+        "ticks": rng.choice(["1", "2", "3", "1,2", "1,3", "2,3", "2,4"], ROWS).tolist(),
+        "thousands": ["7,402", *map(str, rng.integers(4000, 9000, ROWS - 1))],
+    }
+    columns = Columns(
+        replace(table_of(list(written), map(pa.array, written.values())), decimal=",")
+    )
+
+    a, b, ticks, thousands = map(columns.read, columns.in_blocks(list(written)))
+
+    values[1, 0] = np.nan
+    np.testing.assert_array_equal([a.values, b.values], values)
+    assert "1+3" in ticks.levels
+    assert thousands.values[0] == 7402
+
+
+@pytest.mark.parametrize("gap", [[], ["N/A "]])
+def test_synonyms_are_one_level_with_or_without_a_gap(gap):
+    table = table_of(["culture"], [pa.array(["pos", "positive", "neg", *gap] * 9)])
+    assert Columns(table).read("culture").levels == ("neg", "positive")
+
+
+def test_a_flag_with_a_negative_code_is_not_signed():
+    table = table_of(["smokes"], [pa.array([0, 1, 0, 1, -9] * 20)])
+    feature = Columns(table).read("smokes").definition
+    assert (feature.missing_codes, feature.signed) == ((-9,), False)
