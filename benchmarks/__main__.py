@@ -7,20 +7,22 @@ from benchmarks.workloads import SHARED
 
 PHYSIONET = [str(SHARED / "data" / "physionet2012.csv.gz"), "--target", "In-hospital_death"]
 
-for module, *arguments in (
+SYNTHETIC = [
     ["studies"],
     ["growth"],
     ["stages"],
     ["interfaces"],
-    ["scaling", *PHYSIONET],
     ["serving"],
-    ["scoring", "agreement"],
     ["scoring", "million"],
     ["scoring", "http"],
     ["coverage"],
     ["survival_coverage"],
-    ["honesty"],
-    ["outcomes"],
-):
+]
+PUBLIC = [["scaling", *PHYSIONET], ["scoring", "agreement"], ["honesty"], ["outcomes"]]
+
+if not (SHARED / "data").is_dir():
+    print(f"Leaving out the public cohorts, which are not in {SHARED / 'data'}.")
+    PUBLIC = []
+for module, *arguments in SYNTHETIC + PUBLIC:
     print(f"\n## {module}\n", flush=True)
     subprocess.run([sys.executable, "-m", f"benchmarks.{module}", *arguments], check=True)

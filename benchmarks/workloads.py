@@ -56,17 +56,27 @@ def make(name: str, scratch: Path, seed: int) -> Data:
     return Data(folder / "patients.parquet", "medication", folder / "codes.parquet")
 
 
+def is_at_hand(name: str) -> bool:
+    """Whether a cohort, or a study named after one, is synthetic or has been downloaded."""
+    is_public = any(real.startswith(name.partition("-")[0]) for real in REAL)
+    return not is_public or (SHARED / "data").is_dir()
+
+
 def arguments(description: str, choices: list[str], only: str | None = None) -> argparse.Namespace:
     """The names to run, and a seed that is fresh unless given."""
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("names", nargs="*", help=f"any of {', '.join(choices)}; by default all")
+    parser.add_argument(
+        "names", nargs="*", help=f"any of {', '.join(choices)}; by default all at hand"
+    )
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6))
     if only:
         parser.add_argument("--only", default="", help=f"a regular expression for the {only}")
     parsed = parser.parse_args()
     if unknown := set(parsed.names) - set(choices):
         parser.error(f"unknown: {', '.join(unknown)}")
-    parsed.names = parsed.names or choices
+    parsed.names = parsed.names or [name for name in choices if is_at_hand(name)]
+    if absent := [name for name in parsed.names if not is_at_hand(name)]:
+        parser.error(f"{', '.join(absent)}: the public cohorts are not in {SHARED / 'data'}")
     print(f"seed {parsed.seed}\n", flush=True)
     return parsed
 

@@ -50,6 +50,9 @@ class ExperimentError(FeatpickError):
 class Client:
     """A connection to a featpick service.
 
+    In its methods, `dataset`, `experiment` and `validation` are ids, `name` is a published
+    ranking's, and `reason` is kept in that ranking's history.
+
     Args:
         url: The service's address; by default FEATPICK_URL.
         key: An API key or a token; by default FEATPICK_KEY.
@@ -83,6 +86,7 @@ class Client:
         self.close()
 
     def close(self) -> None:
+        """Close its connections, as leaving a `with` block does."""
         self._connection.close()
 
     def upload(
@@ -90,7 +94,10 @@ class Client:
     ) -> str:
         """Store a file or a DataFrame, and return the dataset's id.
 
-        `read`, such as `separator=";"` or `sheet="Data"`, overrules the reader from then on.
+        Args:
+            data: The table, or the path of its file.
+            name: What lists call it; by default the file's name.
+            read: Such as `separator=";"` or `sheet="Data"`. It overrules the reader from then on.
         """
         with as_file(data) as (file, own_name):
             query = {"name": name or own_name} | validated(Read, read, "read").model_dump()
@@ -118,6 +125,7 @@ class Client:
             return dict(self._connection.request("PUT", path, file=file).json())
 
     def delete_dataset(self, dataset: str) -> None:
+        """Remove its bytes; results stay. Raises ConflictError while a job is using it."""
         self._connection.request("DELETE", _path("datasets", dataset), repeatable=False)
 
     def submit(
@@ -132,9 +140,13 @@ class Client:
     ) -> str:
         """Queue an experiment on a dataset's id or a reference, and return the experiment's id.
 
-        `fields` are the spec's, and override those of `spec`, a file or a mapping. With the same
-        `idempotency_key`, a later call gets the same id. `rerun_of` is the id of an experiment
-        that this one repeats, for lists to show.
+        Args:
+            dataset: An id from `upload`, or a reference to a configured source.
+            target: The outcome's column, unless the spec names it.
+            spec: A spec's file, or a mapping of its fields.
+            idempotency_key: A later call with the same key gets the same id.
+            rerun_of: The id of an experiment that this one repeats, for lists to show.
+            fields: Fields of the spec, which override those of `spec`.
         """
         if not isinstance(dataset, str):
             raise InputError("`submit` takes a dataset's id, which `upload` returns.")
@@ -150,7 +162,7 @@ class Client:
         return str(reply.json()["id"])
 
     def experiments(self, status: str | None = None) -> list[Document]:
-        """Every experiment's id, name, target, status and summary; newest first."""
+        """Each experiment in brief, newest first; with `status`, only those that have it."""
         return self._listed("experiments", status=status)
 
     def experiment(self, experiment: str) -> Document:
@@ -162,7 +174,11 @@ class Client:
     ) -> Document:
         """Wait until the experiment has succeeded, or raise ExperimentError.
 
-        TimeoutError, like an interrupt, leaves it running.
+        Args:
+            experiment: Its id.
+            timeout: The seconds after which to raise TimeoutError. That leaves it running, as an
+                interrupt does.
+            progress: Show a bar on the standard error stream.
         """
         started = time.monotonic()
         columns = *Progress.get_default_columns(), MofNCompleteColumn()
@@ -182,6 +198,7 @@ class Client:
         return state
 
     def cancel(self, experiment: str) -> None:
+        """Stop a queued or running experiment. Raises ConflictError if it has ended otherwise."""
         self._connection.request("POST", _path("experiments", experiment, "cancel"))
 
     def results(self, experiment: str) -> "Findings":
@@ -197,7 +214,7 @@ class Client:
     def features(
         self, experiment: str, selector: str | None = None, top: int | None = None
     ) -> list[Document]:
-        """The recommended features, or a selector's whole ranking."""
+        """The recommended features, or `selector`'s whole ranking; with `top`, only so many."""
         found = self._get(_path("experiments", experiment, "features"), selector=selector, top=top)
         return list(found["features"])
 
@@ -206,7 +223,7 @@ class Client:
         return self._connection.request("GET", _path("experiments", experiment, "report")).text
 
     def preview(self, name: str, experiment: str, **choice: Any) -> Document:
-        """What `publish` would serve, what it `replaces`, and their `diff`. Nothing changes."""
+        """What `publish` would serve for this `choice`, what it `replaces`, and their `diff`."""
         body = _publication(experiment, choice)
         path = _path("rankings", name, "preview")
         return dict(self._connection.request("POST", path, json=body).json())
@@ -294,7 +311,14 @@ class Client:
         version: int | None = None,
         contributions: bool = False,
     ) -> Document:
-        """Have the service score up to 10,000 rows. Returns the `version` and its `predictions`."""
+        """Have the service score some rows. Returns the `version` and its `predictions`.
+
+        Args:
+            name: The ranking's name.
+            rows: Up to 10,000, each with every column of the model.
+            version: By default the current one.
+            contributions: Add how far each feature moves the score from the typical patient's.
+        """
         if not isinstance(rows, list):
             rows = rows.astype(object).where(rows.notna(), None).to_dict("records")
         body = {"rows": rows, "version": version, "contributions": contributions}
@@ -316,8 +340,14 @@ class Client:
     ) -> Document:
         """Score the frozen model on a dataset's id or a reference, and wait for the job.
 
-        `codes` and `events`, by table name, are the other datasets that the model uses.
         Returns the job, with its `id` and `results`. Raises ExperimentError if it fails.
+
+        Args:
+            name: The ranking's name.
+            dataset: The new rows. Without the outcome's column, only drift is measured.
+            version: By default the current one.
+            codes: The dataset of codes, if the model uses one.
+            events: The dataset of each table of events that the model uses, by its name.
         """
         job = self._connection.request(
             "POST",

@@ -39,10 +39,15 @@ def run(
 ) -> "Findings":
     """Run an experiment on a DataFrame or a file, as `featpick run` does.
 
-    `target` is a column's name or, beside a DataFrame, the outcome of each row. `fields` are the
-    spec's, and override those of `spec`, a file or a mapping. `codes["dataset"]`,
-    `validation["external"]` and the tables under `events` may also be DataFrames. Raises
-    InputError for what cannot be used.
+    Args:
+        data: The table. It may be left out if the spec names its `dataset`.
+        target: The outcome's column or, beside a DataFrame, the outcome of each row.
+        spec: A spec's file, or a mapping of its fields.
+        fields: Fields of the spec, which override those of `spec`. `codes["dataset"]`,
+            `validation["external"]` and the tables under `events` may also be DataFrames.
+
+    Raises:
+        InputError: If the data or the spec cannot be used.
     """
     if pd.api.types.is_list_like(target):
         data, target = _with_outcome(data, target)

@@ -5,6 +5,8 @@ import os
 import re
 import subprocess
 import sys
+import tomllib
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +15,10 @@ import pytest
 import yaml
 
 from docs.generate import pages
+from featpick.services.metrics.metric import Metric
+from featpick.services.metrics.predictions import Predictions
+from featpick.services.metrics.registry import SCORERS
+from featpick.services.outcomes.continuous import Continuous
 from featpick.services.spec.fields import Spec
 from tests.folds import cohort_of, request_for, training_of
 from tests.servers import ADMIN_KEY, Serve, environment, free_port, program
@@ -86,6 +92,33 @@ def test_the_architecture_page_s_selector_ranks():
     cohort = cohort_of(x, np.arange(100) % 2)
     ranking = names["Completeness"]().rank(training_of(cohort), request_for(cohort))
     assert ranking.order.tolist() == [1, 2, 0]
+
+
+def test_the_architecture_page_s_metric_is_measured(monkeypatch):
+    bias = eval(*samples("docs/internals/architecture.md", "py"), {"Metric": Metric, "inf": np.inf})
+    scorer = SCORERS["continuous"]
+    monkeypatch.setattr(scorer, "metrics", (*scorer.metrics, bias))
+    predictions = Predictions.without_calls(np.array([[[2.0, 2.0, 8.0]]]))
+    values = scorer.values(predictions, Continuous(np.array([1.0, 2.0, 3.0])), np.ones((3, 1)))
+    assert values[0, -1].tolist() == [2]
+
+
+def test_every_imported_package_is_declared():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    listed = [*project["dependencies"], *project["optional-dependencies"]["torch"]]
+    declared = {re.match(r"[\w-]+", each)[0] for each in listed}
+    folders = ("api", "migrations", "services", "src", "worker")
+    code = "".join(f.read_text("utf-8") for each in folders for f in (ROOT / each).rglob("*.py"))
+    statements = r"^ *(?:from (\w+)[\w.]* import |import (\w+)[\w.]*(?: as \w+)?(?:  #.*)?$)"
+    imported = {"".join(found) for found in re.findall(statements, code, re.MULTILINE)}
+    providers = packages_distributions()
+    undeclared = [
+        name
+        for name in imported - sys.stdlib_module_names - {"featpick"}
+        if declared.isdisjoint(each.lower().replace("_", "-") for each in providers[name])
+    ]
+    assert "numpy" in imported
+    assert undeclared == []
 
 
 @pytest.mark.parametrize(

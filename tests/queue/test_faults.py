@@ -20,7 +20,7 @@ LEASE = 2
 WITHOUT_THE_FENCE = """
 import dataclasses
 from featpick.cli import main
-from featpick.services.store import tasks
+from featpick.services.store.jobs import tasks
 
 fence = tasks.fence
 tasks.fence = lambda claim: fence(dataclasses.replace(claim, attempt=tasks.Task.attempt))

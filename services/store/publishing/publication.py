@@ -86,9 +86,11 @@ def draft(
 
     Args:
         name: The ranking's name.
-        request: Which of the evaluated sets in `results` to publish.
+        request: Which of the evaluated sets to publish.
+        results: The experiment's.
         meaning_of: Gives a feature's dictionary entry.
         prior_runs: How many experiments had finished earlier on the same data.
+        publisher: Who publishes it.
         has_model: Whether the experiment saved its recommendation's model.
     """
     arm = _reference(request, results) if request.reference else _evaluation(request, results)
