@@ -15,9 +15,10 @@ from featpick.services.cohort.row_rules import Eligible
 from featpick.services.columns.columns import Columns
 from featpick.services.columns.definitions import MAIN
 from featpick.services.columns.labels import Labels
-from featpick.services.columns.likeness import PatientFinder, Repeats
+from featpick.services.columns.likeness import Repeats
 from featpick.services.columns.name_hints import identified
 from featpick.services.columns.name_matching import Names, with_columns_named
+from featpick.services.columns.patient_finder import PatientFinder
 from featpick.services.columns.roles import role_of
 from featpick.services.common.errors import InputError
 from featpick.services.common.notices import Notice
@@ -121,7 +122,7 @@ def _drop(copied: Bools, eligible: Eligible) -> Notice:
 
 def _identified(columns: Columns, known: Iterable[str], rows: Ints | slice) -> dict[str, Repeats]:
     """The columns that identified patients in the main table, and any that are named for it."""
-    finder, names = PatientFinder(rows), Names(columns.table.names)
+    finder, names = PatientFinder(columns.table, rows), Names(columns.table.names)
     shared = {names.find(name) for name in known}
     for name in columns.table.names:
         if name in shared or identified(name):

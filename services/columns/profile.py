@@ -8,7 +8,7 @@ from pydantic import Field
 from featpick.services.columns.columns import Column, Columns, Unusable
 from featpick.services.columns.guesses import Guess, column_guesses, patient_guess
 from featpick.services.columns.labels import Labels
-from featpick.services.columns.likeness import PatientFinder
+from featpick.services.columns.patient_finder import PatientFinder
 from featpick.services.columns.quantities import Quantity
 from featpick.services.columns.roles import Role, constant, role_of, set_aside
 from featpick.services.columns.timing import Timings
@@ -65,7 +65,7 @@ def profile_table(table: Table, spec: Spec | None = None) -> Profile:
     """How `table` is read, with the declarations of `spec` if there is one."""
     table, spec = described(table, spec)
     columns = Columns.of(table, spec) if spec else Columns(table)
-    timings, finder = Timings(spec.target if spec else ""), PatientFinder(slice(None))
+    timings, finder = Timings(spec.target if spec else ""), PatientFinder(table, slice(None))
     found = {
         name: _column(columns, name, timings, finder) for name in columns.in_blocks(table.names)
     }

@@ -142,11 +142,12 @@ ORDERS = {
 # Words in cells
 
 NOT_RECORDED_PATTERN = (
-    r"[\[(<]?(unknown|unk|missing|pending|refused|declined|no (data|answer|information)|"
-    r"(don'?t|do not) know|lost( to follow[- ]?up)?|ltfu|unbekannt|inconnue?|desconocid[oa]|"
-    r"sconosciut[oa]|ignorad[oa]|onbekend|keine angabe|k\.a|nsp|ne sait pas|неизвестно|不[详明]|"
-    r"not[ _](known|recorded|available|applicable|evaluated|reported|assessed|done|stated|"
-    r"specified|documented|tested|measured))[\])>]?"
+    r"(-?\d+ ?[-:=,.)] ?)?[\[(<]?(unknown|unk|n/k|missing|pending|refused|declined|withdr[ae]wn?|"
+    r"no (data|answer|information)|(don'?t|do not) know|lost|ltfu|unbekannt|inconnue?|"
+    r"desconocid[oa]|sconosciut[oa]|ignorad[oa]|onbekend|keine angabe|k\.a|nsp|ne sait pas|"
+    r"неизвестно|不[详明]|not[ _](known|recorded|available|applicable|evaluated|reported|assessed|"
+    r"done|stated|specified|documented|tested|measured))"
+    r"( ?/.*| (or .*|to .*|consent|available|data|status))?[\])>]?"
 )
 PRESENT = terms("present positive pos done selected tak да evet 是 有")
 RESULT_PATTERNS = {

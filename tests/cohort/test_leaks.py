@@ -224,3 +224,22 @@ def test_an_amount_or_many_levels_that_only_one_class_has_are_a_leak(unusual):
     marked = (frame.died == "yes") & (random.random(len(frame)) < 0.6)
     cells = np.where(marked, random.choice(unusual, len(frame)), type(unusual[0])(0))
     assert set_aside(load(frame.assign(x=cells))) == {"x": "leak"}
+
+
+def test_a_band_of_a_leak_goes_with_it_despite_a_few_wrong_rows():
+    is_long = (np.median(SPAN) < SPAN) ^ (np.arange(ROWS) % 50 == 0)
+    assert set_aside(load(stays(los=SPAN, x=is_long * 1))).keys() == {"los", "x"}
+
+
+@pytest.mark.parametrize(("usual", "code", "share"), [(6, 6, 0.6), (25, 11.5, 0.6), (1, 1, 0.2)])
+def test_one_value_that_only_the_event_has_is_queried(usual, code, share):
+    frame, random = stays(rows=800), np.random.default_rng(3)
+    marked = (frame.died == "yes") & (random.random(800) < share)
+    cells = np.where(marked, code, random.integers(0, usual, 800))
+    assert "x" in warned(load(frame.assign(x=cells)), "suspected_leak")
+
+
+def test_the_far_end_of_a_strong_measurement_is_not_queried():
+    frame = stays(rows=800)
+    strong = np.random.default_rng(3).normal(size=800) * (1 + 2 * (frame.died == "yes"))
+    assert not warned(load(frame.assign(x=strong)), "suspected_leak")

@@ -187,3 +187,40 @@ def test_the_order_of_the_rows_does_not_say_what_is_a_record_number(arrange):
     costs = np.unique(random.exponential(10**6, 310).round())[:300]
     numbers = random.choice(10**6, 300, replace=False)
     assert set_aside(load(stays(x=arrange(costs), y=arrange(numbers)))) == {"y": "identifier"}
+
+
+VISITS = pd.Series(WHO).groupby(WHO).cumcount()
+BORN = (pd.Timestamp("1940-01-01") + pd.to_timedelta(NUMBERS, "D")).strftime("%Y-%m-%d")
+
+
+@pytest.mark.parametrize(
+    "key",
+    [
+        [f"P{n}_V{visit}" for n, visit in zip(NUMBERS, VISITS, strict=True)],
+        [f"{n}-{'LR'[visit % 2]}" for n, visit in zip(NUMBERS, VISITS, strict=True)],
+        [f"scan_{n}_{visit}.nii" for n, visit in zip(NUMBERS, VISITS, strict=True)],
+        [f"{n:07}" if visit % 2 else f"{n}" for n, visit in zip(NUMBERS, VISITS, strict=True)],
+        BORN,
+    ],
+    ids=["visit", "side", "file", "padding", "birth"],
+)
+def test_part_of_a_label_or_a_date_keeps_alike_rows_together(key):
+    frame = labs(0.3).assign(q7=key)
+    assert_groups(load(frame))
+    assert load(frame, dictionary={"q7": {"identifier": "none"}}).patients is None
+
+
+def test_a_prefix_or_a_date_that_unlike_rows_share_groups_nothing():
+    labels = [f"P{n}_{visit}" for n, visit in zip(NUMBERS, VISITS, strict=True)]
+    assert load(labs(50).assign(q7=labels, q8=BORN)).patients is None
+
+
+def test_a_placeholder_hides_no_identifier_and_joins_no_rows():
+    cohort = load(labs(0.3).assign(q7=np.where(WHO < 20, 0, NUMBERS)))
+    assert_groups(cohort, np.where(WHO < 20, -1 - np.arange(len(WHO)), WHO))
+
+
+@pytest.mark.parametrize("name", ["patient_id", "q7"])
+def test_an_identifier_carries_down_though_a_patient_comes_back(name):
+    numbers = np.where(WHO == 50, NUMBERS[0], NUMBERS)
+    assert_groups(load(labs(0.3).assign(**{name: np.where(VISITS, np.nan, numbers)})), numbers)

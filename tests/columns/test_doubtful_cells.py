@@ -157,3 +157,18 @@ def test_a_few_decimal_commas_among_points_are_no_thousands():
         f"{ph:.3f}".replace(".", ",") if rare else ph for ph, rare in zip(PH, SOME, strict=True)
     ]
     np.testing.assert_array_equal(values_of(load(stays(x=list(map(str, cells)))), "x"), PH)
+
+
+@pytest.mark.parametrize(
+    ("no", "yes", "other"),
+    [
+        ("N", "Y", "U"),
+        ("0", "1", "epäselvä"),
+        ("Alive", "Dead", "Lost to FU"),
+        ("0 - No", "1 - Yes", "9 - Unknown"),
+    ],
+)
+def test_a_word_beside_two_answers_is_no_outcome(no, yes, other):
+    frame = stays(died=np.where(SOME, other, np.where(DIED, yes, no)))
+    assert (load(frame).n_rows, load(frame).classes.names) == (ROWS - SOME.sum(), (no, yes))
+    assert load(frame, not_missing=[other]).classes.count == 3

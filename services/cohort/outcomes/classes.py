@@ -14,14 +14,14 @@ from featpick.services.columns.spread import Spread
 from featpick.services.common import limits
 from featpick.services.common.errors import InputError
 from featpick.services.common.notices import Notice
-from featpick.services.common.small_counts import count_in_words
+from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT, count_in_words
 from featpick.services.numerics.arrays import Ints
 from featpick.services.outcomes.classes import Classes
 from featpick.services.spec.base import Cell
 from featpick.services.spec.fields import Spec
 from featpick.services.spec.lines import spec_line
 from featpick.services.tables.numbers import parse_number
-from featpick.services.tables.spelling import is_event
+from featpick.services.tables.spelling import NO, YES, is_event
 
 MIN_CLASS_ROWS = 20
 _THE_REST = "*"
@@ -90,8 +90,19 @@ def _not_outcomes(labels: Labels, spec: Spec) -> list[int]:
     else:
         codes = []
     gaps |= {level for level, number in numbers.items() if number in codes}
+    gaps |= _beside_yes_and_no(labels, words - gaps)
     gaps -= spared
     return sorted(gaps) if len(labels.levels) - len(gaps) > 1 else []
+
+
+def _beside_yes_and_no(labels: Labels, words: set[int]) -> set[int]:
+    """Any uncommon words beside the two answers, such as "unclear", in whatever language."""
+    sides = [{n for n, key in enumerate(labels.keys) if key in side} for side in (YES, NO)]
+    others = words.difference(*sides)
+    answers = labels.counts[[*sides[0], *sides[1]]].sum()
+    if not all(sides) or 4 * answers < 3 * labels.recorded:
+        return set()
+    return {level for level in others if labels.counts[level] >= SMALLEST_REPORTED_COUNT}
 
 
 def _beside_two_classes(spread: Spread, target: str) -> list[float]:
@@ -107,7 +118,7 @@ def _beside_two_classes(spread: Spread, target: str) -> list[float]:
 
 
 def _dropped(labels: Labels, gaps: list[int], target: str) -> Notice:
-    """The labels are codes or words of the vocabulary, and so no patient's own."""
+    """The labels are codes, known words or common ones, and so no patient's own."""
     spelled = [labels.levels[level] for level in gaps]
     remedy = spec_line("not_missing", *spelled)
     message = (

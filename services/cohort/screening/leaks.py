@@ -25,7 +25,7 @@ _CLEAR = 0.95
 _CLIFF = 0.10
 _NAMES_ONE_CLASS = 0.995
 _COPY_PURITY = 0.995
-_REVEALS = 0.25
+_REVEALS, _HINTS = 0.25, 0.10  # shares of a class
 _MOST_REVEALING = 5  # with more, the problem is simply easy
 _ONE_SIDED = "One of its values, or whether it is recorded, all but guarantees the outcome."
 
@@ -90,15 +90,19 @@ def _add_signs(signs: _Signs, cohort: Cohort, rows: Ints, doubted: Bools, late: 
     copies = _copies(cohort, rows, found) & doubted
     suspect = (scores >= _SUSPECT) & (found.auc > found.chance).any(axis=1) & doubted
     clear = suspect & (scores >= max(_CLEAR, _cliff(scores[doubted & ~copies & ~late])))
-    marks = (found.revealed >= _REVEALS) & (doubted & ~(copies | late | clear))[:, None]
+    is_open = (doubted & ~(copies | late | clear))[:, None]
+    marks = (found.revealed >= _REVEALS) & is_open
     marks &= marks.sum(axis=0) <= _MOST_REVEALING
-    revealing = np.asarray(marks[:, _event_classes(cohort)].any(axis=1))
+    events = _event_classes(cohort)
+    revealing = np.asarray(marks[:, events].any(axis=1))
+    hints = (np.maximum(found.revealed, found.hinted) >= _HINTS) & is_open
+    hinting = (hints & (hints.sum(axis=0) <= _MOST_REVEALING))[:, events].any(axis=1)
     for feature in np.flatnonzero(copies).tolist():
         if has_too_few_patients(cohort, feature, rows):
             signs.doubts[feature] = "Its values give the outcome, though in only a few patients."
         else:
             signs.copies.add(feature)
-    for feature in np.flatnonzero(suspect | marks.any(axis=1)).tolist():
+    for feature in np.flatnonzero(suspect | marks.any(axis=1) | hinting).tolist():
         alone = f"Alone it has an AUC of {scores[feature]:.2f}"
         if clear[feature]:
             signs.leaks[feature] = f"{alone}, far above the other features."

@@ -3,7 +3,7 @@
 import numpy as np
 
 from featpick.services.cohort.cohort import Cohort
-from featpick.services.cohort.screening.recodings import followers, rank_correlation
+from featpick.services.cohort.screening.recodings import followers, is_banding, rank_correlation
 from featpick.services.cohort.sources.base import SetAside
 from featpick.services.columns.spread import FEW_VALUES, Spread
 from featpick.services.numerics.arrays import Floats, Ints
@@ -19,9 +19,13 @@ def like_the_outcome(cohort: Cohort, rows: Ints, values: Floats) -> dict[int, bo
         feature = cohort.names.index(name)
         ours, theirs = values[rows], cohort.column(feature)[rows]
         ours, theirs = ours[~np.isnan(theirs)], theirs[~np.isnan(theirs)]
+        distinct = Spread.of(theirs).distinct
+        is_coarse = feature in cohort.levels or distinct <= FEW_VALUES
         found[feature] = bool(
-            feature in cohort.levels
-            or Spread.of(theirs).distinct <= FEW_VALUES
+            (
+                is_coarse
+                and (is_banding(ours, theirs, distinct) or 2 * distinct > len(np.unique(ours)))
+            )
             or np.mean(ours == theirs) >= _MOSTLY_EQUAL
             or abs(rank_correlation(ours, theirs)) >= _COPY
         )

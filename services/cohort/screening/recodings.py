@@ -16,6 +16,7 @@ _FEW_STEPS = 20
 _FEWEST_ROWS = 30
 _FEWEST_PATIENTS = 5  # who differ from the usual value
 _NEARLY_ALL, _MOST = 0.9, 0.6  # Cohen's kappa, for a few values and for many
+_NEARLY_BANDS = 0.85  # the same; one wrong row also displaces another at the cut
 _SAME_RANKS = 0.95  # Spearman's correlation
 
 
@@ -111,7 +112,22 @@ def _disguises(ours: Floats, theirs: Floats, original: SetAside, is_category: bo
         return False
     if not is_category and fewest > FEW_VALUES:
         return _kappa(ours, theirs) >= _MOST or abs(rank_correlation(ours, theirs)) >= _SAME_RANKS
-    return our_spread.distinct > FEW_VALUES and is_banding(ours, theirs, their_spread.distinct)
+    if our_spread.distinct <= FEW_VALUES:
+        return False
+    is_exact = is_banding(ours, theirs, their_spread.distinct)
+    return is_exact or (original.why == "late" and _nearly_bands(ours, theirs))
+
+
+def _nearly_bands(ours: Floats, theirs: Floats) -> bool:
+    """Whether their few values cut ours into stretches but for some rows, as by hand."""
+    _, band, sizes = np.unique(theirs, return_inverse=True, return_counts=True)
+    if len(sizes) > FEW_VALUES:
+        return False
+    in_order = band[np.argsort(ours, kind="stable")]
+    bands = np.argsort(np.bincount(in_order, np.arange(len(band))) / sizes)
+    chance = np.square(sizes / len(band)).sum()
+    agreement = np.mean(in_order == np.repeat(bands, sizes[bands]))
+    return bool(agreement - chance >= _NEARLY_BANDS * (1 - chance))
 
 
 def _agreement(ours: Floats, theirs: Floats) -> float:

@@ -10,7 +10,7 @@ import numpy as np
 
 from featpick.services.cohort.cohort import Cohort
 from featpick.services.columns.texts import tally
-from featpick.services.numerics.arrays import Floats, Ints
+from featpick.services.numerics.arrays import Bools, Floats, Ints
 from featpick.services.numerics.binning import bin_numbers
 
 _ROWS_PER_CLASS = 1500
@@ -25,6 +25,7 @@ class Separation:
     auc: Floats  # (features, classes), each class against the rest
     purity: Floats  # (features,), balanced accuracy on the recorded values, as fitted
     revealed: Floats  # (features, classes), the share of each class that it gives away
+    hinted: Floats  # the same, where one value of a number does so, as a code for 'died' would
     chance: Floats  # (classes,), an AUC that none of so many useless features would reach
 
 
@@ -34,7 +35,7 @@ def separation(cohort: Cohort, rows: Ints) -> Separation:
     outcome, n_classes = cohort.classes.labels[rows], cohort.classes.count
     n_table = cohort.values.shape[1]
     auc, purity = np.empty((len(cohort.names), n_classes)), np.empty(len(cohort.names))
-    revealed = np.empty_like(auc)
+    revealed, hinted = np.empty_like(auc), np.zeros_like(auc)
 
     def score(features: Ints | slice, tables: Floats, *states: Floats) -> None:
         for label in range(n_classes):
@@ -45,16 +46,26 @@ def separation(cohort: Cohort, rows: Ints) -> Separation:
     numeric = np.setdiff1d(np.arange(n_table), list(cohort.levels))
     for start in range(0, len(numeric), _BLOCK):
         features = numeric[start : start + _BLOCK]
-        bins = _numeric_bins(cohort.values.T[np.ix_(features, rows)])
+        bins, is_one_value = _numeric_bins(cohort.values.T[np.ix_(features, rows)])
         tables = _tables(bins, outcome, n_classes)
-        score(features, tables, _states(tables), _usual_or_not(tables))
+        is_one_value = is_one_value[:, : tables.shape[1]]
+        has_a_usual_value = is_one_value[np.arange(len(tables)), 1 + _fullest(tables)]
+        score(
+            features,
+            tables,
+            _states(tables),
+            _usual_or_not(tables) * has_a_usual_value[:, None, None],
+        )
+        for label in range(n_classes):
+            hinted[features, label] = _revealed(tables, label, is_one_value)
     for feature in cohort.levels:
         tables = _tables(_level_bins(cohort.values[rows, feature])[None], outcome, n_classes)
         score(np.array([feature]), tables, tables, _usual_or_not(tables))
     score(slice(n_table, None), _code_tables(cohort, rows))
     sizes = np.bincount(outcome, minlength=n_classes)
     error = np.sqrt((len(rows) + 1) / np.maximum(1, 12.0 * sizes * (len(rows) - sizes)))
-    return Separation(auc, purity, revealed, 0.5 + error * np.sqrt(2 * np.log(100 * auc.size + 1)))
+    chance = 0.5 + error * np.sqrt(2 * np.log(100 * auc.size + 1))
+    return Separation(auc, purity, revealed, hinted, chance)
 
 
 def _sample(cohort: Cohort, rows: Ints) -> Ints:
@@ -72,15 +83,19 @@ def _sample(cohort: Cohort, rows: Ints) -> Ints:
     return np.sort(np.concatenate(chosen))
 
 
-def _numeric_bins(values: Floats) -> Ints:
-    """Bin 0 is missing. Quantiles cut the rest, and a value that is a quantile has its own bin."""
+def _numeric_bins(values: Floats) -> tuple[Ints, Bools]:
+    """Bin 0 is missing. Quantiles cut the rest, and a value that is a quantile has its own bin.
+
+    The second array says which bins those are.
+    """
     n_edges = int(np.clip(values.shape[1] // 12, 4, _MOST_EDGES))
     recorded = ~np.isnan(values)
     places = recorded.sum(axis=1)[:, None] * np.arange(1, n_edges + 1) // (n_edges + 1)
     edges = np.take_along_axis(np.sort(values, axis=1), places, axis=1)
     edges = np.sort(np.hstack([edges, np.nextafter(edges, np.inf)]))
+    is_one_value = edges[:, 1:] == np.nextafter(edges[:, :-1], np.inf)
     bins: Ints = np.array(list(map(bin_numbers, values, edges))) + recorded
-    return bins
+    return bins, np.pad(is_one_value, ((0, 0), (2, 1)))
 
 
 def _level_bins(values: Floats) -> Ints:
@@ -114,21 +129,26 @@ def _states(tables: Floats) -> Floats:
     return np.where(is_flag[:, None, None], tables, merged)
 
 
+def _fullest(tables: Floats) -> Ints:
+    """The place of each feature's fullest bin, among those of its recorded values."""
+    return np.asarray(tables[:, 1:].sum(axis=2).argmax(axis=1))
+
+
 def _usual_or_not(tables: Floats) -> Floats:
     """The recorded rows outside the fullest bin, as one: an amount above 0, or any rarer level."""
     recorded = tables[:, 1:]
-    usual = recorded[np.arange(len(tables)), recorded.sum(axis=2).argmax(axis=1)]
+    usual = recorded[np.arange(len(tables)), _fullest(tables)]
     unusual = recorded.sum(axis=1) - usual
     return np.stack([tables.sum(axis=1) - unusual, unusual], axis=1)
 
 
-def _revealed(tables: Floats, label: int) -> Floats:
+def _revealed(tables: Floats, label: int, among: Bools | bool = True) -> Floats:
     """The share of the class that lies in bins which the other classes all but never enter."""
     events = tables[:, :, label]
     others = tables.sum(axis=2) - events
     scarcity = others.sum(axis=1, keepdims=True) / np.maximum(1, events.sum(axis=1, keepdims=True))
     expected = events * np.minimum(1, scarcity)
-    alone = (expected >= _FEWEST_REVEALED) & (others <= expected / 100)
+    alone = (expected >= _FEWEST_REVEALED) & (others <= expected / 100) & among
     return np.asarray((events * alone).sum(axis=1) / np.maximum(1, events.sum(axis=1)))
 
 

@@ -11,8 +11,8 @@ from featpick.services.cohort.sources.base import FeatureBlock, RowIndex, SetAsi
 from featpick.services.columns.columns import Column, Unusable
 from featpick.services.columns.definitions import FeatureDefinition
 from featpick.services.columns.labels import Labels
-from featpick.services.columns.likeness import PatientFinder
 from featpick.services.columns.name_matching import name_order, required_features
+from featpick.services.columns.patient_finder import PatientFinder
 from featpick.services.columns.quantities import Quantity
 from featpick.services.columns.roles import Role, constant, role_of, set_aside
 from featpick.services.columns.timing import DECLARED_LATE, Timings
@@ -69,7 +69,7 @@ class _Gathering:
         self._excluded: list[Exclusion] = []
         self._notices: list[Notice] = []
         self._aside: list[SetAside] = []
-        self._finder = PatientFinder(index.rows)
+        self._finder = PatientFinder(index.columns.table, index.rows)
         self._required = {name: field for field, name in required_features(spec)}
         self._requested, self._trusted = set(spec.exclude), set(spec.trusted)
         self._keys = spec.key_columns
