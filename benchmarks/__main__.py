@@ -11,6 +11,7 @@ SYNTHETIC = [
     ["studies"],
     ["growth"],
     ["stages"],
+    ["reading"],
     ["interfaces"],
     ["serving"],
     ["scoring", "million"],

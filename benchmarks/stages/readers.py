@@ -17,12 +17,13 @@ from featpick.services.tables.reading import read_table
 Reader = Callable[[Path], Any]
 
 
-def _ours(path: Path) -> dict[str, Column]:
+def typed_columns(path: Path) -> dict[str, Column]:
+    """The file as an experiment reads it: checked, hashed, and with each column typed."""
     columns = Columns(read_table(path))
     return {name: columns.read(name) for name in columns.in_blocks(columns.table.names)}
 
 
-def _agreement(ours: dict[str, Column], frame: Any) -> str:
+def agreement(ours: dict[str, Column], frame: Any) -> str:
     numeric = [
         (column.values, frame[name].to_numpy(float, na_value=np.nan))
         for name, column in ours.items()
@@ -46,8 +47,8 @@ def _race(
     path = workload.scratch / f"table.{extension}"
     write(frame, path)
     return Race(
-        partial(_ours, path),
-        {name: Peer(partial(reader, path), _agreement) for name, reader in peers.items()},
+        partial(typed_columns, path),
+        {name: Peer(partial(reader, path), agreement) for name, reader in peers.items()},
     )
 
 

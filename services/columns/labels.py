@@ -16,7 +16,14 @@ from featpick.services.columns.spread import FEW_VALUES
 from featpick.services.columns.texts import Texts, tally
 from featpick.services.numerics.arrays import Bools, Floats, Ints
 from featpick.services.spec.base import Cell
-from featpick.services.tables.arrow import Cells, matching, to_numpy
+from featpick.services.tables.arrow import (
+    Cells,
+    from_numpy,
+    from_texts,
+    matching,
+    to_flags,
+    to_numpy,
+)
 from featpick.services.tables.numbers import spell_number
 from featpick.services.tables.spelling import NO, UNKNOWN, YES, fold, tidy
 
@@ -46,12 +53,15 @@ class Labels:
     def of(cls, texts: Texts, missing: Collection[str], codes: bool = False) -> Self:
         """As `codes`, 250.00 and 250.0 are two levels; otherwise both are the level 250."""
         used = np.flatnonzero(texts.counts)
-        written = texts.spellings.to_pylist()
         if (order := _order_if_tidy(texts.spellings)) is not None:
-            lower = pc.ascii_lower(texts.spellings).to_pylist()
-            kept = [s for s in order[texts.counts[order] > 0].tolist() if lower[s] not in missing]
-            rows = _levels_by_row(texts, np.array(kept, np.intp), np.arange(len(kept)))
-            return cls(tuple(written[s] for s in kept), tuple(lower[s] for s in kept), rows)
+            order = order[texts.counts[order] > 0]
+            lower = pc.ascii_lower(texts.spellings)
+            order = order[~to_flags(pc.is_in(lower, from_texts(list(missing))))[order]]
+            levels, lowered = (each.take(from_numpy(order)) for each in (texts.spellings, lower))
+            rows = _levels_by_row(texts, order, np.arange(len(order)))
+            names = tuple(levels.to_pylist())
+            return cls(names, names if levels.equals(lowered) else tuple(lowered.to_pylist()), rows)
+        written = texts.spellings.to_pylist()
         spellings = [written[spelling] for spelling in used.tolist()]
         folded = [fold(spelling) for spelling in spellings]
         if _dash_is_a_result(folded):

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from featpick.services.columns.name_matching import Names, name_order
 from featpick.services.common.errors import InputError, suggestion
@@ -112,6 +111,8 @@ class EventFile:
     def _from_long_text(self, path: Path, names: list[str]) -> str:
         copy, renamed = self._engine.new_file(), [f"c{n}" for n in range(len(names))]
         schema = pa.schema([(name, pa.string()) for name in renamed])
+        import pyarrow.parquet as pq
+
         with pq.ParquetWriter(copy, schema) as writer:
             for block in blocks_of(path, self._table, names):
                 writer.write_batch(block.rename_columns(renamed))

@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from featpick.services.tables.arrow import Cells
 from featpick.services.tables.safe_errors import guarded, unreadable
@@ -14,6 +13,8 @@ from featpick.services.tables.unpacking import check_growth
 
 
 def read_parquet(content: bytes) -> Table:
+    import pyarrow.parquet as pq
+
     about = pq.read_metadata(pa.BufferReader(content))
     check_size(about.num_rows, about.num_columns)
     stored = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))

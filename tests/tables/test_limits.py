@@ -63,7 +63,7 @@ from featpick.services.cohort import building
 from featpick.services.tables import reading
 spec = building.Spec(dataset=sys.argv[1], target="died")
 building.load_cohort(spec, lambda name: reading.read_table(pathlib.Path(name)))
-print({"pandas", "sklearn", "scipy.stats"} & set(sys.modules))
+print({"pandas", "sklearn", "scipy.stats", "pyarrow.parquet"} & set(sys.modules))
 """
     path = saved(tmp_path, stays().to_csv())
     assert subprocess.check_output([sys.executable, "-c", script, path], text=True) == "set()\n"

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import repeat
 from typing import Literal
 
 import numpy as np
@@ -46,9 +47,9 @@ class CodeSource(Record):
         keys, codes = self._keys_and_codes(tables, index)
         if len(codes.levels) > limits.MAX_CODES:
             raise LimitError(f"There are more than the limit of {limits.MAX_CODES:,} codes.")
-        taken = index.columns.table.columns
+        taken = set(index.columns.table.names)
         names = [code + _CLASH if code in taken else code for code in codes.levels]
-        order = sorted(range(len(names)), key=lambda code: name_order(names[code]))
+        order = sorted(range(len(names)), key=[*map(name_order, names)].__getitem__)
         held = self._joined(index, keys, codes, np.argsort(order), len(names))
         if not held.nnz:
             raise InputError(f"spec.codes.key: no value of {self.key!r} is in the table of codes.")
@@ -84,20 +85,19 @@ class CodeSource(Record):
         self, index: RowIndex, keys: Labels, codes: Labels, feature_of: Ints, n_features: int
     ) -> Sparse:
         """`feature_of` gives the feature of each level of `codes`, or -1 for none."""
-        row_of: dict[str, int] = {}
-        owner = np.array(
-            [row_of.setdefault(key, len(row_of)) for key in keys.unpadded_keys], np.int32
-        )
-        features = np.append(feature_of, -1).astype(np.int32)[codes.rows]
+        # Keys that differ only in leading zeros share the row of the last of them.
+        nobody, unpadded = len(keys.keys), keys.unpadded_keys
+        row_of = dict(zip(unpadded, range(nobody), strict=True))
+        owner = np.fromiter(map(row_of.get, unpadded), np.int32, nobody)
+        features = np.append(feature_of, -1).astype(np.int32).take(codes.rows)
         paired = (keys.rows >= 0) & (features >= 0)
-        cells = owner[keys.rows[paired]], features[paired]
-        nobody = len(row_of)
+        cells = owner.take(keys.rows[paired]), features[paired]
         held = sparse.csr_array(
             (np.ones(len(cells[0]), np.float32), cells), shape=(nobody + 1, n_features)
         )
         held.data[:] = 1
         wanted = index.columns.labels(self.key).within(index.rows)
-        owners = np.array([*(row_of.get(key, nobody) for key in wanted.unpadded_keys), nobody])
+        owners = np.array([*map(row_of.get, wanted.unpadded_keys, repeat(nobody)), nobody])
         return held[owners[wanted.rows]].tocsc()
 
 
