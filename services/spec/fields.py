@@ -36,7 +36,7 @@ from featpick.services.spec.sections import (
 ALL_FEATURES = "all_features"
 DEFAULT_SELECTORS = ("forward", "elastic_net", "anova", "mutual_information", "rfe")
 DEFAULT_CLASSIFIERS = ("logistic", "additive")
-USUAL_K = 8  # the length of list from which the recommendation's rule starts
+USUAL_K = 10  # the length of list from which the recommendation's rule starts
 
 
 class Spec(Section):

@@ -13,7 +13,7 @@ from featpick.services.numerics.arrays import Ints
 from featpick.services.spec.fields import USUAL_K
 
 # The standard errors by which a difference must clear its mark.
-_TO_LENGTHEN, _TO_SHORTEN, _TO_CUT, _TO_SWITCH = 1.0, 0.5, 1.25, 2.5
+_TO_RESIZE, _TO_SWITCH = 1.5, 2.5
 
 
 def _start(ks: Ints) -> int:
@@ -24,23 +24,20 @@ def _start(ks: Ints) -> int:
 def length(curve: Replicated, ks: Ints, margin: float) -> int:
     """The position of the k to recommend, given one procedure's (k, replicates) scores.
 
-    The list grows while some longer one gains more than `margin`, and then shrinks while the
-    loss stays within it. One unlucky k can stop that, so the list is also cut to any shorter one
-    that is clearly as good as the long ones' mean.
+    The list grows while some longer one clearly gains more than `margin`. It is then cut to the
+    shortest that is clearly within `margin` of it or, as one k may be lucky, of the long lists'
+    mean.
     """
 
     def is_outdone(position: int) -> bool:
-        return bool((curve[position + 1 :] - curve[position]).exceeds(margin, _TO_LENGTHEN).any())
+        return bool((curve[position + 1 :] - curve[position]).exceeds(margin, _TO_RESIZE).any())
 
     position = _start(ks[: len(curve.values)])
     while is_outdone(position):
         position += 1
     long_lists = Replicated(curve.values[position:].mean(axis=0), curve.folds)
-    is_enough = (curve - long_lists).exceeds(-margin, _TO_CUT)
-    change = curve - curve[position]
-    is_near = change.mean - _TO_SHORTEN * change.standard_error >= -margin
-    while position and is_near[position - 1] and not is_outdone(position - 1):
-        position -= 1
+    is_enough = (curve - curve[position]).exceeds(-margin, _TO_RESIZE)
+    is_enough |= (curve - long_lists).exceeds(-margin, _TO_RESIZE)
     return next((at for at in range(position) if is_enough[at] and not is_outdone(at)), position)
 
 

@@ -27,8 +27,8 @@ def rule_in_words(results: Results, assessed: Assessment) -> str:
     gain = f"{results.spec.recommend.margin:g} of {lookups.primary(results).title}"
     text = (
         f"The choice starts from a default selector and classifier, with up to {USUAL_K} features. "
-        f"The list grows while a longer one gains more than {gain}, by one standard error, and "
-        "shrinks while the loss stays within that margin, by half a standard error. Another method "
+        f"The list grows while a longer one gains more than {gain}, and is cut to the shortest "
+        "that loses less than that, each by 1.5 standard errors. Another method "
         f"replaces the default only if it leads by 2.5 standard errors.{_among(results)} "
         f"{_SCORING[assessed.basis]}"
     )
