@@ -45,7 +45,9 @@ class FoldStep:
         for s in self.selectors:
             method = study.spec.selectors[s]
             ranking = ranker.rank(method)
-            own.rankings[s] = StoredRanking.of(ranking)
+            own.rankings[s] = StoredRanking.of(
+                ranking, None if self.split.is_final else ranker.depth
+            )
             output.approximations.extend(ranking.approximations)
             if is_served:
                 output.itemsets.extend(ranking.itemsets)

@@ -26,8 +26,10 @@ class StoredRanking(Record):
     loadings: StoredArray | None
 
     @classmethod
-    def of(cls, ranking: Ranking) -> Self:
-        return cls(order=ranking.order, scores=ranking.scores, loadings=ranking.loadings)
+    def of(cls, ranking: Ranking, depth: int | None) -> Self:
+        """Its first `depth` features, or all."""
+        order, scores = ranking.order[:depth], ranking.scores[:depth]
+        return cls(order=order, scores=scores, loadings=ranking.loadings)
 
 
 class SweepScores(Record):

@@ -5,11 +5,10 @@ from collections.abc import Callable
 import numpy as np
 
 from featpick.services.numerics.arrays import Bools, Floats, Ints
+from featpick.services.numerics.jit import kernel, within_kernels
 
 _MEMORY = 6
 _OVERSHOOT = 0.8  # of the starting slope: still a descent where the function is near quadratic
-
-_Pair = tuple[Floats, Floats, Floats]  # a step, the gradient's change, 1 / their product
 
 
 def minimise(
@@ -28,46 +27,79 @@ def minimise(
 
     Returns the points, and which are solved.
     """
-    points, solved = start.copy(), np.zeros(len(start), bool)
-    active = np.arange(len(start))
-    point, gradient = start, gradients(start, active)
-    step = -gradient
-    accepted = np.ones(len(start), bool)
-    pairs: list[_Pair] = []
-    for remaining in reversed(range(max_passes)):
-        decrement = -np.vecdot(gradient, step)
-        done = accepted & (decrement <= tolerances(point, active))
-        points[active] = point + step * done[:, None]
+    count, width = start.shape
+    points, active = start.astype(np.float64, order="C"), np.arange(count)
+    slopes = np.ascontiguousarray(gradients(start, active), np.float64)
+    steps, accepted, solved = -slopes, np.ones(count, bool), np.zeros(count, bool)
+    decrements = np.vecdot(slopes, slopes)
+    # For each problem, its last steps, the gradient's change over each, and 1 / their product.
+    pairs, rhos = np.empty((count, _MEMORY, 2, width)), np.empty((count, 2, _MEMORY))
+    for turn in range(max_passes):
+        done = accepted[active] & (decrements[active] <= tolerances(points[active], active))
         solved[active] = done
-        if done.all() or not remaining:
+        active = active[~done]
+        if not len(active) or turn == max_passes - 1:
             break
-        if done.any():
-            active, point, gradient, step, decrement = (
-                array[~done] for array in (active, point, gradient, step, decrement)
-            )
-            pairs = [(s[~done], y[~done], rho[~done]) for s, y, rho in pairs]
-
-        change = gradients(point + step, active) - gradient
-        bend = np.vecdot(change, step)
-        rho = np.divide(1, bend, out=np.zeros_like(bend), where=bend > 1e-6 * decrement)
-        pairs = [*pairs[1 - _MEMORY :], (step, change, rho)]
-        accepted = bend <= decrement * (1 + _OVERSHOOT * (decrement < trusted))
-        point = point + step * accepted[:, None]
-        gradient = gradient + change * accepted[:, None]
-        shortened = step * np.clip(0.9 * decrement * rho, 0.1, 0.9)[:, None]
-        step = np.where(accepted[:, None], -_inverse_hessian_times(gradient, pairs), shortened)
-    return points, solved
+        found = np.ascontiguousarray(gradients(points[active] + steps[active], active), np.float64)
+        _advance(
+            active, found, turn, trusted, points, slopes, steps, decrements, accepted, pairs, rhos
+        )
+    return points + steps * solved[:, None], solved
 
 
-def _inverse_hessian_times(gradient: Floats, pairs: list[_Pair]) -> Floats:
-    direction = gradient.copy()
-    shares = []
-    for step, change, rho in reversed(pairs):
-        shares.append(rho * np.vecdot(step, direction))
-        direction -= shares[-1][:, None] * change
-    _, change, rho = pairs[-1]
-    scale = rho * np.vecdot(change, change)
-    direction /= np.where(scale > 0, scale, 1)[:, None]
-    for (step, change, rho), share in zip(pairs, reversed(shares), strict=True):
-        direction += (share - rho * np.vecdot(change, direction))[:, None] * step
-    return direction
+@kernel
+def _advance(
+    active: Ints,
+    found: Floats,
+    turn: int,
+    trusted: float,
+    points: Floats,
+    slopes: Floats,
+    steps: Floats,
+    decrements: Floats,
+    accepted: Bools,
+    pairs: Floats,
+    rhos: Floats,
+) -> None:
+    """Take or shorten each active problem's step, given the gradient `found` at its end."""
+    newest, width = turn % _MEMORY, points.shape[1]
+    for at in range(len(active)):
+        problem = active[at]
+        slope, step, decrement = slopes[problem], steps[problem], decrements[problem]
+        own, rho, shares = pairs[problem], rhos[problem, 0], rhos[problem, 1]
+        for j in range(width):
+            own[newest, 0, j], own[newest, 1, j] = step[j], found[at, j] - slope[j]
+        bend = _dot(own[newest, 1], step)
+        rho[newest] = 1 / bend if bend > 1e-6 * decrement else 0.0
+        accepted[problem] = bend <= decrement * (1 + _OVERSHOOT * (decrement < trusted))
+        if not accepted[problem]:
+            _add(step, min(max(0.9 * decrement * rho[newest], 0.1), 0.9) - 1, step)
+        else:
+            for j in range(width):
+                points[problem, j] += step[j]
+                slope[j], step[j] = found[at, j], -found[at, j]
+            oldest = max(0, turn + 1 - _MEMORY)
+            for earlier in range(turn, oldest - 1, -1):
+                pair = earlier % _MEMORY
+                shares[pair] = rho[pair] * _dot(own[pair, 0], step)
+                _add(step, -shares[pair], own[pair, 1])
+            if rho[newest] > 0:
+                _add(step, bend / _dot(own[newest, 1], own[newest, 1]) - 1, step)
+            for earlier in range(oldest, turn + 1):
+                pair = earlier % _MEMORY
+                _add(step, shares[pair] - rho[pair] * _dot(own[pair, 1], step), own[pair, 0])
+        decrements[problem] = -_dot(slope, step)
+
+
+@within_kernels
+def _dot(first: Floats, second: Floats) -> float:
+    total = 0.0
+    for j in range(len(first)):
+        total += first[j] * second[j]
+    return total
+
+
+@within_kernels
+def _add(to: Floats, factor: float, added: Floats) -> None:
+    for j in range(len(to)):
+        to[j] += factor * added[j]
