@@ -24,7 +24,7 @@ from benchmarks.studies import opened
 from benchmarks.workloads import SHARED, arguments, print_row
 from featpick.services.evaluation.folds.fold import Fold
 from featpick.services.evaluation.running.local import run_locally
-from featpick.services.fitting.linear import logistic_fits
+from featpick.services.fitting.linear import LinearRidge
 from featpick.services.metrics.bootstrap import unweighted
 from featpick.services.metrics.predictions import Correction
 from featpick.services.spec.sections import Threshold
@@ -32,7 +32,7 @@ from tests.outcomes import truths
 from tests.outcomes.test_studies_of_each_kind import KINDS, predicted, run
 
 SIZES = (5, 10)
-SAME_ARMS = {"selectors": ["anova", "elastic_net"], "classifiers": ["cox"]}
+SAME_ARMS = {"selectors": ["anova", "elastic_net"], "classifiers": [{"name": "cox", "penalty": 1}]}
 TIMED_COLUMNS, TIMED_SIZES = 3, (2, 10)  # what the peer fits; its other fits are scaled from these
 
 
@@ -127,7 +127,9 @@ def agreement(seed):
     ours = scorer.values(predictions, fold.tested, unweighted(len(y)))[0, :, 0]
     risks = 1 - np.array([curve(horizon) for curve in peer.predict_survival_function(fold.x_test)])
     gaps = {
-        "Coefficients": logistic_fits(training, order, sizes, "cpu").coefficients[0, 0, 1:]
+        "Coefficients": LinearRidge(1)
+        .prefixes(training, order, sizes, "cpu")
+        .coefficients[0, 0, 1:]
         - peer.coef_,
         "Risks at the horizon": 1 / (1 + np.exp(-predictions.scores[0, 1])) - risks,
         "C-index": ours[0] - harrell(fold.tested, peer.predict(fold.x_test)),

@@ -18,12 +18,14 @@ import numpy as np
 from benchmarks.command import run_command
 from benchmarks.workloads import arguments, make, print_row
 
+# With scikit-learn's penalty, which the studies used.
+LOGISTIC, RFE = ({"name": name, "penalty": 1} for name in ("logistic", "rfe"))
 ICU = {
     "selectors": [
-        *("variance", "anova", "mutual_information", "rfe", "pca"),
+        *("variance", "anova", "mutual_information", RFE, "pca"),
         {"name": "elastic_net", "rank_by": "coefficient"},
     ],
-    "classifiers": ["logistic"],
+    "classifiers": [LOGISTIC],
     "k": "all",
     "preprocessing": {"max_missing": None, "min_count": None, "clip": None},
 }
@@ -32,13 +34,13 @@ ICU_SMOTE = ICU | {
 }
 CLAIMS = {
     "selectors": ["apriori", "information_gain", "correlation", "lasso", "ridge", "pca"],
-    "classifiers": ["naive_bayes", "tree", "logistic", "svm_linear", "svm_rbf"],
+    "classifiers": ["naive_bayes", "tree", LOGISTIC, "svm_linear", "svm_rbf"],
     "k": [9],
     "validation": {"holdout": 0.3},
 }
 SHARED_DEFAULTS = {
-    "selectors": ["elastic_net", "anova", "mutual_information", "rfe"],
-    "classifiers": ["logistic"],
+    "selectors": ["elastic_net", "anova", "mutual_information", RFE],
+    "classifiers": [LOGISTIC],
 }
 
 

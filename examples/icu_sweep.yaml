@@ -11,7 +11,7 @@ selectors:
   - variance
   - anova
   - mutual_information
-  - rfe
+  - {name: rfe, penalty: 1}
   - {name: elastic_net, rank_by: coefficient}
   - pca
 classifiers: [mlp]

@@ -11,8 +11,8 @@ selectors:
   - variance
   - anova
   - mutual_information
-  - rfe
-  - rfecv
+  - {name: rfe, penalty: 1}
+  - {name: rfecv, penalty: 1}
   - {name: elastic_net, rank_by: coefficient}
   - pca
 classifiers: [mlp]

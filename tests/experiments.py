@@ -22,6 +22,9 @@ def lab_table(rows=600, labs=10, classes=2, seed=0):
     return pd.DataFrame(x.round(4), columns=[f"lab{j}" for j in range(labs)]).assign(y=y)
 
 
+AS_SCIKIT_LEARN = {"classifiers": [{"name": "logistic", "penalty": 1}]}
+
+
 def experiment_on(frame, tables=None, **spec_fields):
     """`tables` holds any other frames that the spec names."""
     fields = {"dataset": "main", "selectors": ["anova"], "classifiers": ["logistic"]}

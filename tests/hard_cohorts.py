@@ -36,6 +36,14 @@ def duplicated():
     return cohort_of(cohort.values[:, [0, 1, 0, 2, 3, 1, 1, 4, 5]], cohort.classes.labels)
 
 
+def rare_codes(n=5000, n_codes=2500):
+    """One number and the first six codes are causes. The other codes are rare, and noise."""
+    rng = np.random.default_rng(0)
+    x, codes = rng.normal(size=(n, 1)), rng.random((n, n_codes), np.float32) < 0.006
+    codes[:, :6] = rng.random((n, 6)) < 0.1
+    return cohort_of(x, draw(x[:, 0] + codes[:, :6].sum(axis=1) - 0.6, rng), codes=codes)
+
+
 def wide():
     rng = np.random.default_rng(2)
     x = rng.normal(size=(300, 1000))

@@ -96,7 +96,7 @@ def _sweep(name: str, workload: Workload, sizes: Ints, peers: Mapping[str, Risks
     fits = min(PEER_FITS, len(sizes))
     sampled = ((np.arange(fits) + 0.5) * len(sizes) / fits).astype(int)
     inputs = [[_matrix(rows, order[:size]) for rows in (training, test)] for size in sizes[sampled]]
-    classifier = classifier_for(Method(name=name))
+    classifier = classifier_for(Method(name=name, **({"penalty": 1} if name == "logistic" else {})))
 
     def run(peer: Risks) -> list[Floats]:
         return [peer(x, training.classes.labels, x_test) for x, x_test in inputs]
@@ -184,7 +184,9 @@ def _elimination(name: str, peer: Callable[..., Any], workload: Workload) -> Rac
     def run() -> Any:
         return peer(LogisticRegression(max_iter=1000), step=step).fit(x, y)
 
-    return Race(_ranker(name, workload, step=step), {"scikit-learn": Peer(run, agreement, scale)})
+    return Race(
+        _ranker(name, workload, step=step, penalty=1), {"scikit-learn": Peer(run, agreement, scale)}
+    )
 
 
 def _forward(workload: Workload) -> Race | None:

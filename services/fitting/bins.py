@@ -8,7 +8,7 @@ from scipy.special import xlogy
 from featpick.services.fitting.moments import class_sums, column_sums
 from featpick.services.fitting.targets import expected_events, outcome_groups
 from featpick.services.numerics.arrays import Floats, Ints
-from featpick.services.numerics.binning import bin_numbers, quantile_runs
+from featpick.services.numerics.binning import bin_numbers, cuts_of_one
 from featpick.services.numerics.information import DECIMALS, counted_information
 from featpick.services.numerics.jit import kernel
 from featpick.services.outcomes.survival import Survival
@@ -112,18 +112,8 @@ def bin_members(training: Training, feature: int) -> Ints:
 
 @once_per_fold
 def _cuts(training: Training, feature: int) -> Floats:
-    """The lowest value of every bin but the first.
-
-    Each cut is the change of value nearest to a decile of the recorded values, so tied values stay
-    together, and one value that fills most of a column does not swallow the rest.
-    """
     column = training.dense[:, training.layout.starts[feature]]
-    values = np.sort(np.where(training.missing[:, feature], np.float32(np.inf), column))
-    values = values[: np.searchsorted(values, np.inf)]
-    deciles = np.arange(1, BINS) * len(values) / BINS
-    below, above = quantile_runs(values, BINS)
-    nearer_below = (deciles - below <= above - deciles) & (below > 0)
-    return values[np.where(nearer_below | (above == len(values)), below, above)]
+    return cuts_of_one(np.sort(np.where(training.missing[:, feature], np.nan, column)), BINS, 1)
 
 
 @kernel

@@ -1,16 +1,26 @@
-"""Prepared rows as the linear solver takes them, and the fit that a fold's arms share."""
+"""Prepared rows as the linear solver takes them, and the regressions that are fitted on them."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
 
 import numpy as np
+from pydantic import Field
 
+from featpick.services.fitting.shrinkage import Ridge, Shrinkage, prefix_widths
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.jit import kernel
 from featpick.services.numerics.linear.design import Design
-from featpick.services.numerics.linear.losses import Loss
-from featpick.services.numerics.linear.prefixes import Anchor, Fits, fit_anchor, fit_prefixes
+from featpick.services.numerics.linear.prefixes import Fits
 from featpick.services.numerics.linear.problem import Problem
-from featpick.services.preparation.rows import Rows, Training, once_per_fold
+from featpick.services.preparation.rows import Kind, Rows, Training, once_per_fold
 
 _MAX_HELD = 2**22  # coefficients
+
+Penalty = Literal["auto"] | Annotated[float, Field(ge=1e-3, le=1e9)]
+PENALTY_MEANING = (
+    "The L2 penalty on standardised coefficients: scikit-learn's 1/C, or `alpha`. `auto` estimates "
+    "it from each fold's training rows. The two published studies use 1."
+)
 
 
 def design_of(rows: Rows, columns: Ints, device: str) -> Design:
@@ -38,28 +48,56 @@ def unit_penalties(design: Design) -> Floats:
     return np.append(0.0, np.ones(design.width - 1))
 
 
-@once_per_fold
-def training_loss(training: Training, device: str) -> Loss:
-    return training.outcome.loss(training.weights, device)
+class Standardised:
+    """Some features' prepared columns. Each `Kind` has a penalty of its own."""
+
+    def __init__(self, training: Training, features: Ints) -> None:
+        layout = training.layout
+        self.prepared, self.widths = layout.columns(features), layout.widths[features]
+        self.terms = layout.kinds[features].repeat(self.widths)
+
+    def design(self, rows: Rows, device: str) -> Design:
+        return design_of(rows, self.prepared, device)
 
 
-def logistic_problem(training: Training, columns: Ints, device: str) -> Problem:
-    design = design_of(training, columns, device)
-    return Problem(design, training_loss(training, device), unit_penalties(design))
+@dataclass(frozen=True)
+class LinearRidge(Ridge):
+    """Logistic, Cox or linear regression on the standardised columns."""
 
+    penalty: Penalty = "auto"
 
-def logistic_fits(training: Training, order: Ints, sizes: Ints, device: str) -> Fits:
-    """Fit a model on the first features of `order` for each size."""
-    columns = training.layout.columns(order)
-    widths = prefix_widths(training.layout.widths[order], sizes)
-    if known := fitted_models(training).prefixes(columns, widths):
-        return known
-    anchor = logistic_anchor(training, columns, device)
-    return fit_prefixes(logistic_problem(training, columns, device), widths, anchor)
+    guessed_variances = (1.0,) * len(Kind)
+
+    @property
+    def key(self) -> str:
+        return f"linear, {self.penalty}"
+
+    def columns(self, training: Training, features: Ints) -> Standardised:
+        return Standardised(training, features)
+
+    @property
+    def tightest(self) -> float:
+        return super().tightest if self.penalty == "auto" else Problem.tightest
+
+    def shrinkage(self, training: Training, device: str) -> Shrinkage:
+        if self.penalty == "auto":
+            return super().shrinkage(training, device)
+        return Shrinkage(np.full(len(self.guessed_variances), self.penalty), 1)
+
+    def strength(self, size: int | Ints, pool: int) -> Floats:
+        return super().strength(size, pool) if self.penalty == "auto" else np.ones(np.shape(size))
+
+    def prefixes(self, training: Training, order: Ints, sizes: Ints, device: str) -> Fits:
+        """A model on the first features of `order` for each size."""
+        columns = self.columns(training, order)
+        widths = prefix_widths(columns.widths, sizes)
+        if known := fitted_models(training, self).prefixes(columns.prepared, widths):
+            return known
+        return self.fit(training, columns, sizes, self.anchor(training, order, device), device)
 
 
 class FittedModels:
-    """Logistic models that a selector fitted on its way, which a sweep need not fit again."""
+    """Models that a selector fitted on its way, which a sweep need not fit again."""
 
     def __init__(self) -> None:
         self._by_columns: dict[bytes, Floats] = {}  # both in ascending order of column
@@ -88,23 +126,5 @@ class FittedModels:
 
 
 @once_per_fold
-def fitted_models(training: Training) -> FittedModels:
+def fitted_models(training: Training, ridge: LinearRidge) -> FittedModels:
     return FittedModels()
-
-
-def logistic_anchor(training: Training, columns: Ints, device: str) -> Anchor:
-    """The logistic model on these columns, fitted once whatever order they are asked for in."""
-    ascending = np.sort(columns)
-    anchor = _sorted_anchor(training, tuple(ascending.tolist()), device)
-    return anchor.of(np.append(0, 1 + np.searchsorted(ascending, columns)))
-
-
-@once_per_fold
-def _sorted_anchor(training: Training, columns: tuple[int, ...], device: str) -> Anchor:
-    return fit_anchor(logistic_problem(training, np.array(columns, np.intp), device))
-
-
-def prefix_widths(feature_widths: Ints, sizes: Ints) -> Ints:
-    """The design's width, with its intercept, for each number of leading features."""
-    widths: Ints = np.cumsum(np.append(1, feature_widths))[sizes]
-    return widths

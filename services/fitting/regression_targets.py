@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from featpick.services.fitting.linear import design_of, logistic_fits
+from featpick.services.fitting.linear import LinearRidge, design_of
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.preparation.rows import Training
 
@@ -44,5 +44,5 @@ def _linear_scores(training: Training, order: Ints, sizes: Ints) -> Floats:
     fitted, of_size = np.unique(np.minimum(sizes, most), return_inverse=True)
     order = order[: fitted[-1]]
     design = design_of(training, training.layout.columns(order), "cpu")
-    scores = logistic_fits(training, order, fitted, "cpu").scores(design, keep_ties=False)
+    scores = LinearRidge(1).prefixes(training, order, fitted, "cpu").scores(design, keep_ties=False)
     return scores.take(of_size, axis=0)

@@ -16,8 +16,8 @@ def anova_scores(training: Training) -> Floats:
 
     A category, which has more degrees of freedom, gets the statistic with the same p-value.
     """
-    by_kind = {"classes": _between_classes, "continuous": _regression_f, "survival": _log_rank}
-    return by_kind[training.outcome.kind](training)
+    by_kind = {"classes": _between_classes, "survival": _log_rank}
+    return by_kind.get(training.outcome.kind, _regression_f)(training)
 
 
 def _between_classes(training: Training) -> Floats:

@@ -1,9 +1,11 @@
 """Logistic regression with an L2 penalty; multinomial for three or more classes."""
 
-from featpick.services.fitting.linear import design_of, logistic_fits
+from pydantic import Field
+
+from featpick.services.fitting.linear import PENALTY_MEANING, LinearRidge, Penalty, design_of
 from featpick.services.models.base import Classifier, Models
 from featpick.services.models.linear import linear_models, linear_terms
-from featpick.services.numerics.arrays import Ints
+from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.preparation.rows import Training
 
 
@@ -16,8 +18,13 @@ class Logistic(Classifier):
     )
     preference = 2
 
+    penalty: Penalty = Field(default="auto", description=PENALTY_MEANING)
+
+    def settings(self, training: Training, device: str) -> dict[str, Floats]:
+        return LinearRidge(self.penalty).settings(training, device)
+
     def fit(self, training: Training, order: Ints, sizes: Ints, device: str) -> Models:
-        fits = logistic_fits(training, order, sizes, device)
+        fits = LinearRidge(self.penalty).prefixes(training, order, sizes, device)
         columns = training.layout.columns(order)
         return linear_models(
             fits,

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from featpick.services.fitting.linear import design_of, prefix_widths, unit_penalties
+from featpick.services.fitting.linear import design_of, unit_penalties
+from featpick.services.fitting.shrinkage import prefix_widths
 from featpick.services.models.base import Classifier, Models
 from featpick.services.models.linear import linear_terms
 from featpick.services.models.platt import Sigmoid

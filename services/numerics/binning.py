@@ -1,47 +1,112 @@
-"""Cutting a column at its quantiles, and finding each value's bin."""
+"""Cutting columns into bins of about equal count, and finding each value's bin.
+
+A saved model holds the cuts, so each is a round number between two values, and no row's own.
+"""
 
 import numpy as np
 
 from featpick.services.numerics.arrays import Floats, Ints
-from featpick.services.numerics.jit import kernel
+from featpick.services.numerics.jit import kernel, within_kernels
+from featpick.services.numerics.sorted_values import count_below, count_up_to, round_between
 
-MAX_EDGES = 255
+Bins = int | tuple[float, ...]
+
 _FEW_EDGES = 40  # counting so many vectorises, and beats a binary search
+_FLOAT32_NOISE = 5e-7
 
 
-@kernel
-def quantile_runs(ordered: Floats, count: int) -> tuple[Ints, Ints]:
-    """Where the run of equal values at each of `count - 1` quantiles starts, and where it stops.
+def quantile_cuts(
+    ordered: Floats, bins: Bins, least: int, centres: Floats | float = 0, scales: Floats | float = 1
+) -> Floats:
+    """(columns, cuts): where each column is cut, in its own unit, padded with infinity.
 
-    `ordered` is sorted, and not empty. A cut at either end of a run keeps equal values together.
+    Equal values stay together. A value that would fill a bin has one to itself, and so has each
+    value of a column with no more values than bins.
+
+    Args:
+        ordered: (columns, rows), each sorted, with NaN last for the rows to ignore.
+        bins: The most bins to make, or the ascending shares of the rows at which to cut.
+        least: The fewest rows in a bin.
+        centres, scales: What each column was standardised by.
     """
-    starts, stops = np.empty(count - 1, np.intp), np.empty(count - 1, np.intp)
-    for quantile in range(1, count):
-        at = quantile * len(ordered) // count
-        value, start, stop = ordered[at], at, at + 1
-        if at > 0 and ordered[at - 1] == value:
-            start = int(np.searchsorted(ordered, value))
-        if stop < len(ordered) and ordered[stop] == value:
-            stop = int(np.searchsorted(ordered, value, "right"))
-        starts[quantile - 1], stops[quantile - 1] = start, stop
-    return starts, stops
+    columns, rows = ordered.shape
+    shares = np.arange(1, bins) / bins if isinstance(bins, int) else np.array(bins)
+    cuts = np.full((columns, max(0, min(len(shares), rows // least - 1))), np.inf)
+    units = np.empty((2, columns))
+    units[0], units[1] = centres, scales
+    _fill_cuts(np.ascontiguousarray(ordered, np.float64), shares, least, units, cuts)
+    return cuts
+
+
+def cuts_of_one(
+    ordered: Floats, bins: Bins, least: int, centre: float = 0, scale: float = 1
+) -> Floats:
+    """`quantile_cuts` of one column, without padding."""
+    cuts: Floats = quantile_cuts(ordered[None], bins, least, centre, scale)[0]
+    return cuts[cuts < np.inf]
+
+
+def standardised_cuts(cuts: Floats, centre: Floats | float, scale: Floats | float) -> Floats:
+    """Each a little low, so that a value on a cut is above it however float32 has rounded it."""
+    standard = (cuts - centre) / scale
+    lowered: Floats = standard - _FLOAT32_NOISE * np.abs(standard).clip(1, 1e30)
+    return lowered
+
+
+def bin_numbers(values: Floats, edges: Floats) -> Ints:
+    """How many of the ascending `edges`, at most 255, each value reaches; 0 for NaN."""
+    bins, first = np.zeros(len(values), np.uint8), np.zeros(1, np.intp)
+    fill_bins(np.ascontiguousarray(values)[None], first, edges[None], bins[None])
+    return bins
 
 
 @kernel
-def bin_numbers(values: Floats, edges: Floats) -> Ints:
-    """How many of the ascending `edges`, at most `MAX_EDGES`, each value reaches; 0 for NaN."""
-    bins = np.zeros(len(values), np.uint8)
-    if len(edges) <= _FEW_EDGES:
-        for edge in edges:
-            for row in range(len(values)):
-                bins[row] += values[row] >= edge
-        return bins
-    padded = np.full(MAX_EDGES, np.inf, edges.dtype)
-    for at in range(len(edges)):
-        padded[at] = edges[at]
-    # A binary search, taken a step at a time over all rows so that the steps overlap.
-    for half in (128, 64, 32, 16, 8, 4, 2, 1):
-        if half <= len(edges):
-            for row in range(len(values)):
-                bins[row] += half * (values[row] >= padded[np.uintp(bins[row] + half - 1)])
-    return bins
+def fill_bins(values: Floats, columns: Ints, edges: Floats, bins: Ints) -> None:
+    """Add to row j of `bins` the `bin_numbers` of `values[columns[j]]` by `edges[j]`."""
+    count = edges.shape[1]
+    for j in range(len(columns)):
+        own, ends, found = values[columns[j]], edges[j], bins[j]
+        if count <= _FEW_EDGES:
+            for at in range(count):
+                edge = ends[at]
+                for row in range(len(own)):
+                    found[row] += own[row] >= edge
+            continue
+        # A binary search, taken a step at a time over all rows so that the steps overlap.
+        left = count + 1
+        while left > 1:
+            half = left // 2
+            for row in range(len(own)):
+                found[row] += half * (own[row] >= ends[np.uintp(found[row] + half - 1)])
+            left -= half
+
+
+@kernel
+def _fill_cuts(ordered: Floats, shares: Floats, least: int, units: Floats, cuts: Floats) -> None:
+    for j in range(len(ordered)):
+        column = ordered[j]
+        size = count_up_to(column, np.inf)
+        has_few = _has_few_values(column, size, len(shares) + 1)
+        made = start = stop = at = 0
+        for quantile in range(len(shares)):
+            last, at = at, stop if has_few else int(shares[quantile] * size + 1e-9)
+            if at >= size:
+                break
+            if has_few or (quantile > 0 and column[at] == column[last]):
+                stop = count_up_to(column, column[at])
+            elif at - start >= least:
+                stop = count_below(column, column[at]) if column[at - 1] == column[at] else at
+            if start + least <= stop <= size - least:
+                centre, scale = units[0, j], units[1, j]
+                below, above = column[stop - 1] * scale + centre, column[stop] * scale + centre
+                cuts[j, made] = round_between(below, above)
+                made, start = made + 1, stop
+
+
+@within_kernels
+def _has_few_values(column: Floats, size: int, most: int) -> bool:
+    changes, row = 0, 1
+    while row < size and changes < most:
+        changes += column[row] > column[row - 1]
+        row += 1
+    return changes < most

@@ -11,8 +11,8 @@ import numpy as np
 
 from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT
 from featpick.services.numerics.arrays import Bools, Floats, Ints
-from featpick.services.numerics.cut_points import round_between
-from featpick.services.numerics.jit import kernel
+from featpick.services.numerics.jit import kernel, within_kernels
+from featpick.services.numerics.sorted_values import count_below, count_up_to, round_between
 
 _BLOCK_CELLS = 1 << 17  # sorted at a time, so that a block stays in cache
 _LARGEST = 1e100  # beyond this a square would overflow
@@ -47,7 +47,7 @@ class NumericRules:
         """Write the standardised columns into `dense`, and where they were missing into `gaps`."""
         rules = np.array([self.low, self.high, self.fill, self.centre, self.scale])
         by_column = np.ascontiguousarray(values.T)
-        _encode(by_column, rows, self.features, starts, rules, dense.T, gaps.T)
+        _encode(by_column, rows, self.features, starts, rules, dense.T, gaps.T, np.empty(len(rows)))
 
 
 @kernel
@@ -64,7 +64,8 @@ def _summarise(block: Floats, clip: float, by_mean: bool, summary: Floats, start
             continue
         values = column[:recorded]
         if max(-values[0], values[-1]) > _LARGEST:
-            values[:] = np.minimum(np.maximum(values, -_LARGEST), _LARGEST)
+            for i in range(recorded):
+                values[i] = min(max(values[i], -_LARGEST), _LARGEST)
         low, high = values[0], values[-1]
         is_clipped = clip > 0 or _count(values, low) + _count(values, high) == recorded
         if is_clipped:
@@ -93,7 +94,7 @@ def _summarise(block: Floats, clip: float, by_mean: bool, summary: Floats, start
             summary[row, start + j] = value
 
 
-@kernel
+@within_kernels
 def _bounds(values: Floats, clip: float) -> tuple[float, float]:
     """The clipping quantiles, moved out to the next values where they would leave a constant."""
     last = len(values) - 1
@@ -105,8 +106,8 @@ def _bounds(values: Floats, clip: float) -> tuple[float, float]:
     reach = reach if wanted + 1 < at < deeper else 0
     below, above = reach * (values[deeper] - low), reach * (high - values[last - deeper])
     if low == high:
-        low = values[max(np.searchsorted(values, low) - 1, 0)]
-        high = values[min(np.searchsorted(values, high, "right"), last)]
+        low = values[max(count_below(values, low) - 1, 0)]
+        high = values[min(count_up_to(values, high), last)]
     if low == high or (low == 0 and high == 1):  # a flag's two values say nothing of anyone
         return low, high
     middle = (low + high) / 2
@@ -115,27 +116,27 @@ def _bounds(values: Floats, clip: float) -> tuple[float, float]:
     if _count(values, high) < SMALLEST_REPORTED_COUNT:
         high = round_between(high + 0.8 * above, high + 1.2 * above)
     if 0 < _count(values, low) < SMALLEST_REPORTED_COUNT:
-        low = round_between(low, min(values[np.searchsorted(values, low, "right")], middle))
+        low = round_between(low, min(values[count_up_to(values, low)], middle))
     if 0 < _count(values, high) < SMALLEST_REPORTED_COUNT:
-        high = round_between(max(values[np.searchsorted(values, high) - 1], middle), high)
+        high = round_between(max(values[count_below(values, high) - 1], middle), high)
     return low, high
 
 
-@kernel
+@within_kernels
 def _median(values: Floats) -> float:
     """Moved towards a neighbouring value, unless enough rows share it."""
     lower, upper = values[(len(values) - 1) // 2], values[len(values) // 2]
     if lower == upper and _count(values, lower) < SMALLEST_REPORTED_COUNT:
         if upper < values[-1]:
-            upper = values[np.searchsorted(values, upper, "right")]
+            upper = values[count_up_to(values, upper)]
         else:
-            lower = values[max(np.searchsorted(values, lower) - 1, 0)]
+            lower = values[max(count_below(values, lower) - 1, 0)]
     return round_between(lower, upper)
 
 
-@kernel
+@within_kernels
 def _count(values: Floats, value: float) -> int:
-    return int(np.searchsorted(values, value, "right") - np.searchsorted(values, value))
+    return count_up_to(values, value) - count_below(values, value)
 
 
 @kernel
@@ -147,8 +148,8 @@ def _encode(
     rules: Floats,
     dense: Floats,
     gaps: Bools,
+    gathered: Floats,
 ) -> None:
-    gathered = np.empty(len(rows))
     for j in range(len(features)):
         feature = features[j]
         if starts[feature] == starts[feature + 1]:

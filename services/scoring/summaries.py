@@ -8,7 +8,7 @@ from featpick.services.cohort.cohort import Cohort
 from featpick.services.common.records import Record
 from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT, is_small
 from featpick.services.numerics.arrays import Bools, Floats, Ints
-from featpick.services.numerics.cut_points import round_cuts
+from featpick.services.numerics.binning import cuts_of_one
 from featpick.services.preparation.numeric import NumericRules
 
 _SHARES = (0.01, 0.05, *np.arange(1, 10) / 10, 0.95, 0.99)
@@ -41,9 +41,7 @@ class FeatureSummary(Record):
         rules = NumericRules.fit(column[:, None], rows, first, _TAIL, by_mean=False)
         low, high = float(rules.low[0]), float(rules.high[0])
         ordered = np.sort(column[~np.isnan(column)]).clip(low, high)
-        marks = ordered[(np.array(_SHARES) * len(ordered)).astype(np.intp)] if len(ordered) else []
-        stops = np.union1d(ordered.searchsorted(marks), ordered.searchsorted(marks, "right"))
-        cuts = round_cuts(ordered, stops, SMALLEST_REPORTED_COUNT, 0.0, 1.0)
+        cuts = cuts_of_one(ordered, _SHARES, SMALLEST_REPORTED_COUNT)
         counts = _without_small(count_bands(column, cuts))
         slack = (high - low) / 2
         lowest = low - slack if signed or low < 0 else max(low - slack, 0)

@@ -6,8 +6,8 @@ from pydantic import Field
 from featpick.services.cohort.costs import Measurements
 from featpick.services.common.notices import Notice
 from featpick.services.fitting.additive.basis import Basis, Pair
+from featpick.services.fitting.additive.model import AdditiveRidge
 from featpick.services.fitting.additive.pairs import pairs_of
-from featpick.services.fitting.additive.shrinkage import additive_problem
 from featpick.services.fitting.ties import first_twins
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.linear.curvature import row_weights
@@ -16,11 +16,14 @@ from featpick.services.numerics.linear.problem import Problem
 from featpick.services.numerics.linear.score_tests import ScoreTests
 from featpick.services.preparation.rows import Training
 from featpick.services.selectors.base import EVERY_OUTCOME, Ranking, Request, StartingSelector
-from featpick.services.selectors.ordering import ranked_by
+from featpick.services.selectors.ordering import leaders, ranked_by
 
 _MAX_STEPS = 500
 _SHORT_LIST = 10  # terms are shrunk as in a model that adds this many features
-_REFIT_DRIFT = 0.15  # mean squared change in the scores (log-odds, for two classes)
+# The mean squared change in the scores (log-odds, for two classes) that calls for a refit. Past a
+# short list, each feature adds little but noise, and more is allowed.
+_REFIT_DRIFT = 0.15
+_REFIT_PRECISION = 1e-2  # the score tests begin with a Newton step of their own
 _MAX_GUESSES = 8
 _REAL_SHARE = 0.1  # of the largest gain on offer: a free feature must gain at least this
 _FREE = 1e-9  # the cost of a feature whose measurement is already paid for
@@ -51,13 +54,14 @@ class Forward(StartingSelector):
         for step in range(min(steps + 1, len(candidates))):
             gains = _with_pairs(model.gains(), training, pairs)
             merits = _per_cost(gains, training, model.features, request.measurements)
-            urgency = np.where(np.isnan(gains), 0.0, 1.0 + listed)
-            best = ranked_by(training, urgency, then=merits).order
-            # The last step also orders the features that will not be entered.
-            order[step:] = best[: len(candidates) - step]
-            scores[step:] = gains[np.searchsorted(candidates, order[step:])]
             if step < steps:
-                model.add(order[step:])
+                is_due = listed if step < listed.sum() else True
+                best = leaders(training, np.where(is_due, merits, np.nan), 1 + _MAX_GUESSES)
+                model.add(best)
+                best = best[:1]
+            else:  # the features that will not be entered
+                best = candidates.searchsorted(ranked_by(training, merits).order)[: -step or None]
+            order[step:][: len(best)], scores[step:][: len(best)] = candidates[best], gains[best]
         notes = [
             "Forward selection refits its model when the risks have moved, and takes Newton steps "
             "in between."
@@ -109,9 +113,10 @@ class _GrowingModel:
         self._training, self._device = training, device
         self._pool = np.concatenate([training.candidates, training.fixed])
         self._chosen = np.arange(len(training.candidates), len(self._pool))
+        self._copies = np.flatnonzero(first_twins(training) != np.arange(len(training.candidates)))
         self._basis = Basis(training, self._pool)
         size = min(len(self._pool), len(training.fixed) + _SHORT_LIST)
-        self._problem = additive_problem(training, self._basis, size, device)
+        self._problem = AdditiveRidge().problem(training, self._basis, size, device)
         self._coefficients = null_model(self._problem).coefficients
         self._refit(self._chosen[:0])
 
@@ -125,16 +130,20 @@ class _GrowingModel:
         waiting[self._chosen] = False
         gains = self._tests.gains(waiting)[: len(self._training.candidates)]
         # Once one of several identical features is in, only rounding tells the others apart.
-        twins, shared = first_twins(self._training), np.full(len(gains), np.nan)
-        np.fmax.at(shared, twins, gains)
-        return np.where(np.isnan(gains), np.nan, shared[twins])
+        if len(copies := self._copies):
+            firsts, shared = first_twins(self._training)[copies], gains.copy()
+            np.fmax.at(shared, firsts, gains[copies])
+            shared[copies] = shared[firsts]
+            gains = np.where(np.isnan(gains), np.nan, shared)
+        return gains
 
     def add(self, best_first: Ints) -> None:
-        """Add the first of these features. The others are likely to follow it."""
+        """Add the first of these candidates, by position. The others are likely to follow it."""
         guesses = min(len(self._chosen) // 2, _MAX_GUESSES)
-        at = np.searchsorted(self._training.candidates, best_first[: 1 + guesses])
+        at = best_first[: 1 + guesses]
         self._chosen = np.append(self._chosen, at[0])
-        if self._tests.drift_with(at[0]) > _REFIT_DRIFT:
+        added = len(self._chosen) - len(self._training.fixed)
+        if self._tests.drift_with(at[0]) > _REFIT_DRIFT * max(1, added / _SHORT_LIST) ** 2:
             self._refit(at[1:])
         else:
             self._tests.enter(self._basis.columns(at[:1]), self._basis.columns(at[1:]))
@@ -142,7 +151,7 @@ class _GrowingModel:
     def _refit(self, upcoming: Ints) -> None:
         whole, columns = self._problem, np.append(0, self._basis.columns(self._chosen))
         design = Basis(self._training, self.features).design(self._training, self._device)
-        problem = Problem(design, whole.loss, whole.penalties[columns])
+        problem = Problem(design, whole.loss, whole.penalties[columns], _REFIT_PRECISION)
         fitted = fit_anchor(problem, Anchor(self._coefficients[:, columns]), fresh=False)
         self._coefficients[:, columns] = fitted.coefficients
         weights = row_weights(fitted.coefficients, design, whole.loss)

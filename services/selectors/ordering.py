@@ -19,6 +19,14 @@ def ranked_by(training: Training, scores: Floats | Ints, then: Floats | None = N
     return Ranking(order=training.candidates[order], scores=keys[-1][order])
 
 
+def leaders(training: Training, scores: Floats, count: int) -> Ints:
+    """The positions of up to `count` candidates that have a score, best first."""
+    near = np.flatnonzero(~np.isnan(scores))
+    if len(near) > count:
+        near = near[scores[near] >= np.partition(scores[near], -count)[-count]]
+    return near[np.lexsort([precedence(training)[near], -_rounded(scores[near])])][:count]
+
+
 @once_per_fold
 def precedence(training: Training) -> Ints:
     """Each candidate's place under the tie rule alone, from 0."""

@@ -7,12 +7,8 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from featpick.services.fitting.linear import (
-    fitted_models,
-    logistic_anchor,
-    logistic_problem,
-    prefix_widths,
-)
+from featpick.services.fitting.linear import PENALTY_MEANING, LinearRidge, Penalty, fitted_models
+from featpick.services.fitting.shrinkage import prefix_widths
 from featpick.services.fitting.ties import first_twins
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.linear.curvature import Whitening
@@ -26,7 +22,7 @@ from featpick.services.spec.base import Share
 _SINGLY_BELOW = 300
 _SHARE_ABOVE = 0.5
 _LONGEST_RUN = 48
-_STALE = 0.05  # mean squared change in the log-odds after which the Hessian is measured again
+_STALE = 0.2  # mean squared change in the log-odds after which the Hessian is measured again
 _TWIN_HANDICAP = 1e-3
 _PRECISION = 1e-8  # scores settle long before the coefficient of a rare level does
 
@@ -51,9 +47,10 @@ class Rfe(Selector):
         "candidates. By default it halves down to 300 features and then drops one "
         "at a time.",
     )
+    penalty: Penalty = Field(default="auto", description=PENALTY_MEANING)
 
     def rank(self, training: Training, request: Request) -> Ranking:
-        return elimination(training, self.step, request.device).ranking
+        return elimination(training, self.step, self.penalty, request.device).ranking
 
 
 @dataclass(frozen=True)
@@ -63,8 +60,10 @@ class Elimination:
 
 
 @once_per_fold
-def elimination(training: Training, step: float | None, device: str) -> Elimination:
-    model = _ShrinkingModel(training, device)
+def elimination(
+    training: Training, step: float | None, penalty: Penalty, device: str
+) -> Elimination:
+    model = _ShrinkingModel(training, LinearRidge(penalty), device)
     dropped: list[Ints] = []
     scores: list[Floats] = []
     while len(model.alive):
@@ -92,12 +91,16 @@ def _count(step: float | None, alive: int, candidates: int) -> int:
 
 
 class _ShrinkingModel:
-    """The fitted model on the fixed features and then `alive`, which is in reverse tie order."""
+    """The fitted model on the fixed features and then `alive`, which is in reverse tie order.
+
+    It keeps the penalties of the model with all the features.
+    """
 
     _anchor: Anchor
 
-    def __init__(self, training: Training, device: str) -> None:
-        self._training, self._device = training, device
+    def __init__(self, training: Training, ridge: LinearRidge, device: str) -> None:
+        self._training, self._ridge, self._device = training, ridge, device
+        self._pool = len(training.fixed) + len(training.candidates)
         places = precedence(training)
         self.alive = training.candidates[np.argsort(-places)]
         # Rounding parts the coefficients of identical features; this outweighs it.
@@ -105,7 +108,7 @@ class _ShrinkingModel:
         later = places - places[first_twins(training)]
         self._handicaps[training.candidates] = 1 + _TWIN_HANDICAP * later
         self._run_length, self._drift = _LONGEST_RUN, 0.0
-        self._fit(logistic_anchor(training, self._columns(self.alive), device), fresh=True)
+        self._fit(ridge.anchor(training, self._with_fixed(self.alive), device), fresh=True)
 
     def drop(self, count: int) -> Iterator[tuple[Ints, Floats]]:
         """Drop the least important features and refit. Yields them, worst first, with scores."""
@@ -124,7 +127,7 @@ class _ShrinkingModel:
         run = self.alive[gone]
         order = np.concatenate([np.delete(self.alive, gone), run[::-1]])
         anchor = self._anchor.of(self._positions(order, self.alive))
-        features = np.concatenate([self._training.fixed, order])
+        features = self._with_fixed(order)
         sizes = np.arange(len(features) - len(run), len(features) + 1)
         widths = prefix_widths(self._training.layout.widths[features], sizes)
         fitted = fit_prefixes(self._problem(order), widths, anchor)
@@ -139,9 +142,9 @@ class _ShrinkingModel:
         for step in range(confirmed):
             yield run[step : step + 1], importances[step, gone[step : step + 1]]
         if fitted.converged:
-            columns, known = self._columns(order), fitted_models(self._training)
+            columns = self._columns(order)
             for fit, width in zip(fits[1 : 1 + confirmed], widths[-2::-1], strict=False):
-                known.add(columns[: width - 1], fit[:, :width])
+                self._share(columns[: width - 1], fit[:, :width])
 
         self.alive = np.delete(self.alive, gone[:confirmed])
         reached = Anchor(fits[confirmed], anchor.curvature)
@@ -155,9 +158,7 @@ class _ShrinkingModel:
         """Which of `alive` go next if the loss is quadratic, and how far the model moves."""
         assert self._anchor.curvature is not None
         coefficients = self._anchor.coefficients.astype(np.float64)
-        whitening = Whitening(
-            self._anchor.curvature, np.arange(coefficients.shape[1]).clip(max=1.0)
-        )
+        whitening = Whitening(self._anchor.curvature, self._penalties(self.alive))
         covariance = whitening.covariance()
         widths, handicaps = self._training.layout.widths[self.alive], self._handicaps[self.alive]
         stops = coefficients.shape[1] - widths.sum() + widths.cumsum()
@@ -188,14 +189,28 @@ class _ShrinkingModel:
     def _fit(self, start: Anchor, fresh: bool) -> None:
         self._anchor, self._drift = fit_anchor(self._problem(self.alive), start, fresh), 0.0
         if self._anchor.converged:
-            fitted_models(self._training).add(self._columns(self.alive), self._anchor.coefficients)
+            self._share(self._columns(self.alive), self._anchor.coefficients)
 
     def _problem(self, features: Ints) -> Problem:
-        problem = logistic_problem(self._training, self._columns(features), self._device)
+        columns = self._ridge.columns(self._training, self._with_fixed(features))
+        problem = self._ridge.problem(self._training, columns, self._pool, self._device)
         return replace(problem, loosest=_PRECISION)
 
+    def _penalties(self, features: Ints) -> Floats:
+        terms = self._ridge.columns(self._training, self._with_fixed(features)).terms
+        shrinkage = self._ridge.shrinkage(self._training, self._device)
+        return self._ridge.penalties(shrinkage, terms, self._pool)
+
+    def _share(self, columns: Ints, coefficients: Floats) -> None:
+        """Under a fixed penalty, a sweep of the ranking fits these same models."""
+        if self._ridge.penalty != "auto":
+            fitted_models(self._training, self._ridge).add(columns, coefficients)
+
+    def _with_fixed(self, features: Ints) -> Ints:
+        return np.concatenate([self._training.fixed, features])
+
     def _columns(self, features: Ints) -> Ints:
-        return self._training.layout.columns(np.concatenate([self._training.fixed, features]))
+        return self._training.layout.columns(self._with_fixed(features))
 
     def _positions(self, features: Ints, among: Ints) -> Ints:
         """Where the model on `among` holds the coefficients of the model on `features`."""

@@ -5,7 +5,7 @@ from pydantic import Field
 from scipy.special import softmax
 
 from featpick.services.common.notices import Notice
-from featpick.services.fitting.linear import design_of, logistic_fits
+from featpick.services.fitting.linear import LinearRidge, Penalty, design_of
 from featpick.services.numerics.areas import areas
 from featpick.services.numerics.arrays import Floats
 from featpick.services.preparation.rows import Training
@@ -27,9 +27,10 @@ class Rfecv(Selector):
     score_type = "inner cross-validated ROC AUC with this many features (not performance)"
 
     step: Step = Field(default=None, description="As for `rfe`.")
+    penalty: Penalty = Field(default="auto", description="As for `rfe`.")
 
     def rank(self, training: Training, request: Request) -> Ranking:
-        whole = elimination(training, self.step, request.device)
+        whole = elimination(training, self.step, self.penalty, request.device)
         folds = [
             self._inner_aucs(training, fold, request.device)
             for fold, rows in enumerate(training.inner_folds)
@@ -57,9 +58,11 @@ class Rfecv(Selector):
             training.without_inner_fold(fold),
             training.part(training.inner_folds[fold]),
         )
-        inner = elimination(rest, self.step, device)
+        inner = elimination(rest, self.step, self.penalty, device)
         order = np.concatenate([training.fixed, inner.ranking.order])
-        fits = logistic_fits(rest, order, len(training.fixed) + inner.sizes, device)
+        fits = LinearRidge(self.penalty).prefixes(
+            rest, order, len(training.fixed) + inner.sizes, device
+        )
         scores, y = (
             fits.scores(design_of(held_out, rest.layout.columns(order), device)),
             held_out.classes.labels,

@@ -9,7 +9,15 @@ from featpick.services.common.errors import InputError, LimitError
 from featpick.services.evaluation.running.local import run_locally
 from featpick.services.metrics.catalogue import OF_CLASSES
 from featpick.services.preparation.recipe import prepare
-from tests.experiments import CAUSES, auc_at, codes_of, experiment_on, lab_table, run_on
+from tests.experiments import (
+    AS_SCIKIT_LEARN,
+    CAUSES,
+    auc_at,
+    codes_of,
+    experiment_on,
+    lab_table,
+    run_on,
+)
 
 
 @pytest.fixture(scope="module")
@@ -109,7 +117,9 @@ def test_running_the_results_own_spec_gives_the_same_numbers(table, results):
 
 @pytest.mark.parametrize("classes", [2, 3])
 def test_the_sweep_matches_scikit_learn_fold_by_fold(classes):
-    experiment = experiment_on(lab_table(1500, 6, classes), selectors=["variance"], k="all")
+    experiment = experiment_on(
+        lab_table(1500, 6, classes), selectors=["variance"], k="all", **AS_SCIKIT_LEARN
+    )
     study, expected = experiment.study, np.zeros(6)
     for split in study.scheme.reporting:
         recipe, training = prepare(study.cohort, np.flatnonzero(split.train), study.spec)
@@ -214,6 +224,7 @@ def test_a_list_to_start_from_comes_first_whatever_the_filters_say(table, select
         preprocessing={"max_correlation": 0.6},
         validation={"folds": 5},
         k=[3],
+        **AS_SCIKIT_LEARN,
     )
     assert set(found.recommendation.features) == set(listed)
     assert not set(listed) & {exclusion.feature for exclusion in found.excluded}
@@ -240,9 +251,13 @@ def test_a_single_k_needs_no_brackets():
     assert experiment_on(lab_table(), k=3).study.grid.tolist() == [3]
 
 
-@pytest.mark.parametrize(("labs", "overfits"), [(10, False), (200, True)])
-def test_an_all_features_model_that_overfits_is_called_an_easy_mark(labs, overfits):
-    found = run_on(lab_table(400, labs), k=[3])
+@pytest.mark.parametrize(
+    ("labs", "penalty", "overfits"), [(10, 1, False), (200, 1, True), (200, "auto", False)]
+)
+def test_an_all_features_model_that_overfits_is_called_an_easy_mark(labs, penalty, overfits):
+    found = run_on(
+        lab_table(400, labs), k=[3], classifiers=[{"name": "logistic", "penalty": penalty}]
+    )
     assert ("overfitted_reference" in codes_of(found.warnings)) == overfits
 
 

@@ -6,7 +6,7 @@ from sklearn.metrics import precision_score, recall_score, roc_auc_score
 from sklearn.preprocessing import StandardScaler
 
 from featpick.services.evaluation.running.local import run_locally
-from tests.experiments import CAUSES, experiment_on, lab_table, run_on
+from tests.experiments import AS_SCIKIT_LEARN, CAUSES, experiment_on, lab_table, run_on
 
 UNCLIPPED = {"preprocessing": {"clip": None}}
 
@@ -30,7 +30,9 @@ def risks_by(equation, table):
 def test_the_equation_gives_the_risks_of_scikit_learn_s_model(classes):
     table = lab_table(3000, classes=classes).assign(ward=np.arange(3000) % 7 % 3)
     table["lab1"] = table.lab1.where(table.lab5 < 1)
-    chosen = run_on(table, k=[3], always_include=["ward"], categorical=["ward"], **UNCLIPPED)
+    chosen = run_on(
+        table, k=[3], always_include=["ward"], categorical=["ward"], **UNCLIPPED, **AS_SCIKIT_LEARN
+    )
     x = np.column_stack([table[CAUSES].fillna(table.lab1.median()), np.eye(3)[table.ward]])
     x = StandardScaler().fit_transform(x)
     expected = LogisticRegression(tol=1e-8).fit(x, table.y).predict_proba(x)
@@ -69,7 +71,7 @@ def test_only_a_bend_adds_to_a_term_s_two_knots(classifier, bent):
 def test_a_flag_s_points_are_those_of_its_own_two_values():
     table, rows = lab_table(2000), np.arange(2000)
     table = table.assign(batch=1_000_001 + rows % 2, rare=(table.y.cumsum() <= 8) * table.y)
-    found = run_on(table, k=[3], always_include=["batch", "rare"], **UNCLIPPED)
+    found = run_on(table, k=[3], always_include=["batch", "rare"], **UNCLIPPED, **AS_SCIKIT_LEARN)
     x = table[[*CAUSES, "batch", "rare"]]
     model = LogisticRegression(tol=1e-8).fit(StandardScaler().fit_transform(x), table.y)
     *_, batch_slope, rare_slope = model.coef_[0] / x.std(ddof=0)

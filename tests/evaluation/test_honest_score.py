@@ -13,7 +13,7 @@ from featpick.services.evaluation.folds.step_outputs import Outputs
 from featpick.services.evaluation.running.experiment import Experiment
 from featpick.services.evaluation.running.local import run_locally
 from featpick.services.metrics.intervals import Replicated
-from tests.experiments import CAUSES, auc_at, experiment_on, lab_table, run_on
+from tests.experiments import AS_SCIKIT_LEARN, CAUSES, auc_at, experiment_on, lab_table, run_on
 
 ARMS = {"selectors": ["anova", "variance", "information_gain"], "k": [1, 2, 4, 8]}
 KS = np.array([1, 2, 4, 8, 16, 32])
@@ -127,14 +127,16 @@ def test_a_method_that_is_clearly_better_is_picked_and_the_reason_says_so():
     assert "clearly better than the usual one, anova with logistic" in chosen.reason
 
 
-def test_the_final_model_is_shrunk_to_be_calibrated_on_new_patients():
+@pytest.mark.parametrize("penalty", [1, "auto"])
+def test_the_final_model_is_calibrated_on_new_patients(penalty):
     shrunk, raw = [], []
     tables, validation = {"new": lab_table(2000, 40, seed=100)}, {"external": "new"}
+    fields = {"k": [12], "classifiers": [{"name": "logistic", "penalty": penalty}]}
     for seed in range(12):
-        results = run_on(lab_table(160, 40, seed=seed), tables, k=[12], validation=validation)
+        results = run_on(lab_table(160, 40, seed=seed), tables, validation=validation, **fields)
         shrunk.append(results.recommendation.external["calibration_slope"].mean)
         raw.append(results.evaluations[0].external["calibration_slope"].mean)
-    assert np.median(raw) < 0.8
+    assert abs(np.median(raw) - 1) > 0.2
     assert np.median(shrunk) == pytest.approx(1, abs=0.15)
 
 
@@ -153,7 +155,11 @@ def test_no_list_draws_on_a_feature_outside_it(preprocessing):
     table = lab_table(900, 3)
     twin = (table.lab0 + rng.normal(0, 0.2, 900)).round(3)
     table["lab0"] = 50 * table.lab0.where(rng.random(900) < 0.5)
-    fields = {"preprocessing": preprocessing, "reference_sets": {"own": ["lab0"]}}
+    fields = {
+        "preprocessing": preprocessing,
+        "reference_sets": {"own": ["lab0"]},
+        **AS_SCIKIT_LEARN,
+    }
     alone, beside = (
         run_on(frame, selectors=["variance"], k=[1], validation={"folds": 5}, **fields)
         for frame in (table, table.assign(twin=twin))

@@ -4,7 +4,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
 from featpick.services.fitting.additive.basis import Basis, Term
-from featpick.services.fitting.additive.shrinkage import shrinkage
+from featpick.services.fitting.additive.model import AdditiveRidge
 from tests import hard_cohorts
 from tests.folds import cohort_of, fold_of, training_of
 from tests.hard_cohorts import auc, draw, fit, risks
@@ -25,7 +25,7 @@ def test_each_prefix_is_a_ridge_logistic_regression_on_its_basis(classes):
     sizes = [1, 2, 5, 20, len(order)]
     for size, ours in zip(sizes, fit("additive", training, order, sizes).score(test), strict=True):
         basis = Basis(training, order[:size])
-        roots = np.sqrt(shrinkage(training, True, "cpu").penalties(basis, size)[1:])
+        roots = np.sqrt(AdditiveRidge().problem(training, basis, size, "cpu").penalties[1:])
         x, x_test = (
             hard_cohorts.basis_matrix(basis, rows)[:, 1:] / roots for rows in (training, test)
         )
@@ -98,7 +98,7 @@ def test_the_penalty_is_the_precision_of_the_true_effects():
     for spread in (0.05, 0.3):
         effects = rng.normal(0, spread, 80)
         training = training_of(cohort_of(x, draw(x @ effects, rng)))
-        penalties = shrinkage(training, True, "cpu").of_terms
+        penalties = AdditiveRidge().shrinkage(training, "cpu").of_terms
         assert penalties[Term.TREND] == pytest.approx(1 / np.mean(effects**2), rel=0.35)
         assert penalties[Term.BEND] > 1000
 

@@ -6,11 +6,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
 
+from featpick.services.fitting.linear import LinearRidge
 from featpick.services.numerics.linear import prefixes
 from featpick.services.numerics.linear.bands import Band
+from featpick.services.preparation.rows import Kind
 from tests import hard_cohorts
-from tests.folds import cohort_of, fold_of
+from tests.folds import cohort_of, fold_of, training_of
 from tests.hard_cohorts import auc, fit, matrix, risks
 
 COHORTS = {
@@ -27,7 +30,7 @@ COHORTS = {
 
 
 def assert_matches_scikit_learn(training, test, order, sizes, solver="newton-cholesky", every=1):
-    scores = fit("logistic", training, order, sizes).score(test)
+    scores = fit("logistic", training, order, sizes, penalty=1).score(test)
     assert scores.dtype == np.float32
     assert scores.flags.c_contiguous
     for size, ours in zip(sizes[::every], scores[::every], strict=True):
@@ -45,6 +48,40 @@ def test_every_prefix_matches_converged_scikit_learn(name):
     training, test = fold_of(COHORTS[name]())
     order = np.random.default_rng(0).permutation(training.candidates)
     assert_matches_scikit_learn(training, test, order, range(1, len(order) + 1))
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_the_default_is_a_ridge_regression_with_estimated_penalties(classes):
+    training, test = fold_of(hard_cohorts.mixed(classes=classes))
+    order, ridge = training.candidates, LinearRidge()
+    sizes = [1, 2, 5, 20, len(order)]
+    for size, ours in zip(sizes, fit("logistic", training, order, sizes).score(test), strict=True):
+        columns = ridge.columns(training, order[:size])
+        roots = np.sqrt(ridge.problem(training, columns, size, "cpu").penalties[1:])
+        x, x_test = (matrix(rows, order[:size]) / roots for rows in (training, test))
+        reference = LogisticRegression(solver="newton-cholesky", tol=1e-10)
+        reference.fit(x, training.classes.labels)
+        assert risks(ours) == pytest.approx(reference.predict_proba(x_test), abs=2e-3)
+
+
+@pytest.mark.parametrize("spread", [0.05, 0.3])
+def test_the_estimated_penalty_is_the_precision_of_the_true_effects(spread):
+    rng = np.random.default_rng(0)
+    x, effects = rng.normal(size=(6000, 80)), rng.normal(0, spread, 80)
+    training = training_of(cohort_of(x, hard_cohorts.draw(x @ effects, rng)))
+    penalty = LinearRidge().shrinkage(training, "cpu").of_terms[Kind.NUMERIC]
+    assert penalty == pytest.approx(1 / np.mean(effects**2), rel=0.35)
+
+
+def test_thousands_of_rare_codes_are_not_overfitted():
+    training, test = fold_of(hard_cohorts.rare_codes())
+    tuned, fixed = (
+        risks(fit("logistic", training, training.candidates, penalty=penalty).score(test)[0])
+        for penalty in ("auto", 1)
+    )
+    y = test.classes.labels
+    assert auc(y, tuned) > auc(y, fixed) + 0.05
+    assert log_loss(y, tuned) < np.log(2) < log_loss(y, fixed)
 
 
 def test_rare_levels_match_though_they_are_held_sparse():
@@ -72,7 +109,9 @@ def test_prefixes_that_take_on_their_neighbours_corrections_match(monkeypatch):
     )
     assert_matches_scikit_learn(training, test, training.candidates, range(1, 61), every=5)
     assert len(set(passes)) < 40
-    swept, alone = (fit("logistic", training, training.candidates, k) for k in (range(1, 61), [60]))
+    swept, alone = (
+        fit("logistic", training, training.candidates, k, penalty=1) for k in (range(1, 61), [60])
+    )
     assert ["nearby sizes" in sentence for sentence in swept.approximations] == [True]
     assert not alone.approximations
 

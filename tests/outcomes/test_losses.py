@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 from sklearn.linear_model import PoissonRegressor, Ridge
 
-from featpick.services.fitting.linear import logistic_fits
+from featpick.services.fitting.linear import LinearRidge
 from featpick.services.outcomes.classes import Classes
 from tests.folds import cohort_of, training_of
 from tests.outcomes import truths
@@ -17,7 +17,7 @@ def prefixes(outcome, codes=None, sizes=SIZES):
     """The training rows, and each prefix's matrix and (outputs, 1 + columns) coefficients."""
     training = training_of(cohort_of(X, outcome, codes=codes))
     order = training.candidates[: sizes[-1]]
-    fits = logistic_fits(training, order, sizes, "cpu")
+    fits = LinearRidge(1).prefixes(training, order, sizes, "cpu")
     assert fits.converged
     return training.outcome, [
         (training.take(order[:size]).astype(float), fit[:, : 1 + size])
@@ -92,7 +92,7 @@ def test_a_model_with_more_columns_than_rows_reaches_its_optimum(kind):
     codes = sparse.random(90, 5, density=0.3, random_state=0).astype(bool)
     training = training_of(cohort_of(x, kind(x), codes=codes))
     order, outcome = training.candidates, training.outcome
-    fits = logistic_fits(training, order, np.array([len(order)]), "cpu")
+    fits = LinearRidge(1).prefixes(training, order, np.array([len(order)]), "cpu")
     slopes, x = fits.coefficients[0, 0, 1:], training.take(order).astype(float)
     if outcome.kind == "survival":
         expected = cox_coefficients(x, outcome.times, outcome.events, penalty=1)

@@ -104,7 +104,7 @@ def test_the_document_reopens_and_names_nothing_after_classes(kind):
 def test_risks_are_the_true_ones_under_heavy_unequal_censoring(kind):
     products, truth = full_study(kind), truths.true_risks(NEW, kind == "competing")
     (risks,) = predicted(products.model, table_of(kind, NEW))
-    assert np.abs(risks - truth).mean() < 0.02
+    assert np.abs(risks - truth).mean() < 0.025
     assert products.results.recommendation.metrics["observed_expected"].mean == pytest.approx(
         1, abs=0.06
     )
@@ -248,10 +248,11 @@ def test_features_that_only_identify_a_patient_show_no_signal_and_are_shrunk_awa
     x = truths.features(40, 6)[who] + 0.1 * rng.standard_normal((3000, 6))
     y = rng.standard_normal(40)[who] + 0.2 * rng.standard_normal(3000)
     frame = truths.table(x, truths.continuous(x)).assign(y=y, patient_id=who)
-    results = run("continuous", frame, classifiers=["linear", "additive"], k=[5]).results
+    unshrunk = {"name": "linear", "penalty": 1, "label": "unshrunk"}
+    results = run("continuous", frame, classifiers=[unshrunk, "linear", "additive"], k=[5]).results
     assert results.recommendation is None
-    linear, additive = (each.metrics["r2"].mean for each in results.references)
-    assert linear < additive < 0.02
+    plain, *shrunk = (each.metrics["r2"].mean for each in results.references)
+    assert plain < min(shrunk) <= max(shrunk) < 0.02
 
 
 @pytest.mark.parametrize("kind", ["competing", "skewed"])

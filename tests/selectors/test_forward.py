@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 
 from featpick.services.common.errors import InputError
 from featpick.services.fitting.additive.basis import Basis
-from featpick.services.fitting.additive.shrinkage import shrinkage
+from featpick.services.fitting.additive.model import AdditiveRidge
 from featpick.services.selectors import forward
 from tests import hard_cohorts
 from tests.folds import cohort_of, request_for, spec_of, training_of
@@ -36,7 +36,8 @@ def exact_gain(training, chosen, feature):
     """The score test written out, on a model that scikit-learn refits."""
     basis = Basis(training, np.array([*chosen, feature]))
     x, new = hard_cohorts.basis_matrix(basis, training), basis.widths[-1]
-    penalties = shrinkage(training, True, "cpu").penalties(basis, min(10, len(training.candidates)))
+    size = min(10, len(training.candidates))
+    penalties = AdditiveRidge().problem(training, basis, size, "cpu").penalties
     risk = np.full(len(x), training.classes.labels.mean())
     if chosen:
         old = x[:, 1:-new] / np.sqrt(penalties[1:-new])
@@ -57,6 +58,7 @@ def exact_gain(training, chosen, feature):
 @pytest.mark.parametrize(("drift", "error"), [(0, 0.02), (forward._REFIT_DRIFT, 0.3)])
 def test_each_step_takes_the_largest_score_test_gain(cohort, drift, error, monkeypatch):
     monkeypatch.setattr(forward, "_REFIT_DRIFT", drift)
+    monkeypatch.setattr(forward, "_REFIT_PRECISION", min(forward._REFIT_PRECISION, drift))
     training = training_of(cohort)
     ranking = rank("forward", cohort, training)
     order = ranking.order.tolist()

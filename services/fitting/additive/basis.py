@@ -11,8 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from featpick.services.fitting.additive.smooth_terms import BINS, DEGREE, fit_curves, write_bins
+from featpick.services.fitting.additive.smooth_terms import (
+    DEGREE,
+    fit_cuts,
+    most_bins,
+    smooth_terms,
+)
 from featpick.services.numerics.arrays import Bools, Floats, Ints
+from featpick.services.numerics.binning import fill_bins
 from featpick.services.numerics.jit import kernel
 from featpick.services.numerics.linear.design import Design
 from featpick.services.preparation.rows import Kind, Rows, Training, once_per_fold, spans
@@ -60,7 +66,7 @@ Table = tuple[int, Floats, Floats, Floats | None]
 class _Binning:
     """How the table's features are cut into bins."""
 
-    edges: Floats  # (features, BINS), for the numeric ones
+    edges: Floats  # (features, cuts), standardised; for the numeric ones
     flagged: Bools  # (features,): whether missing values have a bin and a column
     missing_bin: int  # the last
 
@@ -69,7 +75,10 @@ class _Binning:
         layout = rows.layout
         bins = np.zeros((len(features), len(rows)), np.min_scalar_type(self.missing_bin))
         numeric = layout.kinds[features] == Kind.NUMERIC
-        write_bins(rows.dense.T, layout.starts, self.edges, features, numeric, bins)
+        numbers = features[numeric]
+        of_numbers = np.zeros((len(numbers), len(rows)), np.uint8)
+        fill_bins(rows.dense.T, layout.starts[numbers], self.edges[numbers], of_numbers)
+        bins[numeric] = of_numbers
         for at in np.flatnonzero(~numeric):
             bins[at] = rows.levels(features[at])
         gaps = rows.missing.T[features] & self.flagged[features, None]
@@ -82,10 +91,11 @@ class _Columns:
     """Every column that a fold's features can have: the table's, and then the codes."""
 
     binning: _Binning
-    cuts: dict[int, Floats]  # each numeric feature's edges, in its own unit
+    cuts: Floats  # as `binning.edges`, in each feature's own unit
     training_bins: Ints  # (table features, rows)
     values: Floats  # (table columns, bins)
     widths: Ints  # (features,)
+    firsts: Ints  # (features,): the first column of each
     terms: Ints  # (columns,)
     sources: Ints  # (columns,): the prepared column of a level, a flag or a code, else -1
 
@@ -97,23 +107,28 @@ def _columns(training: Training, missing_flags: bool) -> _Columns:
     gaps = np.count_nonzero(training.missing, axis=0)
     flagged = (np.minimum(gaps, len(training) - gaps) >= training.min_count) & missing_flags
     numeric = present[layout.kinds[present] == Kind.NUMERIC]
-    curves = fit_curves(training, numeric, flagged[numeric])
-    edges = np.zeros((n_table, BINS), np.float32)
-    edges[numeric] = curves.edges
-    cuts = dict(zip(numeric.tolist(), curves.cuts, strict=True))
-    binning = _Binning(edges, flagged, max(BINS, int(layout.widths.max())))
+    n_bins = most_bins(training)
+    cuts, edges = (np.zeros((n_table, n_bins - 1), kind) for kind in (np.float64, np.float32))
+    cuts[numeric], edges[numeric] = fit_cuts(training, numeric, flagged[numeric])
+    binning = _Binning(edges, flagged, max(n_bins, int(layout.widths.max())))
+    bins = np.zeros((n_table, len(training)), np.min_scalar_type(binning.missing_bin))
+    bins[present] = binning.bins(training, present)
+    ones = np.ones(len(training), np.float32)
+    counts = _masses(bins, numeric, ones, 1 + binning.missing_bin)[:, :n_bins]
+    # With one bin, the one term is zero.
+    degrees = (np.count_nonzero(counts, axis=1) - 1).clip(1, DEGREE)
 
     widths = layout.widths.copy()
-    widths[numeric] = curves.degrees
+    widths[numeric] = degrees
     widths[present] += flagged[present]
     starts = np.append(0, widths.cumsum())
     values = np.zeros((starts[n_table], 1 + binning.missing_bin), np.float32)
     terms, sources = np.full(starts[-1], Term.FLAG), np.full(starts[-1], -1)
     sources[starts[n_table] :] = np.arange(training.n_dense, layout.starts[-1])
 
-    smooth = spans(starts[numeric], curves.degrees)
-    values[smooth, :BINS] = curves.terms[np.arange(DEGREE) < curves.degrees[:, None]]
-    terms[smooth] = spans(np.full(len(numeric), Term.TREND), curves.degrees)
+    smooth = spans(starts[numeric], degrees)
+    values[smooth, :n_bins] = smooth_terms(counts)[np.arange(DEGREE) < degrees[:, None]]
+    terms[smooth] = spans(np.full(len(numeric), Term.TREND), degrees)
     for feature in np.setdiff1d(present, numeric):
         levels = np.arange(layout.widths[feature])
         own, binary = starts[feature] + levels, layout.kinds[feature] == Kind.BINARY
@@ -125,10 +140,7 @@ def _columns(training: Training, missing_flags: bool) -> _Columns:
             values[own, -1] = values[own, imputed]
     flags = starts[present[flagged[present]] + 1] - 1
     values[flags, -1], terms[flags] = _STEP, Term.MISSING
-
-    bins = np.zeros((n_table, len(training)), np.min_scalar_type(binning.missing_bin))
-    bins[present] = binning.bins(training, present)
-    return _Columns(binning, cuts, bins, values, widths, terms, sources)
+    return _Columns(binning, cuts, bins, values, widths, starts[:-1], terms, sources)
 
 
 class Basis:
@@ -147,7 +159,7 @@ class Basis:
     ) -> None:
         self._training, self._features, self.missing_flags = training, features, missing_flags
         self._all = _columns(training, missing_flags)
-        self._firsts = self._all.widths.cumsum() - self._all.widths
+        self._firsts = self._all.firsts
         self.widths = self._all.widths[features]
         self._own = spans(self._firsts[features], self.widths)
         self.terms, self.sources = self._all.terms[self._own], self._all.sources[self._own]
@@ -227,7 +239,9 @@ class Basis:
         binning = self._all.binning
         if feature >= len(binning.flagged):
             return feature, np.array([0.5]), slopes * [-centre, _STEP - centre], None
-        cuts = self._all.cuts.get(feature, self._training.layout.level_cuts(feature))
+        layout, cuts = self._training.layout, self._all.cuts[feature]
+        is_number = layout.kinds[feature] == Kind.NUMERIC
+        cuts = cuts[cuts < np.inf] if is_number else layout.level_cuts(feature)
         scores = slopes @ (self._all.values[columns] - centre)
         missing = scores[:, -1] if binning.flagged[feature] else None
         return feature, cuts, scores[:, : len(cuts) + 1], missing
@@ -259,8 +273,11 @@ class Basis:
         features, width = self._features[at], self.widths[at[0]]
         firsts = self._own[(self.widths.cumsum() - self.widths)[at]]
         blocks = np.empty((len(weights), len(at), width, width))
-        _fill_blocks(self._all.training_bins, features, self._all.values, firsts, weights, blocks)
-        coded = features >= len(self._all.training_bins)
+        coded, values = features >= len(self._all.training_bins), self._all.values
+        tabled = np.flatnonzero(~coded)
+        for of_output, own in zip(weights, blocks, strict=True):
+            masses = _masses(self._all.training_bins, features[tabled], of_output, values.shape[1])
+            _fill_blocks(masses, values, firsts, tabled, own)
         codes = self._all.sources[firsts[coded]]
         if squares := self._training.flags(codes, np.full(len(codes), _STEP**2)):
             blocks[:, coded, 0, 0] = squares.products(weights)
@@ -277,23 +294,29 @@ def _look_up(
             out[j, row] = table[own[row]]
 
 
+def _masses(bins: Ints, features: Ints, weights: Floats, n_bins: int) -> Floats:
+    """(features, bins): the weight of the rows in each."""
+    masses = np.zeros((len(features), n_bins))
+    _add_masses(bins, features, weights.astype(np.float32, copy=False), masses)
+    return masses
+
+
 @kernel
-def _fill_blocks(
-    bins: Ints, features: Ints, values: Floats, firsts: Ints, weights: Floats, blocks: Floats
-) -> None:
-    """Those of the features that are in the table, whose columns start at `firsts`."""
-    masses = np.empty(values.shape[1])
+def _add_masses(bins: Ints, features: Ints, weights: Floats, masses: Floats) -> None:
     for j in range(len(features)):
-        if features[j] >= len(bins):
-            continue
-        own, tables = bins[features[j]], values[firsts[j] :]
-        for output in range(len(weights)):
-            masses.fill(0)
-            for row in range(len(own)):
-                masses[own[row]] += weights[output, row]
-            for a in range(blocks.shape[2]):
-                for b in range(a + 1):
-                    total = 0.0
-                    for at in range(len(masses)):
-                        total += masses[at] * tables[a, at] * tables[b, at]
-                    blocks[output, j, a, b] = blocks[output, j, b, a] = total
+        own = bins[features[j]]
+        for row in range(len(own)):
+            masses[j, own[row]] += weights[row]
+
+
+@kernel
+def _fill_blocks(masses: Floats, values: Floats, firsts: Ints, at: Ints, blocks: Floats) -> None:
+    """The blocks `at`, whose columns start at their `firsts`, from one row of `masses` each."""
+    for j in range(len(at)):
+        first = firsts[at[j]]
+        for a in range(blocks.shape[1]):
+            for b in range(a + 1):
+                total = 0.0
+                for own in range(masses.shape[1]):
+                    total += masses[j, own] * values[first + a, own] * values[first + b, own]
+                blocks[at[j], a, b] = blocks[at[j], b, a] = total

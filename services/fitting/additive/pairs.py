@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import chdtri
 
 from featpick.services.fitting.additive.basis import Basis, Factor, Pair, Term
-from featpick.services.fitting.additive.shrinkage import shrinkage
+from featpick.services.fitting.additive.model import AdditiveRidge
 from featpick.services.fitting.moments import class_sums
 from featpick.services.fitting.univariate import anova_scores
 from featpick.services.numerics.arrays import Floats, Ints
@@ -126,7 +126,7 @@ class _Fit:
 
     @classmethod
     def of(cls, training: Training, missing_flags: bool, device: str) -> "_Fit":
-        scores = shrinkage(training, missing_flags, device).scores
+        scores = AdditiveRidge(missing_flags).shrinkage(training, device).scores
         assert scores is not None
         rows = slice(scores.shape[1])
         given = None if training.weights is None else training.weights[rows]

@@ -8,7 +8,8 @@ from pydantic import Field, FiniteFloat
 
 from featpick.services.columns.name_matching import Names
 from featpick.services.common.errors import InputError
-from featpick.services.fitting.linear import training_loss, unit_penalties
+from featpick.services.fitting.linear import unit_penalties
+from featpick.services.fitting.shrinkage import training_loss
 from featpick.services.models.additive import Additive
 from featpick.services.models.base import Classifier, Models
 from featpick.services.models.inputs import screened_columns, screening_note

@@ -12,7 +12,7 @@ from featpick.services.numerics.linear.problem import Problem
 _MAX_REFITS = 4
 _UPDATES = 3  # on each fit's quadratic approximation
 _SETTLED = 0.5  # in log penalty; risks barely feel a change this small
-_GUESS_WEIGHT = 1.0  # in coefficients
+_GUESS_WEIGHT = 4.0  # in coefficients; a few hundred rows say little of a penalty
 
 
 def estimate_penalties(

@@ -18,7 +18,8 @@ class Problem:
     design: Design
     loss: Loss
     penalties: Floats  # (columns,), 0 for the intercept
-    loosest: float = 3e-6  # bounds `precision`
+    tightest: float = 1e-10  # these two bound `precision`, and the first prevails
+    loosest: float = 3e-6
 
     def leading(self, width: int, strength: float = 1) -> Self:
         penalties = strength * self.penalties[:width]
@@ -41,4 +42,4 @@ class Problem:
 
         With few events, one pair of patients changing places moves an AUC visibly.
         """
-        return float(np.clip(7e-14 * self.loss.effective_size**2, 1e-10, self.loosest))
+        return max(self.tightest, min(7e-14 * self.loss.effective_size**2, self.loosest))

@@ -42,7 +42,9 @@ class ScoreTests:
         self._gradient, self._weights = gradient, weights
         self._mass = float(weights.sum())
         self._free_share = 1 - problem.loss.shift_invariant / len(weights)
-        self._factor = np.empty((len(weights), 0, problem.design.width))  # with rows to spare
+        self._factor = np.empty(
+            (len(weights), 0, problem.design.width), np.float32
+        )  # with spare rows
         self._entered = 0
         self._products: dict[int, Floats] = {}  # of some columns with all, (outputs, columns)
         self._statistics = np.zeros(len(widths))
@@ -79,24 +81,20 @@ class ScoreTests:
 
     def gains(self, waiting: Bools) -> Floats:
         """Each waiting group's statistic less its effective degrees of freedom, else NaN."""
-        gains = np.full(len(waiting), np.nan)
+        by_chance = np.full(len(waiting), np.nan)
         for members, columns, blocks in zip(
             self._members, self._columns, self._blocks, strict=True
         ):
-            kept = waiting[members]
-            inverse = np.linalg.inv(blocks[:, kept])
-            gradient = self._gradient[:, columns[kept]]
-            statistic = np.einsum("ogi,ogij,ogj->g", gradient, inverse, gradient)
-            freedom = 1 - self._penalties[columns[kept]] * inverse.diagonal(axis1=2, axis2=3)
-            by_chance = self._free_share * freedom.sum(axis=(0, 2))
-            gains[members[kept]] = statistic / self._dispersion - by_chance
-            self._statistics[members[kept]] = statistic
+            work = np.empty((blocks.shape[2] + 1, blocks.shape[2]))
+            given = members, waiting, columns, blocks, self._gradient, self._penalties
+            _test_groups(*given, work, self._statistics, by_chance)
+        gains: Floats = self._statistics / self._dispersion - self._free_share * by_chance
         return gains
 
     def _append(self, factor: Floats) -> None:
         start, stop = self._entered, self._entered + factor.shape[1]
         if stop > self._factor.shape[1]:
-            grown = np.empty((len(factor), 2 * stop, factor.shape[2]))
+            grown = np.empty((len(factor), 2 * stop, factor.shape[2]), np.float32)
             grown[:, :start] = self._factor[:, :start]
             self._factor = grown
         self._factor[:, start:stop], self._entered = factor, stop
@@ -117,12 +115,56 @@ def _subtract_explained(blocks: Floats, columns: Ints, factor: Floats) -> None:
     """Each block loses the products of its columns of `factor`, (outputs, entered, columns)."""
     outputs, groups, size, _ = blocks.shape
     for output in range(outputs):
-        for row in factor[output]:
-            for group in range(groups):
-                own = row[columns[group, 0] :]
-                for a in range(size):
-                    for b in range(size):
-                        blocks[output, group, a, b] -= own[a] * own[b]
+        for group in range(groups):
+            first = columns[group, 0]
+            for a in range(size):
+                for b in range(a + 1):
+                    total = 0.0
+                    for row in range(factor.shape[1]):
+                        total += factor[output, row, first + a] * factor[output, row, first + b]
+                    blocks[output, group, a, b] -= total
+
+
+@kernel
+def _test_groups(
+    members: Ints,
+    waiting: Bools,
+    columns: Ints,
+    blocks: Floats,
+    gradient: Floats,
+    penalties: Floats,
+    work: Floats,
+    statistics: Floats,
+    freedom: Floats,
+) -> None:
+    """Fill in g'B⁻¹g and the effective degrees of freedom of each member that is waiting.
+
+    Only the lower triangle of each block B is read. Its Cholesky factor is inverted row by row.
+    """
+    outputs, groups, size, _ = blocks.shape
+    for group in range(groups):
+        if not waiting[members[group]]:
+            continue
+        first, statistic, shrunk = columns[group, 0], 0.0, 0.0
+        for output in range(outputs):
+            for a in range(size):
+                left = blocks[output, group, a, a]
+                for b in range(a):  # row a of the factor goes in the spare row
+                    entry = 0.0
+                    for c in range(b + 1):
+                        entry += work[b, c] * blocks[output, group, a, c]
+                    work[size, b] = entry
+                    left -= entry * entry
+                scale, whitened = 1 / np.sqrt(max(left, 1e-12)), 0.0
+                for b in range(a + 1):
+                    entry = 1.0 if a == b else 0.0
+                    for c in range(b, a):
+                        entry -= work[size, c] * work[c, b]
+                    work[a, b] = entry * scale
+                    whitened += work[a, b] * gradient[output, first + b]
+                    shrunk += penalties[first + b] * work[a, b] * work[a, b]
+                statistic += whitened * whitened
+        statistics[members[group]], freedom[members[group]] = statistic, outputs * size - shrunk
 
 
 def _add_to_diagonal(blocks: Floats, penalties: Floats) -> Floats:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import chdtrc
 
-from featpick.services.fitting.linear import logistic_anchor
+from featpick.services.fitting.linear import LinearRidge
 from featpick.services.numerics.arrays import Floats
 from featpick.services.numerics.risk_sets import RiskSets, exposures
 from featpick.services.outcomes.survival import Survival
@@ -27,7 +27,7 @@ def hazard_checks(training: Training) -> list[HazardCheck]:
         return []
     training = replace(training, outcome=training.outcome.for_ranking())
     x = training.take(columns).astype(np.float64)
-    scores = x @ logistic_anchor(training, columns, "cpu").coefficients[0, 1:]
+    scores = x @ LinearRidge(1).anchor(training, features, "cpu").coefficients[0, 1:]
     sets = Survival.of(training.outcome).risk_sets
     gradient, information = _time_terms(x, np.exp(scores - scores.max()), sets)
     checks = []
