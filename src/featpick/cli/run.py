@@ -110,10 +110,11 @@ def _with_flags(fields: dict[str, Any], args: argparse.Namespace) -> dict[str, A
 
 
 def _demo(args: argparse.Namespace) -> None:
-    from sklearn.datasets import load_breast_cancer
+    with uncollected():
+        from sklearn.datasets import load_breast_cancer
 
-    from featpick.services.report.files import prepare_folder
-    from featpick.services.spec.fields import Spec
+        from featpick.services.report.files import prepare_folder
+        from featpick.services.spec.fields import Spec
 
     prepare_folder(args.out)
     data, table = load_breast_cancer(as_frame=True), args.out.absolute() / "breast_cancer.csv"
