@@ -12,6 +12,7 @@ from featpick.services.columns.quantities import Quantity
 from featpick.services.columns.roles import Role, set_aside
 from featpick.services.columns.sentinels import has_doubtful_minus_one
 from featpick.services.columns.timing import DECLARED_LATE, Timings
+from featpick.services.columns.vocabulary import RESULT_PATTERNS
 from featpick.services.common.notices import Notice
 from featpick.services.common.records import Record
 from featpick.services.spec.lines import spec_line
@@ -88,6 +89,9 @@ def _of_quantity(columns: Columns, name: str, column: Quantity) -> Iterator[Gues
         if notice.code == "sentinel":  # its own remedy spares the number in every column
             lines.insert(0, codes_line(name))
         elif notice.code in ("bounds", "results_in_words"):
+            placed = [word for word, _ in feature.words if word not in RESULT_PATTERNS]
+            if placed and placed[0] in notice.message:
+                lines.append(codes_line(name, [*feature.missing_codes, *placed]))
             lines.append(spec_line("categorical", name))
         yield _guess(name, kind, notice.message, *(lines or [spec_line("exclude", name)]))
 

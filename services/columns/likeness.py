@@ -177,12 +177,16 @@ def _likeness(candidate: Repeats, order: Ints, probes: list[Probe], known: list[
     if np.count_nonzero(differs) < FEWEST_PAIRS:
         return 0.0
     is_category = np.array([probe.is_category for probe in probes])
+    is_measured = np.array([probe.is_many_valued for probe in probes])
     gains = _gains(same[:, differs], beside, anywhere, is_category) * ~is_coding
+    if candidate.form == "issued" and candidate.is_identifier:
+        gains = np.maximum(
+            gains, _ties_gained(same[:, differs], beside) * (is_measured & ~is_coding)
+        )
     total = float(gains.sum())
-    if len(order) > FEW_ROWS_EACH * spread.distinct:  # a design or a grading is as likely
-        is_measured = any(p.is_many_valued for p, gain in zip(probes, gains, strict=True) if gain)
-        if not is_measured or total < len(probes) / 4:
-            return 0.0
+    may_be_a_design = len(order) > FEW_ROWS_EACH * spread.distinct  # or a grading
+    if may_be_a_design and (not gains[is_measured].any() or total < len(probes) / 4):
+        return 0.0
     if candidate.form == "words" and 2 * np.count_nonzero(gains) < len(probes):
         # A diagnosis tells of a few features. A person's name fixes some, such as age or height.
         close = np.count_nonzero(3 * same <= anywhere, axis=1)
@@ -209,6 +213,16 @@ def _gains(same: Floats, beside: Floats, anywhere: Floats, is_category: Bools) -
     return np.minimum(
         1, np.divide(saved, usual, out=np.zeros_like(saved), where=is_clear & (usual > 0))
     )
+
+
+def _ties_gained(same: Floats, beside: Floats) -> Floats:
+    """For a feature that never differs within a value, how often it does between adjacent values.
+
+    Numbers may have been issued in order of height or age, so that adjacent ones are close too.
+    """
+    within, between = (_mean_and_variance(np.sign(each))[0] for each in (same, beside))
+    is_fixed = (within < 0.02) & (np.count_nonzero(same == 0, axis=1) >= FEWEST_PAIRS)
+    return np.where(is_fixed & (between > 0.3), between, 0)
 
 
 def _mean_and_variance(distances: Floats) -> tuple[Floats, Floats]:

@@ -56,9 +56,11 @@ def missing_line(feature: FeatureDefinition, code: float) -> str:
     return codes_line(feature.name, sorted({code, *feature.missing_codes}))
 
 
-def codes_line(name: str, codes: Sequence[float] = ()) -> str:
+def codes_line(name: str, codes: Sequence[float | str] = ()) -> str:
     """The spec line that declares all of a column's codes for "not recorded"."""
-    listed = ", ".join(map(spell_number, codes))
+    listed = ", ".join(
+        as_yaml(code) if isinstance(code, str) else spell_number(code) for code in codes
+    )
     return f"dictionary: {{{as_yaml(name)}: {{missing: [{listed}]}}}}"
 
 

@@ -189,7 +189,8 @@ def _is_spike_below_zero(rows: int, rest: Spread) -> bool:
     if not rest.is_whole:
         return True
     if rest.values[0] > 0:
-        return bool(rest.values[-1] > 1)
+        is_a_tail = rows <= 2 and rest[:4].recorded <= 6 and rest.values[0] < rest[:4].width
+        return bool(rest.values[-1] > 1 and not is_a_tail)
     if rest.is_consecutive and rest.distinct <= FEW_VALUES + 1:
         return bool(rest.distinct > 3 and rows > max(_SPIKE, 3 * rest.counts[0]))
     return bool(rest.values[-1] > 2 and (rows > rest.counts[0] or rows >= _SPIKE))

@@ -28,7 +28,8 @@ class Timings:
     """Judges names for one outcome, since the stay is over before a readmission."""
 
     def __init__(self, target: str = "") -> None:
-        self._meanings = {squashed(target): "outcome"} | _MEANINGS
+        stem = re.sub(vocabulary.STATUS_PATTERN, "", squashed(target))  # pgstat goes with pgtime
+        self._meanings = dict.fromkeys([squashed(target), stem], "outcome") | _MEANINGS
         self._starts = {term[:n] for term in self._meanings for n in range(1, len(term) + 1)}
         phrase = " ".join(words(target))
         self._stay_is_over = bool(re.search(vocabulary.AFTER_DISCHARGE_PATTERN, phrase))

@@ -112,6 +112,7 @@ FIXED_TIME_PATTERN = (
 DEATHS = terms("died death dead deceased vitalstatus")
 WHOLE_FOLLOW_UP_PATTERN = r"^fu|follow|last.?(contact|seen)"
 """Matched within the name of a time: it runs until death or the last contact, not another event."""
+STATUS_PATTERN = r"(?<=..)(stat|status|event|evt|cens|censor|censored|ind|flag)$"
 TIME_AND_STATUS_PATTERN = r"time (status|event|cens|censor|censored)|os osstatus"
 """A time's name and a target's, as survival analysis customarily pairs them."""
 AFTER_DISCHARGE_PATTERN = r"re ?admi|re ?hospitali|revisit|(post|after) ?discharge"

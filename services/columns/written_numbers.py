@@ -26,7 +26,7 @@ from featpick.services.tables.table import DecimalMark, Table
 
 _TRUTHS = ({"false", "true"}, {"f", "t"}, {"falsch", "wahr"}, {"faux", "vrai"})
 _TITRES = {10, 16, 20, 25, 32, 40, 50}  # the dilutions that could pass for seconds
-_MOST_TICKS = 3
+_TICKS, _MOST_TICKS = notations.TICKS.union(YES), 3
 _SAME_UNIT, _SAME_SUBSTANCE = 1.2, 5  # the largest ratio of two units' medians
 _HIGHEST_GRADE = 7  # 3+4 is a Gleason score, not weeks and days
 _INCHES_A_FOOT = 12
@@ -157,7 +157,7 @@ class WrittenNumbers:
         if not 0 < len(words) <= _MOST_TICKS or self._plain_cells or has_a_dash_result(self.texts):
             return ()
         are_ticks = all(notations.is_a_tick(word, name) for word in words) and (
-            len(words) == 1 or notations.TICKS.union(YES).issuperset(words)
+            len(words) == 1 or _TICKS.issuperset(words)
         )
         is_rare = SMALLEST_REPORTED_COUNT <= self.cells_of(self.words) < len(self.texts.rows) / 2
         are_ticks |= len(words) == 1 and is_rare and notations.may_be_a_tick(words[0])
@@ -300,4 +300,4 @@ def _above(highest: float) -> float:
 
 def may_be_flags(words: set[str]) -> bool:
     """Whether a column of these folded words alone could be a checkbox, or true and false."""
-    return len(words) == 1 or any(words <= truths for truths in _TRUTHS)
+    return len(words) == 1 or any(words <= each for each in (*_TRUTHS, _TICKS))

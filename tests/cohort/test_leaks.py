@@ -243,3 +243,13 @@ def test_the_far_end_of_a_strong_measurement_is_not_queried():
     frame = stays(rows=800)
     strong = np.random.default_rng(3).normal(size=800) * (1 + 2 * (frame.died == "yes"))
     assert not warned(load(frame.assign(x=strong)), "suspected_leak")
+
+
+def test_days_in_hospital_that_most_patients_lack_are_only_queried():
+    cohort = load(stays(hospdays=np.where(np.arange(ROWS) % 5, 0, SPAN)))
+    assert (cohort.excluded, set(warned(cohort, "doubtful_timing"))) == ([], {"hospdays"})
+
+
+def test_a_time_that_shares_the_targets_stem_is_its_follow_up():
+    frame = stays(pgtime=SPAN).rename(columns={"died": "pgstat"})
+    assert set_aside(load(frame, target="pgstat", outcome="classes")) == {"pgtime": "leak"}

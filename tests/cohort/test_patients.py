@@ -224,3 +224,13 @@ def test_a_placeholder_hides_no_identifier_and_joins_no_rows():
 def test_an_identifier_carries_down_though_a_patient_comes_back(name):
     numbers = np.where(WHO == 50, NUMBERS[0], NUMBERS)
     assert_groups(load(labs(0.3).assign(**{name: np.where(VISITS, np.nan, numbers)})), numbers)
+
+
+def test_numbers_that_were_issued_in_order_of_height_keep_their_rows_together():
+    random = np.random.default_rng(0)
+    father, mother = random.normal(175, 6, 90).round(), random.normal(163, 6, 90).round()
+    father = 3 * (father // 3)
+    order = np.lexsort((mother, father))
+    traits = {"father": father[order][WHO], "mother": mother[order][WHO]}
+    frame = labs(50, 2).assign(**traits, middle=lambda d: d.father + 1.08 * d.mother, q7=WHO + 1)
+    assert_groups(load(frame.assign(siblings=np.bincount(WHO)[WHO])))

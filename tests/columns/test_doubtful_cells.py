@@ -5,7 +5,9 @@ import pandas as pd
 import pytest
 import yaml
 
+from featpick.services.columns.profile import profile_table
 from featpick.services.spec.reading import Read
+from featpick.services.tables.frames import table_from_frame
 from featpick.services.tables.reading import read_table
 from tests.hospital_tables import ROWS, levels_of, load, saved, set_aside, stays, values_of, warned
 
@@ -172,3 +174,11 @@ def test_a_word_beside_two_answers_is_no_outcome(no, yes, other):
     frame = stays(died=np.where(SOME, other, np.where(DIED, yes, no)))
     assert (load(frame).n_rows, load(frame).classes.names) == (ROWS - SOME.sum(), (no, yes))
     assert load(frame, not_missing=[other]).classes.count == 3
+
+
+def test_a_word_that_was_taken_for_a_result_can_be_made_a_gap():
+    low = np.median(LEVEL) > LEVEL
+    frame = stays(x=np.where(low, "Ei mitattu", LEVEL.astype(str)))
+    (guess,) = (g for g in profile_table(table_from_frame(frame)).guesses if g.column == "x")
+    values = values_of(load(frame, **yaml.safe_load(guess.overrule[0])), "x")
+    np.testing.assert_array_equal(np.isnan(values), low)

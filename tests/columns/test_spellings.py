@@ -201,3 +201,9 @@ def test_codes_beside_a_count_or_a_scale_are_missing(numbers, codes):
 def test_a_spike_beyond_a_scale_and_values_in_another_unit_are_named(cells):
     np.testing.assert_array_equal(read(cells), cells)
     assert "x" in warned(load(stays(x=cells)), "detached_cluster")
+
+
+def test_a_lone_minus_one_is_real_at_the_end_of_a_thin_tail():
+    scores = np.append([-1, 2, 5, 9, 14], np.clip(np.round(45 + 10 * Z[5:]), 18, None))
+    np.testing.assert_array_equal(read(scores), scores)
+    assert np.isnan(read(np.append(-1, scores[1:] + 20))[0])

@@ -1,5 +1,7 @@
 """Find the features whose names say that they are known only after the outcome."""
 
+import re
+
 from featpick.services.cohort.cohort import Cohort
 from featpick.services.columns.name_hints import is_initials, squashed
 from featpick.services.columns.spread import Spread
@@ -22,7 +24,7 @@ def known_afterwards(
     names = cohort.names[: cohort.values.shape[1]]
     cut = {name for summaries in cohort.measurements.values() for name in summaries}
     timed = {j: t for j, name in enumerate(names) if name not in cut and (t := timings.of(name))}
-    late = {j for j, timing in timed.items() if timing == "stay"}
+    late = {j for j, timing in timed.items() if timing == "stay" and not _is_history(cohort, j)}
     spans = {j for j, timing in timed.items() if timing in _SPANS and _is_a_span(cohort, j)}
     unwanted = (each.feature for each in cohort.excluded if each.kind in ("requested", "leak"))
     is_plain = any(not is_initials(names[feature]) for feature in spans)
@@ -37,6 +39,15 @@ def known_afterwards(
         for j in sorted(late)
     }
     return reasons, [names[feature] for feature in timed if feature not in late]
+
+
+def _is_history(cohort: Cohort, feature: int) -> bool:
+    """Days in hospital that are 0 for most patients may well be last year's, not this stay's."""
+    name, days = squashed(cohort.names[feature]), Spread.of(cohort.column(feature))
+    if feature in cohort.levels or days.distinct <= _ENDPOINT_VALUES:
+        return False
+    is_mostly_zero = days.values[0] == 0 and 2 * days.counts[0] > days.recorded
+    return bool(is_mostly_zero and re.search("hosp|inpatient", name))
 
 
 def _is_a_span(cohort: Cohort, feature: int) -> bool:
