@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Event
@@ -31,25 +31,33 @@ def run_command(spec: dict, folder: Path) -> Run:
     command = [sys.executable, "-m", "featpick", "run", "--spec", folder / "spec.json"]
     started = time.perf_counter()
     process = subprocess.Popen([*command, "--out", folder], stdout=subprocess.DEVNULL)
-    ended = Event()
-    with ThreadPoolExecutor(1) as pool:
-        sampled = pool.submit(_peak_bytes, psutil.Process(process.pid), ended)
+    parent = psutil.Process(process.pid)
+    with peak_bytes(lambda: [parent, *parent.children()]) as sampled:
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - started
-        ended.set()
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command)
     return Run(seconds, max(1024 * usage.ru_maxrss, sampled.result()) / 2**30, folder)
 
 
-def _peak_bytes(parent: psutil.Process, ended: Event) -> int:
-    """Shared pages count once. A run keeps what it frees, so rare samples still find its peak."""
-    peak, cost = 0, 0.0
-    while not ended.wait(max(0.1, 50 * cost)):
-        started = time.thread_time()
-        with suppress(psutil.Error):
-            family = [parent, *parent.children()]
-            peak = max(peak, sum(member.memory_full_info().pss for member in family))
-        cost = time.thread_time() - started
-    return peak
+@contextmanager
+def peak_bytes(processes):
+    """A future for the most that `processes()` held during the block. Shared pages count once."""
+    ended = Event()
+
+    def sample():
+        # A run keeps what it frees, so rare samples still find its peak.
+        peak, cost = 0, 0.0
+        while not ended.wait(max(0.1, 50 * cost)):
+            started = time.thread_time()
+            with suppress(psutil.Error):
+                peak = max(peak, sum(each.memory_full_info().pss for each in processes()))
+            cost = time.thread_time() - started
+        return peak
+
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            yield pool.submit(sample)
+        finally:
+            ended.set()

@@ -16,6 +16,7 @@ from pathlib import Path
 import joblib
 import psutil
 
+from benchmarks.command import peak_bytes
 from tests.queue.stack import Stack, numbers, run_cli
 from tests.servers import Worker
 
@@ -47,7 +48,7 @@ def http_against_cli(path, spec, folder, runs):
 
 def two_workers_against_one(path, spec, folder, runs, expected):
     """Timed from the reply to the submission until the results are fetched."""
-    medians, answers = [], []
+    medians, answers, peaks = [], [], []
     with Stack(folder / "distributed", distributed=True) as stack:
         dataset = stack.upload(path)
         for core in psutil.Process().cpu_affinity()[:2]:
@@ -57,12 +58,15 @@ def two_workers_against_one(path, spec, folder, runs, expected):
             seconds = []
             for _ in range(1 + runs):
                 job, started = stack.submit(dataset, spec), time.perf_counter()
-                answers.append(numbers(stack.results(job)))
-                seconds.append(time.perf_counter() - started)
+                with peak_bytes(stack.computers) as peak:
+                    answers.append(numbers(stack.results(job)))
+                    seconds.append(time.perf_counter() - started)
             medians.append(statistics.median(seconds[1:]))
+            peaks.append(peak.result() / 2**20)
     assert all(answer == expected for answer in answers)
     one, two = medians
     print(f"one one-core worker {one:.2f} s, two {two:.2f} s: {one / two:.2f} times as fast")
+    print(f"their compute processes' peak PSS: one {peaks[0]:,.0f} MiB, two {peaks[1]:,.0f} MiB")
 
 
 def main():

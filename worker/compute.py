@@ -29,6 +29,7 @@ from featpick.services.tables.reading import read_table
 from featpick.services.tables.unread import unread
 from featpick.worker.event_data import bounds_for, open_experiment, profile_of_events
 from featpick.worker.messages import Done, Fault, Run
+from featpick.worker.shared_cohorts import SharedCohorts
 
 
 class TaskRunner:
@@ -40,6 +41,7 @@ class TaskRunner:
         # A container keeps its temporary folder in memory, which is no place to spill to.
         os.environ.setdefault(FOLDER_SETTING, str(self._blobs.scratch_dir))
         self._experiment: Experiment | None = None
+        self._shared: SharedCohorts | None = None
         self._outputs: dict[str, bytes] = {}
         resolve(Spec(target="any"))  # imports the default methods before a job waits for them
 
@@ -52,6 +54,8 @@ class TaskRunner:
     def forget(self) -> Done:
         self._experiment, self._outputs = None, {}
         gc.collect()
+        if self._shared:
+            self._shared.release()
         return Done()
 
     def _run(self, run: Run) -> Done:
@@ -62,8 +66,10 @@ class TaskRunner:
         started = time.monotonic()
         if self._experiment is None:
             spec = Spec.model_validate(run.claim.spec)
+            experiment_id, is_first = run.claim.experiment_id, run.claim.kind == "plan"
+            self._shared = SharedCohorts(self._blobs.scratch_dir, experiment_id)
             self._experiment = open_experiment(
-                spec, run.claim.experiment_id, self._blobs, is_first=run.claim.kind == "plan"
+                spec, experiment_id, self._blobs, is_first, self._shared.obtain
             )
         opening_seconds = time.monotonic() - started
         self._outputs |= run.outputs
@@ -74,6 +80,8 @@ class TaskRunner:
             return experiment.steps
         if run.claim.kind == "step":
             return experiment.run_step(run.claim.key, self._outputs, run.device)
+        if self._shared:
+            self._shared.withdraw()
         products = experiment.products(self._outputs)
         return ResultRows.of(products.results, _as_text(products.model))
 

@@ -71,7 +71,7 @@ class Supervisor:
         self._notify, self._stopping = notify, stopping
         self._device = settings.gpu_device if queue == "gpu" else "cpu"
         self._busy = threading.Lock()
-        self._process = WarmProcess(settings)
+        self._process = WarmProcess(settings, self._blobs.scratch_dir)
         self._renewed_at = 0.0
 
     def drain(self) -> None:

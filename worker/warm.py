@@ -2,9 +2,12 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from featpick.services.common.processes import ChildProcess, Limits, ProcessError, StartError
+from featpick.services.store.files import scratch
 from featpick.services.store.jobs.experiments import Failure
 from featpick.services.store.jobs.tasks import Claim
 from featpick.services.store.settings import Settings
@@ -34,8 +37,8 @@ class WarmProcess:
     is_fresh: bool  # it has served no earlier experiment
     _process: ChildProcess
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, settings: Settings, scratch_dir: Path) -> None:
+        self._settings, self._scratch_dir = settings, scratch_dir
         self._start()
 
     @property
@@ -77,7 +80,10 @@ class WarmProcess:
         self._start()
 
     def close(self) -> None:
+        """End the process, and remove the files that it held."""
         self._process.kill()
+        with suppress(OSError):  # a later sweep finds them
+            scratch.remove_abandoned(self._scratch_dir)
 
     def _call(self, method: str, *arguments: object, check: Check) -> Done | Fault:
         try:

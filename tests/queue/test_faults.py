@@ -202,7 +202,7 @@ def test_a_full_disk_refuses_an_upload_and_harms_nothing(stack, undisturbed, coh
         finally:
             stack.api.process.rlimit(psutil.RLIMIT_FSIZE, room)
         assert reply.status_code == 507
-        assert list(scratch.iterdir()) == []
+        assert all(path.name.startswith("cohort-") for path in scratch.iterdir())
         assert [one["id"] for one in stack.call("GET", "/datasets")["items"]] == [stack.dataset]
 
     survive(stack, upload_too_much, undisturbed)

@@ -29,6 +29,8 @@ _TORCH_RANKINGS, _RANKINGS, _CLASSIFIERS, _CHOICE, _REFITS = range(5)
 _MOMENT = "moment"
 _REFIT_STEPS = 4  # a refit is quick, so a step does several
 
+Obtain = Callable[[Callable[[], list[Cohort]]], list[Cohort]]
+
 
 class _Planned(NamedTuple):
     stage: int
@@ -59,12 +61,7 @@ class Experiment:
         self._work = {each.work.key: each.work for each in planned}
 
     @classmethod
-    def open(
-        cls,
-        spec: Spec,
-        locate: Callable[[str], Any],
-        obtain: Callable[[Callable[[], list[Cohort]]], list[Cohort]] = call,
-    ) -> Self:
+    def open(cls, spec: Spec, locate: Callable[[str], Any], obtain: Obtain = call) -> Self:
         """Read and check the data. `locate` gives the Path or DataFrame for a dataset's name.
 
         `obtain` is handed the function that reads the cohorts, and may answer from a copy instead.

@@ -1,4 +1,4 @@
-"""Files on their way into the dataset store.
+"""Files on their way into the dataset store, and others that last only while a process needs them.
 
 Each has a lock file beside it, which the operating system releases when the writer dies. That is
 how any process can tell a transfer in progress from patients' data left by a crash.
@@ -7,7 +7,7 @@ how any process can tell a transfer in progress from patients' data left by a cr
 import secrets
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -20,7 +20,7 @@ _LONE_LOCK_SECONDS = 24 * 3600
 def new_file(folder: Path) -> Iterator[Path]:
     """An empty, private file. Unless it is moved away, it is removed when the block ends."""
     path = folder / secrets.token_hex(16)
-    with _owning(path):
+    with owning(path):
         path.touch(mode=0o600)
         yield path
 
@@ -38,6 +38,15 @@ def marking(folder: Path, key: str) -> Iterator[Path]:
         yield mark
 
 
+@contextmanager
+def taking_turns(path: Path, seconds: float) -> Iterator[None]:
+    """Wait for any other process that is in this block for `path`, but no longer than `seconds`."""
+    with ExitStack() as turn:
+        with suppress(TimeoutError):
+            turn.enter_context(_locking(path, seconds))
+        yield
+
+
 def marked(folder: Path) -> list[str]:
     """The keys that have a mark, whether or not its process is alive."""
     return [mark.stem for mark in folder.glob(f"*{_MARK}")]
@@ -50,16 +59,16 @@ def remove_abandoned(folder: Path) -> None:
             continue
         with suppress(OSError):  # its lock is held, or it has just gone
             if path.suffix != _LOCK:
-                with _owning(path):
+                with owning(path):
                     pass
             elif path.stat().st_mtime < time.time() - _LONE_LOCK_SECONDS:
                 # A young lock with no file may be about to get one.
-                with _owning(path.with_suffix("")):
+                with owning(path.with_suffix("")):
                     pass
 
 
 @contextmanager
-def _owning(path: Path) -> Iterator[None]:
+def owning(path: Path) -> Iterator[None]:
     """Hold the file's lock, and then remove both. Raises TimeoutError if another holds it."""
     with _locking(path):
         try:
@@ -71,9 +80,9 @@ def _owning(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _locking(path: Path) -> Iterator[None]:
+def _locking(path: Path, seconds: float = 0) -> Iterator[None]:
     lock = path.with_name(path.name + _LOCK)
-    holder = FileLock(lock, timeout=0, mode=0o600, thread_local=False)
+    holder = FileLock(lock, timeout=seconds, mode=0o600, thread_local=False)
     holder.acquire()
     try:
         yield
