@@ -16,7 +16,7 @@ from featpick.services.columns.labels import Labels, has_a_dash_result, key_of, 
 from featpick.services.columns.quantities import Quantities, Quantity, all_whole
 from featpick.services.columns.spread import FEW_VALUES, Spread
 from featpick.services.columns.texts import Texts
-from featpick.services.columns.written_numbers import WrittenNumbers, may_be_flags
+from featpick.services.columns.written_numbers import WrittenNumbers
 from featpick.services.common.errors import InputError
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.spec.base import Cell
@@ -212,13 +212,13 @@ class Columns:
             return Unusable("dates", int(np.count_nonzero(Labels.of(texts, self.missing).rows < 0)))
         if not self.table.decimal_is_given and text_types.are_ticks(sample):
             return replace(Labels.of(texts.as_ticks(), self.missing, True), numerals="ticks")
-        if not (may_be_flags(set(sample)) or any(notations.parse(text, ".") for text in sample)):
+        if len(sample) > 100 and not any(notations.parse(text, ".") for text in sample):
             return Labels.of(texts, self.missing, codes=True)
         numbers = WrittenNumbers.of(texts, self.table, self.missing)
         feature = numbers.definition(name)
         if feature.notation in ("yes_no", "checkbox"):
             return self._quantities.of_written(numbers, feature)
-        if not (numbers.written or np.any(numbers.plain == numbers.plain)):
+        if not numbers.has_numbers:
             return Labels.of(texts, self.missing, codes=True)
         values = numbers.values(feature)
         if text_types.are_codes(name, numbers, Spread.of(texts.by_row(values))):

@@ -70,7 +70,7 @@ def _has_a_wide_gap(sample: Floats) -> bool:
     if rows <= _FEWEST_ROWS + 2:
         return False
     gaps = sample[3:-2] - sample[2:-3]
-    widest, middle = gaps.max(), 0.7 * (at(3 * rows // 4) - at(rows // 4))
+    widest, middle = gaps.item(gaps.argmax()), 0.7 * (at(3 * rows // 4) - at(rows // 4))
     if widest <= middle:
         return False
     ends_in_a_spike = at(0) == at(4) or at(-1) == at(-5)

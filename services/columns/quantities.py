@@ -219,7 +219,7 @@ class Quantities:
 
 
 def all_whole(values: Floats) -> bool:
-    return not np.any(np.floor(values) < values)
+    return not np.count_nonzero(np.floor(values) < values)
 
 
 def _given_range(

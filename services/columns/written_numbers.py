@@ -19,7 +19,7 @@ from featpick.services.columns.spread import FEW_VALUES, Spread
 from featpick.services.columns.texts import Texts
 from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT
 from featpick.services.numerics.arrays import Bools, Floats
-from featpick.services.tables.arrow import from_numpy, matching, to_floats
+from featpick.services.tables.arrow import from_numpy, matching, may_hold_digits, to_floats
 from featpick.services.tables.numbers import EITHER_MARK, PLAIN, decimal_mark, plausible_sizes
 from featpick.services.tables.spelling import NO, YES, fold
 from featpick.services.tables.table import DecimalMark, Table
@@ -47,14 +47,15 @@ class WrittenNumbers:
     @classmethod
     def of(cls, texts: Texts, table: Table, missing: Collection[str]) -> Self:
         """The column's own cells settle the decimal mark, unless the user gave the table's."""
-        mark = table.decimal
-        if not table.decimal_is_given:
-            mark = decimal_mark(texts.spellings, mark)
-        is_plain = matching(texts.spellings, PLAIN[mark]) & (texts.counts > 0)
-        bare = pc.ascii_trim_whitespace(texts.spellings.filter(from_numpy(is_plain)))
-        plain = np.full(len(is_plain), np.nan)
-        plain[is_plain] = to_floats(pc.replace_substring(bare, ",", ".") if mark == "," else bare)
-        rest = np.flatnonzero(~is_plain & (texts.counts > 0))
+        mark, plain = table.decimal, np.full(len(texts.counts), np.nan)
+        if may_hold_digits(texts.spellings):
+            mark = mark if table.decimal_is_given else decimal_mark(texts.spellings, mark)
+            is_plain = matching(texts.spellings, PLAIN[mark]) & (texts.counts > 0)
+            bare = pc.ascii_trim_whitespace(texts.spellings.filter(from_numpy(is_plain)))
+            plain[is_plain] = to_floats(
+                pc.replace_substring(bare, ",", ".") if mark == "," else bare
+            )
+        rest = np.flatnonzero(np.isnan(plain) & (texts.counts > 0))
         folded = map(fold, texts.spellings.take(from_numpy(rest)).to_pylist())
         words = {
             s: text for s, text in zip(rest.tolist(), folded, strict=True) if text not in missing
@@ -87,7 +88,7 @@ class WrittenNumbers:
         unit = {"weeks_and_days": "weeks", "clock": None}.get(notation, self._unit(name))
         feature = FeatureDefinition(name=name, notation=notation, unit=unit)
         feature = self._with_plausible_sizes(feature)
-        if notation != "decimal" or not self.words:
+        if notation != "decimal" or not self.words or not (self.has_numbers or self.rough):
             return feature
         feature = replace(feature, conversions=self._conversions(feature))
         values = self.values(feature)
@@ -102,6 +103,10 @@ class WrittenNumbers:
         if not name_hints.holds_ages(name):  # a study's own age limits cut the tails off
             results |= self._result_off_one_end(strays, values, [*results.values()])
         return replace(feature, words=tuple(sorted(results.items())))
+
+    @property
+    def has_numbers(self) -> bool:
+        return bool(self.written or self._plain_cells)
 
     @cached_property
     def bounds(self) -> list[int]:
@@ -296,8 +301,3 @@ def _below(lowest: float) -> float:
 
 def _above(highest: float) -> float:
     return float(f"{highest * 1.1:.2g}")
-
-
-def may_be_flags(words: set[str]) -> bool:
-    """Whether a column of these folded words alone could be a checkbox, or true and false."""
-    return len(words) == 1 or any(words <= each for each in (*_TRUTHS, _TICKS))

@@ -3,6 +3,7 @@
 Arrow's own converters import pandas, which takes longer than reading most tables.
 """
 
+import re
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -34,19 +35,26 @@ def from_texts(texts: Sequence[str]) -> Cells:
 
 def to_numpy(cells: Cells, null: np.generic) -> NDArray[Any]:
     """A writable copy, with the type of `null` and that value in the empty cells."""
-    stand_in, cast = _scalar_and_cast(null.dtype.char, null.tobytes())
-    if cells.type != stand_in.type:
+    kind, cast = _type_and_cast(null.dtype.char)
+    if cells.type != kind:
         cells = pc.call_function("cast", [cells], cast)
-    if cells.null_count:
-        cells = pc.coalesce(cells, stand_in)
-    chunks = cells.chunks if isinstance(cells, pa.ChunkedArray) else [cells]
-    return np.concatenate([np.empty(0, null.dtype), *map(np.from_dlpack, chunks)])
+    values, start = np.empty(len(cells), null.dtype), 0
+    for chunk in filter(len, cells.chunks if isinstance(cells, pa.ChunkedArray) else [cells]):
+        (validity, stored), end = chunk.buffers(), chunk.offset + len(chunk)
+        own = values[start : (start := start + len(chunk))]
+        own[:] = np.frombuffer(stored, null.dtype, end)[chunk.offset :]
+        if chunk.null_count:  # where gaps are many, this is several times as fast as `coalesce`
+            gaps = np.unpackbits(
+                ~np.frombuffer(validity, np.uint8, (end + 7) // 8), count=end, bitorder="little"
+            )
+            own[gaps[chunk.offset :].view(bool).nonzero()] = null
+    return values
 
 
 @cache
-def _scalar_and_cast(kind: str, content: bytes) -> tuple[Any, Any]:
-    scalar = from_numpy(np.frombuffer(content, kind))[0]
-    return scalar, pc.CastOptions.unsafe(scalar.type)
+def _type_and_cast(code: str) -> tuple[Any, Any]:
+    kind = pa.from_numpy_dtype(np.dtype(code))
+    return kind, pc.CastOptions.unsafe(kind)
 
 
 def to_floats(cells: Cells) -> Floats:
@@ -94,6 +102,11 @@ def zero_padded(numerals: Cells) -> Ints:
             found.append(start + zeros[bounds[zeros + 1] - bounds[zeros] > 1])
         start += len(chunk)
     return np.concatenate(found)
+
+
+def may_hold_digits(texts: Cells) -> bool:
+    """A quick test of an array of text, which may be misled by the array that it is a slice of."""
+    return bool(re.search(rb"\d", texts.buffers()[2] or b""))
 
 
 def some_texts(texts: Cells, count: int) -> set[bytes]:
