@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from featpick.services.cohort.screening.codings import Codings
+from tests.experiments import run_on
 from tests.hospital_tables import load, stays
 
 FRAME = stays().assign(
@@ -72,3 +73,25 @@ def test_a_second_measurement_or_a_coarser_category_is_no_coding():
         unit=lambda d: d.ward + d.diagnosis,
     )
     assert not any(later_ones_outranked(frame, "urine", "again", "age", "capped", "ward", "unit"))
+
+
+@pytest.mark.parametrize(
+    ("recode", "expected"),
+    [
+        (lambda urine: (urine / 29.57).round(), "urine age other"),
+        (np.log, "other age urine"),
+        (lambda urine: (urine / 29.57).round().mask(urine.index < 9), "other age urine"),
+    ],
+)
+def test_of_two_units_the_finer_takes_the_better_place(recode, expected):
+    cohort = load(stays(other=lambda d: recode(d.urine)))
+    order = Codings(cohort).usual_first(cohort.features(["other", "age", "urine"]), 2, [])
+    assert [cohort.names[feature] for feature in order] == expected.split()
+
+
+def test_a_run_recommends_one_of_two_units_and_every_fold_agrees():
+    frame = stays(other=lambda d: (d.lactate * 9).round()).rename(columns={"died": "y"})
+    results = run_on(frame, selectors=["anova"], classifiers=["logistic"], k=[1, 2])
+    ranked = results.rankings["anova"]
+    assert (ranked[0].feature, ranked[0].selection_frequency) == ("lactate", 1)
+    assert "other" not in [each.feature for each in ranked[:2]]

@@ -22,6 +22,7 @@ _MOST_BANDS = 20
 _MOST_ROWS = 20_000
 _ROWS_COMPARED = 40  # on each side of a cut; enough to rule out nearly every other feature
 _STEPS = 256  # from one sampled row to the next; a multiple of 64
+_LINEAR = 0.999  # Pearson's correlation
 _BLOCK = 1024
 
 
@@ -36,6 +37,7 @@ class Codings:
         self._categories = set(cohort.levels)
         self._path = np.resize(np.random.default_rng(0).permutation(len(self._values)), _STEPS + 1)
         self._sources: dict[int, set[int]] = {}
+        self._usuals: dict[int, int] = {}
         self._flags: set[int] = set()
 
     def outranked(
@@ -60,6 +62,39 @@ class Codings:
                 coded |= sources
                 finely_coded |= set() if is_flag else sources
         return found
+
+    def usual_first(self, order: Ints, depth: int, spared: Collection[int]) -> Ints:
+        """`order`, with each of its first `depth` swapped for the usual one of its equivalents.
+
+        Between kilograms and pounds only rounding decides, and so folds would differ for nothing.
+        """
+        order = order.copy()
+        for place in range(min(depth, len(order))):
+            feature = int(order[place])
+            if feature not in spared and (usual := self._usual(feature)) != feature:
+                for later in place + np.flatnonzero(order[place:] == usual):
+                    order[place], order[later] = usual, feature
+        return order
+
+    def _usual(self, feature: int) -> int:
+        """Of the features that no model could tell from this one, the finest, or else the first."""
+        if feature not in self._usuals:
+            same = [j for j in self._sources_of(feature) if self._are_equivalent(feature, j)]
+            self._usuals[feature] = min(feature, *same, key=self._coarseness) if same else feature
+        return self._usuals[feature]
+
+    def _coarseness(self, feature: int) -> tuple[int, int]:
+        return -Spread.of(self._values[:, feature]).distinct, feature
+
+    def _are_equivalent(self, feature: int, source: int) -> bool:
+        ours, theirs = self._values[:, feature], self._values[:, source]
+        recorded = ~np.isnan(ours)
+        if feature not in self._sources_of(source) or np.any(recorded == np.isnan(theirs)):
+            return False
+        if feature in self._flags or self._categories.issuperset((feature, source)):
+            return True
+        is_linear = abs(np.corrcoef(ours[recorded], theirs[recorded])[0, 1]) >= _LINEAR
+        return bool(is_linear) and self._categories.isdisjoint((feature, source))
 
     def _sources_of(self, feature: int) -> set[int]:
         """The other features that this one could be computed from."""

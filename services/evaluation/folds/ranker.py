@@ -54,11 +54,13 @@ class Ranker:
         start = selector.start_from if isinstance(selector, StartingSelector) else None
         given = study.cohort.features(study.spec.always_include).tolist()
         listed = study.lists[start].tolist() if start else []
-        outranked = study.codings.outranked(ranking.order, self.depth, given, listed)
-        if not outranked.any():
-            return ranking
-        places = np.argsort(outranked, kind="stable")
-        return replace(ranking, order=ranking.order[places], scores=ranking.scores[places])
+        order = ranking.order
+        if not (study.spec.costs or study.spec.panels):  # or else equivalents may differ in price
+            order = study.codings.usual_first(order, self.depth, listed)
+        places = np.argsort(
+            study.codings.outranked(order, self.depth, given, listed), kind="stable"
+        )
+        return replace(ranking, order=order[places], scores=ranking.scores[places])
 
 
 def _trimmed(ranking: Ranking, depth: int) -> Ranking:
