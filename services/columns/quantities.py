@@ -78,7 +78,8 @@ class Quantity:
 
     def warnings(self) -> list[Notice]:
         """The notices, and those of the odd values that were kept."""
-        if self.definition.notation in ("yes_no", "checkbox"):
+        is_short = self.high - self.low < 3 and self.high.is_integer() and all_whole(self.values)
+        if is_short or self.definition.notation in ("yes_no", "checkbox"):
             return self.notices
         return self.notices + odd_value_notices(self.definition, self.values, self.sample)
 

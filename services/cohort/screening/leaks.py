@@ -25,6 +25,7 @@ _CLEAR = 0.95
 _CLIFF = 0.10
 _NAMES_ONE_CLASS = 0.995
 _COPY_PURITY = 0.995
+_ROWS_COMPARED = 20_000  # of each class
 _REVEALS, _HINTS = 0.25, 0.10  # shares of a class
 _MOST_REVEALING = 5  # with more, the problem is simply easy
 _ONE_SIDED = "One of its values, or whether it is recorded, all but guarantees the outcome."
@@ -190,7 +191,12 @@ def _cliff(scores: Floats) -> float:
 
 def _copies(cohort: Cohort, rows: Ints, found: Separation) -> Bools:
     copies = np.zeros(len(cohort.names), bool)
-    for feature in np.flatnonzero((found.purity >= 0.98) | (found.auc.min(axis=1) >= 0.98)):
+    suspects = np.flatnonzero((found.purity >= 0.98) | (found.auc.min(axis=1) >= 0.98))
+    if len(suspects) and len(rows) > _ROWS_COMPARED:
+        labels = cohort.classes.labels[rows]
+        by_class = (rows[labels == each][:_ROWS_COMPARED] for each in range(cohort.classes.count))
+        rows = np.sort(np.concatenate(list(by_class)))
+    for feature in suspects:
         values, outcome = cohort.column(int(feature))[rows], cohort.classes.labels[rows]
         recorded = ~np.isnan(values)
         copies[feature] = _spells(recorded, outcome) or _spells(values[recorded], outcome[recorded])

@@ -26,7 +26,7 @@ def twins(cohort: Cohort, spec: Spec, rows: Ints) -> Iterator[Exclusion]:
     named = {*required, *priced, *spec.numeric, *spec.categorical, *spec.trusted}
     unwanted = {*spec.exclude, *(each.feature for each in cohort.excluded)}
     names = cohort.names[: cohort.values.shape[1]]
-    samples = _comparable(cohort.values[rows[:_SAMPLE]].T)
+    samples = _comparable(cohort.values[rows[: _SAMPLE + len(rows) // 200]].T)
     similar = _sharing_a_key(
         (feature, sample.tobytes())
         for feature, sample in enumerate(samples)

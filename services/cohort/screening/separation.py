@@ -58,9 +58,9 @@ def separation(cohort: Cohort, rows: Ints) -> Separation:
         )
         for label in range(n_classes):
             hinted[features, label] = _revealed(tables, label, is_one_value)
-    for feature in cohort.levels:
-        tables = _tables(_level_bins(cohort.values[rows, feature])[None], outcome, n_classes)
-        score(np.array([feature]), tables, tables, _usual_or_not(tables))
+    for features in _blocks_of_categories(cohort):
+        tables = _tables(_level_bins(cohort.values.T[np.ix_(features, rows)]), outcome, n_classes)
+        score(features, tables, tables, _usual_or_not(tables))
     score(slice(n_table, None), _code_tables(cohort, rows))
     sizes = np.bincount(outcome, minlength=n_classes)
     error = np.sqrt((len(rows) + 1) / np.maximum(1, 12.0 * sizes * (len(rows) - sizes)))
@@ -98,20 +98,30 @@ def _numeric_bins(values: Floats) -> tuple[Ints, Bools]:
     return bins, np.pad(is_one_value, ((0, 0), (2, 1)))
 
 
+def _blocks_of_categories(cohort: Cohort) -> list[Ints]:
+    """One with many levels is alone, since a block's tables are all as wide as its widest."""
+    are_few = {j: len(levels) <= 2 * _MOST_EDGES for j, levels in cohort.levels.items()}
+    few = np.array([j for j in are_few if are_few[j]])
+    blocks = [few[start : start + _BLOCK] for start in range(0, len(few), _BLOCK)]
+    return blocks + [np.array([j]) for j in are_few if not are_few[j]]
+
+
 def _level_bins(values: Floats) -> Ints:
-    """Bin 0 is missing; the rarest levels share the last."""
-    levels = np.nan_to_num(values, nan=-1).astype(np.intp)
-    counts = tally(levels, 1)
-    rank = np.argsort(np.argsort(-counts, kind="stable"))
+    """Bin 0 is missing. Of very many levels, the rarest share the last."""
+    levels = np.fmax(values, -1).astype(np.intp)
+    if levels.max() <= _MOST_LEVELS:
+        return levels + 1
+    rank = np.argsort(np.argsort(-tally(levels.ravel(), 1), kind="stable"))
     return np.append(np.minimum(rank, _MOST_LEVELS) + 1, 0)[levels]
 
 
 def _tables(bins: Ints, outcome: Ints, n_classes: int) -> Floats:
-    """Counts by feature, bin and class."""
+    """Counts by feature, bin and class. In memory the class comes first, for quick sums over it."""
     n_bins = max(2, int(bins.max(initial=0)) + 1)
-    cells = (np.arange(len(bins))[:, None] * n_bins + bins) * n_classes + outcome
-    counts = np.bincount(cells.ravel(), minlength=len(bins) * n_bins * n_classes)
-    return counts.reshape(len(bins), n_bins, n_classes).astype(float)
+    cells = bins + outcome * (len(bins) * n_bins)
+    cells += np.arange(len(bins))[:, None] * n_bins
+    counts = np.bincount(cells.ravel(), minlength=n_classes * len(bins) * n_bins)
+    return counts.reshape(n_classes, len(bins), n_bins).astype(float).transpose(1, 2, 0)
 
 
 def _code_tables(cohort: Cohort, rows: Ints) -> Floats:
