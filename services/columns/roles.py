@@ -24,7 +24,7 @@ _REASONS: dict[Role, tuple[Literal["identifier", "text", "timestamp"], str]] = {
     "record": ("identifier", "It identifies the record."),
     "site": ("identifier", "It identifies the site, so it would not carry over to another."),
     "row": ("identifier", "It is a row index."),
-    "name": ("identifier", "It holds people's names."),
+    "name": ("identifier", "It holds people's names, or other personal details."),
     "other": ("identifier", "It is an identifier: few rows share a value."),
     "text": ("text", "It is free text."),
     "pairs": ("text", "Its cells hold two numbers, as a blood pressure does. Give each a column."),

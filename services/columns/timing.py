@@ -13,7 +13,7 @@ Timing = Literal["stay", "follow_up", "endpoint", "survival", "doubtful"]
 """The end of the stay, the time of follow-up, an outcome of follow-up, either of those two (as
 `OS` is), or perhaps any of them."""
 
-DECLARED_LATE = "The dictionary says that it is known only after the outcome."
+DECLARED_LATE = "The dictionary, or its REDCap event, says that it is known only after the outcome."
 
 _MEANINGS = {term: idea for idea, terms in vocabulary.TIMING_TERMS.items() for term in terms}
 _LATE = re.compile(vocabulary.LATE_PATTERN)
@@ -80,6 +80,18 @@ def _timing(ideas: frozenset[str]) -> Timing | None:
         return "survival" if "survival" in ideas else "follow_up"
     is_endpoint = ideas & {"event", "survival"} and ideas <= {"event", "survival", "stay", "detail"}
     return "endpoint" if is_endpoint else None
+
+
+def is_measured_earlier(name: str, later: str) -> bool:
+    """Whether `name` says that it is an earlier measurement than the column `later`.
+
+    A weight on admission is close to that at discharge, and yet gives nothing away.
+    """
+    field, at, _ = name.rpartition("@")
+    if at and later.startswith(field + at):
+        return True
+    phrase = " ".join(words(name))
+    return bool(re.search(vocabulary.OUTSET_PATTERN, phrase)) and not _LATE.search(phrase)
 
 
 def doubtful_timing(name: str, reason: str = "Its name suggests that it may not be.") -> Notice:

@@ -103,6 +103,7 @@ EARLIER_PATTERN = (
     r"vaginal|nasal|nipple|wound|ear|eye|urethral|purulent|pack)\b"
     r"|\blast (admission|stay|visit|year|month|\d+)\b"
 )
+OUTSET_PATTERN = r"\b(adm|admit|admission|baseline|initial|first|pre|preop|screening|entry)\b"
 FIXED_TIME_PATTERN = (
     r"hosp|\b(icu|unit|ward|inpatient)\b|disch|\b(day|week|month|year|[dmy]) \d|"
     r"\d ?(h|hr|hours?|d|days?|w|wks?|weeks?|m|mo|months?|y|yrs?|years?)\b|"

@@ -253,3 +253,13 @@ def test_days_in_hospital_that_most_patients_lack_are_only_queried():
 def test_a_time_that_shares_the_targets_stem_is_its_follow_up():
     frame = stays(pgtime=SPAN).rename(columns={"died": "pgstat"})
     assert set_aside(load(frame, target="pgstat", outcome="classes")) == {"pgtime": "leak"}
+
+
+@pytest.mark.parametrize(
+    ("early", "late"), [("admission_weight", "discharge_weight"), ("weight@one", "weight@two")]
+)
+def test_an_earlier_measurement_is_queried_and_does_not_go_with_the_later_one(early, late):
+    weight = (75 + 15 * NOISE).round(1)
+    frame = stays(**{early: weight, late: weight + np.roll(NOISE, 7).round(1)})
+    cohort = load(frame, dictionary={late: {"known": "after"}})
+    assert (set_aside(cohort), set(warned(cohort, "doubtful_timing"))) == ({late: "leak"}, {early})

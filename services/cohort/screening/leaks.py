@@ -12,7 +12,7 @@ from featpick.services.cohort.screening.recodings import followers, has_too_few_
 from featpick.services.cohort.screening.separation import Separation, separation
 from featpick.services.cohort.sources.base import SetAside
 from featpick.services.columns.name_matching import required_features
-from featpick.services.columns.timing import doubtful_timing
+from featpick.services.columns.timing import doubtful_timing, is_measured_earlier
 from featpick.services.common.notices import Exclusion, Notice
 from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT
 from featpick.services.numerics.arrays import Bools, Floats, Ints
@@ -138,7 +138,8 @@ def _follows(
     if original.why in ("late", "requested"):
         if name in spec.trusted:
             return False
-        if original.why == "requested":  # the user may have meant to keep one of the two
+        # The user may have meant to keep one of the two.
+        if original.why == "requested" or is_measured_earlier(name, original.name):
             queries.setdefault(name, doubtful_timing(name, reason))
             return False
         _set_aside(result, name, reason)

@@ -43,7 +43,7 @@ def separation(cohort: Cohort, rows: Ints) -> Separation:
             revealed[features, label] = np.max(shares, axis=0)
         auc[features], purity[features] = _auc(tables), _purity(tables[:, 1:])
 
-    numeric = np.setdiff1d(np.arange(n_table), list(cohort.levels))
+    numeric: Ints = np.setdiff1d(np.arange(n_table), list(cohort.levels))
     for start in range(0, len(numeric), _BLOCK):
         features = numeric[start : start + _BLOCK]
         bins, is_one_value = _numeric_bins(cohort.values.T[np.ix_(features, rows)])
