@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from featpick.services.columns import dates, name_hints, notations, text_types
 from featpick.services.columns.definitions import FeatureDefinition
-from featpick.services.columns.labels import Labels, has_a_dash_result, key_of, levels_as_defined
+from featpick.services.columns.labels import Labels, key_of, levels_as_defined
 from featpick.services.columns.quantities import Quantities, Quantity, all_whole
 from featpick.services.columns.spread import FEW_VALUES, Spread
 from featpick.services.columns.texts import Texts
@@ -21,7 +21,7 @@ from featpick.services.common.errors import InputError
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.spec.base import Cell
 from featpick.services.spec.fields import Spec
-from featpick.services.tables.arrow import is_moment, is_text, taken
+from featpick.services.tables.arrow import is_moment, taken
 from featpick.services.tables.numbers import spell_number
 from featpick.services.tables.spelling import UNKNOWN, fold
 from featpick.services.tables.table import Table
@@ -115,9 +115,6 @@ class Columns:
         quantity = self._quantities.of_plain(name, plain)
         low, high = quantity.low, quantity.high
         if plain.is_padded and low >= 0 and (high >= 10 or high.is_integer()):  # perhaps codes
-            return self._from_text(name)
-        may_be_grades = low >= 1 and high <= 4 and is_text(cells.type)  # as +1 is, beside a dash
-        if may_be_grades and quantity.recorded < len(cells) and has_a_dash_result(parsed.texts):
             return self._from_text(name)
         return self._judged(name, quantity)
 

@@ -37,6 +37,8 @@ from featpick.services.tables.table import Table
 _CELLS_A_BLOCK = 2**16
 _MOST_CELLS_KEPT = 2**23
 _CELLS_TRIED = 32
+# NaN is parsed as a number, and a dash may be the negative result beside grades such as +2.
+_GAPS = MISSING - {"nan", "-nan", "-", "\N{EN DASH}", "\N{EM DASH}"}
 _SWAPPED_MARKS = bytes.maketrans(b",.", b".,")
 
 
@@ -68,7 +70,7 @@ class ParsedColumns:
     def __init__(self, table: Table, missing: Collection[str]) -> None:
         """`missing` holds the folded spellings of a gap."""
         self._table = table
-        words = MISSING.intersection(missing) - {"nan", "-nan"}  # these are parsed as numbers
+        words = _GAPS.intersection(missing)
         self._gaps = words.union(map(str.upper, words))
         self._held: dict[str, ParsedColumn] = {}
         self._is_small = table.n_rows * len(table.columns) <= _MOST_CELLS_KEPT
@@ -92,8 +94,9 @@ class ParsedColumns:
         by_type = defaultdict(list)
         for name in names:
             self._held[name] = column = ParsedColumn(self._table.columns[name])
-            by_type[column.cells.type].append(column)
-        for kind, columns in by_type.items():
+            by_type[str(column.cells.type)].append(column)  # an extension type may not hash
+        for columns in by_type.values():
+            kind = columns[0].cells.type
             if is_text(kind) or is_number(kind) or pa.types.is_duration(kind):
                 self._find_plain(columns)
 

@@ -40,7 +40,7 @@ def holds_values(columns: Iterable[tuple[str, Sequence[str]]]) -> bool:
         if sign := _sign(fold(name), cells):
             signs[sign] += 1
         if sign == "number":
-            numbers.append(_number(name) or 0.0)
+            numbers.append(number_in(name) or 0.0)
         if signs["name"] - signs["value"] - signs["identifier"] - signs["number"] >= _DECISIVE_LEAD:
             return False
     votes = signs["value"] + 1.5 * signs["identifier"] + min(1, signs["tick"]) + _votes(numbers)
@@ -63,9 +63,9 @@ def _sign(name: str, cells: Sequence[str]) -> Sign | None:
     if name in MISSING or name.startswith("unnamed: "):
         return None
     first = list(islice(_recorded(cells), _NUMBERS_JUDGED))
-    numbers = [number for number in map(_number, first) if number is not None]
+    numbers = [number for number in map(number_in, first) if number is not None]
     is_numeric = 2 * len(numbers) > len(first)
-    if is_numeric and (own := _number(name)) is not None:
+    if is_numeric and (own := number_in(name)) is not None:
         low, high = min(numbers), max(numbers)
         return "number" if 2 * low - high <= own <= 2 * high - low else None
     counts = Counter(first if is_numeric else _recorded(cells))
@@ -102,7 +102,7 @@ def _recorded(cells: Sequence[str]) -> Iterator[str]:
     return (cell for cell in map(fold, cells) if cell not in MISSING)
 
 
-def _number(cell: str) -> float | None:
+def number_in(cell: str) -> float | None:
     number = parse_number(cell, ".")
     return None if number is None else number.value
 

@@ -6,8 +6,7 @@ from itertools import takewhile, zip_longest
 
 from featpick.services.common.errors import InputError
 from featpick.services.common.notices import Notice
-from featpick.services.tables.header_check import COLUMNS_JUDGED, holds_values
-from featpick.services.tables.numbers import parse_number
+from featpick.services.tables.header_check import COLUMNS_JUDGED, holds_values, number_in
 from featpick.services.tables.spelling import MISSING, fold
 
 Row = list[str]
@@ -158,17 +157,12 @@ def _spans(row: Row, fullest: int) -> bool:
     return _filled(row) + (fullest > 3 or not row[0]) >= 0.8 * fullest
 
 
-def _number(cell: str) -> float | None:
-    number = parse_number(cell, ".")
-    return None if number is None else number.value
-
-
 def _numeric_columns(body: list[Row]) -> dict[int, list[float]]:
     """The values of each column that holds mostly numbers, by position."""
     found = {}
     sample = (row[:COLUMNS_JUDGED] for row in body[:_ROWS_JUDGED])
     for position, cells in enumerate(zip_longest(*sample, fillvalue="")):
-        read = [_number(cell) for cell in cells if cell and fold(cell) not in MISSING]
+        read = [number_in(cell) for cell in cells if cell and fold(cell) not in MISSING]
         numbers = [number for number in read if number is not None]
         if 2 * len(numbers) > len(read):
             found[position] = numbers
@@ -176,7 +170,7 @@ def _numeric_columns(body: list[Row]) -> dict[int, list[float]]:
 
 
 def is_word(cell: str) -> bool:
-    return fold(cell) not in MISSING and _number(cell) is None
+    return fold(cell) not in MISSING and number_in(cell) is None
 
 
 def _labels_numbers(row: Row, body: list[Row]) -> bool:

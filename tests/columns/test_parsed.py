@@ -112,3 +112,22 @@ def test_a_flag_with_a_negative_code_is_not_signed():
     table = table_of(["smokes"], [pa.array([0, 1, 0, 1, -9] * 20)])
     feature = Columns(table).read("smokes").definition
     assert (feature.missing_codes, feature.signed) == ((-9,), False)
+
+
+class Tagged(pa.ExtensionType):
+    """As other libraries define them, with no hash."""
+
+    def __init__(self):
+        super().__init__(pa.string(), "tagged")
+
+    def __arrow_ext_serialize__(self):
+        return b""
+
+    @classmethod
+    def __arrow_ext_deserialize__(cls, storage, serialized):
+        return cls()
+
+
+def test_another_librarys_type_is_read_as_it_is_stored():
+    table = table_of(["ward"], [Tagged().wrap_array(pa.array(["north", "south"] * 9))])
+    assert Columns(table).read("ward").levels == ("north", "south")
