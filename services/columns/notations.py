@@ -153,7 +153,7 @@ def may_be_a_tick(word: str) -> bool:
     """Whether a word that only a few rows have, with the rest blank, can mean "yes"."""
     says_no = word in NO or result_kind(word) == "none found" or word == "none"
     return not (
-        says_no or says_not_recorded(word) or units.is_unit(word) or re.search(r"[\d/]", word)
+        says_no or says_not_recorded(word) or is_plainly_a_unit(word) or re.search(r"[\d/]", word)
     )
 
 

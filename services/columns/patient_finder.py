@@ -81,7 +81,8 @@ class PatientFinder:
                 return
             if _is_plainly_measured(column):
                 return
-        if column.distinct < _FEWEST_PATIENTS:
+        # What is looked up by a DRG or a postcode is alike too, so there the name decides.
+        if column.distinct < _FEWEST_PATIENTS or name_hints.names_a_code_system(name):
             return
         is_issued = isinstance(column, Labels) or _looks_issued(column)
         if _repeats_evenly(column):

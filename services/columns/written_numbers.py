@@ -180,7 +180,9 @@ class WrittenNumbers:
             return "clock"
         clocks, weeks = self._in_form("clock"), self._in_form("weeks_and_days")
         are_titres = all(first == 1 and second in _TITRES for first, second, *_ in clocks.values())
-        if self.cells_of(clocks) > self._plain_cells / 4 and not are_titres:
+        low = (s for s, parts in clocks.items() if len(parts) == 2 and 0 < parts[1] < 5)
+        are_alleles = 2 * self.cells_of(low) > self.cells_of(clocks) > 0  # as HLA's 02:01 is
+        if self.cells_of(clocks) > self._plain_cells / 4 and not (are_titres or are_alleles):
             lengths = {len(parts) for parts in clocks.values() if len(parts) == 2 or parts[2]}
             return "clock_to_seconds" if len(lengths) > 1 else "clock"
         if weeks and np.median([parts[0] for parts in weeks.values()]) > _HIGHEST_GRADE:

@@ -234,3 +234,7 @@ def test_numbers_that_were_issued_in_order_of_height_keep_their_rows_together():
     traits = {"father": father[order][WHO], "mother": mother[order][WHO]}
     frame = labs(50, 2).assign(**traits, middle=lambda d: d.father + 1.08 * d.mother, q7=WHO + 1)
     assert_groups(load(frame.assign(siblings=np.bincount(WHO)[WHO])))
+
+
+def test_a_code_that_other_columns_were_looked_up_by_stays_a_feature():
+    assert not load(only_traits().assign(drg=NUMBERS)).excluded

@@ -103,6 +103,7 @@ def test_a_remark_or_a_range_in_many_cells_leaves_a_measurement_whole(pattern):
         cycled("1", "2", "3", "2e", "3e"),
         cycled("6/6", "6/9", "6/12"),
         cycled("-", "+"),
+        cycled("01:01", "02:01", "24:02", "11:01"),
     ],
 )
 def test_a_few_such_cells_are_levels(cells):
@@ -163,7 +164,7 @@ def test_an_unknown_unit_of_another_size_is_a_gap():
     np.testing.assert_array_equal(np.isnan(read(cells)), SOME)
 
 
-@pytest.mark.parametrize("ticks", [("kyllä",), ("x", "✓", "Yes")])
+@pytest.mark.parametrize("ticks", [("kyllä",), ("H",), ("x", "✓", "Yes")])
 def test_any_one_word_in_a_mostly_blank_column_is_a_tick(ticks):
     np.testing.assert_array_equal(read(np.where(SOME, cycled(*ticks), "")), SOME)
 
