@@ -237,4 +237,4 @@ def test_numbers_that_were_issued_in_order_of_height_keep_their_rows_together():
 
 
 def test_a_code_that_other_columns_were_looked_up_by_stays_a_feature():
-    assert not load(only_traits().assign(drg=NUMBERS)).excluded
+    assert not load(only_traits().assign(drg=NUMBERS, died=np.arange(len(WHO)) % 2)).excluded
