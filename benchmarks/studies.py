@@ -34,7 +34,7 @@ ICU_SMOTE = ICU | {
 }
 CLAIMS = {
     "selectors": ["apriori", "information_gain", "correlation", "lasso", "ridge", "pca"],
-    "classifiers": ["naive_bayes", "tree", LOGISTIC, "svm_linear", "svm_rbf"],
+    "classifiers": ["naive_bayes", "tree", "logistic", "svm_linear", "svm_rbf"],
     "k": [9],
     "validation": {"holdout": 0.3},
 }

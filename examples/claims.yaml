@@ -11,6 +11,6 @@ selectors:
   - lasso
   - ridge
   - pca
-classifiers: [naive_bayes, tree, {name: logistic, penalty: 1}, svm_linear, svm_rbf]
+classifiers: [naive_bayes, tree, logistic, svm_linear, svm_rbf]
 k: [9]
 validation: {holdout: 0.3}

@@ -96,7 +96,7 @@ def _sweep(name: str, workload: Workload, sizes: Ints, peers: Mapping[str, Risks
     fits = min(PEER_FITS, len(sizes))
     sampled = ((np.arange(fits) + 0.5) * len(sizes) / fits).astype(int)
     inputs = [[_matrix(rows, order[:size]) for rows in (training, test)] for size in sizes[sampled]]
-    classifier = classifier_for(Method(name=name, **({"penalty": 1} if name == "logistic" else {})))
+    classifier = classifier_for(Method(name=name, **({"penalty": 1} if name != "additive" else {})))
 
     def run(peer: Risks) -> list[Floats]:
         return [peer(x, training.classes.labels, x_test) for x, x_test in inputs]

@@ -43,11 +43,6 @@ def _copy(source: Floats, columns: Ints, first_row: int, out: Floats) -> None:
             out[j, row] = column[row]
 
 
-def unit_penalties(design: Design) -> Floats:
-    """scikit-learn's C = 1."""
-    return np.append(0.0, np.ones(design.width - 1))
-
-
 class Standardised:
     """Some features' prepared columns. Each `Kind` has a penalty of its own."""
 

@@ -1,8 +1,11 @@
 """A linear support vector machine: squared hinge loss, each class against the rest."""
 
-import numpy as np
+from dataclasses import replace
 
-from featpick.services.fitting.linear import design_of, unit_penalties
+import numpy as np
+from pydantic import Field
+
+from featpick.services.fitting.linear import PENALTY_MEANING, LinearRidge, Penalty, design_of
 from featpick.services.fitting.shrinkage import prefix_widths
 from featpick.services.models.base import Classifier, Models
 from featpick.services.models.linear import linear_terms
@@ -12,8 +15,10 @@ from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.linear.design import Design
 from featpick.services.numerics.linear.losses import SquaredHinge
 from featpick.services.numerics.linear.prefixes import Fits, fit_prefixes
-from featpick.services.numerics.linear.problem import Problem
 from featpick.services.preparation.rows import Rows, Training
+
+# The scores are about half the log-odds, and the loss curves twice as much in them.
+_FROM_LOGISTIC = 8
 
 
 class SvmLinear(Classifier):
@@ -22,11 +27,14 @@ class SvmLinear(Classifier):
     citation = "Cortes C, Vapnik V. Support-vector networks. Mach Learn 1995;20:273-297."
     preference = 3
 
+    penalty: Penalty = Field(default="auto", description=PENALTY_MEANING)
+
+    def settings(self, training: Training, device: str) -> dict[str, Floats]:
+        return LinearRidge(self.penalty).settings(training, device)
+
     def fit(self, training: Training, order: Ints, sizes: Ints, device: str) -> Models:
         columns = training.layout.columns(order)
-        widths = prefix_widths(training.layout.widths[order], sizes)
-        design = design_of(training, columns, device)
-        fits = _one_against_rest(training, design, widths)
+        fits, design = _one_against_rest(training, LinearRidge(self.penalty), order, sizes, device)
         sigmoid = Sigmoid.fit(fits.scores(design), training.classes.labels, training.weights)
 
         def score(rows: Rows) -> Floats:
@@ -41,12 +49,19 @@ class SvmLinear(Classifier):
         return Models(score=score, predictor=predictor, approximations=fits.approximations)
 
 
-def _one_against_rest(training: Training, design: Design, widths: Ints) -> Fits:
+def _one_against_rest(
+    training: Training, ridge: LinearRidge, order: Ints, sizes: Ints, device: str
+) -> tuple[Fits, Design]:
     """Each class is solved alone: one that is separable takes twenty times the others' passes."""
-    fits = []
+    columns = ridge.columns(training, order)
+    logistic = ridge.problem(training, columns, len(order), device)
+    penalties = logistic.penalties * (_FROM_LOGISTIC if ridge.penalty == "auto" else 1)
+    strengths = ridge.strength(sizes, ridge.shrinkage(training, device).pool)
+    widths, fits = prefix_widths(columns.widths, sizes), []
     for label in range(training.classes.count) if training.classes.count > 2 else [1]:
         members = (training.classes.labels == label).astype(np.intp)
-        loss = SquaredHinge(members, 2, training.weights, design.device.name)
-        fits.append(fit_prefixes(Problem(design, loss, unit_penalties(design)), widths))
+        loss = SquaredHinge(members, 2, training.weights, device)
+        problem = replace(logistic, loss=loss, penalties=penalties)
+        fits.append(fit_prefixes(problem, widths, None, strengths / strengths[-1]))
     coefficients = np.concatenate([fit.coefficients for fit in fits], axis=1)
-    return Fits(coefficients, widths, all(fit.converged for fit in fits))
+    return Fits(coefficients, widths, all(fit.converged for fit in fits)), logistic.design

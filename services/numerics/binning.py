@@ -11,7 +11,6 @@ from featpick.services.numerics.sorted_values import count_below, count_up_to, r
 
 Bins = int | tuple[float, ...]
 
-_FEW_EDGES = 40  # counting so many vectorises, and beats a binary search
 _FLOAT32_NOISE = 5e-7
 
 
@@ -62,23 +61,21 @@ def bin_numbers(values: Floats, edges: Floats) -> Ints:
 
 @kernel
 def fill_bins(values: Floats, columns: Ints, edges: Floats, bins: Ints) -> None:
-    """Add to row j of `bins` the `bin_numbers` of `values[columns[j]]` by `edges[j]`."""
-    count = edges.shape[1]
+    """Fill row j of `bins` with the `bin_numbers` of `values[columns[j]]` by `edges[j]`."""
+    count, found = edges.shape[1], np.empty(values.shape[1], np.int32)
     for j in range(len(columns)):
-        own, ends, found = values[columns[j]], edges[j], bins[j]
-        if count <= _FEW_EDGES:
-            for at in range(count):
-                edge = ends[at]
-                for row in range(len(own)):
-                    found[row] += own[row] >= edge
-            continue
-        # A binary search, taken a step at a time over all rows so that the steps overlap.
+        own, ends = values[columns[j]], edges[j]
+        for row in range(len(own)):
+            found[row] = 0
+        # A binary search, taken a step at a time over all rows so that it vectorises.
         left = count + 1
         while left > 1:
-            half = left // 2
+            half = np.int32(left // 2)
             for row in range(len(own)):
-                found[row] += half * (own[row] >= ends[np.uintp(found[row] + half - 1)])
-            left -= half
+                found[row] += half * np.int32(own[row] >= ends[np.uint32(found[row] + half - 1)])
+            left -= int(half)
+        for row in range(len(own)):
+            bins[j, row] = found[row]
 
 
 @kernel

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from featpick.services.numerics.arrays import Floats, Ints
-from featpick.services.numerics.jit import kernel
+from featpick.services.numerics.jit import kernel, within_kernels
 
 _LEAF = -1
 
@@ -47,11 +47,15 @@ def grow(
     # Only the smaller child takes a new histogram, and it has at most half of the rows.
     levels = max(len(rows) // min_leaf, 1).bit_length() + 1
     histograms = np.zeros((levels, offsets[-1], n_classes + 1))
+    # For each histogram, the columns that may still split its rows, ending with _LEAF.
+    columns = np.tile(np.append(np.arange(len(offsets) - 1), _LEAF), (levels, 1))
     capacity = 2 * (len(rows) // min_leaf) + 1
     column, cut, child = np.full((3, capacity), _LEAF)
     nodes = Nodes(column, cut, child, np.zeros((capacity, n_classes)))
     labels, order = y.astype(np.int64), rows.astype(np.int64)
-    used = _grow(table, offsets, order, labels, weights, min_leaf, max_depth, histograms, nodes)
+    used = _grow(
+        table, offsets, order, labels, weights, min_leaf, max_depth, histograms, columns, nodes
+    )
     return Nodes._make(array[:used].copy() for array in nodes)
 
 
@@ -103,6 +107,7 @@ def _grow(
     min_leaf: int,
     max_depth: int,
     histograms: Floats,
+    columns: Ints,
     nodes: Nodes,
 ) -> int:
     """Fill `nodes` depth first, keeping each one's rows together, and return their number."""
@@ -117,7 +122,9 @@ def _grow(
             totals[y[row]] += weights[row]
         if present < 2 or stop - start < 2 * min_leaf or depth == max_depth:
             continue
-        column, cut = _best_split(histograms[level], offsets, totals, stop - start, min_leaf)
+        column, cut = _best_split(
+            histograms[level], columns[level], offsets, totals, stop - start, min_leaf
+        )
         if column == _LEAF:
             continue
 
@@ -127,21 +134,35 @@ def _grow(
         if 2 * middle > start + stop:
             small, large = large, small
         used += 2
-        parent, smaller = histograms[level].ravel(), histograms[level + 1].ravel()
-        _tally(table, offsets, rows[small[1] : small[2]], y, weights, histograms[level + 1])
-        for slot in range(len(parent)):
-            parent[slot] -= smaller[slot]
+        parent, smaller, own = histograms[level], histograms[level + 1], columns[level]
+        for at in range(len(own)):
+            columns[level + 1, at] = own[at]
+            if own[at] == _LEAF:
+                break
+        _subtract(smaller, smaller, own, offsets)
+        _tally(table, offsets, rows[small[1] : small[2]], y, weights, smaller)
+        _subtract(parent, smaller, own, offsets)
         pending.append((*large, level, depth + 1))
         pending.append((*small, level + 1, depth + 1))
     return used
 
 
-@kernel
+@within_kernels
+def _subtract(histogram: Floats, taken: Floats, columns: Ints, offsets: Ints) -> None:
+    """In these columns alone; the others are never read again."""
+    for column in columns:
+        if column == _LEAF:
+            break
+        for slot in range(offsets[column], offsets[column + 1]):
+            for label in range(histogram.shape[1]):
+                histogram[slot, label] -= taken[slot, label]
+
+
+@within_kernels
 def _tally(
     table: Binned, offsets: Ints, rows: Ints, y: Ints, weights: Floats, histogram: Floats
 ) -> None:
-    """Each bin's weight in each class and, last, its number of rows."""
-    histogram.fill(0)
+    """Add each bin's weight in each class and, last, its number of rows."""
     n_binned, count = table.bins.shape[1], histogram.shape[1] - 1
     for row in rows:
         label, weight = y[row], weights[row]
@@ -155,24 +176,33 @@ def _tally(
             histogram[slot, count] += 1
 
 
-@kernel
+@within_kernels
 def _best_split(
-    histogram: Floats, offsets: Ints, totals: Floats, n_rows: int, min_leaf: int
+    histogram: Floats, columns: Ints, offsets: Ints, totals: Floats, n_rows: int, min_leaf: int
 ) -> tuple[int, int]:
-    """The column and cut that leave the least entropy; of equals, the first."""
+    """The column and cut that leave the least entropy; of equals, the first.
+
+    A column that has no cut with `min_leaf` rows on each side has none further down the tree
+    either, so it is taken out of `columns`.
+    """
     n_classes = len(totals)
     left = np.zeros(n_classes + 1)
     least = _split_entropy(left, totals)
     rounding = 1e-10 * least
     best = (_LEAF, 0)
-    for column in range(len(offsets) - 1):
+    kept = 0
+    for column in columns:
+        if column == _LEAF:
+            break
         left.fill(0)
+        can_split = False
         for slot in range(offsets[column], offsets[column + 1]):
             if histogram[slot, n_classes] == 0:
                 continue
             for label in range(n_classes + 1):
                 left[label] += histogram[slot, label]
             if min_leaf <= left[n_classes] <= n_rows - min_leaf:
+                can_split = True
                 entropy = _split_entropy(left, totals)
                 if entropy < least - rounding:
                     least = entropy
@@ -181,10 +211,13 @@ def _best_split(
                     while above < offsets[column + 1] and histogram[above, n_classes] == 0:
                         above += 1
                     best = (column, (slot + above - 1) // 2 - offsets[column])
+        columns[kept] = column
+        kept += can_split
+    columns[kept] = _LEAF
     return best
 
 
-@kernel
+@within_kernels
 def _split_entropy(left: Floats, totals: Floats) -> float:
     """The entropy of each side times its weight, summed."""
     entropy = left_mass = right_mass = 0.0
@@ -196,12 +229,12 @@ def _split_entropy(left: Floats, totals: Floats) -> float:
     return entropy + _x_log_x(left_mass) + _x_log_x(right_mass)
 
 
-@kernel
+@within_kernels
 def _x_log_x(x: float) -> float:
     return float(x * np.log(x)) if x > 0 else 0.0
 
 
-@kernel
+@within_kernels
 def _partition(table: Binned, rows: Ints, column: int, cut: int) -> int:
     """Move the rows that go left to the front, and count them."""
     n_binned, n_left = table.bins.shape[1], 0

@@ -11,7 +11,6 @@ from featpick.services.fitting.linear import PENALTY_MEANING, LinearRidge, Penal
 from featpick.services.fitting.shrinkage import prefix_widths
 from featpick.services.fitting.ties import first_twins
 from featpick.services.numerics.arrays import Floats, Ints
-from featpick.services.numerics.linear.curvature import Whitening
 from featpick.services.numerics.linear.prefixes import Anchor, fit_anchor, fit_prefixes
 from featpick.services.numerics.linear.problem import Problem
 from featpick.services.preparation.rows import Training, once_per_fold
@@ -158,7 +157,7 @@ class _ShrinkingModel:
         """Which of `alive` go next if the loss is quadratic, and how far the model moves."""
         assert self._anchor.curvature is not None
         coefficients = self._anchor.coefficients.astype(np.float64)
-        whitening = Whitening(self._anchor.curvature, self._penalties(self.alive))
+        whitening = self._anchor.curvature.whitening(self._penalties(self.alive))
         covariance = whitening.covariance()
         widths, handicaps = self._training.layout.widths[self.alive], self._handicaps[self.alive]
         stops = coefficients.shape[1] - widths.sum() + widths.cumsum()

@@ -73,10 +73,11 @@ def test_the_estimated_penalty_is_the_precision_of_the_true_effects(spread):
     assert penalty == pytest.approx(1 / np.mean(effects**2), rel=0.35)
 
 
-def test_thousands_of_rare_codes_are_not_overfitted():
+@pytest.mark.parametrize("name", ["logistic", "svm_linear"])
+def test_thousands_of_rare_codes_are_not_overfitted(name):
     training, test = fold_of(hard_cohorts.rare_codes())
     tuned, fixed = (
-        risks(fit("logistic", training, training.candidates, penalty=penalty).score(test)[0])
+        risks(fit(name, training, training.candidates, penalty=penalty).score(test)[0])
         for penalty in ("auto", 1)
     )
     y = test.classes.labels

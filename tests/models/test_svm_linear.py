@@ -26,7 +26,7 @@ def test_risks_match_a_calibrated_linear_svc(name):
     order = training.candidates
     sizes = [2, 6, len(order)]
     for size, ours in zip(
-        sizes, fit("svm_linear", training, order, sizes).score(test), strict=True
+        sizes, fit("svm_linear", training, order, sizes, penalty=1).score(test), strict=True
     ):
         x = matrix(training, order[:size])
         # A large intercept scaling takes liblinear's penalty off the intercept.
@@ -58,7 +58,7 @@ def test_a_class_that_rare_codes_separate_is_fitted_to_convergence():
     training, _ = fold_of(cohort_of(rng.normal(size=(8000, 3)), y, codes=codes))
     order = training.candidates
     assert len(order) > 1500
-    models = fit("svm_linear", training, order, [len(order)])
+    models = fit("svm_linear", training, order, [len(order)], penalty=1)
     rare = models.score(training)[0, 2]
     assert not models.approximations
     assert roc_auc_score(training.classes.labels == 2, rare) > 0.999

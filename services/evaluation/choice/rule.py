@@ -51,9 +51,12 @@ def pick(curves: Sequence[Replicated], ks: Ints, margin: float) -> tuple[int, in
     usual = length(default, ks, margin)
     picked, best_lead = (0, usual), 0.0
     for number, curve in enumerate(curves[1:], 1):
+        ends = np.minimum(np.arange(len(curve.values)), len(default.values) - 1)
+        if not (curve.mean > default.mean[ends]).any():
+            continue
         own = length(curve, ks, margin)
         nearby = np.arange(max(own - 1, 0), min(own + 2, len(curve.values)))
-        gaps = curve.values[nearby] - default.values[np.minimum(nearby, len(default.values) - 1)]
+        gaps = curve.values[nearby] - default.values[ends[nearby]]
         lead = Replicated(gaps.mean(axis=0), curve.folds)
         least_lead = float(lead.mean - _TO_SWITCH * lead.standard_error)
         gain = curve[own].mean - default[usual].mean

@@ -1,6 +1,6 @@
 """Everything that is fixed before the first fit, and that every step may read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
@@ -9,13 +9,14 @@ from featpick.services.cohort.costs import Measurements
 from featpick.services.cohort.screening.codings import Codings
 from featpick.services.common.errors import InputError
 from featpick.services.evaluation.folds.plan import check_size, k_grid, resolve, suited
-from featpick.services.evaluation.folds.splits import Scheme, make_scheme
+from featpick.services.evaluation.folds.splits import Scheme, Split, make_scheme
+from featpick.services.metrics.bootstrap import bootstrap_weights
 from featpick.services.metrics.contrasts import best_recorded_rows
 from featpick.services.metrics.registry import SCORERS
 from featpick.services.metrics.scorer import Scorer
 from featpick.services.models.base import Classifier
 from featpick.services.models.registry import classifier_for
-from featpick.services.numerics.arrays import Bools, Ints
+from featpick.services.numerics.arrays import Bools, Floats, Ints
 from featpick.services.preparation.recipe import rankable
 from featpick.services.selectors.base import Selector
 from featpick.services.selectors.registry import selector_for
@@ -35,6 +36,7 @@ class Study:
     lists: dict[str, Ints]  # the clinicians' reference sets
     gappy_lists: dict[str, Bools]  # of those with gaps, the rows on which each is judged
     measurements: Measurements
+    _bootstraps: dict[tuple[str, str], Floats] = field(default_factory=dict, init=False)
 
     @classmethod
     def of(cls, spec: Spec, cohort: Cohort) -> Self:
@@ -69,6 +71,12 @@ class Study:
     @cached_property
     def codings(self) -> Codings:
         return Codings(self.cohort)
+
+    def bootstrap_weights(self, split: Split, name: str, cohort: Cohort, rows: Ints) -> Floats:
+        """For one of a split's test sets. Each classifier's step asks for the same."""
+        if (split.key, name) not in self._bootstraps:
+            self._bootstraps[split.key, name] = bootstrap_weights(cohort, rows, self.spec.seed)
+        return self._bootstraps[split.key, name]
 
     @property
     def scorer(self) -> Scorer:

@@ -16,7 +16,7 @@ from featpick.services.evaluation.folds.step_outputs import (
     TestName,
 )
 from featpick.services.evaluation.folds.study import Study
-from featpick.services.metrics.bootstrap import bootstrap_weights, unweighted
+from featpick.services.metrics.bootstrap import unweighted
 from featpick.services.metrics.predictions import Predictions
 from featpick.services.metrics.scorer import Measured, Scorer
 from featpick.services.numerics.arrays import Bools, Floats, Ints
@@ -115,7 +115,7 @@ class Sweeps:
         study, split = self._study, self._fold.split
         weights = unweighted(len(rows))
         if not split.is_fold:
-            weights = bootstrap_weights(cohort, rows, study.spec.seed)
+            weights = study.bootstrap_weights(split, name, cohort, rows)
         recorded = {n: own[rows] for n, own in study.gappy_lists.items() if name == "test"}
         return _Test(study.scorer, split, cohort.outcome.take(rows), weights, recorded)
 

@@ -8,7 +8,6 @@ from pydantic import Field, FiniteFloat
 
 from featpick.services.columns.name_matching import Names
 from featpick.services.common.errors import InputError
-from featpick.services.fitting.linear import unit_penalties
 from featpick.services.fitting.shrinkage import training_loss
 from featpick.services.models.additive import Additive
 from featpick.services.models.base import Classifier, Models
@@ -142,7 +141,8 @@ def _with_competing(card: SumOfPoints, training: Training) -> SumOfPoints:
         out[0] = (totals[rows] - totals.mean()) / spread
 
     design = Design.build(len(totals), np.zeros(1, bool), fill, None, "cpu")
-    fitted = fit_anchor(Problem(design, training_loss(training, "cpu"), unit_penalties(design)))
+    penalties = np.append(0.0, np.ones(design.width - 1))
+    fitted = fit_anchor(Problem(design, training_loss(training, "cpu"), penalties))
     return card.model_copy(
         update={"competing_per_point": float(fitted.coefficients[1, 1]) / spread}
     )

@@ -99,7 +99,7 @@ class Band:
         return replace(self, widths=widths, strengths=strengths, slacks=slacks)
 
     def _tolerances(self, points: Floats) -> Floats:
-        signal: Floats = (points[:, :, 1:] ** 2).sum(axis=(1, 2))
+        signal: Floats = np.vecdot(points[:, :, 1:], points[:, :, 1:]).sum(axis=1)
         return self.problem.precision * (signal + _LEAST_SIGNAL)
 
     def _centred(self, by_output: Floats) -> Floats:

@@ -1,10 +1,11 @@
 """A model's Hessian, and the coordinates in which it is the identity."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
+from scipy.linalg.blas import dtrsm
 from scipy.linalg.lapack import dpotrf, dtrtri
 
 from featpick.services.numerics.arrays import Floats, Ints
@@ -38,6 +39,7 @@ class Curvature:
 
     head: Floats  # (outputs, columns, head columns)
     diagonal: Floats  # (outputs, columns)
+    _latest: dict[bytes, "Whitening"] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def at(cls, coefficients: Floats, design: Design, loss: Loss, rough: bool = False) -> Self:
@@ -63,9 +65,16 @@ class Curvature:
     def whole(self) -> bool:
         return bool(self.head.shape[1] == self.head.shape[2])
 
+    def whitening(self, penalties: Floats) -> "Whitening":
+        """Factored once for callers that ask in turn with the same penalties."""
+        if (key := penalties.tobytes()) not in self._latest:
+            self._latest.clear()
+            self._latest[key] = Whitening(self, penalties)
+        return self._latest[key]
+
     def of(self, columns: Ints) -> Self:
         """A whole Hessian, for some of its columns in another order."""
-        return type(self)(self.head[:, columns[:, None], columns], self.diagonal[:, columns])
+        return type(self)(self.head.take(columns, 1).take(columns, 2), self.diagonal[:, columns])
 
 
 def _sampled_gram(design: Design, weights: Floats) -> Floats:
@@ -94,45 +103,61 @@ class Whitening:
         split = self._split = curvature.head.shape[2]
         added = penalties + _ROUNDING * curvature.diagonal
         self._factor = curvature.head[:, :split].copy()
-        self._factor[:, np.arange(split), np.arange(split)] += added[:, :split]
-        self._inverse = np.empty_like(self._factor)
-        for factor, inverse in zip(self._factor, self._inverse, strict=True):
-            # LAPACK is column-major, so it works in place on the transposes.
+        self._factor.reshape(len(added), -1)[:, :: split + 1] += added[:, :split]
+        for factor in self._factor:
+            # LAPACK is column-major, so it works in place on the transpose.
             if dpotrf(factor.T, overwrite_a=True)[1]:
                 raise np.linalg.LinAlgError("a Hessian is not positive definite")
-            inverse[...] = factor
-            dtrtri(inverse.T, overwrite_c=True)
-        self._cross = curvature.head[:, split:] @ self._inverse.mT
-        unexplained = curvature.diagonal[:, split:] - (self._cross**2).sum(axis=2)
-        self._tail = np.sqrt(unexplained.clip(0) + added[:, split:])
         self.mass = float(curvature.diagonal[:, 0].sum())  # the rows' total curvature
+        self._wide: tuple[Floats, Floats] | None = None  # L's rows past the head, and diagonal
+        if not curvature.whole:
+            cross = self._solved(curvature.head[:, split:].swapaxes(0, 1), True).swapaxes(0, 1)
+            unexplained = curvature.diagonal[:, split:] - np.vecdot(cross, cross)
+            self._wide = cross, np.sqrt(unexplained.clip(0) + added[:, split:])
 
     def whiten(self, coefficients: Floats) -> Floats:
-        head, tail = self._parts(coefficients)
-        whitened = _times(head, self._factor) + _times(tail, self._cross)
-        return np.concatenate([whitened, tail * self._tail], axis=2)
+        if not self._wide:
+            return _times(coefficients, self._factor)
+        (head, tail), (cross, roots) = self._parts(coefficients), self._wide
+        whitened = _times(head, self._factor) + _times(tail, cross)
+        return np.concatenate([whitened, tail * roots], axis=2)
 
     def coefficients(self, whitened: Floats) -> Floats:
-        head, tail = self._parts(whitened)
-        tail = tail / self._tail
-        head = _times(head - _times(tail, self._cross), self._inverse)
-        return np.concatenate([head, tail], axis=2)
+        if not self._wide:
+            return self._solved(whitened, False)
+        (head, tail), (cross, roots) = self._parts(whitened), self._wide
+        tail = tail / roots
+        return np.concatenate([self._solved(head - _times(tail, cross), False), tail], axis=2)
 
     def gradients(self, of_coefficients: Floats) -> Floats:
         """Gradients with respect to u, from those with respect to b."""
-        head, tail = self._parts(of_coefficients)
-        head = _times(head, self._inverse.mT)
-        return np.concatenate([head, (tail - _times(head, self._cross.mT)) / self._tail], axis=2)
+        if not self._wide:
+            return self._solved(of_coefficients, True)
+        (head, tail), (cross, roots) = self._parts(of_coefficients), self._wide
+        head = self._solved(head, True)
+        return np.concatenate([head, (tail - _times(head, cross.mT)) / roots], axis=2)
 
     def covariance(self) -> Floats:
         """The inverse of a whole Hessian, (outputs, columns, columns)."""
-        covariance: Floats = self._inverse.mT @ self._inverse
+        inverse = self._inverse()
+        covariance: Floats = inverse.mT @ inverse
         return covariance
 
     def variances(self) -> Floats:
         """The diagonal of the inverse Hessian, (outputs, columns); approximate when wide."""
-        head: Floats = np.einsum("oij,oij->oj", self._inverse, self._inverse)
-        return np.concatenate([head, self._tail**-2], axis=1)
+        inverse = self._inverse()
+        head: Floats = np.einsum("oij,oij->oj", inverse, inverse)
+        return np.concatenate([head, self._wide[1] ** -2], axis=1) if self._wide else head
+
+    def _inverse(self) -> Floats:
+        return np.array([dtrtri(factor.T)[0].T for factor in self._factor])
+
+    def _solved(self, vectors: Floats, is_transposed: bool) -> Floats:
+        """Each output's vectors times the inverse of its factor, or of the factor's transpose."""
+        solved = np.empty(vectors.shape)
+        for output, factor in enumerate(self._factor):
+            solved[:, output] = dtrsm(1, factor.T, vectors[:, output].T, trans_a=is_transposed).T
+        return solved
 
     def _parts(self, array: Floats) -> tuple[Floats, Floats]:
         return array[:, :, : self._split], array[:, :, self._split :]

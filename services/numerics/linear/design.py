@@ -101,8 +101,9 @@ class Design:
     def merged(self, of_dense: Floats, of_sparse: Floats) -> Floats:
         """(outputs, columns), from the leading columns of each kind; zero for the others."""
         merged = np.zeros((len(of_dense), self.width))
-        merged[:, self.dense_at[: of_dense.shape[1]]] = of_dense
-        merged[:, self.sparse_at[: of_sparse.shape[1]]] = of_sparse
+        merged[:, self._dense_places(of_dense.shape[1])] = of_dense
+        if self.sparse:
+            merged[:, self.sparse_at[: of_sparse.shape[1]]] = of_sparse
         return merged
 
     def scores(self, coefficients: Floats, widths: Ints, keep_ties: bool = True) -> Floats:
@@ -128,15 +129,15 @@ class Design:
 
         Entries beyond a model's width are not meaningful.
         """
-        xp, outputs = self.device.xp, coefficients.shape[1]
+        xp, place, outputs = self.device.xp, self.device.name, coefficients.shape[1]
         batches = list(self._batches(coefficients, widths))
-        dense = [xp.zeros_like(batch.dense, dtype=xp.float64) for batch in batches]
+        dense = [xp.zeros(each.dense.shape, dtype=xp.float64, device=place) for each in batches]
         sparse = [np.zeros(batch.sparse.shape) for batch in batches]
         for block in self.blocks:
             for index, batch in enumerate(batches):
                 scores = self._scores(block, batch)
-                by_model = xp.reshape(scores, (-1, outputs, scores.shape[1]))
-                slope = xp.reshape(slopes(by_model, block.rows), scores.shape)
+                by_model = scores.reshape(-1, outputs, scores.shape[1])
+                slope = slopes(by_model, block.rows).reshape(scores.shape)
                 dense[index] += slope @ block.dense[: batch.dense.shape[1]].T
                 if block.sparse:
                     count = batch.sparse.shape[1]
@@ -175,7 +176,10 @@ class Design:
         return self.merged(dense, sparse)
 
     def _dense_among(self, width: int) -> int:
-        return int(np.searchsorted(self.dense_at, width))
+        return int(self.dense_at.searchsorted(width)) if self.sparse else width
+
+    def _dense_places(self, count: int) -> slice | Ints:
+        return self.dense_at[:count] if self.sparse else slice(count)
 
     def _batches(
         self, coefficients: Floats, widths: Ints, dtype: DTypeLike = np.float32
@@ -189,7 +193,7 @@ class Design:
             dense = self._dense_among(width)
             yield _Batch(
                 batch,
-                self.device.put(flat[:, self.dense_at[:dense]], dtype),
+                self.device.put(flat[:, self._dense_places(dense)], dtype),
                 flat.take(self.sparse_at[: width - dense], axis=1),
             )
 

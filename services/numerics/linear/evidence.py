@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from featpick.services.numerics.arrays import Floats, Ints
-from featpick.services.numerics.linear.curvature import Whitening
 from featpick.services.numerics.linear.prefixes import Anchor, fit_anchor
 from featpick.services.numerics.linear.problem import Problem
 
@@ -53,7 +52,7 @@ def _updated(
         scores = design.scores(anchor.coefficients[None], np.array([design.width]), False)[0]
     for _ in range(_UPDATES):
         by_column = np.append(0, penalties[groups])
-        whitening = Whitening(anchor.curvature, by_column)
+        whitening = anchor.curvature.whitening(by_column)
         pull = whitening.gradients((problem.penalties - by_column) * anchor.coefficients[None])
         coefficients = anchor.coefficients + whitening.coefficients(pull)[0]
         determined = free_share * (1 - by_column * whitening.variances()).sum(axis=0)

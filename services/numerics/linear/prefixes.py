@@ -11,7 +11,7 @@ import numpy as np
 
 from featpick.services.numerics.arrays import Bools, Floats, Ints
 from featpick.services.numerics.linear.bands import Band
-from featpick.services.numerics.linear.curvature import Curvature, Whitening, is_factorable
+from featpick.services.numerics.linear.curvature import Curvature, is_factorable
 from featpick.services.numerics.linear.design import Design
 from featpick.services.numerics.linear.losses import Binomial
 from featpick.services.numerics.linear.problem import Problem
@@ -19,8 +19,7 @@ from featpick.services.numerics.linear.row_space import MOST_ROWS, RowSpace
 
 # Distances, as a band measures them.
 _SAME_CURVATURE = 0.05
-_NEAR = 1.0
-_FAR = 4.0
+_NEAR = 4.0
 
 _ROUGH_PRECISION = 1e-3
 _ANCHOR_PASSES = 8
@@ -91,7 +90,7 @@ def fit_anchor(problem: Problem, start: Anchor | None = None, fresh: bool = True
     for round_ in range(_MAX_ROUNDS):
         if round_ or curvature is None:
             curvature = Curvature.at(coefficients, design, loss)
-        whitening = Whitening(curvature, problem.penalties)
+        whitening = curvature.whitening(problem.penalties)
         alone = Band.widest(problem, whitening, 1 if curvature.whole else _WIDE_SLACK)
         before = whitening.whiten(coefficients[None])
         after, solved = alone.solve(before, _ANCHOR_PASSES * (round_ + 1))
@@ -108,7 +107,7 @@ def _rough_fit(problem: Problem) -> Anchor:
     if not is_factorable(problem.design):
         return Anchor(null)
     curvature = Curvature.at(null, problem.design, problem.loss, rough=True)
-    whitening = Whitening(curvature, problem.penalties)
+    whitening = curvature.whitening(problem.penalties)
     alone = Band.widest(problem, whitening, _ROUGH_PRECISION / problem.precision)
     near, _ = alone.solve(whitening.whiten(null[None]), _ANCHOR_PASSES)
     return Anchor(alone.coefficients(near)[0])
@@ -152,7 +151,7 @@ class _Surroundings:
     def __init__(self, problem: Problem, anchor: Anchor) -> None:
         assert anchor.curvature is not None
         self._problem, self._coefficients = problem, anchor.coefficients[None]
-        self._whitening = Whitening(anchor.curvature, problem.penalties)
+        self._whitening = anchor.curvature.whitening(problem.penalties)
         self._whole = anchor.curvature.whole
         self._whitened = self._whitening.whiten(self._coefficients)
         squares = (self._whitened[0] ** 2).sum(axis=0)
@@ -160,7 +159,7 @@ class _Surroundings:
 
     def start(self, width: int) -> Anchor | None:
         """A guess at a prefix's model, unless it is so far that no guess is better."""
-        if self.distances[width] > _FAR:
+        if self.distances[width] > _NEAR:
             return None
         within = np.arange(self._problem.design.width) < width
         return Anchor(self._whitening.coefficients(self._whitened * within)[0, :, :width])

@@ -54,11 +54,16 @@ class Tested(TestedRows):
         if not self.is_bootstrapped:
             return np.full(2, np.nan)
         sizes = np.ones((1, len(self.outcome)), np.float32)
-        each = [
-            calibration(log_odds, sizes * events, sizes, self.weights)
-            for log_odds, events in each_class(self.log_odds, self.members)
-        ]
-        means: Floats = np.mean(each, axis=0)
+        # All the classes go at once, since reading the weights takes longest.
+        log_odds, events = zip(*each_class(self.log_odds, self.members), strict=True)
+        by_model = np.stack(log_odds, axis=1)
+        found = calibration(
+            by_model.reshape(-1, sizes.size),
+            sizes * np.tile(events, (len(by_model), 1)),
+            sizes,
+            self.weights,
+        )
+        means: Floats = np.reshape(found, (2, *by_model.shape[:2], -1)).mean(axis=2)
         return means
 
     @cached_property
