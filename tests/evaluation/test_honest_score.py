@@ -127,16 +127,15 @@ def test_a_method_that_is_clearly_better_is_picked_and_the_reason_says_so():
     assert "clearly better than the usual one, anova with logistic" in chosen.reason
 
 
-@pytest.mark.parametrize("penalty", [1, "auto"])
-def test_the_final_model_is_calibrated_on_new_patients(penalty):
+def test_the_final_model_is_shrunk_to_be_calibrated_on_new_patients():
     shrunk, raw = [], []
     tables, validation = {"new": lab_table(2000, 40, seed=100)}, {"external": "new"}
-    fields = {"k": [12], "classifiers": [{"name": "logistic", "penalty": penalty}]}
+    fields = {"k": [12], **AS_SCIKIT_LEARN}
     for seed in range(12):
         results = run_on(lab_table(160, 40, seed=seed), tables, validation=validation, **fields)
         shrunk.append(results.recommendation.external["calibration_slope"].mean)
         raw.append(results.evaluations[0].external["calibration_slope"].mean)
-    assert abs(np.median(raw) - 1) > 0.2
+    assert np.median(raw) < 0.8
     assert np.median(shrunk) == pytest.approx(1, abs=0.15)
 
 

@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
 from featpick.services.fitting.linear import LinearRidge
-from featpick.services.numerics.linear import prefixes
+from featpick.services.numerics.linear import curvature, prefixes
 from featpick.services.numerics.linear.bands import Band
 from featpick.services.preparation.rows import Kind
 from tests import hard_cohorts
@@ -71,6 +71,18 @@ def test_the_estimated_penalty_is_the_precision_of_the_true_effects(spread):
     training = training_of(cohort_of(x, hard_cohorts.draw(x @ effects, rng)))
     penalty = LinearRidge().shrinkage(training, "cpu").of_terms[Kind.NUMERIC]
     assert penalty == pytest.approx(1 / np.mean(effects**2), rel=0.35)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_wide_table_s_penalties_are_those_that_its_whole_hessian_gives(classes, monkeypatch):
+    rng = np.random.default_rng(0)
+    shared = rng.normal(size=(200, 6))
+    x, codes = shared.repeat(70, axis=1) + rng.normal(size=(200, 420)), rng.random((200, 40)) < 0.2
+    cohort = cohort_of(x, hard_cohorts.draw(shared[:, :classes], rng), codes=codes)
+    by_rows = LinearRidge().shrinkage(training_of(cohort), "cpu").of_terms
+    monkeypatch.setattr(curvature, "_ALWAYS_FACTORED", 1000)
+    by_columns = LinearRidge().shrinkage(training_of(cohort), "cpu").of_terms
+    assert by_rows == pytest.approx(by_columns, rel=0.02)
 
 
 @pytest.mark.parametrize("name", ["logistic", "svm_linear"])

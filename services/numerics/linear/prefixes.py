@@ -15,7 +15,7 @@ from featpick.services.numerics.linear.curvature import Curvature, is_factorable
 from featpick.services.numerics.linear.design import Design
 from featpick.services.numerics.linear.losses import Binomial
 from featpick.services.numerics.linear.problem import Problem
-from featpick.services.numerics.linear.row_space import MOST_ROWS, RowSpace
+from featpick.services.numerics.linear.row_space import RowSpace, has_few_rows
 
 # Distances, as a band measures them.
 _SAME_CURVATURE = 0.05
@@ -78,7 +78,7 @@ def null_model(problem: Problem) -> Anchor:
 def fit_anchor(problem: Problem, start: Anchor | None = None, fresh: bool = True) -> Anchor:
     """Fit all the columns. Unless `fresh`, the curvature returned may be from further back."""
     design, loss = problem.design, problem.loss
-    if loss.stiff_when_wide and not is_factorable(design) and design.n_rows <= MOST_ROWS:
+    if loss.stiff_when_wide and has_few_rows(design):
         space = RowSpace.of(problem)
         fitted = fit_anchor(
             space.problem, start and Anchor(space.narrowed(start.coefficients)), fresh=False

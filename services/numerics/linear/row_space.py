@@ -3,17 +3,35 @@
 A ridge penalty keeps the coefficients within the span of the rows, so nothing is lost.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from featpick.services.numerics.arrays import Floats
+from featpick.services.numerics.arrays import Floats, Ints
+from featpick.services.numerics.linear.curvature import is_factorable
 from featpick.services.numerics.linear.design import Design
 from featpick.services.numerics.linear.problem import Problem
 
-MOST_ROWS = 1000
+_MOST_ROWS = 1000
+_PIECE = 2048  # columns
 _NEGLIGIBLE = 1e-6  # of the largest eigenvalue: float32's rounding
+
+
+def has_few_rows(design: Design) -> bool:
+    """Whether its Hessian is too large to factor, and a matrix of rows by rows is not."""
+    return not is_factorable(design) and design.n_rows <= _MOST_ROWS
+
+
+def row_kernels(design: Design, groups: Ints, count: int) -> Floats:
+    """(count, rows, rows): X X' for each group of the columns after the intercept."""
+    kernels = np.zeros((count, design.n_rows, design.n_rows))
+    for columns, x in _pieces(design):
+        for group in np.unique(groups[columns - 1]):
+            own = x[groups[columns - 1] == group]
+            kernels[group] += own.T @ own
+    return kernels
 
 
 @dataclass(frozen=True)
@@ -25,10 +43,13 @@ class RowSpace:
     @classmethod
     def of(cls, wide: Problem) -> Self:
         design = wide.design
-        x = _matrix(design)[1:]
-        x -= x.mean(axis=1, keepdims=True)
-        x /= np.sqrt(wide.penalties[1:, None], dtype=np.float32)
-        sizes, directions = np.linalg.eigh((x.T @ x).astype(np.float64))
+        kernel = np.zeros((design.n_rows, design.n_rows))
+        for at, x in _pieces(design):
+            x = (x - x.mean(axis=1, keepdims=True)) / np.sqrt(
+                wide.penalties[at, None], dtype=x.dtype
+            )
+            kernel += x.T @ x
+        sizes, directions = np.linalg.eigh(kernel)
         kept = sizes > _NEGLIGIBLE * sizes[-1]
         roots, directions = np.sqrt(sizes[kept, None]), directions.T[kept]
         columns = roots * directions
@@ -58,10 +79,13 @@ class RowSpace:
         return widened
 
 
-def _matrix(design: Design) -> Floats:
-    """(columns, rows)."""
-    x = np.zeros((design.width, design.n_rows), np.float32)
-    x[design.dense_at] = np.hstack([design.device.get(block.dense) for block in design.blocks])
-    if design.sparse:
-        x[design.sparse_at] = design.sparse.products(np.eye(design.n_rows, dtype=np.float32)).T
-    return x
+def _pieces(design: Design) -> Iterator[tuple[Ints, Floats]]:
+    """Some columns' positions and their (columns, rows) values, for all but the intercept."""
+    for start in range(1, len(design.dense_at), _PIECE):
+        some = slice(start, start + _PIECE)
+        blocks = [design.device.get(block.dense[some]) for block in design.blocks]
+        yield design.dense_at[some], np.hstack(blocks)
+    if flags := design.sparse:
+        for some in (slice(start, start + _PIECE) for start in range(0, len(flags), _PIECE)):
+            values = flags.columns(some).products(np.eye(design.n_rows, dtype=np.float32))
+            yield design.sparse_at[some], values.T.astype(np.float32)
