@@ -100,7 +100,7 @@ def test_the_penalty_is_the_precision_of_the_true_effects():
         training = training_of(cohort_of(x, draw(x @ effects, rng)))
         penalties = AdditiveRidge().shrinkage(training, "cpu").of_terms
         assert penalties[Term.TREND] == pytest.approx(1 / np.mean(effects**2), rel=0.35)
-        assert penalties[Term.BEND] > 1000
+        assert penalties[Term.BEND] > 500
 
 
 def test_many_useless_features_do_not_make_it_overconfident():

@@ -51,7 +51,7 @@ def estimate_penalties(
             # The guesses say more of how the groups compare than of how strong all effects are.
             scaled = guesses * (counts.sum() + _SCALE_WEIGHT) / (squares @ guesses + _SCALE_WEIGHT)
             penalties = (counts + _GUESS_WEIGHT) / (squares + _GUESS_WEIGHT / scaled)
-            penalties *= design_effect * loss.dispersion(scores, float(counts.sum()))
+            penalties *= design_effect * loss.dispersion(scores, design_effect * float(counts.sum()))
         if np.abs(np.log(penalties / before)).max() < _SETTLED:
             break
     assert anchor is not None
@@ -69,7 +69,8 @@ def _in_columns(problem: Problem, anchor: Anchor, groups: Ints, count: int) -> _
         coefficients = anchor.coefficients + whitening.coefficients(pull)[0]
         determined = (1 - by_column * whitening.variances()).sum(axis=0)
         squares = (coefficients**2).sum(axis=0)
-        return np.bincount(groups, determined[1:], count), np.bincount(groups, squares[1:], count)
+        by_group = [np.bincount(groups, each[1:], count) for each in (determined, squares)]
+        return by_group[0].astype(float), by_group[1].astype(float)
 
     return measure
 
