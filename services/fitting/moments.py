@@ -52,17 +52,16 @@ def column_sums(rows: Rows, factors: Floats, weights: Floats) -> tuple[Floats, F
     """
     layout = rows.layout
     is_flag = layout.kinds[layout.owners[: rows.n_dense]] != Kind.NUMERIC
-    sums, squares = _sum_columns(rows.dense.T, is_flag, factors, weights)
+    sums, squares = np.empty((rows.n_dense, len(factors))), np.empty(rows.n_dense)
+    _sum_columns(rows.dense.T, is_flag, factors, weights, sums, squares)
     of_codes = rows.codes.T @ np.vstack([factors, weights], dtype=np.float64).T
     return np.vstack([sums, of_codes[:, :-1]]), np.append(squares, of_codes[:, -1])
 
 
 @kernel
 def _sum_columns(
-    columns: Floats, is_flag: Bools, factors: Floats, weights: Floats
-) -> tuple[Floats, Floats]:
-    sums = np.empty((len(columns), len(factors)))
-    squares = np.empty(len(columns))
+    columns: Floats, is_flag: Bools, factors: Floats, weights: Floats, sums: Floats, squares: Floats
+) -> None:
     for j in range(len(columns)):
         column, flag = columns[j], is_flag[j]
         for at in range(len(factors)):
@@ -73,7 +72,6 @@ def _sum_columns(
                 total += value * factor[row]
                 square += value * value * weights[row]
             sums[j, at], squares[j] = total, square
-    return sums, squares
 
 
 def gram(rows: Rows, columns: Ints, weights: Floats | None = None) -> Floats:

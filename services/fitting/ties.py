@@ -80,18 +80,19 @@ def _on_one_line(training: Training, pair: Ints) -> bool:
 def _patterns(training: Training, columns: Ints) -> Ints:
     """A 64-bit hash of how each column splits the rows at its mean, whichever way up it is."""
     keys = np.random.default_rng(0).integers(2**64, size=len(training), dtype=np.uint64)
-    above = _sum_keys(
-        keys, columns, training.dense.T, training.codes.indptr, training.codes.indices
-    )
+    above, codes = np.zeros(len(columns), np.uint64), training.codes
+    _sum_keys(keys, columns, training.dense.T, codes.indptr, codes.indices, above)
     patterns: Ints = np.minimum(above, keys.sum() - above)
     return patterns
 
 
 @kernel
-def _sum_keys(keys: Ints, columns: Ints, dense: Floats, bounds: Ints, members: Ints) -> Ints:
+def _sum_keys(
+    keys: Ints, columns: Ints, dense: Floats, bounds: Ints, members: Ints, sums: Ints
+) -> None:
     """Over the rows that are above each column's mean; the codes' rows are given in CSC form."""
-    sums = np.zeros(len(columns), np.uint64)
-    for j, column in enumerate(columns):
+    for j in range(len(columns)):
+        column = columns[j]
         if column < len(dense):
             for row in range(len(keys)):
                 sums[j] += keys[row] if dense[column, row] > 0 else np.uint64(0)
@@ -99,7 +100,6 @@ def _sum_keys(keys: Ints, columns: Ints, dense: Floats, bounds: Ints, members: I
             code = column - len(dense)
             for row in members[bounds[code] : bounds[code + 1]]:
                 sums[j] += keys[np.uintp(row)]
-    return sums
 
 
 def _same_sizes(training: Training, first: int, second: int) -> bool:

@@ -16,36 +16,40 @@ def areas(scores: Floats, events: Bools, weights: Floats) -> Floats:
 
     `scores` is (models, rows), compared as float32, and `weights` is (rows, weightings).
     """
-    return _walk(by_falling_score(scores, events), weights)
+    totals = np.zeros((2, len(scores), weights.shape[1]))
+    _walk(by_falling_score(scores, events), weights, *np.empty((2, 2, weights.shape[1])), totals)
+    return totals
 
 
 def by_falling_score(scores: Floats, events: Bools) -> Ints:
     """(models, rows): each model's packed rows, from the highest score down."""
-    packed = _pack(np.ascontiguousarray(scores, np.float32).view(np.int32), events)
+    packed = np.empty(scores.shape, np.int64)
+    _pack(np.ascontiguousarray(scores, np.float32).view(np.int32), events, packed)
     packed.sort(axis=1)
     return packed
 
 
 @kernel
-def _pack(score_bits: Ints, events: Bools) -> Ints:
-    """Integers that ascend as the scores descend."""
-    packed = np.empty(score_bits.shape, np.int64)
+def _pack(score_bits: Ints, events: Bools, packed: Ints) -> None:
+    """Into integers that ascend as the scores descend."""
     for model in range(len(packed)):
         for row in range(len(events)):
             bits = np.int64(score_bits[model, row])
             negated = bits & ROW_BITS if bits < 0 else -bits
             packed[model, row] = negated << SCORE_SHIFT | int(events[row]) << _EVENT_SHIFT | row
-    return packed
 
 
 @kernel
-def _walk(packed: Ints, weights: Floats) -> Floats:
-    """Go down each model's runs of tied scores, in each of which the events come last."""
+def _walk(packed: Ints, weights: Floats, passed: Floats, before: Floats, totals: Floats) -> None:
+    """Go down each model's runs of tied scores, in each of which the events come last.
+
+    `passed` and `before` are room for the weight of the other rows so far, and of the events.
+    """
     n_rows, width = weights.shape
-    totals = np.zeros((2, len(packed), width))
     for model in range(len(packed)):
         keys = packed[model]
-        passed, before = np.zeros((2, width)), np.zeros((2, width))  # other rows, then events
+        for w in range(width):
+            passed[0, w] = passed[1, w] = 0
         start = 0
         while start < n_rows:
             stop = start + 1
@@ -69,4 +73,3 @@ def _walk(packed: Ints, weights: Floats) -> Floats:
         for w in range(width):
             totals[0, model, w] = 1 - totals[0, model, w] / (passed[0, w] * passed[1, w])
             totals[1, model, w] /= passed[1, w]
-    return totals

@@ -5,7 +5,7 @@ from math import copysign, isfinite, sqrt
 import numpy as np
 
 from featpick.services.numerics.arrays import Floats
-from featpick.services.numerics.jit import kernel
+from featpick.services.numerics.jit import kernel, within_kernels
 
 _MAX_SWEEPS = 20_000
 _DAMPING = 1e-7  # keeps a Newton step finite where columns are collinear
@@ -60,7 +60,7 @@ def descend(
                 spent = 0
 
 
-@kernel
+@within_kernels
 def _newton_step(
     hessian: Floats, gradient: Floats, beta: Floats, penalised: Floats, l1: float, l2: float
 ) -> None:

@@ -5,7 +5,7 @@ from scipy.special import digamma
 
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.information import DECIMALS, entropy
-from featpick.services.numerics.jit import kernel
+from featpick.services.numerics.jit import kernel, within_kernels
 
 _VALUES_A_BATCH = 2**17  # stays in cache between being gathered, sorted and searched
 # A float32 widened to float64 leaves 29 bits zero. Noise in 27 of them breaks ties, and narrowing
@@ -31,41 +31,46 @@ def neighbour_information(
     jitter = np.random.default_rng(seed).integers(2**_JITTER_BITS, size=len(rows))
     digammas = digamma(np.arange(len(rows) + 1))
 
-    totals = np.empty(len(columns))
+    totals = np.zeros(len(columns))
+    ends, counts = np.empty((2, len(rows))), np.empty((2, len(rows)), np.uint32)
     batch = np.empty((max(_VALUES_A_BATCH // len(labels), 1), len(rows)))
     for start in range(0, len(columns), len(batch)):
         chosen = columns[start : start + len(batch)]
         points = batch[: len(chosen)]
-        _gather(values.T, chosen, rows, jitter, points)
+        _gather(values.T, chosen, rows, points)
+        bits = points.view(np.int64)
+        bits |= jitter
         for by_class in np.split(points, bounds[1:-1], axis=1):
             by_class.sort()
-        totals[start : start + len(chosen)] = _log_purities(points, bounds, neighbours, digammas)
+        _log_purities(points, bounds, neighbours, digammas, ends, counts, totals[start:])
     information: Floats = digammas[-1] + (totals - sizes @ digammas[sizes]) / len(rows)
     return np.clip(information.round(DECIMALS), 0, entropy(sizes))
 
 
 @kernel
-def _gather(values: Floats, columns: Ints, rows: Ints, jitter: Ints, points: Floats) -> None:
-    """Fill `points` with these rows of these columns, widened and jittered."""
+def _gather(values: Floats, columns: Ints, rows: Ints, points: Floats) -> None:
+    """Fill `points` with these rows of these columns, widened."""
     for j in range(len(columns)):
         source, target = values[columns[j]], points[j]
-        bits = target.view(np.int64)
         for i in range(len(rows)):
             target[i] = source[np.uint64(rows[i])]
-        for i in range(len(rows)):
-            bits[i] |= jitter[i]
 
 
 @kernel
-def _log_purities(points: Floats, bounds: Ints, neighbours: int, digammas: Floats) -> Floats:
-    """For each variable, the sum over rows of digamma(neighbours in class) - digamma(in any).
+def _log_purities(
+    points: Floats,
+    bounds: Ints,
+    neighbours: int,
+    digammas: Floats,
+    ends: Floats,
+    counts: Ints,
+    totals: Floats,
+) -> None:
+    """Add to `totals` the sum over rows of digamma(neighbours in class) - digamma(in any).
 
-    Each class's stretch of `points` is sorted.
+    Each class's stretch of `points` is sorted. `ends` and `counts` are room to work in.
     """
-    size = points.shape[1]
-    totals = np.zeros(len(points))
-    lows, highs = np.empty(size), np.empty(size)
-    repeats, others = np.empty(size, np.uint32), np.empty(size, np.uint32)
+    lows, highs, repeats, others = ends[0], ends[1], counts[0], counts[1]
     for j in range(len(points)):
         for label in range(len(bounds) - 1):
             own = points[j, bounds[label] : bounds[label + 1]]
@@ -81,10 +86,9 @@ def _log_purities(points: Floats, bounds: Ints, neighbours: int, digammas: Float
                 alike = np.uint64(max(repeats[i], k))
                 total += repeats[i] * (digammas[alike] - digammas[alike + others[i]])
             totals[j] += total
-    return totals
 
 
-@kernel
+@within_kernels
 def _neighbourhoods(own: Floats, k: int, lows: Floats, highs: Floats, repeats: Ints) -> int:
     """List the interval around each point out to its k-th neighbour, and return their number.
 
@@ -113,7 +117,7 @@ def _neighbourhoods(own: Floats, k: int, lows: Floats, highs: Floats, repeats: I
     return count
 
 
-@kernel
+@within_kernels
 def _count_within(points: Floats, lows: Floats, highs: Floats, counts: Ints) -> None:
     """Add the number of sorted points in each interval. Both ends of the intervals ascend."""
     size, one = np.uint64(len(points)), np.uint64(1)

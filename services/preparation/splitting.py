@@ -18,7 +18,9 @@ def partition(y: Ints, units: Ints | None, shares: Floats, rng: np.random.Genera
     shuffled = rng.permutation(n_units)
     largest_first = shuffled[np.argsort(-np.bincount(members)[shuffled], kind="stable")]
     parts = np.empty(n_units, np.intp)
-    _deal(counts, 1 / np.maximum(counts.sum(axis=0), 1) ** 2, largest_first, shares, parts)
+    class_weights = 1 / np.maximum(counts.sum(axis=0), 1) ** 2
+    held, sizes = np.zeros((len(shares), n_classes)), np.zeros(len(shares))
+    _deal(counts, class_weights, largest_first, shares, held, sizes, parts)
     return parts[members]
 
 
@@ -56,10 +58,16 @@ def inner_order(cohort: Cohort, rows: Ints, rng: np.random.Generator) -> tuple[I
 
 
 @kernel
-def _deal(counts: Ints, class_weights: Floats, order: Ints, shares: Floats, parts: Ints) -> None:
+def _deal(
+    counts: Ints,
+    class_weights: Floats,
+    order: Ints,
+    shares: Floats,
+    held: Floats,
+    sizes: Floats,
+    parts: Ints,
+) -> None:
     """Give each unit to the part that most lacks its classes, or else to the emptiest."""
-    held = np.zeros((len(shares), counts.shape[1]))
-    sizes = np.zeros(len(shares))
     for unit in order:
         best, least = 0, np.inf
         for part in range(len(shares)):

@@ -5,6 +5,8 @@ from dataclasses import replace
 from operator import call
 from typing import Any, NamedTuple, Self
 
+import numpy as np
+
 from featpick.services.cohort.building import load_cohort
 from featpick.services.cohort.cohort import Cohort
 from featpick.services.columns.name_matching import match_features
@@ -45,7 +47,11 @@ class Experiment:
             match_features(spec, cohort.names, cohort.measurements), cohort
         )
         planned = [
-            *(work for split in study.scheme.splits for work in _fold_steps(study, split)),
+            *(
+                work
+                for turn, split in enumerate(study.scheme.splits)
+                for work in _fold_steps(study, split, turn)
+            ),
             _Planned(_CHOICE, False, ChoiceStep()),
             *_refit_steps(study),
         ]
@@ -117,9 +123,11 @@ def _by_device(uses_torch: list[bool]) -> tuple[list[int], list[int]]:
     return plain, [position for position, torch in enumerate(uses_torch) if torch]
 
 
-def _fold_steps(study: Study, split: Split) -> Iterator[_Planned]:
+def _fold_steps(study: Study, split: Split, turn: int) -> Iterator[_Planned]:
     """A fold's work stays together, since it shares statistics; a lone split's is spread out."""
     selectors, torch_selectors = _by_device([selector_uses_torch(m) for m in study.spec.selectors])
+    if split.is_fold:  # on a first run, folds side by side then compile different kernels
+        selectors = np.roll(selectors, -turn).tolist()
     classifiers = [method.uses_torch for method in study.classifiers]
     is_tested = bool(tested_rows(study.cohort, split))
     together = _by_device(classifiers)[0] if split.is_fold else []

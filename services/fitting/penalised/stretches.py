@@ -75,7 +75,8 @@ class GramFits:
         path = np.empty((2 + len(penalties.l1s), targets * count, len(self.working)))
         path[:2] = self._last_two.take(self.working, axis=3).reshape(2, targets * count, -1)
         pulls, gradients = self._products.repeat(count, axis=0), np.empty(path.shape[1:])
-        steps = zip(penalties.l1s, np.tile(penalties.l2s, targets), penalties.shares, strict=True)
+        by_step = np.ascontiguousarray(np.tile(penalties.l2s, targets))
+        steps = zip(penalties.l1s, by_step, penalties.shares, strict=True)
         for step, (l1, l2s, share) in enumerate(steps, 2):
             extrapolate(path, step, share)
             gradients_at(self._hessian, self._damping, pulls, path[step], gradients)

@@ -51,7 +51,9 @@ def estimate_penalties(
             # The guesses say more of how the groups compare than of how strong all effects are.
             scaled = guesses * (counts.sum() + _SCALE_WEIGHT) / (squares @ guesses + _SCALE_WEIGHT)
             penalties = (counts + _GUESS_WEIGHT) / (squares + _GUESS_WEIGHT / scaled)
-            penalties *= design_effect * loss.dispersion(scores, design_effect * float(counts.sum()))
+            penalties *= design_effect * loss.dispersion(
+                scores, design_effect * float(counts.sum())
+            )
         if np.abs(np.log(penalties / before)).max() < _SETTLED:
             break
     assert anchor is not None

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import logit
 
-from featpick.services.numerics.arrays import Bools, Floats
+from featpick.services.numerics.arrays import Bools, Floats, Ints
 from featpick.services.numerics.jit import kernel
 
 _BINS = 48
@@ -49,18 +49,26 @@ def pooled_calibration(folds: Sequence[Floats]) -> tuple[Floats, Floats]:
     return calibration(log_odds, events, sizes, each_fold_alone)
 
 
-@kernel
 def binned(log_odds: Floats, members: Bools) -> Floats:
     """(models, outputs, 3, bins): each bin's mean log-odds, events and rows.
 
     The bins follow each model's own spread, so a fit to them is within 1% of a fit to the rows.
     """
+    sums = np.zeros((*log_odds.shape[:2], 3, _BINS))
+    _add_to_bins(log_odds, members, np.empty(log_odds.shape[2], np.uint8), sums)
+    totals, sizes = sums[:, :, 0], sums[:, :, 2]
+    means = totals.sum(axis=2, keepdims=True) / log_odds.shape[2]
+    sums[:, :, 0] = np.where(sizes, totals / np.maximum(sizes, 1), means)
+    return sums.astype(np.float32)
+
+
+@kernel
+def _add_to_bins(log_odds: Floats, members: Bools, places: Ints, bins: Floats) -> None:
     models, outputs, n_rows = log_odds.shape
-    bins = np.zeros((models, outputs, 3, _BINS), np.float32)
-    places, half = np.empty(n_rows, np.uint8), np.float32(_BINS / 2 - 1e-3)
+    half = np.float32(_BINS / 2 - 1e-3)
     for model in range(models):
         for output in range(outputs):
-            own, sums = log_odds[model, output], np.zeros((_BINS, 3))
+            own, sums = log_odds[model, output], bins[model, output]
             total = squares = 0.0
             for row in range(n_rows):
                 total += own[row]
@@ -71,13 +79,9 @@ def binned(log_odds: Floats, members: Bools) -> Floats:
                 away = own[row] - mean
                 places[row] = np.uint8(half + half * away / (reach + abs(away)))
             for row in range(n_rows):
-                sums[places[row], 0] += own[row]
-                sums[places[row], 1] += members[output, row]
-                sums[places[row], 2] += 1
-            for at in range(_BINS):
-                bins[model, output, 0, at] = sums[at, 0] / sums[at, 2] if sums[at, 2] else mean
-                bins[model, output, 1, at], bins[model, output, 2, at] = sums[at, 1], sums[at, 2]
-    return bins
+                sums[0, places[row]] += own[row]
+                sums[1, places[row]] += members[output, row]
+                sums[2, places[row]] += 1
 
 
 def _fit(

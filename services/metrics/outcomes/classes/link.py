@@ -9,7 +9,6 @@ from featpick.services.metrics.predictions import Link, Predictions
 from featpick.services.metrics.risks import histogram, memberships, one_versus_rest, sigmoid
 from featpick.services.models.base import Models
 from featpick.services.numerics.arrays import Floats, Ints
-from featpick.services.numerics.jit import kernel
 from featpick.services.preparation.rows import LabelledRows, Training, once_per_fold
 from featpick.services.spec.sections import Threshold
 
@@ -64,22 +63,14 @@ class OperatingPoints(Link):
         return Predictions(scores=scores, calls=calls, train_accuracy=self.train_accuracy)
 
 
-@kernel
 def _calls(scores: Floats, thresholds: Floats) -> Ints:
-    models, outputs, n_rows = scores.shape
-    calls = np.zeros((models, n_rows), np.int16)
-    highest = np.empty(n_rows, scores.dtype)
-    for model in range(models):
-        if outputs == 1:
-            for row in range(n_rows):
-                calls[model, row] = scores[model, 0, row] >= thresholds[model]
-            continue
-        highest.fill(-np.inf)
-        for output in range(outputs):
-            for row in range(n_rows):
-                score = scores[model, output, row]
-                calls[model, row] = output if score > highest[row] else calls[model, row]
-                highest[row] = score if score > highest[row] else highest[row]
+    """(models, rows): the class called."""
+    if scores.shape[1] == 1:
+        return (scores[:, 0] >= thresholds[:, None]).astype(np.int16)
+    # NumPy's argmax takes several times as long over so short an axis.
+    highest, calls = scores.max(axis=1), np.zeros(scores[:, 0].shape, np.int16)
+    for output in range(scores.shape[1] - 1):
+        calls += (calls == output) & (scores[:, output] < highest)
     return calls
 
 

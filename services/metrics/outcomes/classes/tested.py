@@ -69,7 +69,9 @@ class Tested(TestedRows):
     @cached_property
     def calls(self) -> Calls:
         classes = Classes.of(self.outcome)
-        confusion = _confusion(self.predictions.calls, classes.labels, classes.count, self.weights)
+        calls, weights = self.predictions.calls, self.weights
+        confusion = np.zeros((len(calls), classes.count, classes.count, weights.shape[1]))
+        _count_calls(calls, classes.labels, weights, confusion)
         present = np.flatnonzero(classes.sizes)
         return Calls(
             hits=confusion[:, present, present],
@@ -97,12 +99,10 @@ def each_class(log_odds: Floats, members: Bools) -> Iterator[tuple[Floats, Bools
 
 
 @kernel
-def _confusion(calls: Ints, y: Ints, n_classes: int, weights: Floats) -> Floats:
-    """(models, actual class, called class, weightings)."""
-    confusion = np.zeros((len(calls), n_classes, n_classes, weights.shape[1]))
+def _count_calls(calls: Ints, y: Ints, weights: Floats, confusion: Floats) -> None:
+    """Into (models, actual class, called class, weightings)."""
     for model in range(len(calls)):
         for row in range(len(y)):
             actual, called = np.uintp(y[row]), np.uintp(calls[model, row])
             for w in range(weights.shape[1]):
                 confusion[model, actual, called, w] += weights[row, w]
-    return confusion
