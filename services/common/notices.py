@@ -66,6 +66,7 @@ SEVERITIES: dict[str, Severity] = {
     "no_model": "doubt",
     "changing_hazard_ratio": "doubt",
     "no_signal": "doubt",
+    "nothing_added": "doubt",
     "nothing_to_recommend": "doubt",
     "nothing_within_limits": "doubt",
     "overfitted_reference": "doubt",

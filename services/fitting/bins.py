@@ -81,10 +81,9 @@ def _information_on_hazard(training: Training) -> tuple[Floats, Floats]:
 def binning_note(training: Training, method: str) -> tuple[str, ...]:
     """The approximation to name, if any, for a `method` that measures information."""
     return {
-        "classes": (),
         "continuous": (f"{method} cuts the outcome into at most ten bands of about equal size.",),
         "survival": (f"{method} compares observed and expected events in a feature's bins.",),
-    }[training.outcome.kind]
+    }.get(training.outcome.kind, ())
 
 
 def bins_of(training: Training, feature: int) -> Ints:

@@ -17,7 +17,8 @@ def areas(scores: Floats, events: Bools, weights: Floats) -> Floats:
     `scores` is (models, rows), compared as float32, and `weights` is (rows, weightings).
     """
     totals = np.zeros((2, len(scores), weights.shape[1]))
-    _walk(by_falling_score(scores, events), weights, *np.empty((2, 2, weights.shape[1])), totals)
+    passed, before = np.empty((2, 2, weights.shape[1]))
+    _walk(by_falling_score(scores, events), weights, passed, before, totals)
     return totals
 
 

@@ -206,3 +206,10 @@ def test_the_answer_without_a_doubtful_feature_is_that_of_excluding_it():
     excluded = run_on(table, k=[3], exclude=["late"]).recommendation
     assert (without.left_out, set(without.features)) == (["late"], set(CAUSES))
     assert without.score.mean == pytest.approx(excluded.metrics["roc_auc"].mean, abs=1e-5)
+
+
+@pytest.mark.parametrize(("given", "adds"), [(CAUSES, False), (CAUSES[1:], True)])
+def test_a_list_that_adds_nothing_to_the_given_features_says_so(given, adds):
+    found = run_on(lab_table(600, 12), always_include=given)
+    assert found.recommendation.metrics["roc_auc"].low > 0.6
+    assert ("nothing_added" not in {warning.code for warning in found.warnings}) == adds

@@ -29,7 +29,8 @@ class Tried:
     results: TestResults
     predictions: ByTest
     blind: ByTest | None  # without missing flags; None if no pick has any
-    without_doubtful: ByTest | None
+    without_doubtful: ByTest | None = None
+    without_list: ByTest | None = None  # from the `always_include` features alone
 
     @classmethod
     def internally(cls, arms: Arms) -> Self:
@@ -50,6 +51,7 @@ class Tried:
             gathered(lambda refit: refit.predictions) or [],
             gathered(lambda refit: refit.blind),
             gathered(lambda refit: refit.without_doubtful),
+            gathered(lambda refit: refit.without_list),
         )
 
     @classmethod
@@ -57,7 +59,7 @@ class Tried:
         refit = arms.outputs.final.external
         if not (arms.external and refit):
             return None
-        return cls(arms.external, [refit.predictions], [refit.blind] if refit.blind else None, None)
+        return cls(arms.external, [refit.predictions], [refit.blind] if refit.blind else None)
 
 
 def assess(arms: Arms, picks: Picks, inside: Tried, outside: Tried | None) -> Assessment:

@@ -72,15 +72,18 @@ class _Refitter:
 
     def refits(self) -> dict[TestName, Refit]:
         blind: dict[TestName, Predictions] = {}
-        undoubted: dict[TestName, Predictions] = {}
         if self._classifier.sees_missingness:
             blind = self._fold.predict_blind_to_gaps(self._model)
-        if self._undoubted is not None:
-            fold, features = self._alone(self._undoubted)
-            undoubted = fold.predict(self._fit(fold, features))
+        undoubted = {} if self._undoubted is None else self._predictions_of(self._undoubted)
+        unlisted = (
+            self._predictions_of(self._features[:0]) if len(self._fold.training.fixed) else {}
+        )
         return {
             name: Refit(
-                predictions=own, blind=blind.get(name), without_doubtful=undoubted.get(name)
+                predictions=own,
+                blind=blind.get(name),
+                without_doubtful=undoubted.get(name),
+                without_list=unlisted.get(name),
             )
             for name, own in self._fold.predict(self._model).items()
         }
@@ -138,6 +141,10 @@ class _Refitter:
         study, outputs = self._arms.study, self._arms.outputs.splits[self._split.key]
         settings = outputs.classifiers[self._pick.classifier].settings
         return Fold.of_list(study.cohort, study.spec, self._split, features, settings)
+
+    def _predictions_of(self, features: Ints) -> dict[TestName, Predictions]:
+        fold, own = self._alone(features)
+        return fold.predict(self._fit(fold, own))
 
     def _fit(self, fold: Fold, features: Ints) -> Sweep:
         return fold.fit(self._classifier, features, self._device, self._pick.correction)

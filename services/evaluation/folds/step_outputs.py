@@ -97,6 +97,7 @@ class Refit(Record):
     predictions: Predictions
     blind: Predictions | None  # without its missing flags, if it has any
     without_doubtful: Predictions | None
+    without_list: Predictions | None  # from the `always_include` features alone, if there are any
 
 
 class FinalFit(Record):

@@ -16,7 +16,7 @@ from featpick.services.evaluation.choice.comparisons import compare
 from featpick.services.evaluation.folds.plan import uses_torch
 from featpick.services.evaluation.folds.study import Study
 from featpick.services.evaluation.summary import performances
-from featpick.services.evaluation.summary.cautions import cautions, too_few_patients
+from featpick.services.evaluation.summary.cautions import cautions, nothing_added, too_few_patients
 from featpick.services.evaluation.summary.characteristics import characteristic
 from featpick.services.evaluation.summary.methods import described_methods
 from featpick.services.evaluation.summary.rankings import served_ranking
@@ -61,6 +61,7 @@ def assemble(arms: Arms) -> Results:
         *cohort.warnings,
         *study.scheme.warnings,
         *(warning for step in steps for warning in step.warnings),
+        *nothing_added(inside),
         *cautions(arms, recommendation, rejected, comparisons, references),
     ]
     return Results(

@@ -7,6 +7,7 @@ import numpy as np
 from featpick.services.common.notices import Notice
 from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT, is_small
 from featpick.services.evaluation.choice.arms import Arms
+from featpick.services.evaluation.choice.assessment import Tried
 from featpick.services.metrics.metric import Metric
 from featpick.services.results.diagnostics import HazardCheck
 from featpick.services.results.lists import Comparison, Reference
@@ -56,6 +57,20 @@ def cautions(
     else:
         message = "Components need every feature measured, so none can be recommended."
         yield Notice(code="nothing_to_recommend", message=message)
+
+
+def nothing_added(recommended: Tried | None) -> Iterator[Notice]:
+    """A list is never empty, so it is set against the `always_include` features alone."""
+    if not (recommended and recommended.without_list):
+        return
+    held_out = recommended.results.held_out
+    gain = held_out.primary(recommended.predictions) - held_out.primary(recommended.without_list)
+    if not gain.exceeds(0, gain.critical_value):
+        message = (
+            "The list was not shown to add anything to the `always_include` features: it changes "
+            f"the {held_out.scorer.primary.title} by {gain.mean:+.3f}. They may be enough alone."
+        )
+        yield Notice(code="nothing_added", message=message)
 
 
 def too_few_patients(size: SampleSize) -> Iterator[Notice]:
