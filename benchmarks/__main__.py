@@ -1,4 +1,7 @@
-"""Every benchmark in turn, on fresh seeds. It takes hours; each also runs alone."""
+"""Every benchmark in turn, on fresh seeds. It takes hours; each also runs alone.
+
+`benchmarks.release` is not among them, since it needs a checkout of the release.
+"""
 
 import subprocess
 import sys

@@ -25,12 +25,15 @@ class Run:
         return json.loads((self.folder / "results.json").read_text())
 
 
-def run_command(spec: dict, folder: Path) -> Run:
+def run_command(spec: dict, folder: Path, **variables: str) -> Run:
+    """`variables` are added to its environment."""
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "spec.json").write_text(json.dumps(spec))
     command = [sys.executable, "-m", "featpick", "run", "--spec", folder / "spec.json"]
     started = time.perf_counter()
-    process = subprocess.Popen([*command, "--out", folder], stdout=subprocess.DEVNULL)
+    process = subprocess.Popen(
+        [*command, "--out", folder], stdout=subprocess.DEVNULL, env=os.environ | variables
+    )
     parent = psutil.Process(process.pid)
     with peak_bytes(lambda: [parent, *parent.children()]) as sampled:
         _, status, usage = os.wait4(process.pid, 0)

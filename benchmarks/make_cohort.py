@@ -1,12 +1,14 @@
-"""Write a synthetic cohort with the shape of one of the two studies, and its ground truth.
+"""Write a synthetic cohort with the shape of a real kind of study, and its ground truth.
 
     python -m benchmarks.make_cohort icu    OUT_DIR [--rows 145000] [--seed 0]
     python -m benchmarks.make_cohort claims OUT_DIR [--rows 45000]  [--seed 0] [--codes 15075]
+    python -m benchmarks.make_cohort genes  OUT_DIR [--rows 300]    [--seed 0] [--columns 5000]
 
 icu:    icu.parquet, 194 features and `died` (5%). Labs are correlated, skewed, in mixed units and
         go missing by panel, more often for the less sick. Risk is partly U-shaped.
 claims: patients.parquet (five covariates and the three-class `medication`) and codes.parquet
         (one row per patient and code, Zipf-distributed and clustered by condition).
+genes:  genes.parquet, expression levels that move together in pathways, and `relapsed`.
 
 Each also writes truth.json, naming the columns that the outcome was drawn from.
 """
@@ -96,17 +98,31 @@ def claims(out: Path, rows: int, codes: int, rng: np.random.Generator) -> None:
     (out / "truth.json").write_text(json.dumps({"causes": names[causes].tolist()}, indent=1))
 
 
+def genes(out: Path, rows: int, columns: int, rng: np.random.Generator) -> None:
+    pathways = rng.standard_normal((rows, 1 + columns // 50))
+    levels = 0.6 * pathways[:, rng.integers(pathways.shape[1], size=columns)]
+    levels += 0.8 * rng.standard_normal((rows, columns))
+    causes = rng.choice(columns, 5, replace=False)
+    relapsed = rng.random(rows) < expit(levels[:, causes].sum(axis=1) - 0.5)
+    table = pd.DataFrame((8 + levels).round(3)).add_prefix("gene_")
+    table.assign(relapsed=relapsed.astype("int8")).to_parquet(out / "genes.parquet")
+    (out / "truth.json").write_text(json.dumps({"causes": list(table.columns[causes])}, indent=1))
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("shape", choices=["icu", "claims"])
+    parser.add_argument("shape", choices=["icu", "claims", "genes"])
     parser.add_argument("out", type=Path)
     parser.add_argument("--rows", type=int)
     parser.add_argument("--codes", type=int, default=15_075)
+    parser.add_argument("--columns", type=int, default=5000)
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     args.out.mkdir(parents=True, exist_ok=True)
     generator = np.random.default_rng(args.seed)
     if args.shape == "icu":
         icu(args.out, args.rows or 145_000, generator)
+    elif args.shape == "genes":
+        genes(args.out, args.rows or 300, args.columns, generator)
     else:
         claims(args.out, args.rows or 45_000, args.codes, generator)

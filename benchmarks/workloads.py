@@ -46,11 +46,17 @@ class Data:
 def make(name: str, scratch: Path, seed: int) -> Data:
     if name in REAL:
         return Data(SHARED / "data" / f"{name}.csv.gz", REAL[name])
-    shape, *options = SYNTHETIC[name]
+    if name.startswith("genes-"):
+        rows, columns = name.removeprefix("genes-").split("x")
+        shape, options = "genes", ["--rows", rows, "--columns", columns]
+    else:
+        shape, *options = SYNTHETIC[name]
     folder = scratch / name
     if not folder.exists():
         tool = [sys.executable, Path(__file__).with_name("make_cohort.py")]
         subprocess.run([*tool, shape, folder, *options, "--seed", str(seed)], check=True)
+    if shape == "genes":
+        return Data(folder / "genes.parquet", "relapsed")
     if shape == "icu":
         return Data(folder / "icu.parquet", "died")
     return Data(folder / "patients.parquet", "medication", folder / "codes.parquet")
