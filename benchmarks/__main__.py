@@ -16,6 +16,7 @@ SYNTHETIC = [
     ["stages"],
     ["reading"],
     ["interfaces"],
+    ["pathways"],
     ["serving"],
     ["scoring", "million"],
     ["scoring", "http"],

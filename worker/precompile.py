@@ -83,6 +83,7 @@ def _studies(target: str) -> Iterator[dict[str, Any]]:
     if target == "two":
         yield _cohort(target, 100, 620, 0) | defaults
         yield _cohort(target, _ROWS, 6, 700) | defaults
+        yield _cohort(target, 40_000, 6, 0) | defaults  # fits on a sample see rows as a slice
     yield plain | {
         "validation": {"folds": 5},
         "subgroups": ["unit"],

@@ -8,6 +8,7 @@ from featpick.services.preparation.splitting import patient_groupings
 
 SAMPLES, SAMPLES_OF_MANY_ROWS = 400, 100
 _MANY_ROWS = 50_000
+_CACHED_ROWS = 4000  # transposed at a time, which is several times quicker than all at once
 _MIN_RESAMPLED_GROUPS = 10  # fewer are too few to resample, and are hardly patients
 
 
@@ -26,7 +27,11 @@ def bootstrap_weights(cohort: Cohort, rows: Ints, seed: int) -> Floats:
         drawn = np.bincount(rng.integers(n_units, size=n_units), minlength=n_units)[members]
         if np.bincount(strata, drawn)[present].all():
             weights.append(drawn.astype(np.uint16))
-    return np.array(weights).T.astype(np.float32, order="C")
+    by_row = np.empty((len(rows), len(weights)), np.float32)
+    for start in range(0, len(rows), _CACHED_ROWS):
+        block = slice(start, start + _CACHED_ROWS)
+        by_row[block] = np.transpose([each[block] for each in weights])
+    return by_row
 
 
 def _resampled_units(cohort: Cohort, rows: Ints) -> Ints:

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from featpick.services.results.document import Results
 
@@ -14,11 +14,27 @@ _FORMULA = re.compile(r"[\t\r\n]|\s*[-=+@\uff1d\uff0b\uff0d\uff20]")  # the last
 
 def to_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """Text that would start a formula gets a leading apostrophe; None is an empty cell."""
+    return _written(header, (map(_inert, row) for row in rows))
+
+
+def columns_to_csv(columns: Mapping[str, list[object]]) -> str:
+    """As `to_csv`, for long columns: each distinct text is looked at once."""
+    return _written(list(columns), zip(*map(_inert_column, columns.values()), strict=True))
+
+
+def _written(header: Sequence[str], inert_rows: Iterable[Iterable[object]]) -> str:
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(map(_inert, header))
-    writer.writerows(map(_inert, row) for row in rows)
+    writer.writerows(inert_rows)
     return text.getvalue()
+
+
+def _inert_column(cells: list[object]) -> Iterable[object]:
+    if str not in set(map(type, cells)):
+        return cells
+    changed = {cell: inert for cell in set(cells) if (inert := _inert(cell)) is not cell}
+    return map(changed.get, cells, cells)
 
 
 def _inert(cell: object) -> object:

@@ -58,7 +58,8 @@ def validate(model: FinalModel, tables: Mapping[str, Table]) -> Validated:
         matrix, schema, removed = cohort, cohort.schema, cohort.removed
         notices += [each for each in cohort.warnings if each.code != "external_column"]
         scores = model.scores(cohort)
-        measured = _measured(model, cohort, scores, spec.seed)
+        rows = HeldOutRows.all_of(cohort, spec.seed)  # it keeps its bootstrap samples
+        measured = _measured(model, rows, scores)
         notices += subgroup_notices(primary, measured["subgroups"], evidence.subgroups)
     else:
         eligible = eligible_rows(tables, Columns.of(table, spec), spec, [*model.features.sources])
@@ -90,9 +91,7 @@ def validate(model: FinalModel, tables: Mapping[str, Table]) -> Validated:
     )
     if not (cohort and change):
         return Validated(results, None)
-    return Validated(
-        results, _assessed(recalibration.applied(model, change), cohort, results, spec)
-    )
+    return Validated(results, _assessed(recalibration.applied(model, change), rows, results))
 
 
 def _as_described(
@@ -145,9 +144,9 @@ def _without_rows(model: FinalModel, population: Population) -> Cohort:
     )
 
 
-def _measured(model: FinalModel, cohort: Cohort, scores: Floats, seed: int) -> dict[str, Any]:
+def _measured(model: FinalModel, rows: HeldOutRows, scores: Floats) -> dict[str, Any]:
     """The fields of a `Validation` that need the outcome."""
-    rows = HeldOutRows.all_of(cohort, seed)
+    cohort = rows.cohort
     predictions = [model.target.for_scorer(scores, model.threshold)]
     metrics = {k: v for k, v in rows.metrics(predictions).items() if not METRICS[k].of_training}
     curves = rows.scorer.curves("model", predictions[0].scores, cohort.outcome)
@@ -161,10 +160,10 @@ def _measured(model: FinalModel, cohort: Cohort, scores: Floats, seed: int) -> d
     }
 
 
-def _assessed(model: FinalModel, cohort: Cohort, results: Validation, spec: Spec) -> FinalModel:
+def _assessed(model: FinalModel, rows: HeldOutRows, results: Validation) -> FinalModel:
     """A recalibrated model, with the new rows as its evidence."""
     assert model.evidence
-    measured = _measured(model, cohort, model.scores(cohort), spec.seed)
+    measured = _measured(model, rows, model.scores(rows.cohort))
 
     def unflattered(metrics: dict[str, Any]) -> dict[str, Any]:
         """A recalibration is fitted to these rows, which flatters any metric of its risks."""

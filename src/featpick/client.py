@@ -1,5 +1,6 @@
 """`featpick.Client`: the HTTP API from Python."""
 
+import io
 import os
 import time
 import uuid
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import quote
 
 import httpx
-from pydantic_core import to_jsonable_python
+from pydantic_core import to_json
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
@@ -320,14 +321,14 @@ class Client:
             contributions: Add how far each feature moves the score from the typical patient's.
         """
         if not isinstance(rows, list):
-            rows = rows.astype(object).where(rows.notna(), None).to_dict("records")
+            names = list(rows.columns)
+            cells = rows.astype(object).where(rows.notna(), None).to_numpy().tolist()
+            rows = [dict(zip(names, row, strict=True)) for row in cells]
         body = {"rows": rows, "version": version, "contributions": contributions}
         path = _path("rankings", name, "predictions")
-        return dict(
-            self._connection.request(
-                "POST", path, json=to_jsonable_python(body, inf_nan_mode="null", fallback=str)
-            ).json()
-        )
+        text = io.BytesIO(to_json(body, inf_nan_mode="null", fallback=str))
+        headers = {"Content-Type": "application/json"}
+        return dict(self._connection.request("POST", path, file=text, headers=headers).json())
 
     def validate(
         self,

@@ -81,7 +81,7 @@ def _predict(args: argparse.Namespace) -> None:
     with uncollected():
         from featpick.services.columns.definitions import MAIN
         from featpick.services.columns.name_matching import with_columns_named
-        from featpick.services.report.spreadsheets import to_csv
+        from featpick.services.report.spreadsheets import columns_to_csv
         from featpick.services.scoring.files import replacing
         from featpick.services.scoring.final_model import FinalModel
         from featpick.services.scoring.predicting import Scored
@@ -100,9 +100,8 @@ def _predict(args: argparse.Namespace) -> None:
     if args.keep and (main.n_rows != scored.matrix.n_rows or columns.keys() & args.keep):
         raise InputError("--keep needs a row for each patient, and names unlike the output's own.")
     columns |= {name: main.columns[name].to_pylist() for name in args.keep}
-    rows = zip(*columns.values(), strict=True)
     with replacing(args.out) as partial:
-        partial.write_bytes(to_csv(list(columns), rows).encode())
+        partial.write_bytes(columns_to_csv(columns).encode())
     for caution in [*(notice.message for notice in main.notices), *scored.cautions()]:
         print(f"featpick: {caution}", file=sys.stderr)
     print(f"Scored {scored.matrix.n_rows:,} rows: {args.out}")
