@@ -19,7 +19,7 @@ _MOST_CANDIDATES = 100
 FEW_ROWS_EACH = 20
 _ENOUGH = 1.8  # nearly two features that never differ, or more that differ less than by chance
 _ENOUGH_FOR_A_MEASUREMENT = 2.5  # a score is tied to another of the same questionnaire
-_STEADY = 0.8  # of the pairs of one patient's rows, that are close in a feature which is fixed
+_STEADY = 0.8  # the share of same-patient pairs of rows that must agree on a fixed feature
 _FEWEST_SPLIT, _SPLIT = 3, 0.2  # pairs of one patient's rows, and their share
 
 Reading = Literal["as written", "carried down", "stem"]

@@ -8,7 +8,7 @@ import numpy as np
 from featpick.services.columns.spread import FEW_VALUES, Spread
 from featpick.services.numerics.arrays import Floats, Ints
 
-_FEWEST_ROWS, _ENOUGH_ROWS = 30, 100  # between these, chance too cuts a tail off
+_FEWEST_ROWS, _ENOUGH_ROWS = 30, 100  # a sample between these can look cut off by chance
 _MARKS = np.array([0, 0.05, 0.25, 0.75, 0.95, 1])
 _CUT_OFF, _TAILING = 0.25, 0.45  # see `_tails`; each is about 0.9 in a normal sample of 300
 

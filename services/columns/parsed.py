@@ -37,7 +37,7 @@ from featpick.services.tables.table import Table
 _CELLS_A_BLOCK = 2**16
 _MOST_CELLS_KEPT = 2**23
 _CELLS_TRIED = 32
-# NaN is parsed as a number, and a dash may be the negative result beside grades such as +2.
+# Not among the gaps: NaN, which parses as a number, and dashes, which can mean a negative test.
 _GAPS = MISSING - {"nan", "-nan", "-", "\N{EN DASH}", "\N{EM DASH}"}
 _SWAPPED_MARKS = bytes.maketrans(b",.", b".,")
 
@@ -104,7 +104,7 @@ class ParsedColumns:
         """Parse columns of one type as numbers. If any holds words, each half is tried alone."""
         cells = _joined([column.cells for column in columns])
         has_commas = is_text(cells.type) and self._table.decimal == ","
-        values, worded = _numbers(cells, self._gaps, has_commas)
+        values, gap_words = _numbers(cells, self._gaps, has_commas)
         if values is None:
             if half := len(columns) // 2:
                 self._find_plain(columns[:half])
@@ -114,9 +114,9 @@ class ParsedColumns:
         block = values.reshape(-1, rows)
         lows, highs = np.fmin.reduce(block, 1).tolist(), np.fmax.reduce(block, 1).tolist()
         padded = set((zero_padded(cells) // rows).tolist()) if is_text(cells.type) else set()
-        has_words = np.bincount(worded // rows, minlength=len(columns)).tolist()
+        has_words = np.bincount(gap_words // rows, minlength=len(columns)).tolist()
         for n, (column, low, high) in enumerate(zip(columns, lows, highs, strict=True)):
-            # Beside a comma or a word such as NA, 007 may be a code and "inf" one more word.
+            # With decimal commas or words such as NA, a column that has 007 or "inf" stays text.
             if not (has_words[n] or has_commas) or (isfinite(high - low) and n not in padded):
                 column.plain = PlainNumbers(block[n], low, high, n in padded, has_commas)
 

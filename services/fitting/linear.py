@@ -71,8 +71,8 @@ class LinearRidge(Ridge):
         return Standardised(training, features)
 
     @property
-    def tightest(self) -> float:
-        return super().tightest if self.penalty == "auto" else Problem.tightest
+    def finest_precision(self) -> float:
+        return super().finest_precision if self.penalty == "auto" else Problem.finest_precision
 
     def shrinkage(self, training: Training, device: str) -> Shrinkage:
         if self.penalty == "auto":

@@ -20,7 +20,9 @@ class Overlaps:
         self._sizes = np.bitwise_count(self._members).sum(axis=1, dtype=np.float64)
         self.waiting = np.ones(len(pool), bool)
         # Each feature's occupied bins, less one.
-        self.freedom = self._widths * (np.bincount(self._owners, self._sizes) < self._rows)
+        self.degrees_of_freedom = self._widths * (
+            np.bincount(self._owners, self._sizes) < self._rows
+        )
 
     def join(self, position: int) -> tuple[Floats, Floats, Ints]:
         """Take a feature off `waiting`, and return the arguments of `counted_information`."""

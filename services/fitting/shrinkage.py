@@ -19,9 +19,9 @@ from featpick.services.numerics.linear.prefixes import Anchor, Fits, fit_anchor,
 from featpick.services.numerics.linear.problem import Problem
 from featpick.services.preparation.rows import Rows, Training, once_per_fold, spans
 
-_MOST_FOR_SELECTION = 4  # or a few strong features among thousands would be flattened
-# Precisions. An estimated penalty is itself far less sure than either.
-_WITH_ESTIMATED_PENALTIES, _FOR_THE_ESTIMATE = 1e-6, 1e-4
+_MOST_ALLOWED_FOR_LUCK = 4  # or a few strong features among thousands would be flattened
+# Values of `Problem.precision`. Finer ones would be lost in the error of an estimated penalty.
+_FIT_PRECISION, _EVIDENCE_PRECISION = 1e-6, 1e-4
 _MAX_ROWS = 20_000  # the size of effects belongs to the population, so a sample shows it
 
 
@@ -38,7 +38,7 @@ class Columns(Protocol):
 class Shrinkage:
     of_terms: Floats  # the penalty on each kind of column, in the model with all features
     pool: int  # the number of those features
-    model: Anchor | None = None  # on them in ascending order, at penalties near these
+    model: Anchor | None = None  # fitted on them all, by feature number, at penalties near these
     scores: Floats | None = None  # (outputs, rows): the model's, for the first training rows
 
 
@@ -57,9 +57,9 @@ class Ridge(ABC):
     def columns(self, training: Training, features: Ints) -> Columns: ...
 
     @property
-    def tightest(self) -> float:
-        """See `Problem.precision`."""
-        return _WITH_ESTIMATED_PENALTIES
+    def finest_precision(self) -> float:
+        """No fit is solved more exactly than this; see `Problem.precision`."""
+        return _FIT_PRECISION
 
     def shrinkage(self, training: Training, device: str) -> Shrinkage:
         return _estimated(training, self, device)
@@ -76,7 +76,7 @@ class Ridge(ABC):
         features. But the best of many look stronger than they are, so the share's root is taken.
         """
         share = np.asarray(size) / pool
-        strength: Floats = np.minimum(np.sqrt(share), _MOST_FOR_SELECTION * share)
+        strength: Floats = np.minimum(np.sqrt(share), _MOST_ALLOWED_FOR_LUCK * share)
         return strength
 
     def penalties(self, shrinkage: Shrinkage, terms: Ints, size: int) -> Floats:
@@ -87,7 +87,7 @@ class Ridge(ABC):
         """The model on these columns, shrunk as suits `size` features."""
         penalties = self.penalties(self.shrinkage(training, device), columns.terms, size)
         design, loss = columns.design(training, device), training_loss(training, device)
-        return Problem(design, loss, penalties, self.tightest)
+        return Problem(design, loss, penalties, self.finest_precision)
 
     def anchor(self, training: Training, features: Ints, device: str) -> Anchor:
         """The model on these features, fitted once whatever order they are asked for in."""
@@ -112,7 +112,7 @@ def prefix_widths(feature_widths: Ints, sizes: Ints) -> Ints:
 
 
 def positions(feature_widths: Ints, at: Ints) -> Ints:
-    """In a design of features so wide: the intercept's column, and those of the features `at`."""
+    """The design's columns for the intercept and the features `at`, given each one's width."""
     starts = 1 + feature_widths.cumsum() - feature_widths
     return np.append(0, spans(starts[at], feature_widths[at]))
 
@@ -140,7 +140,7 @@ def _estimated(training: Training, ridge: Ridge, device: str) -> Shrinkage:
     loss = training.outcome.take(sample).loss(weights, device)
     guesses = count / np.array(ridge.guessed_variances)
     repeats = _design_effect(training, sample) if loss.has_dispersion else 1
-    problem = Problem(design, loss, np.zeros(design.width), _FOR_THE_ESTIMATE)
+    problem = Problem(design, loss, np.zeros(design.width), _EVIDENCE_PRECISION)
     penalties, model = estimate_penalties(problem, columns.terms, guesses, repeats)
     scores = design.scores(model.coefficients[None], np.array([design.width]), keep_ties=False)[0]
     return Shrinkage(penalties, count, Anchor(model.coefficients) if sampled else model, scores)

@@ -39,7 +39,7 @@ def group_indicators(training: Training) -> Floats:
 
 
 @once_per_fold
-def regression_targets(training: Training) -> Floats:
+def least_squares_targets(training: Training) -> Floats:
     """(targets, rows), float32: what a least-squares fit of the outcome predicts.
 
     These are the indicators of the classes (of two, only the second), or else the outcome's
@@ -63,7 +63,7 @@ def expected_events(training: Training) -> Floats:
 
 
 def martingale_note(training: Training, method: str) -> tuple[str, ...]:
-    """The approximation to name, if any, for a `method` that fits `regression_targets`."""
+    """The approximation to name, if any, for a `method` that fits `least_squares_targets`."""
     if training.outcome.kind != "survival":
         return ()
     return (f"{method} fits martingale residuals in place of Cox's likelihood.",)

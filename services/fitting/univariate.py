@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import log_ndtr, ndtri_exp
 
 from featpick.services.fitting.moments import by_candidate, class_sums, column_sums
-from featpick.services.fitting.targets import expected_events, regression_targets
+from featpick.services.fitting.targets import expected_events, least_squares_targets
 from featpick.services.numerics.arrays import Bools, Floats
 from featpick.services.numerics.tails import f_with_log_tail, log_chi2_tail, log_f_tail
 from featpick.services.preparation.rows import Kind, Training, once_per_fold
@@ -41,7 +41,7 @@ def _between_classes(training: Training) -> Floats:
 def _regression_f(training: Training) -> Floats:
     """The F test of a straight line or, for a category, of the levels' means."""
     rows = len(training)
-    targets = regression_targets(training)[0]
+    targets = least_squares_targets(training)[0]
     explained, freedom = _score_tests(training, targets, np.ones(rows, np.float32))
     left = np.maximum(rows - 1 - freedom, 1)
     scores: Floats = explained / freedom * left / np.maximum(rows - explained, 1e-12 * rows)

@@ -89,10 +89,10 @@ class Scorer(ABC):
 
     @abstractmethod
     def calibration_summary(self, scores: Floats, outcome: Outcome) -> Floats:
-        """All that `pooled_calibration` needs of some rows, with the models on its first axis."""
+        """All that `pooled_metrics` needs of some rows, with the models on its first axis."""
 
     @abstractmethod
-    def pooled_calibration(self, summaries: Sequence[Floats]) -> dict[str, Floats]:
+    def pooled_metrics(self, summaries: Sequence[Floats]) -> dict[str, Floats]:
         """Calibration fitted to all the folds' rows at once, as (models, folds) pseudo-values.
 
         Their mean is the pooled fit, and they vary as the folds' own fits would, but without the
@@ -170,13 +170,13 @@ class Scorer(ABC):
         values = np.concatenate([test.values for test in tests], axis=-1)
         if folds:
             summaries = [test.calibration for test in tests if test.calibration is not None]
-            for name, pseudo_values in self.pooled_calibration(summaries).items():
+            for name, pseudo_values in self.pooled_metrics(summaries).items():
                 values[:, self.index(name)] = pseudo_values
         return Replicated(values, folds)
 
     def correction(self, summaries: Sequence[Floats], folds: int) -> Correction:
         """For one model, given the calibration summaries of its held-out predictions."""
-        slopes = self.pooled_calibration(summaries)["calibration_slope"][0]
+        slopes = self.pooled_metrics(summaries)["calibration_slope"][0]
         return Correction(factor=shrinkage_factor(slopes, folds))
 
 

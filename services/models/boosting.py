@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
-from featpick.services.fitting.regression_targets import row_targets
+from featpick.services.fitting.row_targets import row_targets
 from featpick.services.models.base import Classifier, HeldOut, Models
 from featpick.services.models.binning import MAX_BINS, Bins, bins_for
 from featpick.services.models.held_out import REFIT_BELOW, Split, first_split

@@ -1,6 +1,6 @@
 """Cutting columns into bins of about equal count, and finding each value's bin.
 
-A saved model holds the cuts, so each is a round number between two values, and no row's own.
+A saved model holds the cuts, so each is a round number between two values, never a patient's.
 """
 
 import numpy as np
@@ -15,7 +15,11 @@ _FLOAT32_NOISE = 5e-7
 
 
 def quantile_cuts(
-    ordered: Floats, bins: Bins, least: int, centres: Floats | float = 0, scales: Floats | float = 1
+    ordered: Floats,
+    bins: Bins,
+    min_rows: int,
+    centres: Floats | float = 0,
+    scales: Floats | float = 1,
 ) -> Floats:
     """(columns, cuts): where each column is cut, in its own unit, padded with infinity.
 
@@ -25,28 +29,28 @@ def quantile_cuts(
     Args:
         ordered: (columns, rows), each sorted, with NaN last for the rows to ignore.
         bins: The most bins to make, or the ascending shares of the rows at which to cut.
-        least: The fewest rows in a bin.
+        min_rows: The fewest rows in a bin.
         centres, scales: What each column was standardised by.
     """
     columns, rows = ordered.shape
     shares = np.arange(1, bins) / bins if isinstance(bins, int) else np.array(bins)
-    cuts = np.full((columns, max(0, min(len(shares), rows // least - 1))), np.inf)
+    cuts = np.full((columns, max(0, min(len(shares), rows // min_rows - 1))), np.inf)
     units = np.empty((2, columns))
     units[0], units[1] = centres, scales
-    _fill_cuts(np.ascontiguousarray(ordered, np.float64), shares, least, units, cuts)
+    _fill_cuts(np.ascontiguousarray(ordered, np.float64), shares, min_rows, units, cuts)
     return cuts
 
 
 def cuts_of_one(
-    ordered: Floats, bins: Bins, least: int, centre: float = 0, scale: float = 1
+    ordered: Floats, bins: Bins, min_rows: int, centre: float = 0, scale: float = 1
 ) -> Floats:
     """`quantile_cuts` of one column, without padding."""
-    cuts: Floats = quantile_cuts(ordered[None], bins, least, centre, scale)[0]
+    cuts: Floats = quantile_cuts(ordered[None], bins, min_rows, centre, scale)[0]
     return cuts[cuts < np.inf]
 
 
 def standardised_cuts(cuts: Floats, centre: Floats | float, scale: Floats | float) -> Floats:
-    """Each a little low, so that a value on a cut is above it however float32 has rounded it."""
+    """Lowered slightly, so that a value on a cut is in the upper bin however float32 rounds it."""
     standard = (cuts - centre) / scale
     lowered: Floats = standard - _FLOAT32_NOISE * np.abs(standard).clip(1, 1e30)
     return lowered
@@ -79,7 +83,7 @@ def fill_bins(values: Floats, columns: Ints, edges: Floats, bins: Ints) -> None:
 
 
 @kernel
-def _fill_cuts(ordered: Floats, shares: Floats, least: int, units: Floats, cuts: Floats) -> None:
+def _fill_cuts(ordered: Floats, shares: Floats, min_rows: int, units: Floats, cuts: Floats) -> None:
     for j in range(len(ordered)):
         column = ordered[j]
         size = count_up_to(column, np.inf)
@@ -91,9 +95,9 @@ def _fill_cuts(ordered: Floats, shares: Floats, least: int, units: Floats, cuts:
                 break
             if has_few or (quantile > 0 and column[at] == column[last]):
                 stop = count_up_to(column, column[at])
-            elif at - start >= least:
+            elif at - start >= min_rows:
                 stop = count_below(column, column[at]) if column[at - 1] == column[at] else at
-            if start + least <= stop <= size - least:
+            if start + min_rows <= stop <= size - min_rows:
                 centre, scale = units[0, j], units[1, j]
                 below, above = column[stop - 1] * scale + centre, column[stop] * scale + centre
                 cuts[j, made] = round_between(below, above)

@@ -10,7 +10,11 @@ from scipy.special import bdtr
 
 from featpick.services.common.notices import Notice
 from featpick.services.fitting.bins import bins_of
-from featpick.services.fitting.targets import expected_events, martingale_note, regression_targets
+from featpick.services.fitting.targets import (
+    expected_events,
+    least_squares_targets,
+    martingale_note,
+)
 from featpick.services.fitting.ties import first_twins, name_ranks
 from featpick.services.numerics.arrays import Bools, Floats, Ints
 from featpick.services.numerics.jit import kernel
@@ -128,7 +132,7 @@ class _Forests:
         if training.outcome.kind == "survival":
             weights = expected_events(training) / (expected_events(training).mean() or 1)
         # One addition then sums a target, in the high 32 bits, and a weight, in the low.
-        self._packed = np.rint(_UNIT * regression_targets(training)).astype(np.int64) << 32
+        self._packed = np.rint(_UNIT * least_squares_targets(training)).astype(np.int64) << 32
         self._packed += np.rint(_UNIT * weights).astype(np.int64)
 
     def importances(self, alive: Ints, trees: int, depth: int) -> tuple[Floats, Floats]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from featpick.services.fitting.moments import by_candidate, class_sums, column_sums
-from featpick.services.fitting.targets import martingale_note, regression_targets
+from featpick.services.fitting.targets import least_squares_targets, martingale_note
 from featpick.services.preparation.rows import Kind, Training
 from featpick.services.selectors.base import EVERY_OUTCOME, Ranking, Request, Selector
 from featpick.services.selectors.ordering import ranked_by
@@ -24,7 +24,7 @@ class Correlation(Selector):
             prevalence = stats.sizes / len(training)
             products, of_outcome = stats.excess, stats.sizes * (1 - prevalence)
         else:
-            targets, prevalence = regression_targets(training), np.ones(1)
+            targets, prevalence = least_squares_targets(training), np.ones(1)
             products = column_sums(training, targets, targets[0])[0]
             of_outcome = prevalence * len(training)
         spread = np.outer(stats.squares, of_outcome)

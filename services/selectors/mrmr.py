@@ -49,7 +49,7 @@ class Mrmr(Selector):
         scores[0] = relevance[0]
         for size in range(1, min(request.depth, len(relevance))):
             shared = counted_information(*overlaps.join(chosen[-1]))
-            freedom = overlaps.freedom[waiting] * overlaps.freedom[chosen[-1]]
+            freedom = overlaps.degrees_of_freedom[waiting] * overlaps.degrees_of_freedom[chosen[-1]]
             redundancy[waiting] += np.maximum(shared - freedom / (2 * len(training)), 0)
             merits = np.where(waiting, self._merits(relevance, redundancy / size), -np.inf)
             chosen.append(int(merits.round(DECIMALS - 2).argmax()))

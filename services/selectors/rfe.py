@@ -193,7 +193,7 @@ class _ShrinkingModel:
     def _problem(self, features: Ints) -> Problem:
         columns = self._ridge.columns(self._training, self._with_fixed(features))
         problem = self._ridge.problem(self._training, columns, self._pool, self._device)
-        return replace(problem, loosest=_PRECISION)
+        return replace(problem, coarsest_precision=_PRECISION)
 
     def _penalties(self, features: Ints) -> Floats:
         terms = self._ridge.columns(self._training, self._with_fixed(features)).terms

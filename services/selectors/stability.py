@@ -9,7 +9,7 @@ from pydantic import Field
 
 from featpick.services.common.notices import Notice
 from featpick.services.fitting.moments import gram
-from featpick.services.fitting.targets import martingale_note, regression_targets
+from featpick.services.fitting.targets import least_squares_targets, martingale_note
 from featpick.services.fitting.ties import first_twins
 from featpick.services.numerics.arrays import Bools, Floats, Ints
 from featpick.services.numerics.descent import descend
@@ -114,7 +114,7 @@ class _Halves:
     def _sums(self) -> Iterator[tuple[Ints, Floats, Floats]]:
         """Each half's columns, their Gram matrix after the ones, and the targets' products."""
         training, columns = self._training, self._columns
-        targets = regression_targets(training)
+        targets = least_squares_targets(training)
         targets = np.vstack([targets - targets.mean(axis=1, keepdims=True), np.ones(len(training))])
         grams, products = [], []
         for rows in self._blocks:

@@ -29,7 +29,7 @@ def test_pooled_calibration_is_one_regression_on_every_row(rows, boldness):
     rng = np.random.default_rng(0)
     truth = rng.normal(-1.5, 1.5, rows)
     scores, y = boldness * truth + 0.3, (rng.random(rows) < expit(truth)).astype(int)
-    found = ClassScorer().pooled_calibration(summaries(scores, y))
+    found = ClassScorer().pooled_metrics(summaries(scores, y))
     slope = LogisticRegression(C=np.inf, tol=1e-10).fit(scores[:, None], y).coef_[0, 0]
     assert found["calibration_slope"].mean() == pytest.approx(slope, rel=0.01)
     if boldness < 2:

@@ -1,4 +1,4 @@
-"""The penalised regression of the outcome's `regression_targets` on some features.
+"""The penalised regression of the outcome's `least_squares_targets` on some features.
 
 It minimises `mean loss + l1 * sum(|b|) + l2 / 2 * sum(b ** 2)`. The loss is half the squared error,
 or the log loss. The intercept and the `always_include` columns are not penalised.
@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from featpick.services.fitting.moments import inner_grams, is_narrow
-from featpick.services.fitting.targets import regression_targets
+from featpick.services.fitting.targets import least_squares_targets
 from featpick.services.fitting.ties import first_twins
 from featpick.services.numerics.arrays import Bools, Floats, Ints
 from featpick.services.preparation.rows import LabelledRows, Layout, Rows, Training
@@ -62,7 +62,7 @@ class Regression:
 
     @property
     def targets(self) -> Floats:
-        return regression_targets(self.training)
+        return least_squares_targets(self.training)
 
     @cached_property
     def inner_squares(self) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
-from featpick.services.fitting.regression_targets import RowTargets, row_targets
+from featpick.services.fitting.row_targets import RowTargets, row_targets
 from featpick.services.models.outputs import as_outputs, row_weights
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.layers import tensor

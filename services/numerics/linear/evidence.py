@@ -31,7 +31,7 @@ def estimate_penalties(
 
     A penalty is read as the precision of a normal prior on its group's coefficients. `groups` has
     one entry a column, the intercept aside. A group that the data say little of keeps its guess.
-    So many rows as `design_effect` are taken to say as much as one independent row.
+    `design_effect` rows count as one independent row.
     """
     penalties, anchor = guesses * design_effect, None
     design, loss = problem.design, problem.loss
@@ -42,9 +42,9 @@ def estimate_penalties(
         anchor, before = fit_anchor(problem, anchor, fresh=False), penalties
         scores = design.scores(anchor.coefficients[None], np.array([design.width]), False)[0]
         if kernels is None:
-            measure = _in_columns(problem, anchor, groups, len(guesses))
+            measure = _measure_by_hessian(problem, anchor, groups, len(guesses))
         else:
-            measure = _in_rows(kernels, loss, scores)
+            measure = _measure_by_kernels(kernels, loss, scores)
         for _ in range(_UPDATES):
             counts, squares = measure(penalties)
             counts *= free_share
@@ -60,8 +60,8 @@ def estimate_penalties(
     return penalties, anchor
 
 
-def _in_columns(problem: Problem, anchor: Anchor, groups: Ints, count: int) -> _Measure:
-    """From the Hessian. Of a wide design's, only the diagonal is known, which counts too many."""
+def _measure_by_hessian(problem: Problem, anchor: Anchor, groups: Ints, count: int) -> _Measure:
+    """For a wide design only the diagonal is known, which overstates how much is determined."""
 
     def measure(penalties: Floats) -> tuple[Floats, Floats]:
         assert anchor.curvature is not None
@@ -77,8 +77,8 @@ def _in_columns(problem: Problem, anchor: Anchor, groups: Ints, count: int) -> _
     return measure
 
 
-def _in_rows(kernels: Floats, loss: Loss, scores: Floats) -> _Measure:
-    """The same, from each group's products of rows, as for a Gaussian process."""
+def _measure_by_kernels(kernels: Floats, loss: Loss, scores: Floats) -> _Measure:
+    """Exact for a wide design: from each group's products of rows, as for a Gaussian process."""
     slopes = loss.device.get(loss.slopes(loss.device.put(scores[None].copy())))[0]
     roots = np.sqrt(loss.curvatures(scores) + _LEAST_WEIGHT, dtype=np.float64)
     working = roots * scores - slopes / roots

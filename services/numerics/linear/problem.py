@@ -18,8 +18,8 @@ class Problem:
     design: Design
     loss: Loss
     penalties: Floats  # (columns,), 0 for the intercept
-    tightest: float = 1e-10  # these two bound `precision`, and the first prevails
-    loosest: float = 3e-6
+    finest_precision: float = 1e-10  # these two bound `precision`, and the first prevails
+    coarsest_precision: float = 3e-6
 
     def leading(self, width: int, strength: float = 1) -> Self:
         penalties = strength * self.penalties[:width]
@@ -42,4 +42,6 @@ class Problem:
 
         With few events, one pair of patients changing places moves an AUC visibly.
         """
-        return max(self.tightest, min(7e-14 * self.loss.effective_size**2, self.loosest))
+        return max(
+            self.finest_precision, min(7e-14 * self.loss.effective_size**2, self.coarsest_precision)
+        )

@@ -85,7 +85,7 @@ class ClassScorer(Scorer):
     def calibration_summary(self, scores: Floats, outcome: Outcome) -> Floats:
         return binned(one_versus_rest(scores), members_of(outcome))
 
-    def pooled_calibration(self, summaries: Sequence[Floats]) -> dict[str, Floats]:
+    def pooled_metrics(self, summaries: Sequence[Floats]) -> dict[str, Floats]:
         outputs = range(summaries[0].shape[1])
         by_class = [pooled_calibration([fold[:, c] for fold in summaries]) for c in outputs]
         return dict(zip(_OF_CALIBRATION, np.mean(by_class, axis=0), strict=True))

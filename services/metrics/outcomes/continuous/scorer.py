@@ -68,7 +68,7 @@ class ContinuousScorer(Scorer):
 
     def primary_of_folds(self, folds: Sequence[tuple[Floats, Outcome]]) -> Floats:
         summaries = [self.calibration_summary(*fold) for fold in folds if len(fold[1])]
-        r2: Floats = self.pooled_calibration(summaries)["r2"][0]
+        r2: Floats = self.pooled_metrics(summaries)["r2"][0]
         return r2
 
     def calibration_summary(self, scores: Floats, outcome: Outcome) -> Floats:
@@ -85,7 +85,7 @@ class ContinuousScorer(Scorer):
         sums = len(y), y.mean(), y.var(), np.vecdot(errors, errors), np.abs(errors).sum(axis=1)
         return np.column_stack(np.broadcast_arrays(*sums, *slope, *on_log_scale))
 
-    def pooled_calibration(self, summaries: Sequence[Floats]) -> dict[str, Floats]:
+    def pooled_metrics(self, summaries: Sequence[Floats]) -> dict[str, Floats]:
         sums = _Sums(*np.transpose(summaries))
         mean = np.average(sums.means, 1, sums.rows, keepdims=True)
         spread = sums.rows * (sums.variances + (sums.means - mean) ** 2)

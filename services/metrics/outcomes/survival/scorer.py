@@ -52,7 +52,7 @@ class SurvivalScorer(Scorer):
         slopes = fit_slopes(scores[:, 0], Survival.of(outcome).risk_sets)
         return np.column_stack([slopes.values * slopes.information, slopes.information])
 
-    def pooled_calibration(self, summaries: Sequence[Floats]) -> dict[str, Floats]:
+    def pooled_metrics(self, summaries: Sequence[Floats]) -> dict[str, Floats]:
         """The folds' own slopes, weighted by their precision."""
         return {"calibration_slope": pooled_ratio(*np.transpose(summaries))}
 
