@@ -20,6 +20,7 @@ FEW_ROWS_EACH = 20
 _ENOUGH = 1.8  # nearly two features that never differ, or more that differ less than by chance
 _ENOUGH_FOR_A_MEASUREMENT = 2.5  # a score is tied to another of the same questionnaire
 _STEADY = 0.8  # the share of same-patient pairs of rows that must agree on a fixed feature
+_SLIGHT = 0.3  # a feature or two that stand out by chance
 _FEWEST_SPLIT, _SPLIT = 3, 0.2  # pairs of one patient's rows, and their share
 
 Reading = Literal["as written", "carried down", "stem"]
@@ -34,6 +35,7 @@ class Repeats:
     reading: Reading = "as written"
     is_named: bool = False  # whether it was known without comparing rows
     form: Literal["issued", "words", "amount"] = "issued"  # the last two may well be features
+    within: str | None = None  # the column at each of whose levels the numbers start again
 
     @property
     def any(self) -> bool:
@@ -46,6 +48,10 @@ class Repeats:
             found = f"{name!r} is written on the first of several rows, and was carried down"
         elif self.reading == "stem":
             found = f"Rows whose {name!r} differs only at its end are far more alike than chance"
+        elif self.within:
+            found = (
+                f"Rows that share both {name!r} and {self.within!r} are far more alike than chance"
+            )
         elif not self.is_named:
             found = f"Rows that share a value of {name!r} are far more alike than chance"
         message = f"{found}; those rows were kept in the same fold."
@@ -97,6 +103,12 @@ def with_alike(
     return found
 
 
+def share_anything(values: Floats, apart: Floats, probes: list[Probe]) -> bool:
+    """Whether rows of one value are at all alike, where they differ in `apart`."""
+    order = canonical_order([probe.values for probe in probes])
+    return _likeness(Repeats(values, False), order, probes, [apart], any_at_all=True) > _SLIGHT
+
+
 def _without_derived(candidate: Repeats, probes: list[Probe]) -> tuple[Repeats, list[Probe]]:
     """The probes that are evidence about it. A number that others give is no identifier."""
     derived: set[str] = set()
@@ -141,12 +153,19 @@ def _likeliest(
     }
 
 
-def _likeness(candidate: Repeats, order: Ints, probes: list[Probe], known: list[Floats]) -> float:
+def _likeness(
+    candidate: Repeats,
+    order: Ints,
+    probes: list[Probe],
+    known: list[Floats],
+    any_at_all: bool = False,
+) -> float:
     """How much more alike rows of one value are than rows of adjacent values; 0 if not by far.
 
     Comparing with the adjacent value tells an identifier from a measurement, whose neighbours are
     just as alike. Each feature adds up to 1: the distance saved, as a share of that between any two
-    rows. Pairs that a `known` identifier joins, and copied rows, are no evidence.
+    rows. Pairs that a `known` identifier joins, and copied rows, are no evidence. With
+    `any_at_all` the sum is given however small it is, and other codings of the candidate count.
     """
     members = candidate.members
     order = order[~np.isnan(members[order])]
@@ -178,7 +197,10 @@ def _likeness(candidate: Repeats, order: Ints, probes: list[Probe], known: list[
         return 0.0
     is_category = np.array([probe.is_category for probe in probes])
     is_measured = np.array([probe.is_many_valued for probe in probes])
-    gains = _gains(same[:, differs], beside, anywhere, is_category) * ~is_coding
+    gains = _gains(same[:, differs], beside, anywhere, is_category)
+    if any_at_all:
+        return float(gains.sum())
+    gains *= ~is_coding
     if candidate.form == "issued" and candidate.is_identifier:
         gains = np.maximum(
             gains, _ties_gained(same[:, differs], beside) * (is_measured & ~is_coding)

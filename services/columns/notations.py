@@ -25,6 +25,7 @@ _CLOCK = re.compile(
     r"(\d{1,4}):([0-5]\d)(?::([0-5]\d))?(?:[.,](\d+))?(?: ?(?:mins?|hrs?|hours))?"
 )
 _OUT_OF = re.compile(r"(\d+(?:[.,]\d)?) ?/ ?(\d{1,3})")
+_THOUSANDS = re.compile(r"(\d{1,4}(?:[.,]\d{1,2})?) ?k")
 _RANGE = re.compile(r"(\d[\d.,]*) ?(?:-|~|to) ?(\d.*)")
 # Of closing letters, k and m may multiply, and i, l and o may be mistyped digits.
 _REMARKED = re.compile(
@@ -82,6 +83,8 @@ def parse(text: str, mark: DecimalMark) -> Written | None:
         return Written(parts, bound, "weeks_and_days")
     if in_units := _with_units(text):
         return Written(in_units, bound)
+    if thousands := _THOUSANDS.fullmatch(text):
+        return Written(((_float(thousands[1]), "k"),), bound)
     if number := parse_number(text, mark):
         return Written(((number.value, number.unit),), bound or number.bound)
     if (score := _OUT_OF.fullmatch(text)) and (points := _float(score[1])) <= int(score[2]):
@@ -119,11 +122,11 @@ def number_of(written: Written, feature: FeatureDefinition) -> float:
         return np.nan
     if not written.unit and len(numbers) == 1:
         return numbers[0]
+    if factor := dict(feature.conversions).get(written.unit):
+        return factor * numbers[0]
     target = feature.unit or units.unit_in_name(feature.name) or ""
     if (total := _total(written, target)) is not None:
         return total
-    if factor := dict(feature.conversions).get(written.unit):
-        return factor * numbers[0]
     stands_alone = not feature.unit and is_plainly_a_unit(written.unit)
     if len(numbers) == 1 and (stands_alone or written.unit in ABNORMAL_FLAGS):
         return numbers[0]

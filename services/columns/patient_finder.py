@@ -22,6 +22,7 @@ from featpick.services.columns.likeness import (
 )
 from featpick.services.columns.quantities import Quantity
 from featpick.services.columns.roles import Role, has_few_rows_each, runs_from_one
+from featpick.services.columns.site_numbers import SiteNumbers
 from featpick.services.columns.spread import FEW_VALUES, Spread
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.tables.table import Table
@@ -47,6 +48,8 @@ class PatientFinder:
         self._patients: set[str] = set()  # by their role
         self._fractional: set[str] = set()
         self._probes: list[tuple[int, str, Probe]] = []  # a heap
+        self._distinct: dict[str, int] = {}  # of the probes
+        self._site_numbers = SiteNumbers(rows)
 
     def add_column(self, name: str, column: Column, role: Role | None) -> None:
         """A column that identifies patients or records, as its `role` says, or that may do so."""
@@ -59,6 +62,9 @@ class PatientFinder:
             role == "site" and has_few_rows_each(column)
         ):
             self._add_candidate(name, column)
+            self._site_numbers.add_numbers(name, column)
+        elif role == "site":
+            self._site_numbers.add_site(name, column)
         if isinstance(column, Labels) and (role in _IDENTIFYING or name in self._candidates):
             self._labels[name] = column
 
@@ -111,7 +117,8 @@ class PatientFinder:
             if lot <= self._probes[0][0]:
                 return
             heapq.heappop(self._probes)
-        is_many_valued = isinstance(column, Quantity) and column.sketch.distinct > FEW_VALUES
+        self._distinct[name] = (column.sketch if isinstance(column, Quantity) else column).distinct
+        is_many_valued = not is_category and self._distinct[name] > FEW_VALUES
         heapq.heappush(self._probes, (lot, name, Probe(name, values, is_category, is_many_valued)))
 
     def found(self) -> dict[str, Repeats]:
@@ -126,6 +133,8 @@ class PatientFinder:
         if not any(self._named[name].any for name in patients - self._reread.keys()):
             self._reread_labels_and_dates(found)
         found = with_alike(found, set(found), self._reread, probes)
+        if not any(each.any for each in found.values()):
+            found |= self._site_numbers.found(probes, self._distinct)
         if not found:  # a number like 3.0142, or a weight that is copied to each of its rows
             fractions = {
                 probe.name: Repeats(probe.values.copy(), False, form="amount")

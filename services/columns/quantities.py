@@ -268,8 +268,12 @@ def _interpreted(
         )
         notices.append(Notice(code="bounds", feature=name, message=message))
     if feature.conversions:
-        factors = "; ".join(f"{unit} by {factor:.4g}" for unit, factor in feature.conversions)
-        message = f"In {name!r}, numbers were multiplied to give {feature.unit}: {factors}."
+        factors = "; ".join(
+            f"{unit} by {float(f'{factor:.4g}'):,.10g}" for unit, factor in feature.conversions
+        )
+        message = (
+            f"In {name!r}, numbers were multiplied to give {feature.unit or 'one unit'}: {factors}."
+        )
         notices.append(Notice(code="results_in_words", feature=name, message=message))
     if feature.words:
         results = numbers.words.keys() - {*numbers.written, *numbers.rough, *strays}

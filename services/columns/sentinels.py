@@ -33,7 +33,7 @@ def may_hold_codes(values: Floats, low: float, high: float) -> bool:
     if not (low < high and high > 3):
         return False
     return looks_like_a_code(high) or (
-        high.is_integer() and int(np.count_nonzero(values == high)) > 2
+        int(np.count_nonzero(values == high)) >= (3 if high.is_integer() else _SPIKE)
     )
 
 
@@ -124,13 +124,19 @@ def _lies_beyond_a_scale(spikes: Spread, rest: Spread) -> bool:
 
 
 def _is_far_spike(spikes: Spread, rest: Spread, is_customary: Callable[[float], bool]) -> bool:
-    """Any repeated whole number is a code if it is many times the rest, or if columns share it."""
+    """Any repeated number is a code if it is many times the rest, or if columns share it."""
     lowest, top = float(spikes.values[0]), max(rest.values[-1], 0)
-    if not (lowest.is_integer() and spikes.counts[0] > 2 and lowest > 2 * top):
+    if not (spikes.counts[0] > 2 and lowest > 2 * top):
         return False
-    has_no_tail = rest.distinct > FEW_VALUES and top < 2 * rest.at(rest.recorded // 2)[0]
+    if not lowest.is_integer() and (spikes.counts[0] < _SPIKE or rest.distinct <= FEW_VALUES):
+        return False
+    below_zero = -min(rest.values[0], 0)
+    has_no_tail = rest.distinct > FEW_VALUES and (
+        top < 2 * (rest.at(rest.recorded // 2)[0] + below_zero)
+    )
     has_no_tail |= _is_a_small_count(rest) and lowest not in _DAYS_A_YEAR
-    times = 4 if has_no_tail and spikes.counts[0] >= _SPIKE else 10
+    is_chosen = lowest.is_integer() or looks_like_a_code(lowest // 1)  # as 999.8 is
+    times = 4 if has_no_tail and is_chosen and spikes.counts[0] >= _SPIKE else 10
     is_far = lowest >= times * max(top, rest.width)
     if rest.distinct <= FEW_VALUES:
         if not (rest.distinct > 1 and rest.is_consecutive):

@@ -90,7 +90,10 @@ class WrittenNumbers:
         feature = self._with_plausible_sizes(feature)
         if notation != "decimal" or not self.words or not (self.has_numbers or self.rough):
             return feature
-        feature = replace(feature, conversions=self._conversions(feature))
+        if multipliers := self._multipliers():
+            feature = replace(feature, unit=None, conversions=multipliers)
+        else:
+            feature = replace(feature, conversions=self._conversions(feature))
         values = self.values(feature)
         strays = {s: word for s, word in self.words.items() if np.isnan(values[s])}
         exact = Spread.of(np.delete(values, self.bounds))
@@ -164,7 +167,9 @@ class WrittenNumbers:
         are_ticks = all(notations.is_a_tick(word, name) for word in words) and (
             len(words) == 1 or _TICKS.issuperset(words)
         )
-        is_rare = SMALLEST_REPORTED_COUNT <= self.cells_of(self.words) < len(self.texts.rows) / 2
+        is_mostly_blank = self.cells_of(self.words) < len(self.texts.rows) / 2
+        are_ticks &= is_mostly_blank or not {"x", "y"}.issubset(words)  # or else two answers
+        is_rare = is_mostly_blank and self.cells_of(self.words) >= SMALLEST_REPORTED_COUNT
         are_ticks |= len(words) == 1 and is_rare and notations.may_be_a_tick(words[0])
         return tuple((word, 1.0) for word in words if are_ticks)
 
@@ -224,6 +229,16 @@ class WrittenNumbers:
             is_usual = self._plain_cells >= cells.total() or stated != "years"
             return stated if is_usual else credible[0]
         return credible[0]
+
+    def _multipliers(self) -> tuple[tuple[str, float], ...]:
+        """250K is 250,000 beside 1.2M, 900 or 250000, but beside 240 it is in the same unit."""
+        thousands = [each.parts[0][0] for each in self.written.values() if each.unit == "k"]
+        used = {each.unit for each in self.written.values()} - {""}
+        if not thousands or not used <= {"k", "m"} or not (self._plain_cells or "m" in used):
+            return ()
+        if "m" not in used and 1000 * min(thousands) > 10 * np.nanmax(self.plain):
+            return (("k", 1.0),)
+        return ("k", 1e3), ("m", 1e6)
 
     def _conversions(self, feature: FeatureDefinition) -> tuple[tuple[str, float], ...]:
         """A factor for each unit that has none, if one brings its numbers among the others.

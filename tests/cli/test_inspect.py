@@ -1,5 +1,8 @@
 """`featpick inspect`."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -38,3 +41,22 @@ def test_the_starter_spec_loads_and_is_never_overwritten(name, tmp_path):
         "blood_gas": ["base_excess", "pH_min", "max PaO2"],
     }
     assert main(command) == 2
+
+
+def test_it_counts_the_rows_left_out_and_names_all_that_is_set_aside(tmp_path, capsys):
+    site = np.arange(ROWS) % 5
+    frame = stays(hospital_id=site, beds=100 + 70 * site, years_old=lambda table: table.age)
+    frame.loc[:19, "died"] = None
+    main(["inspect", str(saved(tmp_path, frame.to_csv(index=False))), "--target", "died"])
+    shown = capsys.readouterr().out
+    assert "Left out, 20 rows: 'died' is not recorded." in shown
+    for line in ("categorical: [hospital_id]", "numeric: [beds]", "numeric: [years_old]"):
+        assert shown.count(line) == 1
+
+
+def test_it_stops_quietly_when_its_reader_does(tmp_path):
+    data = saved(tmp_path, FRAME.to_csv(index=False))
+    command = [sys.executable, "-m", "featpick", "inspect", data]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert process.stderr.read() == b""

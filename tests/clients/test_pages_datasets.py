@@ -26,6 +26,7 @@ def test_each_guess_is_listed_and_an_overrule_holds_for_experiments(page, servic
     listed = page.locator(".remedies li")
     expect(listed).to_have_count(sum(guess["column"] is not None for guess in guesses))
 
+    expect(listed.filter(has_text="-999")).to_contain_text("Treat every value of sodium as real")
     click(page, "Treat -999 as real")
     click(page, "Leave out discharge_place")  # without waiting, which must not lose the first
     expect(column_row(page, "sodium").get_by_role("cell").nth(2)).to_have_text("none")

@@ -238,3 +238,24 @@ def test_numbers_that_were_issued_in_order_of_height_keep_their_rows_together():
 
 def test_a_code_that_other_columns_were_looked_up_by_stays_a_feature():
     assert not load(only_traits().assign(drg=NUMBERS, died=np.arange(len(WHO)) % 2)).excluded
+
+
+@pytest.mark.parametrize("site", ["centre", "q8"])
+@pytest.mark.parametrize(
+    "number", [WHO // 9 + 1, WHO // 9 + 101, [f"P{n // 9 + 1:02}" for n in WHO]]
+)
+def test_numbers_that_start_again_at_each_site_identify_patients_with_it(site, number):
+    frame = labs(0.3, 6).assign(q7=number, **{site: 10 * (WHO % 9)})
+    cohort = load(frame.sample(frac=1, random_state=0))
+    assert set_aside(cohort)["q7"] == "identifier"
+    assert_groups(cohort, WHO[frame.sample(frac=1, random_state=0).index])
+    assert load(frame, dictionary={"q7": {"identifier": "none"}}).patients is None
+
+
+def test_a_grade_that_means_the_same_at_every_site_is_no_patient_number():
+    random = np.random.default_rng(0)
+    grade, site = random.integers(1, 11, 600), random.integers(0, 12, 600)
+    effects = random.normal(size=(11, 8))[grade] + random.normal(size=(600, 8)) / 3
+    frame = pd.DataFrame(effects).add_prefix("lab").assign(q7=grade, q8=site)
+    cohort = load(frame.assign(died=random.integers(0, 2, 600)))
+    assert (cohort.patients, cohort.excluded) == (None, [])

@@ -84,6 +84,11 @@ MONTHS = np.clip(60 + 50 * Z, 1, None).astype(int)
         (mixed([f"{p * 10} mg/L" for p in PRESSURE], [f"{p} mg/dL" for p in PRESSURE]), PRESSURE),
         (mixed([f"{p * 1.8 + 32:.1f} °F" for p in PRESSURE], [f"{p} °C" for p in PRESSURE]),
          PRESSURE),
+        ([f"{p}K" for p in PRESSURE], PRESSURE),
+        (mixed([f"{p} k" for p in PRESSURE], PRESSURE), PRESSURE),
+        (mixed([f"{p}K" for p in PRESSURE], 1000 * PRESSURE), 1000 * PRESSURE),
+        ([f"{p / 100}M" if p > 140 else f"{p}k" if p > 99 else f"{p}" for p in PRESSURE],
+         PRESSURE * np.where(PRESSURE > 140, 10_000, np.where(PRESSURE > 99, 1000, 1))),
     ],
 )  # fmt: skip
 def test_durations_and_mixed_units_make_one_number(cells, expected):
@@ -166,6 +171,9 @@ def test_decimal_commas_are_no_ticks(cells):
         (LEVEL, (-4,)),
         (LEVEL, (88.8, 99.9)),
         (np.round(5 * Z), (-88, -6666)),
+        (np.round(3 * Z, 1), (-100,)),
+        (PRESSURE / 2, (999.8, 999.9)),
+        (LEVEL, (123.4,)),
         (RANDOM.integers(18, 86, ROWS), (99,)),
     ],
 )
@@ -288,3 +296,8 @@ def test_making_a_cluster_missing_keeps_the_codes_that_were_guessed():
     (notice,) = (each for each in load(frame).warnings if each.code == "detached_cluster")
     values = values_of(load(frame, **yaml.safe_load(notice.remedy)), "x")
     np.testing.assert_array_equal(np.isnan(values), SOME)
+
+
+def test_x_and_y_are_two_levels_unless_most_rows_are_blank():
+    assert levels_of(load(stays(x=cycled("X", "Y", "X", ""))), "x") == ("X", "Y")
+    assert read(cycled("X", "Y", "", "", ""))[:3].tolist() == [1, 1, 0]

@@ -41,6 +41,15 @@ def test_a_file_as_users_save_it_gives_the_frames_numbers(folder, model):
     assert (found["predicted_class"] == (found["prediction"] >= model.threshold)).all()
 
 
+@pytest.mark.parametrize(
+    ("name", "start"), [("bed", b"prediction"), ("µ", b"\xef\xbb\xbfprediction")]
+)
+def test_excel_is_told_the_encoding_of_all_but_ascii(folder, name, start):
+    ward(20).assign(**{name: 1}).to_csv(folder / "new.csv", index=False)
+    assert name in predict(folder, folder / "new.csv", "--keep", name)
+    assert (folder / "predictions.csv").read_bytes().startswith(start)
+
+
 @pytest.mark.parametrize("columns", [["age"], ["age", "unit", "lactate"]])
 @pytest.mark.parametrize("suffix", ["csv", "xlsx"])
 def test_a_patient_with_nothing_recorded_keeps_their_row(tmp_path, columns, suffix):

@@ -6,6 +6,7 @@ import the product inside their handlers, so that `--help` answers at once.
 
 import argparse
 import io
+import os
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
@@ -47,9 +48,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 2
     try:
         args.handle(args)
+        sys.stdout.flush()
     except FeatpickError as error:
         print(f"featpick: {error}", file=sys.stderr)
         return 2
+    except BrokenPipeError:  # the reader has had enough, as `head` does
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for the flush at exit
+        return 141
     except KeyboardInterrupt:
         return 130
     except Exception as error:  # a traceback would show its message, which may quote a cell

@@ -84,7 +84,7 @@ def _inspect(args: argparse.Namespace) -> None:
     _show([*_profile_lines(profile), *_guess_lines(profile)])
     if spec.target:
         told = {guess.message for guess in profile.guesses}
-        _show([line for line in _outcome_lines(spec, read) if line not in told])
+        _show([line for line in _outcome_lines(spec, read, profile) if line not in told])
     if not args.spec:
         table = read(str(spec.dataset))
         events = proposed(args.events, table) if args.events else {}
@@ -166,25 +166,36 @@ def _remark(column: "ColumnProfile") -> str:
     return "; ".join([*shown, "..."] if more else shown)
 
 
-def _outcome_lines(spec: "Spec", read: Callable[[str], "Table"]) -> list[str]:
+def _outcome_lines(spec: "Spec", read: Callable[[str], "Table"], profile: "Profile") -> list[str]:
     from featpick.services.cohort.building import load_cohort
 
     try:
         cohort = load_cohort(spec, read)
     except InputError as error:
         return ["", f"It cannot be run as it is. {error}"]
+    warnings = [notice for notice in cohort.warnings if notice.code in _WARNINGS_SHOWN]
+    told = {notice.feature for notice in warnings} | {
+        guess.column for guess in profile.guesses if guess.kind in ("set_aside", "timing")
+    }
     return [
         "",
         cohort.outcome.sentence(spec.target),
-        *(f"Left out: {removal.reason}." for removal in cohort.removed),
+        *(f"Left out, {_rows(each.rows)}: {each.reason}." for each in cohort.removed),
         f"There are {len(cohort.names):,} candidate features.",
         *(
-            f"{each.feature!r} was set aside. {each.reason}"
+            f"{each.feature!r} was set aside. {each.reason} "
+            f"To keep it, add `{each.restore}` to the spec."
             for each in cohort.excluded
-            if each.kind == "correlated"
+            if each.restore and each.kind != "requested" and each.feature not in told
         ),
-        *(notice.message for notice in cohort.warnings if notice.code in _WARNINGS_SHOWN),
+        *(notice.message for notice in warnings),
     ]
+
+
+def _rows(count: int | None) -> str:
+    from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT
+
+    return f"fewer than {SMALLEST_REPORTED_COUNT} rows" if count is None else f"{count:,} rows"
 
 
 def _starter_lines(

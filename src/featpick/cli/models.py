@@ -100,8 +100,9 @@ def _predict(args: argparse.Namespace) -> None:
     if args.keep and (main.n_rows != scored.matrix.n_rows or columns.keys() & args.keep):
         raise InputError("--keep needs a row for each patient, and names unlike the output's own.")
     columns |= {name: main.columns[name].to_pylist() for name in args.keep}
-    with replacing(args.out) as partial:
-        partial.write_bytes(columns_to_csv(columns).encode())
+    text = columns_to_csv(columns)
+    with replacing(args.out) as partial:  # Excel needs a byte order mark for all but ASCII
+        partial.write_bytes(text.encode("ascii" if text.isascii() else "utf-8-sig"))
     for caution in [*(notice.message for notice in main.notices), *scored.cautions()]:
         print(f"featpick: {caution}", file=sys.stderr)
     print(f"Scored {scored.matrix.n_rows:,} rows: {args.out}")

@@ -68,7 +68,8 @@ const CHANGES = {
   "validation.group": (column) => `Keep rows together by ${column}`,
   "read.date_order": (order) => `Read dates ${order.replace("_", " ")}`,
   "read.join_records": (choice) => choice === "no" && "Keep the rows as exported",
-  "dictionary.missing": (codes, column) => codes && `Treat ${codes} as not recorded in ${column}`,
+  "dictionary.missing": (codes, column) =>
+    codes ? `Treat ${codes} as not recorded in ${column}` : `Treat every value of ${column} as real`,
   "dictionary.identifier": (role, column) => role === "none" && `Do not group rows by ${column}`,
 };
 
