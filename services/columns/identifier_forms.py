@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from featpick.services.columns.labels import Labels
 from featpick.services.columns.quantities import Quantity
+from featpick.services.columns.spread import Spread
 from featpick.services.columns.texts import Texts
 from featpick.services.numerics.arrays import Floats
 from featpick.services.tables.arrow import Cells, to_numpy
@@ -18,6 +19,7 @@ from featpick.services.tables.arrow import Cells, to_numpy
 _FEWEST_BLANKS = 15
 _NEW_PATIENTS = 0.7  # of the blocks; the others are of patients who came back
 _LONG = 1000
+_DIGIT = re.compile(r"\d")
 _LAST_PART = re.compile(r"(?<=\d)(?:[-_ ./#]+[a-z]*\d*|[a-z]+\d*)(?:\.[a-z]{3,4})*$")
 
 
@@ -28,19 +30,36 @@ def as_written(column: Quantity | Labels) -> Floats:
     return column.values
 
 
-def carried_down(column: Quantity | Labels) -> Floats | None:
-    """Values that seldom repeat and are followed by blanks, as merged cells are."""
-    if not column.distinct >= _NEW_PATIENTS * column.recorded:
+def without_filler(column: Quantity | Labels) -> Floats | None:
+    """Labels with digits, but for a word or a ditto mark that many rows have in place of one."""
+    if not (isinstance(column, Labels) and column.distinct > _FEWEST_BLANKS):
         return None
-    values = column.values
-    if column.recorded > len(values) - _FEWEST_BLANKS or np.isnan(values[0]):
+    second, first = np.argsort(column.counts)[-2:]
+    if column.counts[first] < max(_FEWEST_BLANKS, 5 * column.counts[second]):
+        return None
+    sample = column.keys[:: column.distinct // 50 + 1]
+    if _DIGIT.search(column.keys[first]) or sum(not _DIGIT.search(key) for key in sample) > 1:
+        return None
+    return np.where(column.rows == first, np.nan, as_written(column))
+
+
+def carried_down(column: Quantity | Labels) -> Floats | None:
+    """Values that seldom repeat and are followed by blanks, as merged cells are, or a filler."""
+    values = without_filler(column)
+    recorded = column.recorded if values is None else Spread.of(values).recorded
+    if not column.distinct >= _NEW_PATIENTS * recorded:
+        return None
+    values = column.values if values is None else values
+    if recorded > len(values) - _FEWEST_BLANKS or np.isnan(values[0]):
         return None
     return values[np.maximum.accumulate(np.where(np.isnan(values), 0, np.arange(len(values))))]
 
 
 def without_placeholder(column: Quantity | Labels) -> Floats | None:
     """Long numbers, but for one, such as 0, that many rows have for want of their own."""
-    if not (isinstance(column, Quantity) and column.high >= _LONG):
+    if isinstance(column, Labels):
+        return without_filler(column)
+    if not column.high >= _LONG:
         return None
     spread = column.spread
     second, first = np.argsort(spread.counts)[-2:]

@@ -69,10 +69,12 @@ class PatientFinder:
             self._labels[name] = column
 
     def _add_identifier(self, name: str, column: Quantity | Labels) -> None:
-        members = identifier_forms.as_written(column)[self._rows]
-        self._named[name] = Repeats(members, True, is_named=True)
+        known = identifier_forms.without_filler(column)
+        known = identifier_forms.as_written(column) if known is None else known
+        self._named[name] = Repeats(known[self._rows], True, is_named=True)
         if (carried := identifier_forms.carried_down(column)) is not None:
-            is_plain = column.distinct == column.recorded < len(carried) * 2 / 3
+            spread = Spread.of(known)
+            is_plain = spread.distinct == spread.recorded < len(carried) * 2 / 3
             filled = Repeats(carried[self._rows], True, "carried down")
             (self._named if is_plain else self._reread)[name] = filled
 

@@ -27,6 +27,8 @@ def converted(value: float, unit: str, target: str) -> float | None:
         if _DEGREES[unit] == _DEGREES[target]:
             return value
         return (value - 32) / 1.8 if _DEGREES[unit] == "°f" else value * 1.8 + 32
+    if {unit, target} == {"%", "mmol/mol"}:  # only HbA1c has both: the NGSP's and the IFCC's
+        return (value - 2.15) * 10.929 if unit == "%" else value / 10.929 + 2.15
     factor = _factor(unit, target)
     return None if factor is None else value * factor
 

@@ -259,3 +259,20 @@ def test_a_grade_that_means_the_same_at_every_site_is_no_patient_number():
     frame = pd.DataFrame(effects).add_prefix("lab").assign(q7=grade, q8=site)
     cohort = load(frame.assign(died=random.integers(0, 2, 600)))
     assert (cohort.patients, cohort.excluded) == (None, [])
+
+
+@pytest.mark.parametrize("name", ["patient_id", "q7"])
+@pytest.mark.parametrize("prefix", ["", "H"])
+@pytest.mark.parametrize("filler", ['"', "as above"])
+def test_an_identifier_carries_down_over_ditto_marks(name, prefix, filler):
+    cells = np.where(VISITS, filler, [f"{prefix}{n}" for n in NUMBERS])
+    cohort = load(labs(0.3 if name == "q7" else 50).assign(**{name: cells}))
+    assert_groups(cohort)
+    assert name not in cohort.names
+
+
+@pytest.mark.parametrize("name", ["patient_id", "q7"])
+def test_a_word_in_place_of_an_identifier_joins_no_rows(name):
+    cells = np.where(WHO < 20, "withheld", [f"H{n}" for n in NUMBERS])
+    cohort = load(labs(0.3).assign(**{name: cells}))
+    assert_groups(cohort, np.where(WHO < 20, -1 - np.arange(len(WHO)), WHO))

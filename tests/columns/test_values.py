@@ -301,3 +301,16 @@ def test_making_a_cluster_missing_keeps_the_codes_that_were_guessed():
 def test_x_and_y_are_two_levels_unless_most_rows_are_blank():
     assert levels_of(load(stays(x=cycled("X", "Y", "X", ""))), "x") == ("X", "Y")
     assert read(cycled("X", "Y", "", "", ""))[:3].tolist() == [1, 1, 0]
+
+
+@pytest.mark.parametrize("is_ifcc", [SOME, ~SOME])
+def test_hba1c_in_both_of_its_units_is_one_number(is_ifcc):
+    percent = np.array(cycled(6, 6.5, 7, 8, 9, 10, 11))
+    ifcc = np.array(cycled(42, 48, 53, 64, 75, 86, 97))  # the published table
+    values = read(
+        [
+            f"{m} mmol/mol" if is_it else f"{p}%"
+            for p, m, is_it in zip(percent, ifcc, is_ifcc, strict=True)
+        ]
+    )
+    np.testing.assert_allclose(values, ifcc if is_ifcc.mean() > 0.5 else percent, rtol=0.01)
