@@ -20,6 +20,7 @@ from featpick.services.preparation.recipe import prepare
 from featpick.services.spec.fields import Spec
 
 CASES = [case for area in (readers, selectors, linear, models, report) for case in area.CASES]
+ONLY_BY_DEFAULT = {"gravier_breast": "lasso|elastic_net"}  # too wide for a sweep of every k
 QUICK = 1.0  # a peer that took less than this is timed again, in case it compiled or imported
 
 
@@ -68,8 +69,9 @@ def main():
     with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
         for name in args.names:
             workload = workload_of(name, Path(folder), args.seed)
+            only = args.only or ONLY_BY_DEFAULT.get(name, "")
             for case in CASES:
-                if re.search(args.only, case.stage):
+                if re.search(only, case.stage):
                     run(case, workload)
 
 

@@ -183,7 +183,7 @@ def _chained(workload: Workload) -> Race | None:
 
     def ours() -> Floats:
         filled = guessed.copy(order="F")
-        ChainedImputer.fit(filled, gaps)
+        ChainedImputer.fit(filled, gaps, filled.min(axis=0), filled.max(axis=0))
         return filled[:rows]
 
     def agreement(*filled: Floats) -> str:
