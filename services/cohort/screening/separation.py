@@ -11,7 +11,7 @@ import numpy as np
 from featpick.services.cohort.cohort import Cohort
 from featpick.services.columns.texts import tally
 from featpick.services.numerics.arrays import Bools, Floats, Ints
-from featpick.services.numerics.binning import bin_numbers
+from featpick.services.numerics.binning import fill_bins, quantile_cuts
 
 _ROWS_PER_CLASS = 1500
 _MOST_EDGES = 16
@@ -46,9 +46,10 @@ def separation(cohort: Cohort, rows: Ints) -> Separation:
     numeric: Ints = np.setdiff1d(np.arange(n_table), list(cohort.levels))
     for start in range(0, len(numeric), _BLOCK):
         features = numeric[start : start + _BLOCK]
-        bins, is_one_value = _numeric_bins(cohort.values.T[np.ix_(features, rows)])
-        tables = _tables(bins, outcome, n_classes)
-        is_one_value = is_one_value[:, : tables.shape[1]]
+        values = cohort.values.T[np.ix_(features, rows)]
+        ordered = np.sort(values, axis=1)
+        tables = _tables(_numeric_bins(values, ordered), outcome, n_classes)
+        is_one_value = _holds_one_value(tables, ordered)
         has_a_usual_value = is_one_value[np.arange(len(tables)), 1 + _fullest(tables)]
         score(
             features,
@@ -83,19 +84,21 @@ def _sample(cohort: Cohort, rows: Ints) -> Ints:
     return np.sort(np.concatenate(chosen))
 
 
-def _numeric_bins(values: Floats) -> tuple[Ints, Bools]:
-    """Bin 0 is missing. Quantiles cut the rest, and a value that is a quantile has its own bin.
+def _numeric_bins(values: Floats, ordered: Floats) -> Ints:
+    """Bin 0 is missing, and quantiles cut the rest. `ordered` is `values`, each row sorted."""
+    cuts = quantile_cuts(ordered, 1 + int(np.clip(values.shape[1] // 12, 4, _MOST_EDGES)), 1)
+    bins = np.zeros(values.shape, np.uint8)
+    fill_bins(values, np.arange(len(values)), cuts, bins)
+    return bins.astype(np.intp) + ~np.isnan(values)
 
-    The second array says which bins those are.
-    """
-    n_edges = int(np.clip(values.shape[1] // 12, 4, _MOST_EDGES))
-    recorded = ~np.isnan(values)
-    places = recorded.sum(axis=1)[:, None] * np.arange(1, n_edges + 1) // (n_edges + 1)
-    edges = np.take_along_axis(np.sort(values, axis=1), places, axis=1)
-    edges = np.sort(np.hstack([edges, np.nextafter(edges, np.inf)]))
-    is_one_value = edges[:, 1:] == np.nextafter(edges[:, :-1], np.inf)
-    bins: Ints = np.array(list(map(bin_numbers, values, edges))) + recorded
-    return bins, np.pad(is_one_value, ((0, 0), (2, 1)))
+
+def _holds_one_value(tables: Floats, ordered: Floats) -> Bools:
+    """By feature and bin."""
+    sizes = tables[:, 1:].sum(axis=2).astype(np.intp)
+    last = sizes.cumsum(axis=1) - 1
+    first = np.minimum(last + 1 - sizes, last)
+    lowest, highest = (np.take_along_axis(ordered, ends, axis=1) for ends in (first, last))
+    return np.pad(lowest == highest, ((0, 0), (1, 0)))
 
 
 def _blocks_of_categories(cohort: Cohort) -> list[Ints]:
