@@ -18,7 +18,7 @@ def row_digests(columns: Sequence[Floats] | Floats, seeds: Floats) -> Ints:
     digests = seeds.view(np.uint64).copy()
     rows: Ints | slice = slice(None)
     for start in range(0, len(columns), _BATCH):
-        mixed = digests[rows]
+        mixed = digests[rows] + np.uint64(start)  # or a batch of zeros would leave no trace
         for number in range(start, min(start + _BATCH, len(columns))):
             column = np.fmin(columns[number][rows], np.inf)  # NaN becomes infinity
             column += 0.0  # -0.0 becomes 0.0

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from featpick.services.columns.profile import profile_table
+from featpick.services.columns.row_digests import row_digests
 from featpick.services.tables.frames import table_from_frame
 from tests.hospital_tables import load, set_aside, stays
 
@@ -276,3 +277,8 @@ def test_a_word_in_place_of_an_identifier_joins_no_rows(name):
     cells = np.where(WHO < 20, "withheld", [f"H{n}" for n in NUMBERS])
     cohort = load(labs(0.3).assign(**{name: cells}))
     assert_groups(cohort, np.where(WHO < 20, -1 - np.arange(len(WHO)), WHO))
+
+
+def test_rows_of_flags_share_a_digest_only_if_they_are_equal():
+    flags = np.eye(40)  # each row is the one above it, moved along
+    assert len(set(row_digests(flags, np.zeros(40)).tolist())) == 40
