@@ -8,7 +8,7 @@ import numpy as np
 from featpick.services.cohort.cohort import Grouping
 from featpick.services.columns.columns import Columns, Unusable
 from featpick.services.columns.labels import Labels
-from featpick.services.columns.roles import role_of
+from featpick.services.columns.roles import names_sites, role_of
 from featpick.services.columns.texts import tally
 from featpick.services.common.errors import InputError
 from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT
@@ -17,7 +17,6 @@ from featpick.services.tables.numbers import spell_number
 
 _MOST_SUBGROUPS = 50
 _MOST_UNBANDED = 8
-_MOST_UNNAMED_SITES, _SITE_ROWS = 30, 30
 _DESCRIPTIVE = (None, "site", "years")
 
 
@@ -26,14 +25,12 @@ def validation_groups(
 ) -> Grouping:
     """The rows without a value form one more group. Only sites keep their labels.
 
-    Unless `are_sites` is given, they are what is named so, or a few large groups of any other name.
+    Unless `are_sites` is given, `names_sites` decides.
     """
     labels = columns.labels(name).within(rows)
     codes = np.where(labels.rows < 0, len(labels.levels), labels.rows).astype(np.intp)
     if are_sites is None:
-        role = role_of(columns, name, columns.read(name))
-        are_few = labels.distinct <= min(_MOST_UNNAMED_SITES, labels.recorded / _SITE_ROWS)
-        are_sites = role == "site" or (role in _DESCRIPTIVE and are_few)
+        are_sites = names_sites(role_of(columns, name, columns.read(name)), labels)
     titles = (*labels.levels, "not recorded")[: codes.max() + 1]
     return Grouping(name, codes, titles if are_sites else ())
 

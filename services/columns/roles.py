@@ -18,6 +18,8 @@ Role = (
     name_hints.Subject | Literal["alike", "text", "pairs", "dates", "years", "lists", "bookkeeping"]
 )
 
+_MOST_UNNAMED_SITES, _SITE_ROWS = 30, 30
+
 _REASONS: dict[Role, tuple[Literal["identifier", "text", "timestamp"], str]] = {
     "patient": ("identifier", "It identifies the patient."),
     "alike": ("identifier", "Rows that share its value are so alike that it must identify them."),
@@ -228,3 +230,9 @@ def _as_text(name: str, column: Labels) -> Role | None:
 def constant(name: str, recorded: bool = True) -> Exclusion:
     reason = "It has the same value wherever it is recorded." if recorded else "It has no values."
     return Exclusion(feature=name, kind="constant", reason=reason)
+
+
+def names_sites(role: Role | None, labels: Labels) -> bool:
+    """Whether a column that groups rows holds sites: it is named so, or has a few large groups."""
+    are_few = labels.distinct <= min(_MOST_UNNAMED_SITES, labels.recorded / _SITE_ROWS)
+    return role == "site" or (role in (None, "years") and are_few)

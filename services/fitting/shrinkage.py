@@ -139,7 +139,7 @@ def _estimated(training: Training, ridge: Ridge, device: str) -> Shrinkage:
     weights = None if training.weights is None else training.weights[sample]
     loss = training.outcome.take(sample).loss(weights, device)
     guesses = count / np.array(ridge.guessed_variances)
-    repeats = _design_effect(training, sample) if loss.has_dispersion else 1
+    repeats = _design_effect(training, sample)
     problem = Problem(design, loss, np.zeros(design.width), _EVIDENCE_PRECISION)
     penalties, model = estimate_penalties(problem, columns.terms, guesses, repeats)
     scores = design.scores(model.coefficients[None], np.array([design.width]), keep_ties=False)[0]

@@ -25,9 +25,10 @@ class Bins:
 
 @once_per_fold
 def bins_for(training: Training, column: int, min_leaf: int) -> Bins:
-    """Each bin has 11 real rows, unless the leaves may be smaller and so cannot be saved."""
-    ordered = training.take(np.array([column]))[:, 0]
-    ordered = np.sort(ordered if training.synthetic is None else ordered[~training.synthetic])
+    """Each bin has 11 recorded values, unless the leaves may be smaller and so cannot be saved."""
+    real = training.real_rows
+    recorded = real[~training.missing[real, training.layout.owners[column]]]
+    ordered = np.sort(training.dense[recorded, column])
     centre, scale = training.layout.centre[column], training.layout.scale[column]
     cuts = cuts_of_one(ordered, MAX_BINS, min(min_leaf, SMALLEST_REPORTED_COUNT), centre, scale)
     is_exact = len(cuts) == np.count_nonzero(ordered[1:] > ordered[:-1])

@@ -263,3 +263,9 @@ def test_an_earlier_measurement_is_queried_and_does_not_go_with_the_later_one(ea
     frame = stays(**{early: weight, late: weight + np.roll(NOISE, 7).round(1)})
     cohort = load(frame, dictionary={late: {"known": "after"}})
     assert (set_aside(cohort), set(warned(cohort, "doubtful_timing"))) == ({late: "leak"}, {early})
+
+
+def test_a_baseline_measurement_is_no_recoding_of_the_patient_that_groups_the_rows():
+    who = np.arange(ROWS) // 3
+    frame = stays(patient_id=who, height=(170 + 9 * NOISE[who]).round(6))
+    assert "height" in load(frame, validation={"group": "patient_id"}).names

@@ -5,6 +5,7 @@ from sklearn.metrics import log_loss
 
 from featpick.services.fitting.additive.basis import Basis, Term
 from featpick.services.fitting.additive.model import AdditiveRidge
+from featpick.services.models.binning import bins_for
 from tests import hard_cohorts
 from tests.folds import cohort_of, fold_of, training_of
 from tests.hard_cohorts import auc, draw, fit, risks
@@ -107,3 +108,13 @@ def test_many_useless_features_do_not_make_it_overconfident():
     training, test = fold_of(hard_cohorts.wide())
     ours = risks(fit("additive", training, training.candidates).score(test)[0])
     assert log_loss(test.classes.labels, ours) < np.log(2) + 0.03
+
+
+def test_filled_gaps_do_not_count_towards_a_bin_s_eleven_values():
+    rng = np.random.default_rng(0)
+    x = rng.normal(70, 10, 300)
+    y, x[:10] = draw((x - 70) / 10, rng), np.nan
+    training = training_of(cohort_of(x[:, None], y))
+    (term,) = fit("additive", training, training.candidates).predictor().terms
+    for cuts in (term.cuts, bins_for(training, 0, 20).cuts):
+        assert np.bincount(np.searchsorted(cuts, x[10:])).min() >= 11

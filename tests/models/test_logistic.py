@@ -8,9 +8,11 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
+from featpick.services.cohort.cohort import Grouping
 from featpick.services.fitting.linear import LinearRidge
 from featpick.services.numerics.linear import curvature, prefixes
 from featpick.services.numerics.linear.bands import Band
+from featpick.services.outcomes.continuous import Continuous
 from featpick.services.preparation.rows import Kind
 from tests import hard_cohorts
 from tests.folds import cohort_of, fold_of, training_of
@@ -83,6 +85,36 @@ def test_a_wide_table_s_penalties_are_those_that_its_whole_hessian_gives(classes
     monkeypatch.setattr(curvature, "_ALWAYS_FACTORED", 1000)
     by_columns = LinearRidge().shrinkage(training_of(cohort), "cpu").of_terms
     assert by_rows == pytest.approx(by_columns, rel=0.02)
+
+
+def test_repeating_each_patient_s_row_does_not_weaken_the_penalty():
+    rng, who = np.random.default_rng(0), np.arange(1500) // 10
+    x = rng.normal(size=(150, 30))
+    y = hard_cohorts.draw(x[:, :3].sum(axis=1), rng)
+    once, repeated = (
+        fit("logistic", training, training.candidates).predictor().terms
+        for training in (
+            training_of(cohort_of(x, y), preprocessing={"clip": None}),
+            training_of(
+                cohort_of(x[who], y[who], patients=Grouping("who", who)),
+                preprocessing={"clip": None},
+            ),
+        )
+    )
+    slopes = np.array([[term.linear[0] for term in terms] for terms in (once, repeated)])
+    assert slopes[1] == pytest.approx(slopes[0], abs=0.03)
+
+
+def test_a_wide_continuous_outcome_is_solved_in_torch_tensors_too():
+    pytest.importorskip("torch")
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(80, 450))
+    training, test = fold_of(cohort_of(x, Continuous(x[:, 0] + rng.normal(size=80))))
+    on_numpy, on_torch = (
+        fit("linear", training, training.candidates, [450], device).score(test)
+        for device in ("cpu", "cpu:0")
+    )
+    assert on_torch == pytest.approx(on_numpy, abs=5e-3)
 
 
 @pytest.mark.parametrize("name", ["logistic", "svm_linear"])

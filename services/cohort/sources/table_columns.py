@@ -14,7 +14,7 @@ from featpick.services.columns.labels import Labels
 from featpick.services.columns.name_matching import name_order, required_features
 from featpick.services.columns.patient_finder import PatientFinder
 from featpick.services.columns.quantities import Quantity
-from featpick.services.columns.roles import Role, constant, role_of, set_aside
+from featpick.services.columns.roles import Role, constant, names_sites, role_of, set_aside
 from featpick.services.columns.timing import DECLARED_LATE, Timings
 from featpick.services.common import limits
 from featpick.services.common.errors import InputError, LimitError
@@ -175,7 +175,10 @@ class _Gathering:
                 and self._timings.of(name) in ("stay", "follow_up", "survival")
             )
         )
-        is_site = role == "site" or name == self._spec.validation.group
+        is_site = role == "site" or (
+            name == self._spec.validation.group
+            and names_sites(role, self._columns.labels(name).within(self._rows))
+        )
         why: Literal["late", "site", "years", "requested"] = "requested"
         if is_late or is_site or role == "years":
             why = "late" if is_late else "site" if is_site else "years"

@@ -76,7 +76,7 @@ class _Refitter:
             blind = self._fold.predict_blind_to_gaps(self._model)
         undoubted = {} if self._undoubted is None else self._predictions_of(self._undoubted)
         unlisted = (
-            self._predictions_of(self._features[:0]) if len(self._fold.training.fixed) else {}
+            self._predictions_of(self._features[:0]) if self._fold.spec.always_include else {}
         )
         return {
             name: Refit(

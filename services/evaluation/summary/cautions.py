@@ -66,9 +66,11 @@ def nothing_added(recommended: Tried | None) -> Iterator[Notice]:
     held_out = recommended.results.held_out
     gain = held_out.primary(recommended.predictions) - held_out.primary(recommended.without_list)
     if not gain.exceeds(0, gain.critical_value):
+        half = gain.critical_value * gain.standard_error
         message = (
-            "The list was not shown to add anything to the `always_include` features: it changes "
-            f"the {held_out.scorer.primary.title} by {gain.mean:+.3f}. They may be enough alone."
+            "The list was not shown to add to the `always_include` features. It changes the "
+            f"{held_out.scorer.primary.title} by {gain.mean:+.3f} (95% interval "
+            f"{gain.mean - half:+.3f} to {gain.mean + half:+.3f})."
         )
         yield Notice(code="nothing_added", message=message)
 

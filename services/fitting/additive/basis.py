@@ -109,7 +109,7 @@ def _columns(training: Training, missing_flags: bool) -> _Columns:
     numeric = present[layout.kinds[present] == Kind.NUMERIC]
     n_bins = most_bins(training)
     cuts, edges = (np.zeros((n_table, n_bins - 1), kind) for kind in (np.float64, np.float32))
-    cuts[numeric], edges[numeric] = fit_cuts(training, numeric, flagged[numeric])
+    cuts[numeric], edges[numeric] = fit_cuts(training, numeric)
     binning = _Binning(edges, flagged, max(n_bins, int(layout.widths.max())))
     bins = np.zeros((n_table, len(training)), np.min_scalar_type(binning.missing_bin))
     bins[present] = binning.bins(training, present)

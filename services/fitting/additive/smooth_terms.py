@@ -1,13 +1,14 @@
 """Smooth terms of a numeric feature's training rank, tabulated over bins of equal count.
 
-A saved model holds the bins' edges, so each bin has at least 11 rows and no edge is a row's value.
+A saved model holds the bins' edges, so each bin has at least 11 recorded values, and no edge is a
+row's value.
 """
 
 import numpy as np
 from scipy.special import ndtri
 
 from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT
-from featpick.services.numerics.arrays import Bools, Floats, Ints
+from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.binning import quantile_cuts, standardised_cuts
 from featpick.services.preparation.rows import Training
 
@@ -21,14 +22,14 @@ def most_bins(training: Training) -> int:
     return int(np.clip(len(training) // SMALLEST_REPORTED_COUNT, 1, _MOST_BINS))
 
 
-def fit_cuts(training: Training, features: Ints, recorded_only: Bools) -> tuple[Floats, Floats]:
+def fit_cuts(training: Training, features: Ints) -> tuple[Floats, Floats]:
     """(features, `most_bins` - 1) cuts in their own units, and standardised; infinity for none."""
     columns = training.layout.starts[features]
     centres, scales = training.layout.centre[columns], training.layout.scale[columns]
     cuts = np.empty((len(features), most_bins(training) - 1))
     step = max(1, _BLOCK_CELLS // len(training))
     for some in (slice(start, start + step) for start in range(0, len(features), step)):
-        ignored = training.missing.T[features[some]] & recorded_only[some, None]
+        ignored = training.missing.T[features[some]]
         if training.synthetic is not None:
             ignored |= training.synthetic
         block = np.where(ignored, np.nan, training.dense.T[columns[some]])

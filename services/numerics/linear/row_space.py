@@ -57,7 +57,9 @@ class RowSpace:
         def fill(rows: slice, out: Floats) -> None:
             out[...] = columns[:, rows]
 
-        narrow = Design.build(design.n_rows, np.zeros(len(columns), bool), fill, None, "cpu")
+        narrow = Design.build(
+            design.n_rows, np.zeros(len(columns), bool), fill, None, design.device.name
+        )
         penalties = np.append(0.0, np.ones(len(columns)))
         return cls(replace(wide, design=narrow, penalties=penalties), wide, directions / roots)
 
