@@ -93,6 +93,9 @@ def load_cohort(spec: Spec, read: Callable[[str], Table], is_partial: bool = Fal
             priced = (name for panel in spec.panels.values() for name in panel.features)
             unbuilt += [*spec.exclude, *spec.trusted, *spec.costs, *priced]
         spec = check_features(spec, tables[MAIN].names, [*names, *cohort.measurements, *unbuilt])
+    else:  # only now is it known which words have flags
+        flags = [each.name for each in findings.unbuilt]
+        spec = check_features(spec, tables[MAIN].names, [*cohort.names, *flags])
     tables = {name: t for name, t in tables.items() if spec.validation.external and name != MAIN}
     pa.default_memory_pool().release_unused()
     cohort = _without_idle_codes(_without_unwanted_summaries(cohort, spec), spec)
@@ -184,6 +187,8 @@ def _gathered(tables: Mapping[str, Table], spec: Spec) -> tuple[Cohort, _Finding
     notices = [notice for block in blocks for notice in block.notices]
     definitions = [feature for block in blocks for feature in block.definitions]
     definitions.sort(key=lambda feature: feature.type == "code")
+    trusted = [each.name for each in definitions if each.word and each.column in spec.trusted]
+    spec = spec.model_copy(update={"trusted": [*spec.trusted, *trusted]})
     cohort = Cohort(
         **vars(matrix),
         schema=FeatureSchema.of(definitions, sources, table, spec),
@@ -242,10 +247,15 @@ def _without_idle_codes(cohort: Cohort, spec: Spec) -> Cohort:
 def _screened(cohort: Cohort, spec: Spec, rows: Ints, set_aside: list[SetAside]) -> Cohort:
     found = screen(cohort, spec, rows, set_aside)
     leaks = {exclusion.feature: exclusion for exclusion in found.excluded}
+    for flag in cohort.schema.features if cohort.schema else ():
+        if flag.word and flag.column in leaks and flag.name not in spec.trusted:
+            leaks.setdefault(
+                flag.name, leaks[flag.column].model_copy(update={"feature": flag.name})
+            )
     for field, name in required_features(spec):
         if name in leaks:
             raise refusal(field, leaks[name])
-    cohort = _without(cohort, set(leaks), found.excluded)
+    cohort = _without(cohort, set(leaks), list(leaks.values()))
     repeats = list(twins(cohort, spec, rows))
     cohort = _without(cohort, {each.feature for each in repeats}, repeats)
     summaries = {name for names in cohort.measurements.values() for name in names}

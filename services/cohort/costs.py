@@ -13,7 +13,7 @@ from featpick.services.spec.fields import Spec
 
 @dataclass(frozen=True)
 class Measurements:
-    """Each feature comes from one measurement: its panel, its item, or else itself.
+    """Each feature comes from one measurement: its panel, its item, or else its column.
 
     A measurement costs 1 unless the spec says.
     """
@@ -40,6 +40,10 @@ class Measurements:
             panel_of |= dict.fromkeys(free, len(costs))
             costs.append(spec.costs.get(item, 1.0))
         source = [panel_of.get(name, feature) for feature, name in enumerate(cohort.names)]
+        for at, flag in enumerate(cohort.schema.features if cohort.schema else ()):
+            is_priced = flag.name in panel_of or flag.name in spec.costs
+            if flag.word and flag.column in cohort.names and not is_priced:
+                source[at] = source[cohort.names.index(flag.column)]
         return cls(
             np.array(source), np.array(costs), bool(spec.costs or spec.panels or spec.events)
         )

@@ -99,10 +99,11 @@ class FeatureSchema(Record):
             raise KeyError(min(wanted - set(self.names)))
         used = {EVENTS, *(feature.source for feature in features)}  # the moment holds without them
         sources = tuple(source for source in self.sources if source.name in used)
+        columns = {feature.column for feature in features}
         entries = {
             name: entry
             for name, entry in self.dictionary.items()
-            if name in wanted or _joins_rows(entry)
+            if name in columns or _joins_rows(entry)
         }
         return self.model_copy(
             update={"features": features, "sources": sources, "dictionary": entries}

@@ -23,10 +23,9 @@ from featpick.services.spec.base import Cell
 from featpick.services.spec.fields import Spec
 from featpick.services.tables.arrow import is_moment, taken
 from featpick.services.tables.numbers import spell_number
-from featpick.services.tables.spelling import UNKNOWN, fold
+from featpick.services.tables.spelling import fold
 from featpick.services.tables.table import Table
 
-_INFINITIES = ("inf", "-inf", "infinity", "-infinity")
 _LARGEST_EXACT = 2.0**53
 _DATES_SAMPLED = 1000
 
@@ -134,7 +133,13 @@ class Columns:
 
     def as_defined(self, feature: FeatureDefinition) -> Floats:
         """The feature's column, read by its definition alone."""
-        name = feature.name
+        name = feature.column
+        if feature.word:
+            texts = self._texts(name)
+            words = WrittenNumbers.of(texts, self.table, ()).words
+            is_word = np.zeros(len(texts.counts))
+            is_word[[spelling for spelling in words if words[spelling] == feature.word]] = 1
+            return np.nan_to_num(texts.by_row(is_word))
         if feature.type == "category":
             return levels_as_defined(self._texts(name), feature, self.missing)
         if (bare := self._quantities.bare(name)) is not None:
@@ -150,21 +155,20 @@ class Columns:
 
     def unreadable(self, feature: FeatureDefinition) -> Ints:
         """The rows where a number's column holds text that is neither a number nor a gap."""
-        name = feature.name
+        name = feature.column
         is_text_for_number = feature.type == "number" and not self._parsed[name].plain
-        if not is_text_for_number or feature.notation == "date":
+        if not is_text_for_number or feature.word or feature.notation == "date":
             return np.empty(0, np.intp)
         texts = self._texts(name)
         numbers = WrittenNumbers.of(texts, self.table, self.missing)
         values, strays = numbers.values(feature), np.zeros(len(numbers.plain))
         for spelling, word in numbers.words.items():
-            is_gap = word in UNKNOWN or notations.says_not_recorded(word) or word in _INFINITIES
-            strays[spelling] = np.isnan(values[spelling]) and not is_gap
+            strays[spelling] = np.isnan(values[spelling]) and not notations.is_a_gap(word)
         return np.flatnonzero(texts.by_row(strays) == 1)
 
     def with_new_codes(self, feature: FeatureDefinition) -> FeatureDefinition:
         """The definition, with any further codes for "not recorded" that this table uses."""
-        if feature.type != "number":
+        if feature.type != "number" or feature.word:
             return feature
         found = self._quantities.new_codes(feature, self.as_defined(feature))
         return replace(feature, missing_codes=(*feature.missing_codes, *found))

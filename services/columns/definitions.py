@@ -12,6 +12,9 @@ MAIN = "main"
 
 EVENTS = "events"
 
+BEFORE_WORD = " = "
+"""What follows the column's name in that of a word's flag, such as `ct = undetermined`."""
+
 Notation = Literal[
     "decimal", "yes_no", "checkbox", "clock", "clock_to_seconds", "weeks_and_days", "date"
 ]
@@ -71,10 +74,11 @@ class FeatureDefinition:
     exact : whether a cell must spell its level, so that 250.0 does not stand for 250.00.
     notation : how a number is written.
     unit : the unit that cells are converted to, if any cell stated one.
-    conversions : what a number is multiplied by, for each other unit that needs telling.
+    conversions : what a number is multiplied by, for each other unit or remark that follows it.
     words : the number for each kind of result in words, such as "none found", or for a phrase.
     signed : whether real values can be negative.
     plausible : round limits far beyond its values, which settle whether 7,402 has a decimal comma.
+    word : for the flag of a word among a column's numbers, that word, folded.
     event : for a summary of events, what it is made from.
     """
 
@@ -91,7 +95,17 @@ class FeatureDefinition:
     words: tuple[tuple[str, float], ...] = ()
     signed: bool = False
     plausible: tuple[float, float] | None = None
+    word: str | None = None
     event: EventOrigin | None = None
+
+    @property
+    def column(self) -> str:
+        """The column of the main table that it is read from."""
+        return self.name.removesuffix(BEFORE_WORD + self.word) if self.word else self.name
+
+    def flag_of(self, word: str) -> "FeatureDefinition":
+        """The feature that is 1 where this one's cell holds the word, and 0 elsewhere."""
+        return FeatureDefinition(name=self.name + BEFORE_WORD + word, notation="yes_no", word=word)
 
 
 def measurements_of(features: Iterable[FeatureDefinition]) -> dict[str, list[str]]:

@@ -15,6 +15,7 @@ from featpick.services.numerics.arrays import Bools, Floats, Ints
 from featpick.services.spec.lines import as_yaml
 
 FEWEST_PAIRS, _MOST_PAIRS = 15, 600
+_FEWEST_SHARED = 10  # values of a measurement
 _MOST_CANDIDATES = 100
 FEW_ROWS_EACH = 20
 _ENOUGH = 1.8  # nearly two features that never differ, or more that differ less than by chance
@@ -177,6 +178,10 @@ def _likeness(
         places = places[identifier[ranked[places]] != identifier[ranked[places + 1]]]
     places = places[:: len(places) // _MOST_PAIRS + 1]
     if len(places) < FEWEST_PAIRS or not probes:
+        return 0.0
+    # Many pairs at a value or two, as at an assay's floor, are a measurement's own ties.
+    is_measurement = candidate.form == "amount" and not candidate.is_identifier
+    if is_measurement and np.count_nonzero(spread.counts > 1) < _FEWEST_SHARED:
         return 0.0
     adjacent = (ends.searchsorted(places, "right") + 1) % len(ends)
     partners = (

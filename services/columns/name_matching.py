@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+from featpick.services.columns.definitions import BEFORE_WORD
 from featpick.services.common.errors import InputError, suggestion
 from featpick.services.spec.events import EventTable
 from featpick.services.spec.fields import Spec
@@ -50,7 +51,8 @@ def match_columns(spec: Spec, names: Iterable[str]) -> Spec:
     """The spec with each column as the table spells it. A feature may be a code or a summary."""
     known = Names(names)
     spec = _with_table_columns(spec, known.require)
-    spec = _with_features(spec, _lenient(known) if spec.codes or spec.events else known.require)
+    match = _lenient(known) if spec.codes or spec.events else known.require
+    spec = _with_features(spec, lambda name, field: _flag(name, known) or match(name, field))
     if both := set(spec.numeric) & set(spec.categorical):
         raise InputError(f"spec.numeric: {min(both)!r} is also listed as categorical.")
     for field, name in required_features(spec):
@@ -141,6 +143,13 @@ def name_order(name: str) -> tuple[str, str]:
 
 def _key(name: str) -> str:
     return re.sub(r"[\s_]+", " ", fold(name))
+
+
+def _flag(name: str, known: Names) -> str | None:
+    """The name as a word's flag spells it, if it is no column but begins with one."""
+    column, _, word = name.rpartition(BEFORE_WORD)
+    found = known.find(column) if column and not known.find(name) else None
+    return found and found + BEFORE_WORD + fold(word)
 
 
 def _lenient(known: Names) -> Callable[[str, str], str]:

@@ -8,7 +8,7 @@ import numpy as np
 from featpick.services.columns import units, vocabulary
 from featpick.services.columns.definitions import FeatureDefinition
 from featpick.services.tables.numbers import as_typed, parse_number
-from featpick.services.tables.spelling import NO, YES, fold
+from featpick.services.tables.spelling import NO, UNKNOWN, YES, fold, says_not_recorded
 from featpick.services.tables.table import DecimalMark
 
 TICKS = {"x", "checked", "✓", "✔", "☑", "☒"}
@@ -43,8 +43,8 @@ _SMALLER = {
     "m": "cm",
 }  # as in 5'10 and 1h30
 _RESULTS = {kind: re.compile(pattern) for kind, pattern in vocabulary.RESULT_PATTERNS.items()}
-_NOT_RECORDED = re.compile(vocabulary.NOT_RECORDED_PATTERN)
 _CLOCK_UNITS = ("days", "hours", "minutes", "s")
+_INFINITIES = ("inf", "-inf", "infinity", "-infinity")
 _LONGEST = 60
 
 
@@ -160,8 +160,9 @@ def may_be_a_tick(word: str) -> bool:
     )
 
 
-def says_not_recorded(word: str) -> bool:
-    return bool(_NOT_RECORDED.fullmatch(word))
+def is_a_gap(word: str) -> bool:
+    """Whether a folded word among numbers is known to give no result."""
+    return word in UNKNOWN or word in _INFINITIES or says_not_recorded(word)
 
 
 def is_plainly_a_unit(unit: str) -> bool:

@@ -10,7 +10,6 @@ import pyarrow as pa
 
 from featpick.services.columns import name_hints, sentinels
 from featpick.services.columns.definitions import FeatureDefinition
-from featpick.services.columns.notations import says_not_recorded
 from featpick.services.columns.odd_values import codes_line, odd_value_notices
 from featpick.services.columns.parsed import ParsedColumns, PlainNumbers
 from featpick.services.columns.spread import Spread, ascending
@@ -40,6 +39,7 @@ class Quantity:
     notices: list[Notice] = field(
         default_factory=list
     )  # of the cells that were not read as written
+    flags: tuple[FeatureDefinition, ...] = ()  # for the words that have no place among the values
 
     @property
     def is_flag(self) -> bool:
@@ -74,7 +74,7 @@ class Quantity:
         if isinstance(rows, slice):
             return self
         values = self.values[rows]
-        return Quantity(values, *_range(values), self.definition, self.notices)
+        return Quantity(values, *_range(values), self.definition, self.notices, self.flags)
 
     def warnings(self) -> list[Notice]:
         """The notices, and those of the odd values that were kept."""
@@ -113,8 +113,9 @@ class Quantities:
     def of_written(self, numbers: WrittenNumbers, feature: FeatureDefinition) -> Quantity:
         """A text column as `feature`, its definition so far, reads it."""
         values = numbers.values(feature)
-        notices = _interpreted(numbers, feature, values)
-        return self.cleaned(feature, numbers.texts.by_row(values), notices)
+        flags = tuple(map(feature.flag_of, numbers.unplaced(values)))
+        notices = _interpreted(numbers, feature, values, flags)
+        return replace(self.cleaned(feature, numbers.texts.by_row(values), notices), flags=flags)
 
     def as_defined(self, feature: FeatureDefinition, values: Floats) -> Floats:
         """Blank, in place, what the feature's definition and the spec call missing."""
@@ -250,7 +251,10 @@ def _gaps_of(values: Floats) -> bytes:
 
 
 def _interpreted(
-    numbers: WrittenNumbers, feature: FeatureDefinition, values: Floats
+    numbers: WrittenNumbers,
+    feature: FeatureDefinition,
+    values: Floats,
+    flags: tuple[FeatureDefinition, ...],
 ) -> list[Notice]:
     """A notice for each kind of cell that is not a plain number."""
     name, notices = feature.name, []
@@ -267,10 +271,11 @@ def _interpreted(
             "read as the range's middle, or as its number alone."
         )
         notices.append(Notice(code="bounds", feature=name, message=message))
-    if feature.conversions:
-        factors = "; ".join(
-            f"{unit} by {float(f'{factor:.4g}'):,.10g}" for unit, factor in feature.conversions
-        )
+    if factors := "; ".join(
+        f"{unit} by {float(f'{factor:.4g}'):,.10g}"
+        for unit, factor in feature.conversions
+        if unit not in numbers.remarks
+    ):
         message = (
             f"In {name!r}, numbers were multiplied to give {feature.unit or 'one unit'}: {factors}."
         )
@@ -290,12 +295,13 @@ def _interpreted(
         common = sorted(word for word, rows in cells.items() if rows >= SMALLEST_REPORTED_COUNT)
         named = f", such as {', '.join(map(repr, common[:_WORDS_NAMED]))}," if common else ""
         what, remedy = f"text{named} that is no number", spec_line("categorical", name)
-        advice, words = "", set(numbers.words.values())
-        if word := next(
-            (each for each in common if each in words and not says_not_recorded(each)), None
-        ):
+        advice = ""
+        if flags and (word := flags[0].word):
             entry = f"{{type: numeric, levels: {{{as_yaml(word)}: NUMBER}}}}"
-            advice = f" If it is a result, add `dictionary: {{{as_yaml(name)}: {entry}}}`."
+            advice = (
+                f" A word that may be a result has a feature of its own, as {flags[0].name!r}. To "
+                f"give it a number instead, add `dictionary: {{{as_yaml(name)}: {entry}}}`."
+            )
         count = cells.total()
         notices.append(_read_as_missing("text_in_numbers", name, count, what, advice, remedy))
     return notices

@@ -5,13 +5,14 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from featpick.services.columns import name_hints, notations
+from featpick.services.columns import name_hints
 from featpick.services.columns.labels import has_a_dash_result
 from featpick.services.columns.spread import FEW_VALUES, Spread
 from featpick.services.columns.written_numbers import WrittenNumbers
 from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT
 from featpick.services.numerics.arrays import Floats
 from featpick.services.tables.arrow import matching
+from featpick.services.tables.spelling import says_not_recorded
 
 _PADDED = r"^ *0[0-9]+(\.[0-9]*)? *$"
 _FIXED_WIDTH = r"^ *[0-9]{2}[.,][0-9] *$"  # 09.5 beside 12.1 is a measurement
@@ -80,7 +81,7 @@ def are_quantities(numbers: WrittenNumbers, values: Floats) -> bool:
     words = {s: w for s, w in numbers.words.items() if np.isnan(values[s]) or s in numbers.rough}
     if not words:
         return exact > 0
-    levels = {s: word for s, word in words.items() if not notations.says_not_recorded(word)}
+    levels = {s: word for s, word in words.items() if not says_not_recorded(word)}
     spread = Spread.of(numbers.texts.by_row(values))
     if exact > 2 * FEW_VALUES and _are_issued(levels.values(), spread):
         return False

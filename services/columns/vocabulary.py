@@ -143,15 +143,8 @@ ORDERS = {
 
 # Words in cells
 
-NOT_RECORDED_PATTERN = (
-    r"(-?\d+ ?[-:=,.)] ?)?[\[(<]?(unknown|unk|n/k|missing|pending|refused|declined|withdr[ae]wn?|"
-    r"no (data|answer|information)|(don'?t|do not) know|lost|ltfu|unbekannt|inconnue?|"
-    r"desconocid[oa]|sconosciut[oa]|ignorad[oa]|onbekend|keine angabe|k\.a|nsp|ne sait pas|"
-    r"неизвестно|不[详明]|not[ _](known|recorded|available|applicable|evaluated|reported|assessed|"
-    r"done|stated|specified|documented|tested|measured))"
-    r"( ?/.*| (or .*|to .*|consent|available|data|status))?[\])>]?"
-)
 PRESENT = terms("present positive pos done selected tak да evet 是 有")
+FOUND = terms("detected detectable positive pos reactive")
 RESULT_PATTERNS = {
     "none found": (
         r"\(-\)|n[eé]g|n[eé]gati(v[eoa]?|e?f)|ujemny|отр(ицательно)?|[阴陰]性|nil|"

@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 import pyarrow.compute as pc
 
-from featpick.services.columns import name_hints, notations, units
+from featpick.services.columns import name_hints, notations, units, vocabulary
 from featpick.services.columns.definitions import FeatureDefinition, Notation
 from featpick.services.columns.labels import has_a_dash_result
 from featpick.services.columns.missing_tails import missing_end
@@ -21,7 +21,7 @@ from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT
 from featpick.services.numerics.arrays import Bools, Floats
 from featpick.services.tables.arrow import from_numpy, matching, may_hold_digits, to_floats
 from featpick.services.tables.numbers import EITHER_MARK, PLAIN, decimal_mark, plausible_sizes
-from featpick.services.tables.spelling import NO, YES, fold
+from featpick.services.tables.spelling import NO, YES, fold, says_not_recorded
 from featpick.services.tables.table import DecimalMark, Table
 
 _TRUTHS = ({"false", "true"}, {"f", "t"}, {"falsch", "wahr"}, {"faux", "vrai"})
@@ -93,7 +93,10 @@ class WrittenNumbers:
         if multipliers := self._multipliers():
             feature = replace(feature, unit=None, conversions=multipliers)
         else:
-            feature = replace(feature, conversions=self._conversions(feature))
+            # After a count of years, an unknown word is more likely another unit.
+            remarks = () if feature.unit and "/" not in feature.unit else sorted(self.remarks)
+            feature = replace(feature, conversions=tuple((word, 1.0) for word in remarks))
+            feature = replace(feature, conversions=feature.conversions + self._conversions(feature))
         values = self.values(feature)
         strays = {s: word for s, word in self.words.items() if np.isnan(values[s])}
         exact = Spread.of(np.delete(values, self.bounds))
@@ -123,10 +126,39 @@ class WrittenNumbers:
             s: found for s, word in unread if (found := notations.parse_roughly(word, self.mark))
         }
 
+    @cached_property
+    def remarks(self) -> set[str]:
+        """The common words after a number that are no unit: `<20 detected`, `350 positive`.
+
+        They tell the result, or else follow nothing but a bound.
+        """
+        cells, after_exact = Counter[str](), set[str]()
+        for spelling, written in self.written.items():
+            if len(written.unit) > 1 and "/" not in written.unit:
+                cells[written.unit] += int(self.texts.counts[spelling])
+                if not written.bound:
+                    after_exact.add(written.unit)
+        return {
+            word
+            for word, rows in cells.items()
+            if rows >= SMALLEST_REPORTED_COUNT
+            and (word not in after_exact or word in vocabulary.FOUND)
+            and not units.is_unit(word)
+        }
+
     def kind_of(self, spelling: int) -> str:
         """The unit that follows the spelling's number, or else the whole word."""
         written = self.written.get(spelling)
         return (written.unit if written else "") or self.words[spelling]
+
+    def unplaced(self, values: Floats) -> list[str]:
+        """The common words that have no number in `values`, and yet are not known to be gaps."""
+        cells = Counter[str]()
+        for spelling, word in self.words.items():
+            is_a_word = spelling not in self.written and spelling not in self.rough
+            if is_a_word and np.isnan(values[spelling]) and not notations.is_a_gap(word):
+                cells[word] += int(self.texts.counts[spelling])
+        return sorted(word for word, rows in cells.items() if rows >= SMALLEST_REPORTED_COUNT)
 
     def cells_of(self, spellings: Iterable[int]) -> int:
         return int(self.texts.counts[list(spellings)].sum())
@@ -205,6 +237,8 @@ class WrittenNumbers:
         """The commonest. An unknown word must follow many numbers, since "2 severe" has no unit."""
         cells, numbers = Counter[str](), Counter[str]()
         for spelling, written in self.written.items():
+            if written.unit in self.remarks:
+                continue
             if written.unit and (written.unit not in notations.ABNORMAL_FLAGS or written.parts[1:]):
                 cells[written.unit] += int(self.texts.counts[spelling])
                 numbers[written.unit] += 1
@@ -291,7 +325,7 @@ class WrittenNumbers:
         """
         cells = Counter[str]()
         for spelling, word in strays.items():
-            if spelling not in self.written and not notations.says_not_recorded(word):
+            if spelling not in self.written and not says_not_recorded(word):
                 cells[word] += int(self.texts.counts[spelling])
         (word, rows), (_, rarer), *_ = [*cells.most_common(2), ("", 0), ("", 0)]
         if rows < max(SMALLEST_REPORTED_COUNT, 3 * rarer):

@@ -10,6 +10,7 @@ import numpy as np
 from featpick.services.numerics.arrays import Bools
 from featpick.services.spec.dictionary import Dictionary, Entry
 from featpick.services.tables.arrow import Cells, from_numpy, matching, spellings, without
+from featpick.services.tables.spelling import fold, says_not_recorded
 from featpick.services.tables.table import FORM_STATUS_LABEL, Table
 
 EVENT = ("redcap_event_name", "Event Name")
@@ -25,6 +26,7 @@ _CODES = _NEVER_ANSWERS + "|NI|NA|NAV|INV|MSK|NP|QS|QI|TRC|UNC|DER|PINF|NINF|OTH
 _LABELLED_CODE = (
     rf"^(No information|Invalid|Unknown|Not |Asked|Temporarily|Masked).* ?\(({_CODES})\)$"
 )
+_ODD_CODE = re.compile(rf"___(_\d+|([5-9])\2+|9+[5-8]|{_CODES})$", re.I)
 _BLANK = r"^\s*(NA|NaN)?\s*$"
 
 
@@ -47,7 +49,7 @@ def cleaned(table: Table, declared: Mapping[str, Entry]) -> Table:
     }
     entries = _bookkeeping(table)
     for names in _forms(table):
-        _clean_boxes(names, columns, entries)
+        _clean_boxes(names, columns, entries, declared)
     return replace(table, columns=columns, entries={**entries, **table.entries})
 
 
@@ -103,7 +105,9 @@ def _forms(table: Table) -> Iterator[list[str]]:
     yield form
 
 
-def _clean_boxes(form: list[str], columns: dict[str, Cells], entries: Dictionary) -> None:
+def _clean_boxes(
+    form: list[str], columns: dict[str, Cells], entries: Dictionary, declared: Mapping[str, Entry]
+) -> None:
     """REDCap writes a box as unticked even where its question was never answered."""
     ticks = {
         name: _holds(columns[name], "^(1|1.0|Checked|true)$")
@@ -126,7 +130,14 @@ def _clean_boxes(form: list[str], columns: dict[str, Cells], entries: Dictionary
     for found in filter(None, map(_BOX.fullmatch, ticks)):
         questions[found["field"]].append(found)
     for boxes in questions.values():
-        coded = [box[0] for box in boxes if _is_missing_code(box)]
+        is_beside_another = np.sum([ticks[box[0]] for box in boxes], axis=0) > 1
+        choices = {box[0]: _choice(box, declared.get(box[0], Entry())) for box in boxes}
+        coded = [
+            box[0]
+            for box in boxes
+            if _is_standard_code(box)
+            or (_is_own_code(box, choices) and not np.any(ticks[box[0]] & is_beside_another))
+        ]
         unknown = np.any([unopened, *(ticks[name] for name in coded)], axis=0)
         for name in (box[0] for box in boxes):
             flags = from_numpy(ticks[name].astype(np.int8))
@@ -134,7 +145,26 @@ def _clean_boxes(form: list[str], columns: dict[str, Cells], entries: Dictionary
             entries[name] = Entry(type="bookkeeping" if name in coded else "numeric")
 
 
-def _is_missing_code(box: re.Match[str]) -> bool:
+def _choice(box: re.Match[str], entry: Entry) -> str:
+    """The box's label, if the export or the dictionary has it, without a closing code."""
+    label = box["choice"] or (entry.label or "").rpartition(": ")[2]
+    return re.sub(r" ?\([-\w]+\)$", "", fold(label))
+
+
+def _is_own_code(box: re.Match[str], choices: Mapping[str, str]) -> bool:
+    """Whether the box may be a project's own missing code. `choices` are its field's labels.
+
+    The code -99 is exported as `field____99`. A plain 99 is as often "none of these", so it counts
+    only if the dictionary lists every ordinary choice but not it.
+    """
+    if choices[box[0]]:
+        return says_not_recorded(choices[box[0]])
+    ordinary = [label for name, label in choices.items() if not _ODD_CODE.search(name)]
+    is_unlisted = bool(ordinary and all(ordinary) and _ODD_CODE.search(box[0]))
+    return is_unlisted or bool(re.fullmatch(r"_\d+", box["code"] or ""))
+
+
+def _is_standard_code(box: re.Match[str]) -> bool:
     return bool(
         re.fullmatch(_NEVER_ANSWERS + "|NI", (box["code"] or "").upper())
         or re.match(_LABELLED_CODE, box["choice"] or "")

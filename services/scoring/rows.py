@@ -34,7 +34,7 @@ class RowScorer:
 
     def __init__(self, model: FinalModel) -> None:
         self.model, schema = model, model.features
-        self._is_plain = all(feature.source == MAIN for feature in schema.features)
+        self._is_plain = all(each.source == MAIN and not each.word for each in schema.features)
         self._known: list[tuple[str, bool, dict[str | float, float]]] = []
         for feature in schema.features if self._is_plain else ():
             known: dict[str | float, float] = {}
@@ -102,7 +102,7 @@ class RowScorer:
 
     def _tables(self, rows: Sequence[Row]) -> dict[str, Table]:
         schema = self.model.features
-        names = [feature.name for feature in schema.features if feature.source == MAIN]
+        names = [feature.column for feature in schema.features if feature.source == MAIN]
         needed = schema.tables
         if schema.events and schema.events.predict_at.column and needed[1:] not in ([], [CODES]):
             names.append(schema.events.predict_at.column)

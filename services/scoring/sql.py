@@ -42,7 +42,7 @@ def select(model: FinalModel, table: str = "patients", keep: Sequence[str] = ())
     numerals = {
         f"n{at}": sql_reading.numeral_in(each, f"t{at}")
         for at, each in enumerate(model.features.features)
-        if each.type == "number"
+        if each.type == "number" and not each.word
     }
     step(numerals, list(cells))
     step(_read(model), ())
@@ -90,7 +90,7 @@ def _chained(steps: list[dict[str, str]], source: str) -> str:
 
 
 def _cell(model: FinalModel, feature: FeatureDefinition) -> str:
-    """A column as text, or for a code whether the table `codes` lists it for this patient."""
+    """A column as text, or else whether the row holds a word or has a code in `codes`."""
     (source,) = (each for each in model.features.sources if each.name == feature.source)
     if isinstance(source, CodeSource):
         own, theirs = (as_text(f"{alias}.{identifier(source.key)}") for alias in "pc")
@@ -103,7 +103,9 @@ def _cell(model: FinalModel, feature: FeatureDefinition) -> str:
             f"{feature.name!r} is worked out from dates or events, which the SQL cannot read. Use "
             "`featpick predict`."
         )
-    text = as_text(f"p.{identifier(feature.name)}")
+    text = as_text(f"p.{identifier(feature.column)}")
+    if feature.word:
+        return f"CASE WHEN {is_among(single_spaced(text), [feature.word])} THEN 1 ELSE 0 END"
     return single_spaced(text) if feature.type == "category" else text
 
 
@@ -115,13 +117,13 @@ def _read(model: FinalModel) -> dict[str, str]:
     ):
         if isinstance(rule, CategoryRule):
             columns[f"v{at}"] = sql_reading.group_of(schema, feature, rule, f"t{at}")
-        elif feature.type == "number":
+        elif feature.type == "number" and not feature.word:
             columns[f"v{at}"], is_readable = sql_reading.number_of(
                 schema, feature, f"t{at}", f"n{at}"
             )
             checks += [] if model.summaries[at].has_text else [is_readable]
-        else:  # a code, or a category that is constant
-            columns[f"v{at}"] = f"t{at}" if feature.type == "code" else "0"
+        else:  # a code, a word's flag, or a category that is constant
+            columns[f"v{at}"] = "0" if feature.type == "category" else f"t{at}"
     return columns | {"ok": "\n    AND ".join(checks) or "1 = 1"}
 
 

@@ -37,9 +37,10 @@ def single_spaced(text: str) -> str:
 
 
 def numeral_in(feature: FeatureDefinition, text: str) -> str:
-    """A number's cell without its unit, or the sign of a bound."""
-    if feature.unit:
-        text = f"REPLACE({text}, {literal(feature.unit.lower())}, '')"
+    """A number's cell without its unit, a remark, or the sign of a bound."""
+    same = [unit for unit, factor in feature.conversions if factor == 1]
+    for unit in sorted(filter(None, [feature.unit, *same]), key=len, reverse=True):
+        text = f"REPLACE({text}, {literal(unit.lower())}, '')"
     text = f"REPLACE({text}, '\N{MINUS SIGN}', '-')"
     return f"RTRIM(LTRIM({text}, {literal(_BOUND_SIGNS + _SPACES)}), {literal(_SPACES)})"
 

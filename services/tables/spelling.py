@@ -1,5 +1,6 @@
 """When two spellings mean the same, and which ones mean that nothing was recorded."""
 
+import re
 import unicodedata
 
 MISSING = frozenset(
@@ -15,6 +16,14 @@ YES = ("yes", "true", "ja", "oui", "sí", "si", "sim", "wahr", "vrai", "y", "j",
 NO = ("no", "false", "nein", "nee", "nej", "non", "não", "falsch", "faux", "n", "f", "0")
 UNKNOWN = frozenset({"unknown", "unk", "missing", "not known", "not recorded", "not available"})
 
+_NOT_RECORDED = re.compile(
+    r"(-?\d+ ?[-:=,.)] ?)?[\[(<]?(unknown|unk|n/k|missing|pending|refused|declined|withdr[ae]wn?|"
+    r"no (data|answer|information)|(don'?t|do not) know|lost|ltfu|unbekannt|inconnue?|"
+    r"desconocid[oa]|sconosciut[oa]|ignorad[oa]|onbekend|keine angabe|k\.a|nsp|ne sait pas|"
+    r"неизвестно|不[详明]|not[ _](known|recorded|available|applicable|evaluated|reported|assessed|"
+    r"done|stated|specified|documented|tested|measured))"
+    r"( ?/.*| (or .*|to .*|consent|available|data|status))?[\])>]?"
+)
 _EVENTS = {*YES, "dead", "died", "death", "deceased", "expired", "event", "positive", "pos", "+"}
 _NON_EVENTS = {*NO, "alive", "survived", "living", "censored", "negative", "neg", "-", "control"}
 _INVISIBLE = dict.fromkeys(map(ord, "\0\x1a\u200b\ufeff"))
@@ -31,6 +40,10 @@ def fold(text: str) -> str:
     """What the text is compared by: no letter case, character width or closing full stop."""
     text = tidy(text if text.isascii() else unicodedata.normalize("NFKC", text)).casefold()
     return text[:-1] if text.endswith(".") and text[-2:-1].isalpha() else text
+
+
+def says_not_recorded(word: str) -> bool:
+    return bool(_NOT_RECORDED.fullmatch(word))
 
 
 def is_event(label: str, other: str) -> bool:

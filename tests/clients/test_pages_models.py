@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.clients.browsing import click, fill, opened, sign_in, unfold
-from tests.clients.ward import ward
+from tests.clients.ward import QUICK, ward
 
 
 def test_the_client_and_the_calculator_give_the_models_risk(page, client, finished):
@@ -28,6 +28,25 @@ def test_the_client_and_the_calculator_give_the_models_risk(page, client, finish
     assert "800" not in page.evaluate(
         "location.hash + JSON.stringify({...sessionStorage, 'featpick.caller': 0})"
     )
+
+
+def test_the_calculator_sends_a_words_flag_as_that_word(page, client):
+    frame = ward().astype({"lactate": object})
+    frame.loc[frame.index[frame.died == "yes"][:30], "lactate"] = "Clotted"
+    spec = QUICK | {"always_include": ["lactate", "lactate = clotted"], "trusted": ["lactate"]}
+    experiment = client.submit(client.upload(frame, "clots"), "died", **spec | {"k": [1]})
+    client.wait(experiment, progress=False)
+    client.publish("clots", experiment, reason="agreed")
+    model = client.model("clots")
+    (risk,) = model.predict(frame[:1].assign(lactate="clotted", age=None), details=True)[
+        "prediction"
+    ]
+
+    sign_in(page, "/#/rankings/clots")
+    click(page, "Calculator")
+    page.get_by_label("lactate = clotted").select_option(label="Yes")
+    click(page, "Calculate")
+    expect(page.get_by_role("heading", level=2)).to_have_text(f"Risk of died = yes: {risk:.1%}")
 
 
 def test_validations_are_plotted_and_a_recalibration_is_published(page, client, finished):

@@ -128,6 +128,18 @@ def test_the_time_of_follow_up_is_a_leak_and_other_times_are_not():
     assert "time" in load(frame, target="aki", trusted=["time"]).names
 
 
+def test_a_bare_time_is_a_leak_only_if_events_come_sooner():
+    times, died = np.roll(NOISE, 1) + 9, stays().died == "yes"
+    frame = stays(time=times, status=NOISE > 0, OS=np.roll(NOISE, 2) + 9)
+
+    def aside(time):
+        return set(set_aside(load(frame.assign(time=time), outcome="classes")))
+
+    assert set(warned(load(frame), "doubtful_timing")) == {"time", "status", "OS"}
+    assert aside(times) == aside(times + died) == set()
+    assert aside(times - died) == aside(times - frame.status) == {"time", "status", "OS"}
+
+
 def test_another_outcome_is_a_leak_only_beside_a_time_of_follow_up():
     frame = stays(recurrence=NOISE > 0, smoking_status=NOISE > 1, TTE=NOISE < -1)
     assert not load(frame).excluded

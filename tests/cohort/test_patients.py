@@ -282,3 +282,11 @@ def test_a_word_in_place_of_an_identifier_joins_no_rows(name):
 def test_rows_of_flags_share_a_digest_only_if_they_are_equal():
     flags = np.eye(40)  # each row is the one above it, moved along
     assert len(set(row_digests(flags, np.zeros(40)).tolist())) == 40
+
+
+def test_alike_rows_at_a_measurements_floor_are_no_patient():
+    frame = stays(**{f"lab{n}": RANDOM.normal(50, 9, 300).round(2) for n in range(4)})
+    frame["cells"] = RANDOM.exponential(40, 300).round(3) + 2
+    frame.loc[:23, "cells"] = [0, 1] * 12
+    frame.loc[:23, "lab0":"lab3"] = RANDOM.normal(0, 1, (24, 4)) + [[5], [95]] * 12
+    assert load(frame).patients is None

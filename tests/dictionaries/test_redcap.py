@@ -117,6 +117,26 @@ def test_a_box_is_missing_where_its_question_was_not_answered(read):
     assert table.entries["sign___unk"].type == "bookkeeping"
 
 
+@pytest.mark.parametrize(
+    ("box", "labels", "last_row", "is_a_code"),
+    [
+        ("sign____99", {}, "0,0", True),
+        ("sign____99", {}, "1,1", False),
+        ("sign____99", {"sign____99": "Sign: None of these"}, "0,0", False),
+        ("sign___99", {}, "0,0", False),
+        ("sign___99", {"sign___1": "Sign: Fever"}, "0,0", True),
+        ("sign___2", {"sign___1": "Sign: Fever"}, "0,0", False),
+        ("sign___2", {"sign___2": "Sign: Don't know"}, "0,0", True),
+        ("sign (choice=Not recorded (-99))", {}, "0,0", True),
+    ],
+)
+def test_a_projects_own_missing_code_blanks_the_other_boxes(read, box, labels, last_row, is_a_code):
+    text = f"record_id,sign___1,{box},exam_complete\n1,1,0,2\n2,0,1,2\n3,{last_row},2\n"
+    table, cells = read(text, dictionary={name: {"label": each} for name, each in labels.items()})
+    assert cells["sign___1"][:2] == [1, None if is_a_code else 0]
+    assert (table.entries[box].type == "bookkeeping") == is_a_code
+
+
 def test_an_export_with_labels_is_read_as_the_raw_one(read):
     text = """\
 Record ID,Event Name,Signs (choice=Fever),Urea,Complete?,Died,Complete?

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 import featpick
 from featpick.cli import main
 from featpick.model import Model
+from featpick.services.scoring.rows import RowScorer
 from tests.scoring.test_saved_model import STORED, codes_for, newcomers
 from tests.scoring.wards import fitted, ward
 
@@ -91,6 +92,20 @@ def test_cells_stored_as_text_are_read_as_in_a_file(database_url):
     assert pd.isna(found.iloc[-1])
     dated = queried(database_url, model.sql(), patients=new.assign(creatinine="1.2.2024"))
     assert dated["prediction"].isna().all()
+
+
+def test_a_words_flag_and_a_remark_are_read_alike_by_every_scorer(database_url):
+    table = ward().astype({"creatinine": object, "age": object})
+    table.loc[table.index[table.y == 1][:40], "creatinine"] = "No  signal"
+    table.loc[:19, "age"] = "<25 detected"
+    model = Model(fitted(table, "logistic", trusted=["creatinine"])[0])
+    patient = table.dropna().iloc[0].to_dict() | {"age": "<25 detected"}
+    rows = [patient | {"creatinine": cell} for cell in ("NO SIGNAL", None, "not done", "1.1")]
+    expected = model.predict(pd.DataFrame(rows), details=True)["prediction"]
+    assert expected[0] > expected[1] == expected[2]
+    found = queried(database_url, model.sql(), patients=pd.DataFrame(rows))["prediction"]
+    np.testing.assert_allclose(found, expected, atol=1e-9)
+    np.testing.assert_allclose(RowScorer(model.saved).scored(rows).predictions[0], expected)
 
 
 def test_padding_and_exponents_are_read_as_in_python_and_no_text_stops_the_query(database_url):

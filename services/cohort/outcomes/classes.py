@@ -8,7 +8,6 @@ from featpick.services.cohort.row_rules import Eligible
 from featpick.services.columns.columns import Columns
 from featpick.services.columns.labels import Labels, key_of
 from featpick.services.columns.name_hints import may_be_negative
-from featpick.services.columns.notations import says_not_recorded
 from featpick.services.columns.sentinels import looks_like_a_code, sentinels
 from featpick.services.columns.spread import Spread
 from featpick.services.common import limits
@@ -21,7 +20,7 @@ from featpick.services.spec.base import Cell
 from featpick.services.spec.fields import Spec
 from featpick.services.spec.lines import spec_line
 from featpick.services.tables.numbers import parse_number
-from featpick.services.tables.spelling import NO, YES, is_event
+from featpick.services.tables.spelling import NO, YES, is_event, says_not_recorded
 
 MIN_CLASS_ROWS = 20
 _THE_REST = "*"

@@ -11,6 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from featpick.services.cohort.follow_up_signs import (
+    BEYOND_CHANCE,
+    EVENTS_SOONER,
+    is_customary_pair,
+    sooner,
+)
 from featpick.services.cohort.outcomes import survival
 from featpick.services.cohort.row_rules import Eligible
 from featpick.services.columns import vocabulary
@@ -22,7 +28,6 @@ from featpick.services.columns.quantities import Quantity
 from featpick.services.columns.timing import Timings
 from featpick.services.common.errors import InputError
 from featpick.services.common.notices import Notice
-from featpick.services.numerics.areas import areas
 from featpick.services.numerics.arrays import Bools, Floats, Ints
 from featpick.services.spec.fields import DEFAULT_CLASSIFIERS, Spec
 from featpick.services.spec.lines import as_yaml, spec_line
@@ -33,15 +38,12 @@ _SPANS = ("follow_up", "survival")
 _BARE_SPANS = vocabulary.terms(
     "time duration dur hours hrs days weeks wks months mos mths years yrs"
 )
-_CONVENTIONAL = re.compile(vocabulary.TIME_AND_STATUS_PATTERN)
 _WHOLE_SPAN = re.compile(vocabulary.WHOLE_FOLLOW_UP_PATTERN, re.I)
 _FIXED_TIME = re.compile(vocabulary.FIXED_TIME_PATTERN)
 _MOST_STATES = 4  # censored, the event, and competing ones
 _RECORDED = 0.5  # the share of the rows without the event that must have a time
 _CUT_SHORT = 0.05  # the share of those whose follow-up must end while events still occur
 _STARTS_WITHIN = 0.25  # of the median: follow-up ends early for some, as a gestation does not
-_EVENTS_SOONER = 0.6  # an AUC: it ties a time to a target whose name does not
-_BEYOND_CHANCE = 2.5  # standard errors
 _MOST_FEATURES = 100
 
 
@@ -52,7 +54,7 @@ class _Time(NamedTuple):
 
     @property
     def is_borne_out(self) -> bool:
-        return self.sooner >= _EVENTS_SOONER
+        return self.sooner >= EVENTS_SOONER
 
 
 def with_plain_follow_up(columns: Columns, spec: Spec, eligible: Eligible) -> Spec:
@@ -157,14 +159,14 @@ def _times_of(target: str, columns: Columns, spec: Spec, eligible: Eligible) -> 
         times, events = times[rows[usable]], ended[usable]
         if not _is_cut_short(times, events, int(np.sum(known & ~ended))):
             continue
-        time = _Time(_is_named_for(name, target), _sooner(times, events), name)
+        time = _Time(_is_named_for(name, target), sooner(times, events), name)
         if not (squashed(name) in _BARE_SPANS or is_initials(name)):
             fits = is_endpoint or time.is_its_own or time.is_borne_out
         elif times.min() > _STARTS_WITHIN * np.median(times):
             fits = False
         elif is_endpoint and not time.is_borne_out:
             others = (each for each in columns.table.names if each not in (target, *named))
-            fits = bool(_CONVENTIONAL.fullmatch(f"{squashed(name)} {squashed(target)}"))
+            fits = is_customary_pair(name, target)
             fits = fits or _is_shorter_at_risk(times, events, columns, others, rows[usable])
         else:
             fits = time.is_borne_out
@@ -174,13 +176,6 @@ def _times_of(target: str, columns: Columns, spec: Spec, eligible: Eligible) -> 
 
 def _names_a_span(name: str, timings: Timings) -> bool:
     return timings.of(name) in _SPANS or squashed(name) in _BARE_SPANS
-
-
-def _sooner(times: Floats, events: Bools) -> float:
-    """The AUC of a short time for the event; 0.5 unless it is beyond chance (Mann and Whitney)."""
-    area = float(areas(-times[None], events, np.ones((len(times), 1), np.float32))[0, 0, 0])
-    error = np.sqrt((len(times) + 1) / (12 * events.sum() * (~events).sum()))
-    return area if area - 0.5 > _BEYOND_CHANCE * error else 0.5
 
 
 def _is_shorter_at_risk(
@@ -201,7 +196,7 @@ def _is_shorter_at_risk(
         for own in (events, ~events)
     )
     z = min(with_event / events.sum() ** 0.5, (with_event + without) / len(events) ** 0.5)
-    return bool(z < -_BEYOND_CHANCE)
+    return bool(z < -BEYOND_CHANCE)
 
 
 def _standard(values: Floats) -> Floats:

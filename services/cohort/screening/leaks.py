@@ -53,7 +53,7 @@ def screen(cohort: Cohort, spec: Spec, rows: Ints, set_aside: list[SetAside]) ->
     """
     trusted = set(spec.trusted)
     doubted = np.array([name not in trusted for name in cohort.names], bool)
-    afterwards, doubtful = known_afterwards(cohort, spec.target, bool(spec.follow_up))
+    afterwards, doubtful = known_afterwards(cohort, rows, spec.target, bool(spec.follow_up))
     late = np.isin(np.arange(len(doubted)), list(afterwards)) & doubted
     signs = _Signs()
     for classes in cohort.outcome.as_classes():

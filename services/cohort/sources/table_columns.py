@@ -20,6 +20,7 @@ from featpick.services.common import limits
 from featpick.services.common.errors import InputError, LimitError
 from featpick.services.common.notices import Exclusion, Notice
 from featpick.services.common.records import Record
+from featpick.services.common.small_counts import SMALLEST_REPORTED_COUNT
 from featpick.services.numerics.arrays import Floats
 from featpick.services.spec.fields import Spec
 from featpick.services.spec.lines import spec_line
@@ -29,12 +30,12 @@ _MOST_REMEMBERED = 20
 
 
 class ColumnSource(Record):
-    """Each usable column of the main table is one feature."""
+    """Each usable column of the main table is one feature, and any flags of its words are more."""
 
     name: Literal["main"] = "main"
 
     def main_columns(self, features: Sequence[FeatureDefinition]) -> list[str]:
-        return [feature.name for feature in features]
+        return [feature.column for feature in features]
 
     def tables(self, features: Sequence[FeatureDefinition]) -> list[str]:
         return [self.name]
@@ -69,6 +70,7 @@ class _Gathering:
         self._excluded: list[Exclusion] = []
         self._notices: list[Notice] = []
         self._aside: list[SetAside] = []
+        self._flags: list[FeatureDefinition] = []
         self._finder = PatientFinder(index.columns.table, index.rows)
         self._required = {name: field for field, name in required_features(spec)}
         self._requested, self._trusted = set(spec.exclude), set(spec.trusted)
@@ -88,16 +90,38 @@ class _Gathering:
         for name, each in repeats.items():
             if each.is_identifier and not self._columns.is_declared(name):
                 self._withdraw(name)
-        matrix = _matrix(self._features, self._values[:, : len(self._features)])
+        values = self._values[:, : len(self._features)]
+        if flags := self._wanted_flags():
+            self._features += flags
+            values = np.vstack([values.T, *flags.values()]).T
+        matrix = _matrix(self._features, values)
+        unbuilt = [flag for flag in self._flags if flag not in flags]
         return FeatureBlock(
-            matrix, self._features, self._excluded, self._notices, repeats, self._aside
+            matrix, self._features, self._excluded, self._notices, repeats, self._aside, unbuilt
         )
+
+    def _wanted_flags(self) -> dict[FeatureDefinition, Floats]:
+        """Those of the columns that stay, if enough of the chosen rows hold the word to name it."""
+        gone = {each.feature for each in self._excluded if each.kind != "constant"}
+        flags = {}
+        for flag in self._flags:
+            values = self._columns.as_defined(flag)[self._rows]
+            is_fit = flag.column not in gone and SMALLEST_REPORTED_COUNT <= values.sum() < len(
+                values
+            )
+            if flag.name in self._requested:
+                self._excluded.append(requested(flag.name))
+            if flag.name in self._required or (is_fit and flag.name not in self._requested):
+                flags[flag] = values
+        return flags
 
     def _consider(self, name: str) -> None:
         column = self._columns.read(name)
         role = "patient" if name in self._keys else role_of(self._columns, name, column)
         if not self._columns.is_no_identifier(name):
             self._finder.add_column(name, column, role)
+        if isinstance(column, Quantity):
+            self._flags += [f for f in column.flags if f.name not in self._columns.table.columns]
         exclusion, required = self._unfit(name, role, column), self._required.get(name)
         if required and exclusion and exclusion.kind == "identifier" and role == "site":
             # It may serve the list that names it. Being listed as set aside, it is never ranked.

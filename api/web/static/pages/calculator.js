@@ -35,7 +35,15 @@ export async function calculatorPage({ query }, name) {
   let edits = 0;
 
   async function calculate() {
-    const cells = features.map((feature, at) => [feature.name, answers[at] ?? null]);
+    const cells = features.flatMap(({ name, word }, at) =>
+      word ? [] : [[name, answers[at] ?? null]],
+    );
+    // A word's flag, such as `ct = undetermined`, is sent as that word in its column.
+    features.forEach(({ name, word }, at) => {
+      const column = word && name.slice(0, -` = ${word}`.length);
+      if (word && Number(answers[at])) cells.push([column, word]);
+      else if (word) cells.unshift([column, null]);
+    });
     const row = Object.fromEntries([
       ...cells,
       ...(codes.length ? [["codes", answers.codes ?? []]] : []),
