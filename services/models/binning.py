@@ -26,9 +26,10 @@ class Bins:
 @once_per_fold
 def bins_for(training: Training, column: int, min_leaf: int) -> Bins:
     """Each bin has 11 recorded values, unless the leaves may be smaller and so cannot be saved."""
-    real = training.real_rows
-    recorded = real[~training.missing[real, training.layout.owners[column]]]
-    ordered = np.sort(training.dense[recorded, column])
+    rows = training.real_rows
+    if column < training.n_dense:  # a code has no gaps
+        rows = rows[~training.missing[rows, training.layout.owners[column]]]
+    ordered = np.sort(training.take(np.array([column]))[rows, 0])
     centre, scale = training.layout.centre[column], training.layout.scale[column]
     cuts = cuts_of_one(ordered, MAX_BINS, min(min_leaf, SMALLEST_REPORTED_COUNT), centre, scale)
     is_exact = len(cuts) == np.count_nonzero(ordered[1:] > ordered[:-1])
