@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from featpick.services.numerics.arrays import Floats
+from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.jit import within_kernels
 
 
 @within_kernels
-def count_below(ordered: Floats, value: float) -> int:
+def count_below(ordered: Floats | Ints, value: float) -> int:
     """Any NaN comes last, and is not counted."""
     low, high = 0, len(ordered)
     while low < high:

@@ -11,6 +11,7 @@ import numpy as np
 
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.jit import kernel
+from featpick.services.numerics.sorted_values import count_below
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,9 @@ class Flags:
 
     def rows(self, some: slice) -> Self:
         first, end = self.first_row + some.start, self.first_row + some.stop
-        starts, stops = (_seek(self.entries, self.starts, self.stops, at) for at in (first, end))
+        starts, stops = self.starts.copy(), self.starts.copy()
+        _seek(self.entries, starts, self.stops, first)
+        _seek(self.entries, stops, self.stops, end)
         return replace(self, starts=starts, stops=stops, first_row=first)
 
     def add_to(self, scores: Floats, coefficients: Floats) -> None:
@@ -42,22 +45,27 @@ class Flags:
 
     def products(self, values: Floats, count: int | None = None) -> Floats:
         """From (outputs, rows) to (outputs, columns), for the first `count` columns."""
-        sums = _gather(self.entries, self.starts[:count], self.stops, self.first_row, values)
+        sums = np.empty((len(values), len(self.heights[:count])))
+        _gather(self.entries, self.starts, self.stops, self.first_row, values, sums)
         return sums * self.heights[:count]
 
     def gram(self, weights: Floats) -> Floats:
         """(columns, columns), given a weight for each row."""
-        lower = _pairs(self.entries, self.starts, self.stops, self.first_row, weights)
+        counts, lower = np.zeros((1, len(weights)), np.float32), np.zeros((len(self), len(self)))
+        own = self.entries, self.starts, self.stops, self.first_row
+        _scatter(*own, np.ones((1, len(self))), counts)
+        ends = counts[0].astype(np.intp).cumsum()
+        begins, by_row = np.append(0, ends[:-1]), np.empty(ends[-1], np.uint32)
+        _pairs(*own, weights, begins, begins.copy(), by_row, lower)
         gram: Floats = (lower + np.tril(lower, -1).T) * np.outer(self.heights, self.heights)
         return gram
 
 
 @kernel
-def _seek(entries: Ints, starts: Ints, stops: Ints, row: int) -> Ints:
-    positions = starts.copy()
-    for column in range(len(starts)):
-        positions[column] += np.searchsorted(entries[starts[column] : stops[column]], row)
-    return positions
+def _seek(entries: Ints, positions: Ints, stops: Ints, row: int) -> None:
+    """Move each column's position on to its first entry at or after `row`."""
+    for column in range(len(positions)):
+        positions[column] += count_below(entries[positions[column] : stops[column]], row)
 
 
 @kernel
@@ -73,32 +81,37 @@ def _scatter(
 
 
 @kernel
-def _gather(entries: Ints, starts: Ints, stops: Ints, first_row: int, values: Floats) -> Floats:
-    sums = np.empty((len(values), len(starts)))
+def _gather(
+    entries: Ints, starts: Ints, stops: Ints, first_row: int, values: Floats, sums: Floats
+) -> None:
     for output in range(len(values)):
-        for column in range(len(starts)):
+        for column in range(sums.shape[1]):
             total = 0.0
             for entry in range(starts[column], stops[column]):
                 total += values[output, np.uintp(entries[np.uintp(entry)] - first_row)]
             sums[output, column] = total
-    return sums
 
 
 @kernel
-def _pairs(entries: Ints, starts: Ints, stops: Ints, first_row: int, weights: Floats) -> Floats:
-    """The weight of the rows that each two columns share, as a lower triangle."""
-    ends = np.zeros(len(weights) + 1, np.uintp)
+def _pairs(
+    entries: Ints,
+    starts: Ints,
+    stops: Ints,
+    first_row: int,
+    weights: Floats,
+    begins: Ints,
+    ends: Ints,
+    by_row: Ints,
+    shared: Floats,
+) -> None:
+    """Add the weight of the rows that each two columns share to the lower triangle of `shared`.
+
+    `by_row[begins[row]:ends[row]]` collects each row's columns so far.
+    """
     for column in range(len(starts)):
-        for entry in entries[starts[column] : stops[column]]:
-            ends[entry - first_row + 1] += np.uintp(1)
-    begins = np.cumsum(ends)
-    ends, by_row = begins.copy(), np.empty(begins[-1], np.uint32)
-    shared = np.zeros((len(starts), len(starts)))
-    for column in range(len(starts)):
-        for entry in entries[starts[column] : stops[column]]:
-            row = np.uintp(entry - first_row)
-            by_row[ends[row]] = column
-            ends[row] += np.uintp(1)
+        for entry in range(starts[column], stops[column]):
+            row = np.uintp(entries[np.uintp(entry)] - first_row)
+            by_row[np.uintp(ends[row])] = column
+            ends[row] += 1
             for position in range(begins[row], ends[row]):
-                shared[column, by_row[position]] += weights[row]
-    return shared
+                shared[column, by_row[np.uintp(position)]] += weights[row]
