@@ -37,6 +37,7 @@ class Models:
 
 class Classifier(Configured):
     sees_missingness: ClassVar[bool] = False  # whether it reads `Rows.missing`
+    is_slow: ClassVar[bool] = False  # its steps start first, so that they do not end last
 
     def check_against(self, outcome: Outcome) -> None:
         """Raise InputError if the options do not suit this outcome."""

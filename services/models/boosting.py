@@ -105,6 +105,7 @@ class Boosting(Classifier):
         "Friedman JH. Greedy function approximation: a gradient boosting machine. Ann Stat "
         "2001;29:1189-1232."
     )
+    is_slow = True
     outcomes = EVERY_OUTCOME
     preference = 3
     sees_missingness: ClassVar[bool] = True

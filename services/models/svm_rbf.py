@@ -36,6 +36,7 @@ class SvmRbf(Classifier):
     title = "a radial-kernel support vector machine"
     meaning = "A support vector machine with a curved boundary"
     citation = "Cortes C, Vapnik V. Support-vector networks. Mach Learn 1995;20:273-297."
+    is_slow = True
     preference = 4
     c: Annotated[float, Field(ge=1e-4, le=1e4)] = Field(
         default=1.0, description="The weight of the loss against the penalty."

@@ -62,4 +62,6 @@ def features_csv(results: Results) -> str:
     rows = list(feature_rows(results))
     if chosen := results.recommendation:
         rows += [(chosen.selector, None, name, None, None, True) for name in chosen.always_include]
-    return to_csv(FEATURES_HEADER, rows)
+    return columns_to_csv(
+        {name: [row[at] for row in rows] for at, name in enumerate(FEATURES_HEADER)}
+    )

@@ -114,10 +114,23 @@ class Codings:
         others = self._apart(values, spread) if is_coarse else self._moving_with(values)
         return {
             other
-            for other in others.tolist()
+            for other in self._recorded_with(feature, others).tolist()
             if other != feature
             and _recodes(values, self._values[:, other], is_coarse, other in self._categories)
         }
+
+    def _recorded_with(self, feature: int, others: Ints) -> Ints:
+        """Those that share with it most of the rows in which either is recorded."""
+        ours, theirs = self._recorded[feature], self._recorded[others]
+        both, either = (
+            np.bitwise_count(each).sum(axis=1) for each in (ours & theirs, ours | theirs)
+        )
+        return others.compress(2 * both > either)
+
+    @cached_property
+    def _recorded(self) -> Ints:
+        """A bit for each row, as (columns, bytes)."""
+        return np.packbits(~np.isnan(self._values.T), axis=1)
 
     def _apart(self, values: Floats, spread: Spread) -> Ints:
         """The features in which the rows of the two commonest `values` do not overlap."""
@@ -153,10 +166,8 @@ def _rises_and_falls(columns: Floats) -> Ints:
 
 
 def _recodes(values: Floats, source: Floats, is_coarse: bool, source_is_category: bool) -> bool:
-    """Whether the values follow from the source, in most of the rows that have either."""
+    """Whether the values follow from the source, in the rows that have both."""
     both = ~(np.isnan(values) | np.isnan(source))
-    if 2 * both.sum() <= np.count_nonzero(~(np.isnan(values) & np.isnan(source))):
-        return False
     values, source = values[both], source[both]
     if source_is_category:
         return is_coarse and is_one_to_one(values, source)

@@ -139,11 +139,10 @@ def _fold_steps(study: Study, split: Split, turn: int) -> Iterator[_Planned]:
         )
     if selectors or together:
         yield _Planned(_RANKINGS, False, FoldStep(split.key, split, selectors, together))
-    for c, torch in enumerate(classifiers):
+    for c, method in sorted(enumerate(study.classifiers), key=lambda each: not each[1].is_slow):
         if c not in together:
-            yield _Planned(
-                _CLASSIFIERS, torch, FoldStep(f"{split.key}.classifier{c}", split, [], [c])
-            )
+            step = FoldStep(f"{split.key}.classifier{c}", split, [], [c])
+            yield _Planned(_CLASSIFIERS, method.uses_torch, step)
 
 
 def _refit_steps(study: Study) -> Iterator[_Planned]:
