@@ -110,9 +110,7 @@ def test_the_handling_of_gaps_follows_the_classifiers_and_the_imputation():
 
 def test_the_methods_state_the_rule_that_is_applied():
     text, chosen = page_of(studies.full).text, studies.full().results.recommendation
-    words = {1: "one standard error", 0.5: "half a standard error"}
-    assert f"by {words[rule._TO_LENGTHEN]}, and shrinks" in text
-    assert f"margin, by {words[rule._TO_SHORTEN]}." in text
+    assert f"each by {rule._TO_RESIZE} standard errors" in text
     assert f"leads by {rule._TO_SWITCH} standard errors" in text
     assert "(nested validation)" in text
     assert f"shrinkage factor is {chosen.shrinkage_factor:g}." in text
