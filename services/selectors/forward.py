@@ -48,7 +48,7 @@ class Forward(StartingSelector):
         candidates = training.candidates
         listed = self.listed(training, request)
         steps = min(len(candidates), max(listed.sum(), min(request.depth, _MAX_STEPS)))
-        model = _GrowingModel(training, request.device)
+        model = _GrowingModel(training, steps, request.device)
         pairs = pairs_of(training, True, request.device) if self.pairs else ()
         order, scores = np.empty_like(candidates), np.empty(len(candidates))
         for step in range(min(steps + 1, len(candidates))):
@@ -109,8 +109,9 @@ def _per_cost(gains: Floats, training: Training, chosen: Ints, prices: Measureme
 class _GrowingModel:
     """The additive model on the fixed features and the candidates added so far."""
 
-    def __init__(self, training: Training, device: str) -> None:
+    def __init__(self, training: Training, steps: int, device: str) -> None:
         self._training, self._device = training, device
+        self._longest = len(training.fixed) + steps
         self._pool = np.concatenate([training.candidates, training.fixed])
         self._chosen = np.arange(len(training.candidates), len(self._pool))
         self._copies = np.flatnonzero(first_twins(training) != np.arange(len(training.candidates)))
@@ -161,6 +162,6 @@ class _GrowingModel:
             scores = design.scores(fitted.coefficients[None], np.array([design.width]), False)
             dispersion = whole.loss.dispersion(scores[0], design.width - 1)
         self._tests = ScoreTests(
-            whole, basis.widths, basis.gram_blocks, gradient, weights, dispersion
+            whole, basis.widths, basis.gram_blocks, gradient, weights, dispersion, self._longest
         )
         self._tests.enter(columns, basis.columns(upcoming))

@@ -1,3 +1,4 @@
+import gc
 import json
 
 import numpy as np
@@ -9,6 +10,8 @@ from featpick.services.common.errors import InputError, LimitError
 from featpick.services.evaluation.running.local import run_locally
 from featpick.services.metrics.catalogue import OF_CLASSES
 from featpick.services.preparation.recipe import prepare
+from featpick.services.preparation.rows import Training
+from featpick.services.spec.fields import DEFAULT_SELECTORS
 from tests.experiments import (
     AS_SCIKIT_LEARN,
     CAUSES,
@@ -270,3 +273,18 @@ def test_a_feature_that_predicts_only_by_being_ordered_is_named(telling):
     found = run_on(table, k=[5], classifiers=["additive"])
     named = [w.feature for w in found.warnings if w.code == "leans_on_missingness"]
     assert named == ["lab4"] * telling
+
+
+def test_a_fold_s_rows_are_freed_when_its_step_ends():
+    experiment = experiment_on(
+        lab_table(300), selectors=list(DEFAULT_SELECTORS), classifiers=["additive"]
+    )
+    experiment.run_step("fold1", {})  # compiling makes garbage of its own
+    gc.collect()
+    before = sum(type(each) is Training for each in gc.get_objects())
+    gc.disable()
+    try:
+        experiment.run_step("fold2", {})
+        assert sum(type(each) is Training for each in gc.get_objects()) == before
+    finally:
+        gc.enable()

@@ -20,6 +20,7 @@ from featpick.services.common.errors import FeatpickError, InputError, without_d
 from featpick.services.evaluation.folds.plan import uses_torch
 from featpick.services.evaluation.running.experiment import Experiment
 from featpick.services.evaluation.running.products import Products
+from featpick.services.numerics.allocator import return_freed_memory
 from featpick.services.numerics.devices import gpu_fault, is_gpu_full
 from featpick.services.results.document import Results
 from featpick.services.spec.fields import Spec
@@ -96,7 +97,7 @@ def run_to_end(
                     raise output
             for key in crowded_out:
                 record(key, _run_alone(experiment, key, earlier, device))
-        return experiment.products(outputs)
+    return experiment.products(outputs)
 
 
 def _run_alone(experiment: Experiment, key: str, earlier: Mapping[str, bytes], gpu: str) -> bytes:
@@ -136,6 +137,7 @@ def _run_here(
 @contextmanager
 def _processes(experiment: Experiment, count: int) -> Iterator[_Submit]:
     """Forked processes, which share the cohort's memory with this one."""
+    return_freed_memory()
     pool = ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _inherit, (experiment,))
     try:
         yield lambda *step: pool.submit(_run_inherited, *step)

@@ -5,6 +5,8 @@ import numpy as np
 from featpick.services.numerics.arrays import Floats, Ints
 from featpick.services.numerics.linear.design import Design
 
+_SQUARED_AT_ONCE = 2048  # columns, so that a wide design is not copied whole
+
 
 def gram(design: Design, weights: Floats) -> Floats:
     """All of it: (outputs, columns, columns)."""
@@ -32,7 +34,9 @@ def gram_diagonal(design: Design, weights: Floats) -> Floats:
     device, diagonal = design.device, np.zeros((len(weights), design.width))
     for block in design.blocks:
         part = device.put(weights[:, block.rows])
-        diagonal[:, design.dense_at] += device.get(part @ (block.dense**2).T)
+        for start in range(0, len(design.dense_at), _SQUARED_AT_ONCE):
+            some = slice(start, start + _SQUARED_AT_ONCE)
+            diagonal[:, design.dense_at[some]] += device.get(part @ (block.dense[some] ** 2).T)
     if design.sparse:
         diagonal[:, design.sparse_at] = design.sparse.products(weights) * design.sparse.heights
     return diagonal

@@ -11,6 +11,7 @@ from featpick.services.numerics.linear.grams import gram, gram_rows
 from featpick.services.numerics.linear.problem import Problem
 
 _ROUNDING = 1e-4  # of a column's curvature: what float32 may leave of one that is explained
+_CELLS_AT_ONCE = 2**21  # of the Hessian; bounds the memory that a wide table takes
 _DENSE_PER_GUESS = 8  # only a pass over many dense columns costs enough to be worth sharing
 
 OwnBlocks = Callable[[Floats, Ints], Floats]
@@ -31,20 +32,21 @@ class ScoreTests:
         own_blocks: OwnBlocks,
         gradient: Floats,
         weights: Floats,
-        dispersion: float = 1,
+        dispersion: float,
+        most_groups: int,
     ) -> None:
         """Groups of `widths` columns follow the intercept; `weights` are the rows' curvatures.
 
-        Statistics and drift are divided by `dispersion`, the model's `Loss.dispersion`.
+        Statistics and drift are divided by `dispersion`, the model's `Loss.dispersion`. At most
+        `most_groups` will enter.
         """
         self._dispersion = dispersion
         self._design, self._penalties = problem.design, problem.penalties
         self._gradient, self._weights = gradient, weights
         self._mass = float(weights.sum())
         self._free_share = 1 - problem.loss.shift_invariant / len(weights)
-        self._factor = np.empty(
-            (len(weights), 0, problem.design.width), np.float32
-        )  # with spare rows
+        most_columns = 1 + int(np.sort(widths)[::-1][:most_groups].sum())
+        self._factor = np.empty((len(weights), most_columns, problem.design.width), np.float32)
         self._entered = 0
         self._products: dict[int, Floats] = {}  # of some columns with all, (outputs, columns)
         self._statistics = np.zeros(len(widths))
@@ -63,6 +65,12 @@ class ScoreTests:
 
     def enter(self, columns: Ints, upcoming: Ints) -> None:
         """`upcoming` guesses at the columns that will follow, so that one pass can serve them."""
+        at_once = max(1, _CELLS_AT_ONCE // self._gradient.size)
+        for start in range(0, len(columns), at_once):
+            is_last = start + at_once >= len(columns)
+            self._enter(columns[start : start + at_once], upcoming if is_last else upcoming[:0])
+
+    def _enter(self, columns: Ints, upcoming: Ints) -> None:
         if not self._products.keys() >= set(columns.tolist()):
             self._multiply(columns, upcoming)
         cross = np.stack([self._products.pop(column) for column in columns.tolist()], axis=1)
@@ -74,7 +82,8 @@ class ScoreTests:
         inverse = np.linalg.inv(np.linalg.cholesky(cross[:, :, columns]))
         factor, step = inverse @ cross, inverse @ self._gradient[:, columns, None]
         self._gradient -= (step.mT @ factor)[:, 0]
-        self._append(factor)
+        self._factor[:, self._entered : self._entered + len(columns)] = factor
+        self._entered += len(columns)
         self._drift += float((step**2).sum()) / self._mass
         for blocks, grouped in zip(self._blocks, self._columns, strict=True):
             _subtract_explained(blocks, grouped, factor)
@@ -90,14 +99,6 @@ class ScoreTests:
             _test_groups(*given, work, self._statistics, by_chance)
         gains: Floats = self._statistics / self._dispersion - self._free_share * by_chance
         return gains
-
-    def _append(self, factor: Floats) -> None:
-        start, stop = self._entered, self._entered + factor.shape[1]
-        if stop > self._factor.shape[1]:
-            grown = np.empty((len(factor), 2 * stop, factor.shape[2]), np.float32)
-            grown[:, :start] = self._factor[:, :start]
-            self._factor = grown
-        self._factor[:, start:stop], self._entered = factor, stop
 
     def _multiply(self, columns: Ints, upcoming: Ints) -> None:
         design, dense = self._design, len(self._design.dense_at)

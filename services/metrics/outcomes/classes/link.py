@@ -81,16 +81,21 @@ def _real_rows(training: Training) -> Ints:
     return np.flatnonzero(~training.synthetic)
 
 
-@once_per_fold
 def training_sample(training: Training) -> LabelledRows:
     """The real training rows, with very large classes thinned."""
+    return _thinned(training) or training
+
+
+@once_per_fold
+def _thinned(training: Training) -> LabelledRows | None:
+    """None for all the rows: a fold that remembered itself would outlive its step."""
     real = _real_rows(training)
     kept = [
         real[training.classes.labels[real] == c][:SAMPLE_ROWS_PER_CLASS]
         for c in range(training.classes.count)
     ]
     rows = np.sort(np.concatenate(kept))
-    return training if len(rows) == len(training) else training.part(rows)
+    return None if len(rows) == len(training) else training.part(rows)
 
 
 def _shares(y: Ints, prevalence: Floats) -> Floats:
