@@ -116,7 +116,7 @@ def accuracy(names, seed):
 
 def agreement(seed):
     """On one fold of a cohort without ties between events and censoring, where conventions part."""
-    study = opened(spec_for("nhanes1", seed=seed)).study
+    study = opened(spec_for("nhanes1", seed=seed, **SAME_ARMS)).study
     fold = Matrices(study, study.scheme.reporting[0])
     training, horizon, scorer = fold.fold.training, fold.outcome.horizon, study.scorer
     order, sizes = training.candidates, np.array([len(training.candidates)])
