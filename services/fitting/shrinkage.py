@@ -141,8 +141,7 @@ def _estimated(training: Training, ridge: Ridge, device: str) -> Shrinkage:
     guesses = count / np.array(ridge.guessed_variances)
     repeats = _design_effect(training, sample)
     problem = Problem(design, loss, np.zeros(design.width), _EVIDENCE_PRECISION)
-    penalties, model = estimate_penalties(problem, columns.terms, guesses, repeats)
-    scores = design.scores(model.coefficients[None], np.array([design.width]), keep_ties=False)[0]
+    penalties, model, scores = estimate_penalties(problem, columns.terms, guesses, repeats)
     return Shrinkage(penalties, count, Anchor(model.coefficients) if sampled else model, scores)
 
 

@@ -17,6 +17,7 @@ from featpick.services.fitting.additive.smooth_terms import (
     most_bins,
     smooth_terms,
 )
+from featpick.services.fitting.shrinkage import positions
 from featpick.services.numerics.arrays import Bools, Floats, Ints
 from featpick.services.numerics.binning import fill_bins
 from featpick.services.numerics.jit import kernel
@@ -175,7 +176,7 @@ class Basis:
 
     def columns(self, at: Ints) -> Ints:
         """The design's columns for the features at some positions, without the intercept's."""
-        return spans((1 + self.widths.cumsum() - self.widths)[at], self.widths[at])
+        return positions(self.widths, at)[1:]
 
     def factors(self, columns: Ints) -> list[Factor]:
         """Some of the columns, counted from 0 without the intercept's."""

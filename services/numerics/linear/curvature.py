@@ -26,7 +26,12 @@ _LEAST_SEEN = 0.25  # of a column's curvature, as a sample estimates it
 def row_weights(coefficients: Floats, design: Design, loss: Loss) -> Floats:
     """Each row's curvature under one model, (outputs, rows); never zero."""
     scores = design.scores(coefficients[None], np.array([design.width]), keep_ties=False)
-    return loss.curvatures(scores[0]) + _LEAST_WEIGHT
+    return weights_at(scores[0], loss)
+
+
+def weights_at(scores: Floats, loss: Loss) -> Floats:
+    """`row_weights`, given the model's (outputs, rows) scores."""
+    return loss.curvatures(scores) + _LEAST_WEIGHT
 
 
 def is_factorable(design: Design) -> bool:

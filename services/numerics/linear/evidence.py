@@ -7,6 +7,7 @@ import numpy as np
 import scipy.linalg
 
 from featpick.services.numerics.arrays import Floats, Ints
+from featpick.services.numerics.linear.curvature import weights_at
 from featpick.services.numerics.linear.losses import Loss
 from featpick.services.numerics.linear.prefixes import Anchor, fit_anchor
 from featpick.services.numerics.linear.problem import Problem
@@ -17,7 +18,6 @@ _UPDATES = 3  # on each fit's quadratic approximation
 _SETTLED = 0.5  # in log penalty; risks barely feel a change this small
 # How many coefficients the guesses count for: each group's, and their common scale.
 _GUESS_WEIGHT, _SCALE_WEIGHT = 4.0, 1.0
-_LEAST_WEIGHT = 1e-6
 
 _Measure = Callable[[Floats], tuple[Floats, Floats]]
 """From each group's penalty: how many of its coefficients the data determine, and their sum of
@@ -26,8 +26,8 @@ squares, under one fit's quadratic approximation."""
 
 def estimate_penalties(
     problem: Problem, groups: Ints, guesses: Floats, design_effect: float = 1
-) -> tuple[Floats, Anchor]:
-    """One penalty for each group of columns, and a fit at penalties near those.
+) -> tuple[Floats, Anchor, Floats]:
+    """One penalty for each group of columns, a fit at penalties near those, and its scores.
 
     A penalty is read as the precision of a normal prior on its group's coefficients. `groups` has
     one entry a column, the intercept aside. A group that the data say little of keeps its guess.
@@ -57,7 +57,7 @@ def estimate_penalties(
         if np.abs(np.log(penalties / before)).max() < _SETTLED:
             break
     assert anchor is not None
-    return penalties, anchor
+    return penalties, anchor, scores
 
 
 def _measure_by_hessian(problem: Problem, anchor: Anchor, groups: Ints, count: int) -> _Measure:
@@ -80,7 +80,7 @@ def _measure_by_hessian(problem: Problem, anchor: Anchor, groups: Ints, count: i
 def _measure_by_kernels(kernels: Floats, loss: Loss, scores: Floats) -> _Measure:
     """Exact for a wide design: from each group's products of rows, as for a Gaussian process."""
     slopes = loss.device.get(loss.slopes(loss.device.put(scores[None].copy())))[0]
-    roots = np.sqrt(loss.curvatures(scores) + _LEAST_WEIGHT, dtype=np.float64)
+    roots = np.sqrt(weights_at(scores, loss), dtype=np.float64)
     working = roots * scores - slopes / roots
     present = np.flatnonzero(kernels.any(axis=(1, 2)))
 

@@ -30,10 +30,10 @@ class OperatingPoints(Link):
         own = (models.score_quickly or models.score)(sample)
         scores, y = own, sample.classes.labels
         if models.held_out:
-            real = np.isin(models.held_out.rows, _real_rows(training))
+            real = np.isin(models.held_out.rows, training.real_rows)
             scores = models.held_out.scores[:, :, real]
             y = training.classes.labels[models.held_out.rows[real]]
-        sizes = training.outcome.take(_real_rows(training)).sizes
+        sizes = training.outcome.take(training.real_rows).sizes
         prevalence = sizes / sizes.sum()
 
         shifts = np.zeros((*own.shape[:2], 1), np.float32)
@@ -74,13 +74,6 @@ def _calls(scores: Floats, thresholds: Floats) -> Ints:
     return calls
 
 
-@once_per_fold
-def _real_rows(training: Training) -> Ints:
-    if training.synthetic is None:
-        return np.arange(len(training))
-    return np.flatnonzero(~training.synthetic)
-
-
 def training_sample(training: Training) -> LabelledRows:
     """The real training rows, with very large classes thinned."""
     return _thinned(training) or training
@@ -89,7 +82,7 @@ def training_sample(training: Training) -> LabelledRows:
 @once_per_fold
 def _thinned(training: Training) -> LabelledRows | None:
     """None for all the rows: a fold that remembered itself would outlive its step."""
-    real = _real_rows(training)
+    real = training.real_rows
     kept = [
         real[training.classes.labels[real] == c][:SAMPLE_ROWS_PER_CLASS]
         for c in range(training.classes.count)

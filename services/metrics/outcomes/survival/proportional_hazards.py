@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from featpick.services.fitting.linear import LinearRidge
+from featpick.services.fitting.shrinkage import all_features
 from featpick.services.numerics.arrays import Floats
 from featpick.services.numerics.risk_sets import RiskSets, exposures
 from featpick.services.outcomes.survival import Survival
@@ -21,7 +22,7 @@ def hazard_checks(training: Training) -> list[HazardCheck]:
     It is the score test for letting the feature's coefficients change with the rank of the event
     times. `training` holds the listed features alone. Empty if they have too many columns.
     """
-    layout, features = training.layout, np.union1d(training.fixed, training.candidates)
+    layout, features = training.layout, all_features(training)
     columns = layout.columns(features)
     if not 0 < len(columns) <= MOST_COLUMNS:
         return []
